@@ -1,0 +1,1 @@
+"""Runs coding tasks that take hours and tells the truth about how they ended."""

@@ -1,0 +1,1 @@
+"""Settings and credentials, each value with its source."""

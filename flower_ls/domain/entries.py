@@ -1,0 +1,276 @@
+"""The entries of a task's journal. Their names and fields are a stored format: add, never change."""
+
+from typing import Literal, NamedTuple, get_args
+
+from flower_ls.domain.goal import Goal
+from flower_ls.domain.prices import Tokens
+from flower_ls.domain.questions import Question
+from flower_ls.domain.record import Json, Record
+from flower_ls.domain.verdict import CommandRun, Evidence, Verdict
+
+Status = Literal["running", "waiting", "done", "stopped", "failed", "interrupted"]
+Author = Literal["user", "agent", "runtime"]
+Approver = Literal["user", "flag", "unattended", "unchanged"]
+StepOutcome = Literal["passed", "failed", "skipped"]
+
+
+class _Entry(Record, frozen=True, kw_only=True, tag_field="kind", tag=True):
+    pass
+
+
+class TaskCreated(_Entry, frozen=True, kw_only=True):
+    prompt: str
+    workflow: str
+    options: Json
+
+
+class OptionsChanged(_Entry, frozen=True, kw_only=True):
+    options: Json
+
+
+class StatusChanged(_Entry, frozen=True, kw_only=True):
+    status: Status
+    reason: str | None = None
+    message: str | None = None
+    retry_at: str | None = None
+
+
+class ArchiveChanged(_Entry, frozen=True, kw_only=True):
+    archived: bool
+
+
+class AttemptStarted(_Entry, frozen=True, kw_only=True):
+    """`message` is for the step's earlier session; without one the attempt gets a new session."""
+
+    step: str
+    attempt: int
+    message: str | None = None
+
+
+class AttemptRejected(_Entry, frozen=True, kw_only=True):
+    step: str
+    feedback: str | None = None
+    free: bool = False
+
+
+class StepEnded(_Entry, frozen=True, kw_only=True):
+    step: str
+    outcome: StepOutcome
+
+
+class StepReopened(_Entry, frozen=True, kw_only=True):
+    """`fresh` gives the step all its attempts again."""
+
+    step: str
+    fresh: bool
+
+
+class SessionStarted(_Entry, frozen=True, kw_only=True):
+    """`key` names the session's purpose, so that a resumed task finds it again."""
+
+    key: str
+    session_id: str
+    role: str
+    step: str
+    writes: bool
+    job_id: str | None = None
+
+
+class TurnStarted(_Entry, frozen=True, kw_only=True):
+    """A message is about to be sent. `mark` is the length of the transcript before it."""
+
+    key: str
+    message: str
+    mark: int
+    attempt: int
+    messages_heard: int
+    goal_seen: int
+    brief_seen: int
+
+
+class Intent(Record, frozen=True, kw_only=True):
+    """A valid call of one of our tools. The runtime acts on it once the turn has ended."""
+
+    call_id: str
+    tool: str
+    input: Json
+
+
+class TurnEnded(_Entry, frozen=True, kw_only=True):
+    key: str
+    text: str
+    intents: tuple[Intent, ...] = ()
+
+
+class Spent(_Entry, frozen=True, kw_only=True):
+    """One response. `total_usd` and `total_estimated` are the task's, this one included."""
+
+    key: str
+    role: str
+    step: str
+    round: int
+    model: str
+    tokens: Tokens
+    cost_usd: float
+    estimated: bool
+    total_usd: float
+    total_estimated: bool
+    job_id: str | None = None
+
+
+class QuestionChanged(_Entry, frozen=True, kw_only=True):
+    """`key` names what is asked, so that a resumed task does not ask it again."""
+
+    key: str
+    question: Question
+
+
+class MessageQueued(_Entry, frozen=True, kw_only=True):
+    message_id: str
+    text: str
+
+
+class MessageDelivered(_Entry, frozen=True, kw_only=True):
+    key: str
+    role: str
+    message_id: str
+
+
+class BriefRevised(_Entry, frozen=True, kw_only=True):
+    markdown: str
+    author: Author
+
+
+class GoalRevised(_Entry, frozen=True, kw_only=True):
+    """`call_id` is the `submit_goal` call that it came from."""
+
+    goal: Goal
+    author: Author
+    call_id: str | None = None
+
+
+class NotesSettled(_Entry, frozen=True, kw_only=True):
+    """brief.md and goal.md hold nothing that an agent or a check may have put there."""
+
+
+class GoalApproved(_Entry, frozen=True, kw_only=True):
+    revision: int
+    by: Approver
+
+
+class JobStarted(_Entry, frozen=True, kw_only=True):
+    job_id: str
+    call_id: str
+    worker: str
+    text: str
+    tree: str
+
+
+class JobEnded(_Entry, frozen=True, kw_only=True):
+    """A job without a `report` failed."""
+
+    job_id: str
+    report: str | None
+    files: tuple[str, ...]
+    tree: str
+
+
+class ChecksRan(_Entry, frozen=True, kw_only=True):
+    """Round 0 is the run before the work. `again` follows a judge under whom the tree changed."""
+
+    round: int
+    evidence: Evidence
+    again: bool = False
+
+
+class VerdictChanged(_Entry, frozen=True, kw_only=True):
+    verdict: Verdict
+
+
+class GoalAccepted(_Entry, frozen=True, kw_only=True):
+    """The user takes the work although these checks are unachievable."""
+
+    check_ids: tuple[str, ...]
+
+
+class Said(_Entry, frozen=True, kw_only=True):
+    key: str
+    role: str
+    text: str
+    job_id: str | None = None
+
+
+class ToolCalled(_Entry, frozen=True, kw_only=True):
+    key: str
+    role: str
+    call_id: str
+    tool: str
+    summary: str
+    path: str | None = None
+    job_id: str | None = None
+
+
+class ToolReturned(_Entry, frozen=True, kw_only=True):
+    key: str
+    role: str
+    call_id: str
+    text: str
+    is_error: bool
+    job_id: str | None = None
+
+
+class CheckStarted(_Entry, frozen=True, kw_only=True):
+    check_id: str
+    run: str
+
+
+class CheckEnded(_Entry, frozen=True, kw_only=True):
+    run: CommandRun
+
+
+class Faulted(_Entry, frozen=True, kw_only=True):
+    """A request to the model failed. With `retry_at` it is tried again then."""
+
+    key: str
+    role: str
+    step: str
+    fault: str
+    text: str
+    retry_at: str | None = None
+
+
+class Warned(_Entry, frozen=True, kw_only=True):
+    code: str
+    text: str
+    check_ids: tuple[str, ...] = ()
+
+
+class OracleAnswered(_Entry, frozen=True, kw_only=True):
+    question: str
+    answer: str
+    cost_usd: float
+
+
+Change = (
+    TaskCreated | OptionsChanged | StatusChanged | ArchiveChanged
+    | AttemptStarted | AttemptRejected | StepEnded | StepReopened
+    | SessionStarted | TurnStarted | TurnEnded | Spent
+    | QuestionChanged | MessageQueued | MessageDelivered
+    | BriefRevised | GoalRevised | NotesSettled | GoalApproved
+    | JobStarted | JobEnded | ChecksRan | VerdictChanged | GoalAccepted
+)  # fmt: skip
+"""The entries that change a task's state. The fold reads no others."""
+
+Remark = Said | ToolCalled | ToolReturned | CheckStarted | CheckEnded | Faulted | Warned | OracleAnswered
+"""The entries that only tell what happened."""
+
+Entry = Change | Remark
+CHANGES: tuple[type[Change], ...] = get_args(Change)
+
+
+class Stamped(NamedTuple):
+    """An entry with its place in the journal. `seq` counts 1, 2, 3 … per task; `at` is ISO 8601 UTC."""
+
+    seq: int
+    at: str
+    entry: Entry

@@ -1,0 +1,32 @@
+"""The ways in which a request is turned down."""
+
+from typing import Literal
+
+RefusalCode = Literal[
+    "no_task",
+    "no_goal",
+    "no_workspace",
+    "no_credentials",
+    "needs_consent",
+    "bad_setting",
+    "stale_revision",
+    "invalid_goal",
+    "question_closed",
+    "too_large",
+    "workspace_locked",
+    "storage",
+    "missing_program",
+    "service",
+]
+
+
+class Refusal(Exception):
+    """A well-formed request that cannot be met. The message says why, and what to do."""
+
+    def __init__(self, code: RefusalCode, message: str) -> None:
+        super().__init__(message)
+        self.code: RefusalCode = code
+
+
+class InvalidInput(ValueError):
+    """A value that makes no sense, from a user or a model. The message names the field."""

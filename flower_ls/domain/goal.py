@@ -1,0 +1,96 @@
+"""A goal: one statement and the few checks that decide whether it is met."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+from msgspec.structs import replace
+
+from flower_ls.domain.record import Record, doc
+
+USEFUL_CHECKS = 8
+"""More checks than this draw a warning."""
+
+
+class Check(Record, frozen=True, kw_only=True):
+    """One thing that must be true of the finished work."""
+
+    id: Annotated[str, doc("c1, c2 … Kept while the text or the command stays; never used twice.")]
+    text: str
+    line: Annotated[int, doc("Where it starts in goal.md.")]
+    run: Annotated[str | None, doc("A bash command, run at the workspace's root; it must exit 0.")] = None
+    expect: Annotated[str | None, doc("Literal text that the command's output must contain.")] = None
+    timeout: Annotated[float | None, doc("The command's time limit in seconds.")] = None
+    unverifiable: Annotated[str | None, doc("Why it cannot be checked on this machine.")] = None
+
+    @property
+    def command(self) -> str | None:
+        """What the runtime runs for this check, if anything."""
+        return None if self.unverifiable else self.run
+
+
+class Goal(Record, frozen=True, kw_only=True):
+    """One revision of a task's goal. `markdown` is the file; the rest is read from it."""
+
+    revision: int
+    markdown: str
+    statement: str
+    checks: tuple[Check, ...]
+    ids_used: int
+
+
+def revise(previous: Goal | None, markdown: str, statement: str, checks: Sequence[Check]) -> Goal:
+    """The revision after `previous`. Each check takes the id of the earlier one that it continues."""
+    unclaimed = list(previous.checks) if previous else []
+    ids: dict[int, str] = {}
+    likenesses: list[Callable[[Check], object]] = [
+        lambda check: (check.text, check.run),
+        lambda check: check.text,
+        lambda check: check.run,
+    ]
+    for likeness in likenesses:
+        for index, check in enumerate(checks):
+            if index in ids or likeness(check) is None:
+                continue
+            if twin := next((old for old in unclaimed if likeness(old) == likeness(check)), None):
+                unclaimed.remove(twin)
+                ids[index] = twin.id
+    used = previous.ids_used if previous else 0
+    for index in range(len(checks)):
+        if index not in ids:
+            used += 1
+            ids[index] = f"c{used}"
+    return Goal(
+        revision=previous.revision + 1 if previous else 1,
+        markdown=markdown,
+        statement=statement,
+        checks=tuple(replace(check, id=ids[index]) for index, check in enumerate(checks)),
+        ids_used=used,
+    )
+
+
+def needs_approval(goal: Goal, approved: Goal | None) -> bool:
+    """Whether `goal` runs something that was not approved, or asks for less than was.
+
+    Only a new check without a command, which the judge rules on, passes unasked.
+    """
+    if approved is None:
+        return True
+
+    def terms(check: Check) -> tuple[str | None, ...]:
+        return check.text, check.run, check.expect, check.unverifiable
+
+    before, after = {terms(c) for c in approved.checks}, {terms(c) for c in goal.checks}
+    return not before <= after or any(run or unverifiable for _, run, _, unverifiable in after - before)
+
+
+def warnings(goal: Goal) -> list[tuple[str, str]]:
+    """What a person should know before approving `goal`, as (code, text)."""
+    found = [
+        ("unverifiable", f"{check.id} ({check.text}) is unverifiable here: {check.unverifiable}")
+        for check in goal.checks
+        if check.unverifiable
+    ]
+    if len(goal.checks) > USEFUL_CHECKS:
+        advice = "Too many checks rarely all pass and cost more to judge; 3 to 5 suit a small job."
+        found.append(("too_many_checks", f"The goal has {len(goal.checks)} checks. {advice}"))
+    return found

@@ -1,0 +1,54 @@
+"""The options of a task. They persist, and those given later override them."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.record import Record, doc
+
+# An upper bound also keeps out infinity and NaN, which would lift a limit without a word.
+Dollars = Annotated[float, Meta(gt=0, le=1e9)]
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How a task is run. Unlike everywhere else, an unknown field here is an error."""
+
+    budget_usd: Annotated[Dollars | None, doc("The cap on the task's cost; null lifts it.")] = 25.0
+    rounds: Annotated[int, Meta(ge=1), doc("How often the work may be judged, in all.")] = 3
+    model: Annotated[str | None, doc("The model of every role. Without it the settings decide.")] = None
+    timeout_s: Annotated[
+        Seconds | None, doc("How long a question waits. 0 is unattended; null waits for ever.")
+    ] = None
+    max_asks: Annotated[
+        Annotated[int, Meta(ge=-1)] | None, doc("How many questions the agents may ask; null or -1: any.")
+    ] = None
+    approve: Annotated[bool, doc("false approves the goal unseen, as --yes does.")] = True
+    clarify_only: Annotated[bool, doc("Stop once the brief is written. The next resume goes on.")] = False
+    goal: Annotated[bool, doc("false: no goal and no judge; the task ends unjudged.")] = True
+    instructions: Annotated[str, doc("Further instructions, given to every role.")] = ""
+    judge_can_run: Annotated[bool, doc("Whether the judge may run commands of its own.")] = True
+    consent: Annotated[
+        bool, doc("Agree that the endpoint which the workspace names now gets a credential from elsewhere.")
+    ] = False
+
+    @property
+    def unattended(self) -> bool:
+        return self.timeout_s == 0
+
+    def updated(self, given: Mapping[str, object]) -> "Options":
+        """These options with `given`, which uses the protocol's names, laid over them."""
+        known = [field.encode_name for field in msgspec.structs.fields(self)]
+        for name in given:
+            if name not in known:
+                close = difflib.get_close_matches(name, known, n=1)
+                advice = f"Did you mean {close[0]}?" if close else f"The options are {', '.join(known)}."
+                raise InvalidInput(f"options.{name} is not an option. {advice}")
+        try:
+            return msgspec.convert({**msgspec.to_builtins(self), **given}, Options)
+        except msgspec.ValidationError as error:
+            raise InvalidInput(str(error).replace("`$.", "`$.options.")) from None

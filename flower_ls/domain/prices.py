@@ -1,0 +1,84 @@
+"""What tokens cost, in dollars."""
+
+import re
+from typing import NamedTuple
+
+from flower_ls.domain.record import Record
+
+
+class Tokens(Record, frozen=True, kw_only=True):
+    """The usage of one response."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour."""
+    web_searches: int = 0
+
+    @property
+    def context(self) -> int:
+        """How large the request was."""
+        return self.input + self.cache_read + self.cache_write
+
+
+class Price(NamedTuple):
+    """Dollars per million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    long_after: int | None = None
+    """A request larger than this costs `long_factor` times as much."""
+    long_factor: float = 1
+
+
+# The list prices that the SDK's binary knows; a contract test compares the two.
+PRICES = {
+    "claude-fable-5-2": Price(8, 40, 0.2),
+    "claude-fable-5": Price(10, 50, 1),
+    "claude-opus-5-6": Price(4, 20, 0.2),
+    "claude-opus-5": Price(5, 25, 0.5),
+    "claude-opus-4-8": Price(5, 25, 0.5),
+    "claude-opus-4-7": Price(5, 25, 0.5),
+    "claude-opus-4-6": Price(5, 25, 0.5),
+    "claude-opus-4-5": Price(5, 25, 0.5),
+    "claude-sonnet-5-6": Price(2, 10, 0.1),
+    "claude-sonnet-5": Price(2, 10, 0.2),
+    "claude-sonnet-4-6": Price(3, 15, 0.3),
+    "claude-sonnet-4-5": Price(3, 15, 0.3),
+    "claude-sonnet-4": Price(3, 15, 0.3),
+    "claude-haiku-5-5": Price(0.1, 0.5, 0.01, long_after=100_000, long_factor=5),
+    "claude-haiku-4-5": Price(1, 5, 0.1),
+}
+UNKNOWN_MODEL = PRICES["claude-opus-5-6"]
+CACHE_WRITE_FACTOR, CACHE_WRITE_1H_FACTOR = 1.25, 2
+WEB_SEARCH_USD = 0.01
+
+# Providers wrap the name: us.anthropic.claude-sonnet-4-5-20250929-v1:0, claude-opus-4-6[1m], …@20251101
+_NAME = re.compile(r"claude-[a-z]+(?:-\d{1,2}(?!\d))+")
+
+
+def listed_price(model: str) -> Price | None:
+    name = _NAME.search(model.lower().replace(".", "-"))
+    return PRICES.get(name.group()) if name else None
+
+
+def cost_of(tokens: Tokens, price: Price) -> float:
+    written = (
+        tokens.cache_write - tokens.cache_write_1h
+    ) * CACHE_WRITE_FACTOR + tokens.cache_write_1h * CACHE_WRITE_1H_FACTOR
+    per_million = (
+        (tokens.input + written) * price.input
+        + tokens.cache_read * price.cache_read
+        + tokens.output * price.output
+    )
+    if price.long_after is not None and tokens.context > price.long_after:
+        per_million *= price.long_factor
+    return per_million / 1e6 + tokens.web_searches * WEB_SEARCH_USD
+
+
+def dollars(amount: float) -> str:
+    """An amount for people. One that is not nothing never reads as $0.00."""
+    return f"${amount:,.2f}" if amount == 0 or amount >= 0.1 else f"${max(amount, 0.0001):.4f}"

@@ -1,0 +1,53 @@
+"""A question to the user, from the moment it opens to its answer."""
+
+from typing import Annotated, Literal
+
+from flower_ls.domain.goal import Check
+from flower_ls.domain.record import Record, doc
+
+QuestionKind = Literal["clarify", "approval", "unachievable", "budget", "edit"]
+QuestionState = Literal["open", "answered", "skipped", "timeout", "withdrawn"]
+
+
+class Option(Record, frozen=True, kw_only=True):
+    """One answer on offer."""
+
+    id: str
+    label: str
+
+
+class Proposal(Record, frozen=True, kw_only=True):
+    """What an approval shows, in parts, for a client that lays it out itself."""
+
+    brief: Annotated[str, doc("brief.md, as Markdown.")]
+    statement: str
+    checks: tuple[Check, ...]
+    goal_revision: int
+    warnings: tuple[str, ...]
+    payer: Annotated[str, doc("The credential (masked), where it comes from, and the endpoint.")]
+    budget_usd: float | None = None
+
+
+class Question(Record, frozen=True, kw_only=True):
+    """A question as it stands now."""
+
+    question_id: str
+    kind: QuestionKind
+    state: QuestionState
+    text: Annotated[str, doc("Complete in itself, also for an approval.")]
+    options: tuple[Option, ...]
+    free_text: Annotated[bool, doc("Whether text is taken for an answer.")]
+    role: Annotated[str | None, doc("The role that asks. Absent when the runtime does.")] = None
+    proposal: Proposal | None = None
+    option: Annotated[str | None, doc("The id of the chosen option.")] = None
+    answer: Annotated[str | None, doc("The text that the user gave.")] = None
+
+    @property
+    def reply(self) -> str | None:
+        """The answer in words, or None where nobody gave one."""
+        chosen = [option.label for option in self.options if option.id == self.option]
+        return "\n".join([*chosen, *filter(None, [self.answer])]) or None
+
+
+def options(**labels: str) -> tuple[Option, ...]:
+    return tuple(Option(id=id_, label=label) for id_, label in labels.items())

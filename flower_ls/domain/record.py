@@ -1,0 +1,16 @@
+"""The base of every value that is journaled or sent."""
+
+from typing import Any
+
+import msgspec
+
+Json = dict[str, Any]
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """Immutable, camelCase as JSON, and without the fields that hold their default."""
+
+
+def doc(description: str) -> msgspec.Meta:
+    """Describes a field in the generated schema, TypeScript and protocol page."""
+    return msgspec.Meta(description=description)

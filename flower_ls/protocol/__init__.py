@@ -1,0 +1,1 @@
+"""The flower/* messages. The JSON Schema, the TypeScript types and the docs are generated from them."""

@@ -1,0 +1,299 @@
+"""The params and results of the flower/* requests, and the params of the notifications."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, UnsetType, field
+
+from flower_ls.domain.entries import Status
+from flower_ls.domain.goal import Check
+from flower_ls.domain.options import Dollars
+from flower_ls.domain.questions import Question
+from flower_ls.domain.record import Record, doc
+from flower_ls.domain.verdict import CommandRun, Verdict
+
+# Kept as a plain object, because the server must know which options were given and which were not.
+GivenOptions = Annotated[dict[str, Any], Meta(extra_json_schema={"$ref": "#/$defs/Options"})]
+Seq = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class Empty(Record, frozen=True, kw_only=True):
+    """No fields."""
+
+
+class TaskParams(Record, frozen=True, kw_only=True):
+    """Names a task."""
+
+    task_id: Annotated[str | None, doc("Absent: the current task.")] = None
+
+
+class StartParams(Record, frozen=True, kw_only=True):
+    """A task in the user's words."""
+
+    prompt: str
+    options: GivenOptions = field(default_factory=dict)
+
+
+class ResumeParams(TaskParams, frozen=True, kw_only=True):
+    """A task to go on with."""
+
+    message: Annotated[str | None, doc("Reaches the brief, the goal and the coordinator.")] = None
+    options: GivenOptions = field(default_factory=dict)
+
+
+class TaskRef(Record, frozen=True, kw_only=True):
+    """The task that was set going."""
+
+    task_id: str
+
+
+class AnswerParams(TaskParams, frozen=True, kw_only=True):
+    """An answer: text, an option, both, or a skip."""
+
+    question_id: str
+    text: Annotated[str | None, doc("Text that starts with ? or ？ goes to the oracle instead.")] = None
+    option: Annotated[str | None, doc("The id of an option.")] = None
+    skip: bool = False
+    budget_usd: Annotated[Dollars | UnsetType | None, doc("A new budget; null lifts it.")] = UNSET
+
+
+class SendParams(TaskParams, frozen=True, kw_only=True):
+    """A message for a task."""
+
+    text: Annotated[str, doc("Text that starts with ? or ？ goes to the oracle instead.")]
+
+
+class MessageRef(Record, frozen=True, kw_only=True):
+    """The message that was stored."""
+
+    message_id: str
+
+
+class OracleParams(TaskParams, frozen=True, kw_only=True):
+    """A question about a task, asked beside it."""
+
+    question: str
+
+
+class OracleResult(Record, frozen=True, kw_only=True):
+    """The oracle's answer."""
+
+    answer: str
+    cost_usd: float
+
+
+class GoalResult(Record, frozen=True, kw_only=True):
+    """The goal in force."""
+
+    revision: int
+    path: str
+    markdown: str
+    checks: tuple[Check, ...]
+
+
+class EditGoalParams(TaskParams, frozen=True, kw_only=True):
+    """A new text for goal.md."""
+
+    markdown: str
+    base_revision: Annotated[int, doc("The revision that was edited.")]
+
+
+class Revision(Record, frozen=True, kw_only=True):
+    """The revision now in force."""
+
+    revision: int
+
+
+class TaskSummary(Record, frozen=True, kw_only=True):
+    """One task in a list."""
+
+    task_id: str
+    title: str
+    status: Status
+    cost_usd: float
+    archived: Annotated[bool, doc("The one task that is not archived is the current one.")]
+    reason: str | None = None
+
+
+class TasksResult(Record, frozen=True, kw_only=True):
+    """A workspace's tasks, oldest first."""
+
+    tasks: tuple[TaskSummary, ...]
+
+
+class Paths(Record, frozen=True, kw_only=True):
+    """Where a task's notes are. Brief and goal exist once they have been written."""
+
+    brief: str
+    goal: str
+    manifest: str
+    questions: str
+
+
+class StateResult(TaskSummary, frozen=True, kw_only=True):
+    """A task as it stands after the entry `seq`."""
+
+    seq: int
+    since: Annotated[str, doc("When it took its present status.")]
+    estimated: Annotated[bool, doc("Part of the cost is an estimate.")]
+    questions: Annotated[tuple[Question, ...], doc("The open ones.")]
+    checks: Annotated[tuple[Check, ...], doc("Those of the goal in force; empty before there is one.")]
+    by_hand: Annotated[tuple[str, ...], doc("The ids of the accepted checks that are left to the user.")]
+    paths: Paths
+    round: Annotated[int, doc("0 before the work has begun.")]
+    context: Annotated[int, doc("The tokens in the last request of the step's own session.")]
+    message: Annotated[str | None, doc("The status in a sentence, with what to do next.")] = None
+    retry_at: str | None = None
+    step: str | None = None
+    budget_usd: float | None = None
+    verdict: Verdict | None = None
+
+
+class SubscribeParams(TaskParams, frozen=True, kw_only=True):
+    """Where to follow a task's journal from."""
+
+    after_seq: Seq
+
+
+class Newest(Record, frozen=True, kw_only=True):
+    """The newest entry at the time of the reply."""
+
+    seq: int
+
+
+class HistoryParams(TaskParams, frozen=True, kw_only=True):
+    """A page of a task's journal, counted from its end."""
+
+    limit: Annotated[int, Meta(ge=1), doc("A page holds at most 5,000 entries, whatever the limit.")]
+    before_seq: Annotated[Seq | None, doc("Absent: up to the newest entry.")] = None
+
+
+class PastEntry(Record, frozen=True, kw_only=True):
+    """A notification, as it was or would have been sent."""
+
+    method: str
+    params: dict[str, Any]
+
+
+class HistoryResult(Record, frozen=True, kw_only=True):
+    """Entries, oldest first."""
+
+    entries: tuple[PastEntry, ...]
+
+
+class CostResult(Record, frozen=True, kw_only=True):
+    """What a task has cost. Each `by…` maps names to dollars and sums to `costUsd`."""
+
+    cost_usd: float
+    estimated: Annotated[bool, doc("A model has no listed price, or a response no final usage.")]
+    oracle_cost_usd: Annotated[float, doc("Counted apart, and in no other field.")]
+    by_role: dict[str, float]
+    by_step: dict[str, float]
+    by_model: dict[str, float]
+    budget_usd: float | None = None
+
+
+class SettingView(Record, frozen=True, kw_only=True):
+    """A setting in force. Secrets are masked."""
+
+    value: str
+    source: str
+
+
+class DescribeResult(Record, frozen=True, kw_only=True):
+    """The server, and the settings that a task started by this client would get."""
+
+    version: str
+    pid: Annotated[int, doc("The process that hosts the Runtime.")]
+    settings: dict[str, SettingView]
+    payer: Annotated[str | None, doc("Who would pay. Absent without credentials.")] = None
+
+
+class Journaled(Record, frozen=True, kw_only=True):
+    """What every notification of a journal entry carries."""
+
+    task_id: str
+    seq: Annotated[int, doc("1, 2, 3 … per task, without gaps.")]
+    at: Annotated[str, doc("ISO 8601, UTC.")]
+
+
+class StatusNotice(Journaled, frozen=True, kw_only=True):
+    """The task's status has changed."""
+
+    status: Status
+    reason: str | None = None
+    message: Annotated[str | None, doc("The status in a sentence, with what to do next.")] = None
+    retry_at: Annotated[str | None, doc("When a task that waits for the service tries again.")] = None
+
+
+class QuestionNotice(Question, frozen=True, kw_only=True):
+    """A question has opened or closed. An open approval is sent again when its goal is edited."""
+
+    task_id: str
+    seq: int
+    at: str
+
+
+class GoalNotice(Journaled, frozen=True, kw_only=True):
+    """The goal has a new revision."""
+
+    revision: int
+    statement: str
+    checks: tuple[Check, ...]
+
+
+class VerdictNotice(Verdict, frozen=True, kw_only=True):
+    """A round has been judged. It is sent again when it turns stale."""
+
+    task_id: str
+    seq: int
+    at: str
+
+
+class CostNotice(Journaled, frozen=True, kw_only=True):
+    """A response has been paid for."""
+
+    cost_usd: Annotated[float, doc("The task's total, without the oracle.")]
+    estimated: bool
+    role: str
+    context: Annotated[int, doc("The tokens in that request.")]
+
+
+EventKind = Literal[
+    "task", "options", "archive", "step", "session", "turn", "text", "tool_call", "tool_result", "job",
+    "message", "brief", "notes", "approval", "check", "evidence", "accepted", "retry", "error", "warning",
+    "oracle",
+]  # fmt: skip
+
+
+class EventNotice(Journaled, frozen=True, kw_only=True):
+    """Every other entry. The table of event kinds says which fields each has; ignore unknown kinds."""
+
+    kind: EventKind
+    state: str | None = None
+    role: str | None = None
+    text: str | None = None
+    step: str | None = None
+    round: int | None = None
+    session_id: str | None = None
+    job_id: str | None = None
+    message_id: str | None = None
+    call_id: str | None = None
+    tool: str | None = None
+    path: str | None = None
+    is_error: bool | None = None
+    files: tuple[str, ...] | None = None
+    check_ids: tuple[str, ...] | None = None
+    result: CommandRun | None = None
+    code: str | None = None
+    retry_at: str | None = None
+    question: str | None = None
+    cost_usd: float | None = None
+
+
+class DeltaNotice(Record, frozen=True, kw_only=True):
+    """Text as a model writes it. It is not stored and may be dropped; a `text` event has all of it."""
+
+    task_id: str
+    role: str
+    text: str
+    job_id: str | None = None

@@ -1,0 +1,129 @@
+"""The table of the protocol: each method with its types and its meaning."""
+
+from typing import NamedTuple
+
+from flower_ls.domain.errors import RefusalCode
+from flower_ls.domain.record import Record
+from flower_ls.protocol import messages as m
+
+VERSION = 1
+"""Announced as `capabilities.experimental.flower.version`."""
+
+REFUSED = -32803
+"""The JSON-RPC code of a refusal (LSP's RequestFailed). `data.code` says which."""
+
+
+class Request(NamedTuple):
+    params: type[Record]
+    results: tuple[type[Record], ...]
+    summary: str
+
+
+REQUESTS = {
+    "flower/start": Request(
+        m.StartParams,
+        (m.TaskRef,),
+        "Starts a task and replies at once. Where there is a current task, the prompt amends and "
+        "continues it.",
+    ),
+    "flower/resume": Request(
+        m.ResumeParams,
+        (m.TaskRef,),
+        "Goes on with a task. A `done` one is reopened only by a message. An archived one becomes the "
+        "current task again.",
+    ),
+    "flower/new": Request(
+        m.StartParams, (m.TaskRef,), "Stops and archives the current task, then starts another."
+    ),
+    "flower/stop": Request(
+        m.TaskParams, (m.Empty,), "Stops a task, and replies once its processes are gone."
+    ),
+    "flower/answer": Request(
+        m.AnswerParams,
+        (m.Empty, m.OracleResult),
+        "Answers an open question. The first answer wins. On a stopped task it takes effect on resume.",
+    ),
+    "flower/send": Request(
+        m.SendParams,
+        (m.MessageRef, m.OracleResult),
+        "Adds a message to the brief and passes it to the sessions at work. It sets no task going.",
+    ),
+    "flower/oracle": Request(
+        m.OracleParams,
+        (m.OracleResult,),
+        "Asks a read-only session about the task, which learns nothing of it. Cancellable.",
+    ),
+    "flower/getGoal": Request(m.TaskParams, (m.GoalResult,), "The goal in force."),
+    "flower/editGoal": Request(
+        m.EditGoalParams, (m.Revision,), "Replaces the goal. Saving `goal.md` in the editor does the same."
+    ),
+    "flower/tasks": Request(m.Empty, (m.TasksResult,), "The workspace's tasks, archived ones too."),
+    "flower/state": Request(m.TaskParams, (m.StateResult,), "A task as it stands."),
+    "flower/subscribe": Request(
+        m.SubscribeParams,
+        (m.Newest,),
+        "After the reply, sends every entry after `afterSeq` once, in order. Replaces the connection's "
+        "earlier subscription to that task.",
+    ),
+    "flower/history": Request(m.HistoryParams, (m.HistoryResult,), "A page of earlier entries."),
+    "flower/getCost": Request(m.TaskParams, (m.CostResult,), "What the task has cost, and where."),
+    "flower/describe": Request(m.Empty, (m.DescribeResult,), "The server and the settings in force."),
+}
+
+NOTIFICATIONS: dict[str, type[Record]] = {
+    "flower/status": m.StatusNotice,
+    "flower/question": m.QuestionNotice,
+    "flower/goal": m.GoalNotice,
+    "flower/verdict": m.VerdictNotice,
+    "flower/cost": m.CostNotice,
+    "flower/event": m.EventNotice,
+    "flower/delta": m.DeltaNotice,
+}
+
+EVENTS: dict[m.EventKind, str] = {
+    "task": "The task was created; `text` is the prompt.",
+    "options": "Options were changed; `text` lists them.",
+    "archive": "`state` is `archived` or `restored`.",
+    "step": "`step` changed `state`: `started` (with `round`, its attempt), `rejected`, `passed`, `failed`, "
+    "`skipped` or `reopened`. The default flow's steps are `clarify`, `goal` and `work`.",
+    "session": "A session of `role` began: `sessionId`, `step`, `jobId?`.",
+    "turn": "A session's turn changed `state`: `started` or `ended`.",
+    "text": "`role` said `text`; `jobId?`.",
+    "tool_call": "`role` called `tool`: `callId`, `text` (a summary), `path?`, `jobId?`.",
+    "tool_result": "The call `callId` returned `text` (shortened): `isError`, `role`, `jobId?`.",
+    "job": "The job `jobId` changed `state`: `started` (`text` is the job, `role` its worker), `done` "
+    "(`text` is the report) or `failed`; the last two with the `files` that it changed.",
+    "message": "The user's message `messageId` changed `state`: `queued` (with `text`) or `delivered` "
+    "(to `role`).",
+    "brief": "The brief has a new revision, `text`; `state` is its author: `user`, `agent` or `runtime`.",
+    "notes": "`brief.md` and `goal.md` were found to hold no agent's edit.",
+    "approval": "The goal was approved; `state` says by what: `user`, `flag`, `unattended`, or `unchanged` "
+    "when nothing in it needed approval.",
+    "check": "The command of the check in `checkIds` changed `state`: `started` (`text` is the command), "
+    "`passed` or `failed` (with `result`).",
+    "evidence": "All commands have run for `round` (0 is before the work); `checkIds` are those that failed.",
+    "accepted": "The work was accepted; `checkIds` are left to check by hand.",
+    "retry": "A request of `role` failed and is tried again at `retryAt`: `code`, `text`.",
+    "error": "A request of `role` failed for good: `code`, `text`.",
+    "warning": "`text`, with a `code` such as `unverifiable`, `too_many_checks` or `already_passes`; "
+    "`checkIds?`.",
+    "oracle": "The oracle answered `question` with `text`, for `costUsd`.",
+}
+
+REFUSALS: dict[RefusalCode, str] = {
+    "no_task": "There is no such task, or no current one.",
+    "no_goal": "The task has no goal yet.",
+    "no_workspace": "The workspace folder does not exist.",
+    "no_credentials": "No key or token was found.",
+    "needs_consent": "The workspace names an endpoint, and the credential comes from elsewhere. Ask the "
+    "user, and repeat the request with `options.consent`.",
+    "bad_setting": "A setting or a settings file cannot be read.",
+    "stale_revision": "The goal has changed since `baseRevision`.",
+    "invalid_goal": "The text is not a goal; the message names the line.",
+    "question_closed": "The question is not open.",
+    "too_large": "An input is over its limit.",
+    "workspace_locked": "Another process runs this workspace's tasks.",
+    "storage": "The stored state cannot be read or written.",
+    "missing_program": "`git` or `bash` is not on the PATH.",
+    "service": "The oracle's request to the model failed.",
+}

@@ -1,0 +1,106 @@
+"""Turns a journal entry into its notification. What only the runtime needs stays behind."""
+
+import json
+from typing import Any
+
+from msgspec.structs import asdict
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.record import Record
+from flower_ls.protocol import messages as m
+from flower_ls.protocol.methods import NOTIFICATIONS
+
+_METHODS = {kind: method for method, kind in NOTIFICATIONS.items()}
+
+
+def notice(task_id: str, stamped: e.Stamped) -> tuple[str, Record]:
+    """The method and the params."""
+    kind, fields = _fields(stamped.entry)
+    return _METHODS[kind], kind(task_id=task_id, seq=stamped.seq, at=stamped.at, **fields)
+
+
+def _event(kind: m.EventKind, **fields: Any) -> tuple[type[m.EventNotice], dict[str, Any]]:
+    return m.EventNotice, {"kind": kind, **fields}
+
+
+def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
+    match entry:
+        case e.StatusChanged():
+            return m.StatusNotice, asdict(entry)
+        case e.QuestionChanged():
+            return m.QuestionNotice, asdict(entry.question)
+        case e.VerdictChanged():
+            return m.VerdictNotice, asdict(entry.verdict)
+        case e.GoalRevised(goal=goal):
+            return m.GoalNotice, {
+                "revision": goal.revision,
+                "statement": goal.statement,
+                "checks": goal.checks,
+            }
+        case e.Spent():
+            total = {"cost_usd": entry.total_usd, "estimated": entry.total_estimated}
+            return m.CostNotice, {**total, "role": entry.role, "context": entry.tokens.context}
+        case e.TaskCreated():
+            return _event("task", text=entry.prompt)
+        case e.OptionsChanged():
+            return _event("options", text=json.dumps(entry.options, ensure_ascii=False))
+        case e.ArchiveChanged():
+            return _event("archive", state="archived" if entry.archived else "restored")
+        case e.AttemptStarted():
+            return _event("step", step=entry.step, state="started", round=entry.attempt)
+        case e.AttemptRejected():
+            return _event("step", step=entry.step, state="rejected")
+        case e.StepEnded():
+            return _event("step", step=entry.step, state=entry.outcome)
+        case e.StepReopened():
+            return _event("step", step=entry.step, state="reopened")
+        case e.SessionStarted():
+            return _event(
+                "session", role=entry.role, step=entry.step, session_id=entry.session_id, job_id=entry.job_id
+            )
+        case e.TurnStarted():
+            return _event("turn", state="started")
+        case e.TurnEnded():
+            return _event("turn", state="ended")
+        case e.Said():
+            return _event("text", role=entry.role, job_id=entry.job_id, text=entry.text)
+        case e.ToolCalled():
+            call = {"role": entry.role, "job_id": entry.job_id, "call_id": entry.call_id}
+            return _event("tool_call", **call, tool=entry.tool, text=entry.summary, path=entry.path)
+        case e.ToolReturned():
+            call = {"role": entry.role, "job_id": entry.job_id, "call_id": entry.call_id}
+            return _event("tool_result", **call, text=entry.text, is_error=entry.is_error)
+        case e.JobStarted():
+            return _event("job", state="started", job_id=entry.job_id, role=entry.worker, text=entry.text)
+        case e.JobEnded():
+            state = "failed" if entry.report is None else "done"
+            return _event("job", state=state, job_id=entry.job_id, text=entry.report, files=entry.files)
+        case e.MessageQueued():
+            return _event("message", state="queued", message_id=entry.message_id, text=entry.text)
+        case e.MessageDelivered():
+            return _event("message", state="delivered", message_id=entry.message_id, role=entry.role)
+        case e.BriefRevised():
+            return _event("brief", state=entry.author, text=entry.markdown)
+        case e.NotesSettled():
+            return _event("notes")
+        case e.GoalApproved():
+            return _event("approval", state=entry.by)
+        case e.CheckStarted():
+            return _event("check", state="started", check_ids=(entry.check_id,), text=entry.run)
+        case e.CheckEnded(run=run):
+            return _event(
+                "check", state="failed" if run.failure else "passed", check_ids=(run.id,), result=run
+            )
+        case e.ChecksRan():
+            failed = tuple(run.id for run in entry.evidence.runs if run.failure)
+            return _event("evidence", round=entry.round, check_ids=failed)
+        case e.GoalAccepted():
+            return _event("accepted", check_ids=entry.check_ids)
+        case e.Faulted():
+            fault = {"role": entry.role, "code": entry.fault, "text": entry.text}
+            return _event("retry" if entry.retry_at else "error", **fault, retry_at=entry.retry_at)
+        case e.Warned():
+            return _event("warning", code=entry.code, text=entry.text, check_ids=entry.check_ids or None)
+        case e.OracleAnswered():
+            answer = {"question": entry.question, "text": entry.answer, "cost_usd": entry.cost_usd}
+            return _event("oracle", role="oracle", **answer)

@@ -1,0 +1,143 @@
+"""What a script is written in: the requests that it sees and the replies that it gives."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from flower_ls.domain.record import Json
+
+_OUR_PREFIX = "mcp__flower__"
+# The binary puts this in the model's mouth when it resumes a session that was cut off.
+_FILLER = "No response requested."
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One answer of the model's service."""
+
+    blocks: Sequence[Json] = ()
+    usage: Mapping[str, Any] = field(default_factory=dict)
+    """Laid over 100 tokens in and 10 out."""
+    model: str | None = None
+    """The model that answers; by default the one asked for."""
+    stop_reason: str | None = None
+    delay: float = 0
+    """Seconds before the response begins."""
+    pace: float = 0
+    """Seconds between the words of a text."""
+    cut: str | None = None
+    """Break off in the first block: "reset", "eof", "error", or "silence" for ever."""
+    status: int = 200
+    body: Json | str | None = None
+    """What is sent when `status` is not 200."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def but(self, **changes: Any) -> "Reply":
+        return replace(self, **changes)
+
+
+def say(text: str) -> Reply:
+    """Text, which ends the turn."""
+    return Reply([{"type": "text", "text": text}])
+
+
+def call(tool: str, /, **arguments: Any) -> Reply:
+    """One tool call. A lower-case name, such as "ask", is one of flower's own tools."""
+    name = _OUR_PREFIX + tool if tool.islower() and not tool.startswith("mcp__") else tool
+    return Reply([{"type": "tool_use", "name": name, "input": arguments}])
+
+
+def together(*replies: Reply) -> Reply:
+    """Several texts and calls in one message."""
+    return Reply([block for reply in replies for block in reply.blocks])
+
+
+def error(status: int, message: str, kind: str = "api_error") -> Reply:
+    return Reply(status=status, body={"type": "error", "error": {"type": kind, "message": message}})
+
+
+@dataclass
+class Request:
+    """One request that the model's service received."""
+
+    headers: Mapping[str, str]
+    body: Json
+    usage: Json | None = None
+    """The final usage that it was answered with; None for an error or a broken stream."""
+
+    @property
+    def system(self) -> str:
+        return "\n".join(_texts(self.body.get("system", "")))
+
+    @property
+    def role(self) -> str:
+        """The name of the agent that asks, or "" for a request that is not flower's."""
+        named = re.search(r"^Role: (.+)$", self.system, re.MULTILINE)
+        return named[1] if named else ""
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool["name"].removeprefix(_OUR_PREFIX) for tool in self.body.get("tools", [])]
+
+    @property
+    def messages(self) -> list[Json]:
+        return [m for m in self.body["messages"] if list(_texts(m["content"])) != [_FILLER]]
+
+    @property
+    def position(self) -> int:
+        """How many replies this session has had."""
+        return sum(message["role"] == "assistant" for message in self.messages)
+
+    @property
+    def heard(self) -> list[str]:
+        """What the session was told before each of its replies: messages and tool results, as text."""
+        told: list[list[str]] = [[]]
+        for message in self.messages:
+            if message["role"] == "assistant":
+                told.append([])
+            else:
+                told[-1].extend(_texts(message["content"]))
+        return ["\n".join(texts) for texts in told]
+
+    @property
+    def opening(self) -> str:
+        return self.heard[0]
+
+    @property
+    def latest(self) -> str:
+        """What is new since the session's last reply."""
+        return self.heard[-1]
+
+    @property
+    def calls(self) -> list[tuple[str, Json]]:
+        """The session's tool calls so far, as name and input."""
+        blocks = (b for m in self.messages if isinstance(m["content"], list) for b in m["content"])
+        return [(b["name"].removeprefix(_OUR_PREFIX), b["input"]) for b in blocks if b["type"] == "tool_use"]
+
+
+def _texts(content: str | list[Json]) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content
+        return
+    for block in content:
+        if block["type"] == "text":
+            yield block["text"]
+        elif block["type"] == "tool_result":
+            yield from _texts(block.get("content", ""))
+
+
+Responder = Callable[[Request], "Line | Awaitable[Line]"]
+Line = Reply | Responder
+"""A reply, or a function (sync or async) that picks one."""
+
+Script = Mapping[str, Line | Sequence[Line]]
+"""By role; "" stands for every other. A list is served in order, across the role's sessions."""
+
+
+def in_session(*lines: Line) -> Responder:
+    """Gives every session these lines from the start, and the last one from then on.
+
+    It keeps no count of its own, so it suits sessions that run side by side, or are killed and resumed.
+    """
+    return lambda request: lines[min(request.position, len(lines) - 1)]
