@@ -60,6 +60,7 @@ class SendParams(TaskParams, frozen=True, kw_only=True):
     """A message for a task."""
 
     text: Annotated[str, doc("Text that starts with ? or ？ goes to the oracle instead.")]
+    interrupt: Annotated[bool, doc("Cut the running turns short, so that they hear it at once.")] = False
 
 
 class MessageRef(Record, frozen=True, kw_only=True):

@@ -332,6 +332,8 @@ export interface SendParams {
   taskId?: string;
   /** Text that starts with ? or ？ goes to the oracle instead. */
   text: string;
+  /** Cut the running turns short, so that they hear it at once. Default: false. */
+  interrupt?: boolean;
 }
 
 /** A setting in force. Secrets are masked. */

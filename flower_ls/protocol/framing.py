@@ -1,0 +1,82 @@
+"""LSP's framing: a Content-Length header, a blank line, a body. No I/O, and the standard library only."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+MAX_BODY = 32 << 20
+MAX_HEADER = 8 << 10
+
+_LENGTH = re.compile(rb"content-length:[ \t]*(\d{1,18})[ \t]*\r?\n(?:[\w-]+:[^\r\n]*\r?\n)*\r?\n", re.IGNORECASE)
+_NEXT_HEADER = re.compile(rb"Content-Length: \d+\r\n")
+_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
+_OTHER_HEADERS = re.compile(rb"\s*(?:[\w-]+:[^\r\n]*\r?\n)*")
+
+
+class BadFrame(NamedTuple):
+    """Bytes that were no frame. The reader has passed over them."""
+
+    problem: str
+
+
+def frame(body: bytes) -> bytes:
+    return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
+
+
+class FrameReader:
+    """Cuts a stream into bodies, and finds the next frame after a broken one."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._length: int | None = None
+        self._searched = 0
+        self._lost = False
+
+    def feed(self, chunk: bytes) -> Iterator[bytes | BadFrame]:
+        self._buffer += chunk
+        while True:
+            before = (len(self._buffer), self._length)
+            found = self._header() if self._length is None else self._body(self._length)
+            if found is not None:
+                yield found
+            elif before == (len(self._buffer), self._length):
+                return
+
+    def _header(self) -> BadFrame | None:
+        header = _LENGTH.search(self._buffer)
+        if header is None:
+            if blank := _BLANK_LINE.search(self._buffer):
+                return self._lose(blank.end(), "A frame has no valid Content-Length header.")
+            if len(self._buffer) > MAX_HEADER:
+                return self._lose(len(self._buffer) - 256, "Expected a Content-Length header.")
+            return None
+        if not _OTHER_HEADERS.fullmatch(self._buffer, 0, header.start()):
+            return self._lose(header.start(), "There are bytes between two frames; is a Content-Length wrong?")
+        length, end = int(header[1]), header.end()
+        self._lost = False
+        if length > MAX_BODY:
+            return self._lose(end, f"A frame of {length:,} bytes is over the limit of {MAX_BODY:,}.")
+        del self._buffer[:end]
+        self._length, self._searched = length, 0
+        return None
+
+    def _body(self, length: int) -> bytes | BadFrame | None:
+        # JSON cannot hold a raw line break in a string, so a header within the body means that its
+        # length was too large. Waiting for the rest would swallow the requests that follow.
+        overrun = _NEXT_HEADER.search(self._buffer, self._searched, length + 64)
+        if overrun and overrun.start() < length:
+            self._length = None
+            return self._lose(overrun.start(), "A frame is shorter than its Content-Length.")
+        self._searched = max(0, len(self._buffer) - 64)
+        if len(self._buffer) < length:
+            return None
+        body = bytes(self._buffer[:length])
+        del self._buffer[:length]
+        self._length = None
+        return body
+
+    def _lose(self, count: int, problem: str) -> BadFrame | None:
+        """Drops `count` bytes. One stretch of rubbish is reported once."""
+        del self._buffer[:count]
+        first, self._lost = not self._lost, True
+        return BadFrame(problem) if first else None
