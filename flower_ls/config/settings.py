@@ -1,0 +1,147 @@
+"""Resolves the settings of a workspace, and builds the environments that its processes run in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from flower_ls.config import names, values
+from flower_ls.config.choice import Choice, choose
+from flower_ls.config.masking import masked, secrets_in
+from flower_ls.config.names import CREDENTIALS
+from flower_ls.config.places import config_home
+from flower_ls.config.source import Source
+from flower_ls.config.sources import read_sources
+from flower_ls.domain.errors import Refusal
+
+__all__ = ["CREDENTIALS", "Setting", "Settings", "resolve"]
+
+_SHORTEST_SECRET = 8
+"""A local server takes any key, and striking out every "x" or "none" would ruin a log."""
+
+
+class Setting(NamedTuple):
+    """A value, and where it comes from: "editor", "environment", a file's path or "default"."""
+
+    value: str
+    source: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The settings in force for one client in one workspace. Its repr holds no secret."""
+
+    model: str | None
+    base_url: str = field(repr=False)
+    workers: int
+    check_timeout_s: float
+    warnings: tuple[str, ...]
+    secrets: tuple[str, ...] = field(repr=False)
+    """Every credential in any source, in force or not; the longest first, as one may contain another."""
+
+    _choice: Choice = field(repr=False)
+    _sources: list[Source] = field(repr=False)
+    _environ: Mapping[str, str] = field(repr=False)
+
+    def describe(self) -> dict[str, Setting]:
+        """Each variable in force, with secrets masked."""
+        return {
+            name: Setting(masked(name, self._text(name)), value.source.name)
+            for name, value in sorted(self._choice.in_force.items())
+        }
+
+    @property
+    def payer(self) -> str | None:
+        """Who pays, in one line for people."""
+        if (payer := self._choice.payer) is None:
+            return None
+        if cloud := names.CLOUDS.get(payer.name):
+            return f"{payer.name} from {payer.source.label}, with your cloud account at {cloud}"
+        return (
+            f"{payer.name} ({masked(payer.name, payer.text)}) from {payer.source.label}, at {self._shown_url}"
+        )
+
+    @property
+    def needs_consent(self) -> str | None:
+        """The endpoint, if only the workspace names it and the credential is not the workspace's."""
+        return self._shown_url if self._choice.needs_consent else None
+
+    def require_credentials(self) -> None:
+        if self._choice.payer:
+            return
+        searched = ", ".join(source.label for source in self._sources if source.kind != "default")
+        advice = (
+            f"No credential for the model was found. flower looked in: {searched}. "
+            f"Put the line ANTHROPIC_API_KEY=<your key> in {config_home(self._environ) / '.env'}. "
+            f"For a gateway, put ANTHROPIC_AUTH_TOKEN and {names.BASE_URL} there instead. "
+            "A Claude subscription login cannot be used."
+        )
+        raise Refusal("no_credentials", " ".join([advice, *self.warnings]))
+
+    def command_environ(self) -> dict[str, str]:
+        """The client's environment without the model's credentials, for the commands of checks."""
+        return {
+            name: text
+            for name, text in self._environ.items()
+            if name not in CREDENTIALS and not (name in names.ALL and any(secrets_in(name, text)))
+        }
+
+    def agent_environ(self, model: str | None) -> dict[str, str]:
+        """The whole environment of the SDK's binary. `model` overrides the one in the settings."""
+        # What is left of a surrounding Claude Code session would change whose account and files are used.
+        environ = {
+            name: text
+            for name, text in self.command_environ().items()
+            if not name.startswith(("ANTHROPIC_", "CLAUDE"))
+        }
+        for name, value in self._choice.in_force.items():
+            if value.source.kind != "default" and not name.startswith("FLOWER_"):
+                environ[name] = self._text(name)
+        if model := model or self.model:
+            environ[names.MODEL] = model
+            # The binary does small jobs with a model of its own choice, which a gateway may not serve.
+            alias = names.MODEL_ALIASES.get(model.removesuffix("[1m]"))
+            if self._uses_gateway and (served := environ.get(alias) if alias else model):
+                environ = dict.fromkeys(names.MODEL_ALIASES.values(), served) | environ
+        return environ
+
+    @property
+    def _uses_gateway(self) -> bool:
+        in_cloud = self._choice.in_force.keys() & names.CLOUDS
+        return self.base_url != names.DEFAULTS[names.BASE_URL] and not in_cloud
+
+    @property
+    def _shown_url(self) -> str:
+        return masked(names.BASE_URL, self.base_url)
+
+    def _text(self, name: str) -> str:
+        return self.base_url if name == names.BASE_URL else self._choice.in_force[name].text
+
+
+def resolve(
+    workspace: Path, environ: Mapping[str, str], editor: Mapping[str, object] | None = None
+) -> Settings:
+    """Reads every source anew, so that a replaced key counts at once. Refuses with `bad_setting`."""
+    sources = read_sources(workspace, environ, editor or {})
+    choice = choose(sources)
+    in_force = choice.in_force
+    for value in in_force.values():
+        values.require_usable(value)
+    return Settings(
+        model=in_force[names.MODEL].text if names.MODEL in in_force else None,
+        base_url=values.endpoint(in_force[names.BASE_URL]),
+        workers=values.count(in_force[names.WORKERS]),
+        check_timeout_s=values.seconds(in_force[names.CHECK_TIMEOUT]),
+        warnings=(*(warning for source in sources for warning in source.warnings), *choice.warnings),
+        secrets=_secrets(sources, environ),
+        _choice=choice,
+        _sources=sources,
+        _environ=dict(environ),
+    )
+
+
+def _secrets(sources: list[Source], environ: Mapping[str, str]) -> tuple[str, ...]:
+    variables = [(value.name, value.text) for source in sources for value in source.values.values()]
+    variables += [(name, environ[name].strip()) for name in CREDENTIALS if name in environ]
+    found = {secret for name, text in variables for secret in secrets_in(name, text)}
+    return tuple(sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=lambda s: (-len(s), s)))

@@ -1,0 +1,77 @@
+"""Reads every source of settings, in the order in which they win."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from flower_ls.config import names
+from flower_ls.config.env_file import read_env_file
+from flower_ls.config.places import config_home, user_home
+from flower_ls.config.source import Source, Value
+from flower_ls.domain.decoding import decode
+
+
+def read_sources(workspace: Path, environ: Mapping[str, str], editor: Mapping[str, object]) -> list[Source]:
+    home = user_home(environ)
+    given = [
+        _from_mapping(editor, Source("editor", "editor", names.ALL)),
+        _from_mapping(environ, Source("environment", "environment", names.ALL)),
+    ]
+    chosen = first(given, names.ENV_FILE)
+    workspace_file = workspace / ".env"
+    return [
+        *given,
+        *([_user_file(_chosen_path(chosen, workspace, home))] if chosen else []),
+        read_env_file(workspace_file, Source("workspace", str(workspace_file), names.FROM_WORKSPACE)),
+        _user_file(config_home(environ) / ".env"),
+        *([_claude_code(home / ".claude" / "settings.json")] if home else []),
+        _from_mapping(names.DEFAULTS, Source("default", "default", names.ALL)),
+    ]
+
+
+def first(sources: list[Source], name: str) -> Value | None:
+    return next((source.values[name] for source in sources if name in source.values), None)
+
+
+def _from_mapping(variables: Mapping[str, object], source: Source) -> Source:
+    for name, value in variables.items():
+        match value:
+            case bool():
+                source.offer(name, str(value).lower())
+            case str() | int() | float():
+                source.offer(name, str(value))
+            case _ if value is not None and name in source.accepts:
+                raise Value(name, "", source).refusal("is a list or an object. Give a string or a number.")
+    return source
+
+
+def _user_file(path: Path) -> Source:
+    return read_env_file(path, Source("user", str(path), names.FROM_USER_FILE))
+
+
+def _chosen_path(chosen: Value, workspace: Path, home: Path | None) -> Path:
+    # No shell expands the tilde in an editor's setting.
+    path = home / chosen.text[2:] if home and chosen.text.startswith("~/") else workspace / chosen.text
+    try:
+        if path.is_file():
+            return path
+        cause = "is not a file"
+    except OSError as error:
+        cause = f"cannot be read ({error.strerror})"
+    raise chosen.refusal(f"names {path}, which {cause}. Correct the path, or unset the variable.")
+
+
+def _claude_code(path: Path) -> Source:
+    """The `env` block of Claude Code's settings. The file is not ours, so a fault in it is only a warning."""
+    source = Source("claude_code", str(path), names.FROM_CLAUDE_CODE)
+    try:
+        settings = json.loads(decode(path.read_bytes()).strip() or "{}") if path.is_file() else {}
+    except (OSError, ValueError) as error:
+        source.warnings.append(f"{path} is ignored until it can be read as JSON: {error}")
+        return source
+    match settings:
+        case {"env": dict(block)}:
+            scalars = {name: value for name, value in block.items() if not isinstance(value, list | dict)}
+            return _from_mapping(scalars, source)
+        case _:
+            return source

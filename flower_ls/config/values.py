@@ -1,0 +1,49 @@
+"""Checks the text of a setting and gives it its type."""
+
+import math
+import re
+from urllib.parse import urlsplit
+
+from flower_ls.config import names
+from flower_ls.config.source import Value
+
+
+def endpoint(value: Value) -> str:
+    """The URL without the `/v1/messages` that the SDK adds to it."""
+    try:
+        url = urlsplit(value.text)
+        is_url = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        is_url = False
+    # Parsers disagree about the host after a backslash, so consent could name one and the SDK call another.
+    if not is_url or not value.text.isprintable() or re.search(r"[\s\\?#]", value.text):
+        raise value.refusal("is not a base URL. Write it like https://gateway.example.com, with no query.")
+    path = re.sub(r"/+v1(/messages)?$", "", url.path.rstrip("/"))
+    return f"{url.scheme}://{url.netloc}{path}"
+
+
+def require_usable(value: Value) -> None:
+    """Refuses what fits no environment, and a key that fits no HTTP header."""
+    if "\0" in value.text:
+        raise value.refusal("holds a zero byte. Type the value again.")
+    if value.name in names.KEYS and (stray := re.search(r"[^!-~]", value.text)):
+        raise value.refusal(
+            f"holds a space or a character that no key has, at position {stray.start() + 1}. "
+            "Paste the key again, with nothing around it."
+        )
+
+
+def count(value: Value) -> int:
+    if not re.fullmatch(r"0*[1-9][0-9]{0,5}", value.text):
+        raise value.refusal("is not a usable count. Give a whole number of 1 or more, such as 4.")
+    return int(value.text)
+
+
+def seconds(value: Value) -> float:
+    try:
+        number = float(value.text)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise value.refusal("is not a time limit. Give a number of seconds above 0, such as 600.")
+    return number
