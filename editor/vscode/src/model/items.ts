@@ -1,0 +1,71 @@
+/** What a timeline is made of. */
+
+import type { CommandRun, Question, Verdict } from "../protocol";
+
+export interface Call {
+  type: "call";
+  key: number;
+  callId: string;
+  tool: string;
+  summary: string;
+  path?: string;
+  result?: { text: string; isError: boolean };
+}
+
+export interface Said {
+  type: "said";
+  key: number;
+  role: string;
+  text: string;
+}
+
+/** The newest things that one session did, and how many came before them. */
+export interface Activity {
+  actions: readonly (Call | Said)[];
+  omitted: number;
+}
+
+export interface Job extends Activity {
+  type: "job";
+  key: number;
+  jobId: string;
+  state: "running" | "done" | "failed";
+  text: string;
+  report?: string;
+  files: readonly string[];
+}
+
+export interface Calls extends Activity {
+  type: "calls";
+  key: number;
+  role: string;
+}
+
+export interface Runs {
+  type: "runs";
+  key: number;
+  runs: readonly { checkId: string; command: string; result?: CommandRun }[];
+  /** Known once all have run; 0 is before the work. */
+  round?: number;
+}
+
+export interface Note {
+  type: "note";
+  key: number;
+  tone: "info" | "warning" | "error" | "retry";
+  text: string;
+  retryAt?: string;
+}
+
+/** `key` is the `seq` of the entry that began the item. */
+export type Item =
+  | Said
+  | Job
+  | Calls
+  | Runs
+  | Note
+  | { type: "user"; key: number; text: string }
+  | { type: "step"; key: number; step: string; round: number }
+  | { type: "answered"; key: number; question: Question }
+  | { type: "verdict"; key: number; verdict: Verdict }
+  | { type: "oracle"; key: number; question: string; answer: string; costUsd: number };

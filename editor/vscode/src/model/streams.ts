@@ -1,0 +1,37 @@
+/** Text that a model is still writing, kept until the journal has the whole of it. */
+
+import type { DeltaNotice } from "../protocol";
+import type { Entry } from "./notice";
+
+/** By job id, or by role outside a job. */
+export type Streams = Readonly<Record<string, DeltaNotice>>;
+
+export function withDelta(streams: Streams, delta: DeltaNotice): Streams {
+  const key = delta.jobId ?? delta.role;
+  return { ...streams, [key]: { ...delta, text: (streams[key]?.text ?? "") + delta.text } };
+}
+
+export function afterEntry(streams: Streams, entry: Entry): Streams {
+  const kept = Object.entries(streams).filter(([, stream]) => !ends(entry, stream));
+  return kept.length === Object.keys(streams).length ? streams : Object.fromEntries(kept);
+}
+
+function ends(entry: Entry, stream: DeltaNotice): boolean {
+  if (entry.method === "flower/status") return entry.params.status !== "running";
+  if (entry.method !== "flower/event") return false;
+  const { kind, jobId, role } = entry.params;
+  switch (kind) {
+    case "text":
+    case "tool_call":
+    case "job":
+      return (jobId ?? role) === (stream.jobId ?? stream.role);
+    case "oracle":
+    case "retry":
+    case "error":
+      return role === stream.role;
+    case "step":
+      return true;
+    default:
+      return false;
+  }
+}

@@ -1,0 +1,50 @@
+/** All that the extension shows, as a pure fold over updates which the host and the panel both run. */
+
+import type { DeltaNotice, StateResult } from "../protocol";
+import type { Entry } from "./notice";
+import { afterEntry, type Streams, withDelta } from "./streams";
+import { append, emptyTimeline, replay, type Timeline } from "./timeline";
+
+export interface View {
+  /** Whether the server has yet to say if there is a task. */
+  loading: boolean;
+  /** Why the server cannot be asked. */
+  problem?: string;
+  task?: StateResult;
+  timeline: Timeline;
+  streams: Streams;
+}
+
+export type Update =
+  | { type: "connecting" }
+  | { type: "problem"; message: string }
+  | { type: "empty" }
+  | { type: "attached"; task: StateResult; history: Entry[] }
+  | { type: "state"; task: StateResult }
+  | { type: "entry"; entry: Entry }
+  | { type: "delta"; delta: DeltaNotice };
+
+export const initialView: View = { loading: true, timeline: emptyTimeline, streams: {} };
+
+export function reduce(view: View, update: Update): View {
+  switch (update.type) {
+    case "connecting":
+      return initialView;
+    case "problem":
+      return { ...view, loading: false, problem: update.message };
+    case "empty":
+      return { ...initialView, loading: false };
+    case "attached":
+      return { loading: false, task: update.task, timeline: replay(update.history), streams: {} };
+    case "state":
+      return { ...view, problem: undefined, task: update.task };
+    case "entry":
+      return {
+        ...view,
+        timeline: append(view.timeline, update.entry),
+        streams: afterEntry(view.streams, update.entry),
+      };
+    case "delta":
+      return { ...view, streams: withDelta(view.streams, update.delta) };
+  }
+}

@@ -1,0 +1,52 @@
+/** What stays in sight: the task, how it stands, its steps, its checks and its cost. */
+
+import { isActive, taskStanding } from "../../model/standing";
+import { dollars, spent } from "../../model/wording";
+import type { StateResult } from "../../protocol";
+import { send } from "../host";
+import { Icon } from "../parts/icon";
+import { Checks } from "./checks";
+import { Steps } from "./steps";
+
+export function Header({ task }: { task: StateResult }) {
+  const { icon, label, tone } = taskStanding(task);
+  // An approval lists the checks itself, and needs the room.
+  const approving = task.questions.some((question) => question.proposal);
+  return (
+    <header class="header">
+      <h1 title={task.title}>{task.title}</h1>
+      <div class="row">
+        <Icon name={icon} tone={tone} />
+        <div class="grow" role="status">
+          <strong>{label}</strong>
+          {task.message && task.reason !== "question" && <p class="muted verbatim">{task.message}</p>}
+        </div>
+        {isActive(task) && (
+          <button
+            type="button"
+            class="secondary small"
+            onClick={() => send({ type: "command", name: "stop" })}
+          >
+            Stop
+          </button>
+        )}
+      </div>
+      <Steps task={task} />
+      {task.checks.length > 0 && !approving && <Checks task={task} />}
+      <Cost task={task} />
+    </header>
+  );
+}
+
+function Cost({ task }: { task: StateResult }) {
+  return (
+    <div class="cost">
+      <span class="label">Cost</span>
+      {task.budgetUsd && <progress aria-label="Budget used" value={task.costUsd} max={task.budgetUsd} />}
+      <span title={task.estimated ? "Partly an estimate" : undefined}>
+        {spent(task)}
+        {task.budgetUsd && <span class="muted"> of {dollars(task.budgetUsd)}</span>}
+      </span>
+    </div>
+  );
+}

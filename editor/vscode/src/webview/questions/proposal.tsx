@@ -1,0 +1,61 @@
+/** What an approval agrees to: the goal, the exact commands, the brief, and whose money. */
+
+import { dollars } from "../../model/wording";
+import type { Check, Proposal } from "../../protocol";
+import { send } from "../host";
+import { Fold } from "../parts/fold";
+import { Icon } from "../parts/icon";
+import { Markdown } from "../parts/markdown";
+import { Terminal } from "../parts/terminal";
+
+export function ProposalView({ proposal }: { proposal: Proposal }) {
+  return (
+    <>
+      <Markdown text={proposal.statement} />
+      <div class="part stack">
+        <div class="actions apart">
+          <h3 class="label">Checks</h3>
+          <button type="button" class="link" onClick={() => send({ type: "command", name: "editGoal" })}>
+            Edit Goal
+          </button>
+        </div>
+        <ol class="stack">
+          {proposal.checks.map((check) => (
+            <ProposedCheck key={check.id} check={check} />
+          ))}
+        </ol>
+        {proposal.warnings.map((warning) => (
+          <div key={warning} class="row">
+            <Icon name="warning" tone="attention" label="Warning" />
+            <p>{warning}</p>
+          </div>
+        ))}
+      </div>
+      <div class="part">
+        <Fold summary={<span class="label grow">Brief</span>} open>
+          <Markdown text={proposal.brief.replace(/^# .*\n/, "")} />
+        </Fold>
+      </div>
+      <dl class="part terms">
+        <dt>Budget</dt>
+        <dd>{proposal.budgetUsd ? dollars(proposal.budgetUsd) : "No cap"}</dd>
+        <dt>Paid by</dt>
+        <dd>{proposal.payer}</dd>
+      </dl>
+    </>
+  );
+}
+
+function ProposedCheck({ check }: { check: Check }) {
+  return (
+    <li class="proposed">
+      <p>{check.text}</p>
+      {check.run && <Terminal command={check.run} outcome={check.expect && `Must print: ${check.expect}`} />}
+      {check.unverifiable ? (
+        <p class="muted">Left for you to check by hand</p>
+      ) : (
+        !check.run && <p class="muted">No command: the judge decides</p>
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,80 @@
+/** An open question: its options, a field where text is taken, and a way to skip. */
+
+import type { AnswerParams, Question } from "../../protocol";
+import { useForm } from "../form";
+import { Field, FormError } from "../parts/field";
+import { Icon } from "../parts/icon";
+import { Markdown } from "../parts/markdown";
+import { ProposalView } from "./proposal";
+
+const WORDING: Record<Question["kind"], { title: string; placeholder: string; skip: string }> = {
+  clarify: { title: "Question", placeholder: "Answer in your own words", skip: "Skip and let it assume" },
+  approval: { title: "Approve the goal", placeholder: "Or say what to change", skip: "Not now" },
+  unachievable: {
+    title: "The goal cannot be met",
+    placeholder: "Or say how to amend the goal",
+    skip: "Not now",
+  },
+  budget: { title: "The budget is spent", placeholder: "", skip: "Not now" },
+  edit: { title: "Keep this edit?", placeholder: "", skip: "Skip" },
+};
+
+export function QuestionCard({ taskId, question }: { taskId: string; question: Question }) {
+  const { questionId, kind, proposal } = question;
+  const { title, placeholder, skip } = WORDING[kind] ?? WORDING.clarify;
+  const form = useForm(`${taskId}/${questionId}`);
+  const text = form.draft.trim() ? form.draft : undefined;
+  const answer = (params: Pick<AnswerParams, "text" | "option" | "skip">) =>
+    form.submit({ type: "answer", params: { taskId, questionId, ...params } });
+  const sendText = () => text && answer({ text });
+  // Text revises a goal, so approving would either drop what was typed or not be an approval.
+  const optionsOff = form.busy || (kind === "approval" && text !== undefined);
+
+  return (
+    <section class="card question stack" aria-label={title} aria-busy={form.busy}>
+      <h2 class="row">
+        <Icon name={form.busy ? "loading" : "question"} tone="busy" />
+        {title}
+      </h2>
+      {proposal ? (
+        <ProposalView proposal={proposal} />
+      ) : (
+        <div role="alert">
+          <Markdown text={question.text} />
+        </div>
+      )}
+      <div class="options">
+        {question.options.map(({ id, label }) => (
+          <button
+            key={id}
+            type="button"
+            class={id === "approve" ? "primary" : proposal ? "secondary" : "choice"}
+            disabled={optionsOff}
+            onClick={() => answer({ option: id, text })}
+          >
+            {label}
+          </button>
+        ))}
+      </div>
+      {question.freeText && (
+        <Field form={form} label="Your answer" placeholder={placeholder} onEnter={sendText} />
+      )}
+      <FormError form={form} />
+      <div class="actions apart">
+        <button type="button" class="link" disabled={form.busy} onClick={() => answer({ skip: true })}>
+          {skip}
+        </button>
+        {question.freeText && (
+          <button
+            type="button"
+            class={text ? "primary small" : "secondary small"}
+            disabled={!text || form.busy}
+            onClick={sendText}
+          >
+            Send
+          </button>
+        )}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,98 @@
+/** The fold from entries to what the panel shows. */
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { MAX_ACTIONS } from "../src/model/activity";
+import type { Entry } from "../src/model/notice";
+import { afterEntry, withDelta } from "../src/model/streams";
+import { MAX_ITEMS, replay } from "../src/model/timeline";
+import type { EventNotice, VerdictNotice } from "../src/protocol";
+
+type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;
+
+function event(fields: Fields, seq = 1): Entry {
+  return { method: "flower/event", params: { taskId: "t", seq, at: "", ...fields } };
+}
+
+function fold(...events: Fields[]) {
+  return replay(events.map((fields, index) => event(fields, index + 1)));
+}
+
+test("bookkeeping is not shown", () => {
+  const { items } = fold(
+    { kind: "session" },
+    { kind: "turn" },
+    { kind: "notes" },
+    { kind: "tool_call", tool: "submit_goal" },
+  );
+  assert.deepEqual(items, []);
+});
+
+test("jobs that run side by side keep their own calls, and a report is shown once", () => {
+  const [first, second] = fold(
+    { kind: "job", state: "started", jobId: "j1", text: "One" },
+    { kind: "job", state: "started", jobId: "j2", text: "Two" },
+    { kind: "tool_call", jobId: "j1", callId: "a", tool: "Bash" },
+    { kind: "text", jobId: "j2", text: "Done." },
+    { kind: "tool_result", jobId: "j1", callId: "a", text: "no", isError: true },
+    { kind: "job", state: "done", jobId: "j2", text: "Done." },
+  ).items;
+  assert(first?.type === "job" && second?.type === "job");
+  assert.deepEqual(
+    first.actions.map((action) => action.type === "call" && action.result),
+    [{ text: "no", isError: true }],
+  );
+  assert.deepEqual([second.state, second.report, second.actions], ["done", "Done.", []]);
+});
+
+test("the timeline and each job stay bounded", () => {
+  const texts = Array<Fields>(MAX_ITEMS + 1).fill({ kind: "text", text: "More" });
+  const calls = Array<Fields>(MAX_ACTIONS + 7).fill({ kind: "tool_call", jobId: "j1", tool: "Read" });
+  const { items, clipped } = fold(...texts, ...calls);
+  const job = items.at(-1);
+  assert(job?.type === "job" && clipped);
+  assert.deepEqual([items.length, job.actions.length, job.omitted], [MAX_ITEMS, MAX_ACTIONS, 7]);
+});
+
+test("retries in a row are one line", () => {
+  const { items } = fold({ kind: "retry", text: "first" }, { kind: "retry", text: "second" });
+  assert.deepEqual(
+    items.map((item) => item.type === "note" && item.text),
+    ["second"],
+  );
+});
+
+test("a verdict that turns stale replaces itself", () => {
+  const params: VerdictNotice = {
+    taskId: "t",
+    seq: 1,
+    at: "",
+    round: 1,
+    state: "achieved",
+    goalRevision: 1,
+    tree: "abc",
+    stale: false,
+    checks: [],
+  };
+  const { items } = replay([
+    { method: "flower/verdict", params },
+    { method: "flower/verdict", params: { ...params, seq: 2, stale: true } },
+  ]);
+  assert.deepEqual(
+    items.map((item) => item.type === "verdict" && item.verdict.stale),
+    [true],
+  );
+});
+
+test("streamed text gives way to its own entry only", () => {
+  const streams = [
+    { taskId: "t", role: "worker", jobId: "j1", text: "One" },
+    { taskId: "t", role: "worker", jobId: "j2", text: "Tw" },
+    { taskId: "t", role: "worker", jobId: "j2", text: "o" },
+  ].reduce(withDelta, {});
+  const left = afterEntry(streams, event({ kind: "text", role: "worker", jobId: "j1", text: "One" }));
+  assert.deepEqual(
+    Object.values(left).map(({ text }) => text),
+    ["Two"],
+  );
+});
