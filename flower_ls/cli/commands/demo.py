@@ -1,0 +1,66 @@
+"""flower-ls demo: a whole task on a small real project, with only the model scripted."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import anyio
+import click
+
+from flower_ls.cli import flags
+from flower_ls.cli.commands.go import carry_out
+from flower_ls.cli.connection import Place
+from flower_ls.cli.exits import Exit
+from flower_ls.cli.order import Order
+from flower_ls.cli.user import screen_for
+from flower_ls.cli.views.summary import fact
+
+_SECONDS_PER_WORD = 0.04
+_INTRODUCTION = (
+    "Only the model is scripted, so there is no key, no network and no bill: the cost shown is that of "
+    "made-up usage. The server, the agents' tools, the files and the checks are real."
+)
+_FAREWELL = (
+    "Nothing was paid, and the project is left for you to look at. For a task of your own, set "
+    'ANTHROPIC_API_KEY and run: flower-ls go "…"'
+)
+
+
+@click.command(short_help="Watch a whole task, with no key and no network.")
+@click.option("-y", "--yes", is_flag=True, help="Answer every question with its first option.")
+@click.option("--no-daemon", is_flag=True, hidden=True, expose_value=False)
+@flags.for_output
+def demo(yes: bool, verbose: bool, json: bool) -> Exit:
+    """Run a whole task on a small project in a temporary folder. Only the model is scripted."""
+    return anyio.run(_demo, yes or not sys.stdin.isatty(), verbose, json)
+
+
+async def _demo(autopilot: bool, verbose: bool, json: bool) -> Exit:
+    from flower_ls.testing import ScriptedModel, story
+
+    project = Path(tempfile.mkdtemp(prefix="flower-demo-")).resolve()
+    story.create_project(project)
+    watched = sys.stdout.isatty() and not json
+    async with ScriptedModel(story.script(pace=_SECONDS_PER_WORD if watched else 0)) as model:
+        with tempfile.TemporaryDirectory(prefix="flower-demo-home-") as home:
+            order = Order(
+                place=Place(project, _environ(home) | model.environ(), daemon=False),
+                program=None,
+                prompt=story.PROMPT,
+                verbose=verbose,
+                json=json,
+                autopilot=autopilot,
+            )
+            screen = screen_for(order)
+            screen.show([fact("Demo", _INTRODUCTION, "magenta"), fact("Project", str(project))])
+            exit_code = await carry_out(order, screen)
+    screen.show([fact("Project", str(project)), fact("Demo", _FAREWELL, "magenta")])
+    return exit_code
+
+
+def _environ(home: str) -> dict[str, str]:
+    """Built from nothing, so that no key, proxy or setting of the user's can take part."""
+    locale = {name: value for name, value in os.environ.items() if name == "LANG" or name.startswith("LC_")}
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    return {**locale, "PATH": path, "HOME": home, "ANTHROPIC_MODEL": "claude-sonnet-4-6"}

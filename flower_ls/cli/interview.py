@@ -1,0 +1,105 @@
+"""Puts a task's open questions to the user, one at a time."""
+
+from functools import partial
+
+import anyio
+
+from flower_ls.cli.client import Client, is_for_oracle
+from flower_ls.cli.connection import Refused
+from flower_ls.cli.feed import Feed
+from flower_ls.cli.race import race
+from flower_ls.cli.replies import Unclear, read_reply
+from flower_ls.cli.terminal.text import line
+from flower_ls.cli.user import User
+from flower_ls.cli.views import questions
+from flower_ls.domain.questions import Question
+from flower_ls.protocol.messages import StateResult
+
+
+class Interview:
+    """A question is asked until it closes, whoever closes it, and anew when its content changes."""
+
+    def __init__(
+        self, client: Client, user: User, feed: Feed, state: StateResult, *, autopilot: bool
+    ) -> None:
+        self._client = client
+        self._user = user
+        self._feed = feed
+        self._goal_path = state.paths.goal
+        self._autopilot = autopilot
+        self._open = {question.question_id: question for question in state.questions}
+        self._changed = anyio.Event()
+
+    def note(self, question: Question) -> None:
+        if question.state == "open":
+            self._open[question.question_id] = question
+        else:
+            self._open.pop(question.question_id, None)
+        self._changed.set()
+
+    async def run(self) -> None:
+        while True:
+            if question := next(iter(self._open.values()), None):
+                await race(partial(self._ask, question), partial(self._outdated, question))
+            else:
+                await self._change()
+
+    async def _change(self) -> None:
+        self._changed = anyio.Event()
+        await self._changed.wait()
+
+    async def _outdated(self, asked: Question) -> None:
+        while (now := self._open.get(asked.question_id)) and _content(now) == _content(asked):
+            await self._change()
+
+    async def _ask(self, question: Question) -> None:
+        self._user.show_question(question, self._goal_path)
+        while not await self._try(question):
+            pass
+        await anyio.sleep_forever()  # until the notification says that it is closed
+
+    async def _try(self, question: Question) -> bool:
+        """Takes one line. Returns whether the question is out of our hands."""
+        keyboard, task_id = self._user.keyboard, self._feed.task_id
+        typed = "1" if self._autopilot else await keyboard.read(questions.hint(question))
+        if typed is None:
+            await self._go_unattended()
+            return True
+        if is_for_oracle(typed):
+            await consult_oracle(self._client, self._user, task_id, typed)
+            return False
+        try:
+            await self._client.answer(read_reply(task_id, question, typed, attended=keyboard.attended))
+        except Refused as refusal:
+            if self._autopilot and refusal.code != "question_closed":
+                raise
+            self._user.screen.warn(str(refusal))
+            return refusal.code == "question_closed"
+        except Unclear as unclear:
+            self._user.screen.warn(f"“{typed}” is no answer here. {unclear}" if typed else str(unclear))
+            return False
+        return True
+
+    async def _go_unattended(self) -> None:
+        self._user.screen.warn(
+            "The input has ended, so the task goes on unattended (--timeout none undoes this)."
+        )
+        # Shielded: the resume closes the question, which cancels us, and the feed must not miss an entry.
+        with anyio.CancelScope(shield=True):
+            await self._client.resume(self._feed.task_id, None, {"timeoutS": 0})
+            await self._feed.subscribe()
+
+
+async def consult_oracle(client: Client, user: User, task_id: str, typed: str) -> None:
+    user.screen.show([line(typed, lead=("› ", "magenta"))])
+    try:
+        with user.activity.aside("the oracle is looking into it"):
+            result = await client.oracle(task_id, typed[1:].strip())
+    except Refused as refusal:
+        user.screen.warn(str(refusal))
+    else:
+        user.screen.show(questions.oracle_answer(result))
+
+
+def _content(question: Question) -> object:
+    return question.text, question.options, question.proposal

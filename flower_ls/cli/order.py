@@ -1,0 +1,23 @@
+"""What the user asked for on the command line."""
+
+from dataclasses import dataclass, field
+
+from flower_ls.cli.connection import Place
+from flower_ls.domain.record import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """`options` holds those of the task's options that were given, under the protocol's names."""
+
+    place: Place
+    program: str | None
+    """How to call flower-ls on this workspace again; None where that leads nowhere, as in the demo."""
+    verbose: bool = False
+    json: bool = False
+    prompt: str | None = None
+    options: Json = field(default_factory=dict)
+    new: bool = False
+    detach: bool = False
+    autopilot: bool = False
+    """Every question gets its first option, and stdin is not read."""

@@ -1,0 +1,43 @@
+"""Reads a line as the answer to a question."""
+
+import re
+import unicodedata
+from functools import partial
+
+from flower_ls.domain.questions import Question
+from flower_ls.protocol.messages import AnswerParams
+
+YES = ("y", "yes", "ok")
+NO = ("n", "no")
+_AMOUNT = re.compile(r"\$ *(\d+(?:\.\d+)?)")
+
+
+class Unclear(Exception):
+    """The line is no answer. The message says what would be one."""
+
+
+def normal(typed: str) -> str:
+    """`typed` without the differences of case and width, so that ２ from an input method is 2."""
+    return unicodedata.normalize("NFKC", typed).casefold()
+
+
+def read_reply(task_id: str, question: Question, typed: str, *, attended: bool) -> AnswerParams:
+    answer = partial(AnswerParams, task_id=task_id, question_id=question.question_id)
+    word = normal(typed)
+    for number, option in enumerate(question.options, 1):
+        if word in (str(number), option.id):
+            return answer(option=option.id)
+    if question.kind == "clarify":
+        return answer(text=typed) if typed else answer(skip=True)
+    # Skipping any other kind stops the task or drops an edit, which a stray Enter must not do.
+    if not typed and not attended:
+        return answer(skip=True)
+    if question.kind == "approval" and word in YES:
+        return answer(option="approve")
+    if question.kind == "budget" and (amount := _AMOUNT.fullmatch(word)):
+        return answer(option="raise", budget_usd=float(amount[1]))
+    # Text sends a model off to revise the goal, at a price: a slip of the finger is not worth that.
+    if question.free_text and word and not word.isdecimal() and word not in (*YES, *NO):
+        return answer(text=typed)
+    otherwise = ", or say in words what should change" if question.free_text else ""
+    raise Unclear(f"Answer with a number from 1 to {len(question.options)}{otherwise}.")

@@ -1,0 +1,1 @@
+"""The user's end: where text goes, and where lines and signals come from."""

@@ -1,0 +1,103 @@
+"""Writes lines to a terminal or a pipe, whatever its width and encoding."""
+
+import codecs
+import errno
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from flower_ls.cli.exits import Exit, Failure
+from flower_ls.cli.terminal.text import GAP, Line, line
+
+_WIDEST = 110
+_NARROWEST_BODY = 12
+_IN_ASCII = dict(zip("✓✗○●▸›→·│─…“”‘’—", "+xo*>>>-|-~\"\"''-", strict=True))
+
+
+def _spell(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    return _IN_ASCII.get(character) or character.encode("ascii", "backslashreplace").decode(), error.start + 1
+
+
+codecs.register_error("flower-spell", _spell)
+
+
+class Screen:
+    """One output stream. Once its reader has gone, it calls `on_close` and drops what follows."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+        self.on_close: Callable[[], None] = lambda: None
+        self.make_room: Callable[[], None] = lambda: None
+        """Called before each write, by whoever draws below the output."""
+        self._console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
+        self._after_gap = True
+
+    def show(self, lines: Iterable[Line]) -> None:
+        width = self._width()
+        rows: list[Text] = []
+        for each in lines:
+            if not (each is GAP and self._after_gap):
+                rows.extend(self._rows(each, width))
+            self._after_gap = each is GAP
+        if rows:
+            with self._console.capture() as capture:
+                self._console.print(Text("\n").join(rows), soft_wrap=True)
+            self._write(capture.get())
+
+    def say(self, text: str, style: str = "") -> None:
+        self.show([line(text, style=style)])
+
+    def warn(self, text: str) -> None:
+        self.show([line(text, lead="! ", style="yellow")])
+
+    def json(self, value: object) -> None:
+        """One line, in ASCII, which is the same in every locale and holds no escape sequence."""
+        self._write(json.dumps(value) + "\n")
+
+    def encodable(self, text: str) -> str:
+        """`text` with a stand-in for each character that the locale lacks."""
+        return text.encode(self.stream.encoding, "flower-spell").decode(self.stream.encoding)
+
+    def _width(self) -> int | None:
+        """None in a pipe, where a line stays one line for grep."""
+        try:
+            return min(os.get_terminal_size(self.stream.fileno()).columns or 80, _WIDEST)
+        except OSError:
+            return None
+
+    def _rows(self, shown: Line, width: int | None) -> Iterator[Text]:
+        lead, body = shown.lead, shown.body.copy()
+        room = max((width or 2 * _WIDEST) - lead.cell_len, _NARROWEST_BODY)
+        if shown.clip:
+            body.truncate(room, overflow="ellipsis")
+        parts = body.wrap(self._console, room, overflow="fold") if width else body.split(allow_blank=True)
+        for index, part in enumerate(parts):
+            row = Text.assemble(" " * lead.cell_len if index else lead, part)
+            row.rstrip()
+            yield row
+
+    def _write(self, text: str) -> None:
+        try:
+            self.make_room()
+            self.stream.write(self.encodable(text))
+            self.stream.flush()
+        except OSError as error:
+            self.close()
+            if error.errno not in (errno.EPIPE, errno.EIO):
+                problem = f"The output cannot be written: {error.strerror}."
+                raise Failure(
+                    f"{problem} `flower-ls status` tells how the task stands.", Exit.NOT_REACHED
+                ) from None
+
+    def close(self) -> None:
+        """Points the stream at nothing, so that no later write fails, not even Python's at exit."""
+        nothing = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nothing, self.stream.fileno())
+        os.close(nothing)
+        self.on_close()

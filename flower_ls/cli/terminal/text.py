@@ -1,0 +1,66 @@
+"""Lines for the screen, made so that text from users, models and commands stays text."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from rich.text import Text
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_LINE_BREAK = re.compile(r"\r\n?|[\u2028\u2029]")
+_CONTROL = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+# Letters, marks and symbols by category, yet they leave no trace on the screen.
+_BLANK = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+
+Piece = str | tuple[str, str] | Text
+"""Text, or text and its style."""
+
+
+class Line(NamedTuple):
+    """`body` hangs beside `lead`. Where it is too long it wraps, or with `clip` is cut."""
+
+    lead: Text
+    body: Text
+    clip: bool = False
+
+
+GAP = Line(Text(), Text())
+"""An empty line. The screen never shows two in a row."""
+
+
+def line(*body: Piece, lead: Piece = "", indent: int = 0, style: str = "", clip: bool = False) -> Line:
+    return Line(styled(" " * indent, lead), styled(*body, style=style), clip)
+
+
+def styled(*pieces: Piece, style: str = "") -> Text:
+    """Joins `pieces`. No markup is read in them, and no escape sequence is left."""
+    text = Text(style=style)
+    for piece in pieces:
+        match piece:
+            case Text():
+                text.append_text(piece)
+            case str():
+                text.append(harmless(piece))
+            case (words, their_style):
+                text.append(harmless(words), their_style)
+    return text
+
+
+def harmless(text: str) -> str:
+    return _CONTROL.sub("", _LINE_BREAK.sub("\n", _ESCAPE_SEQUENCE.sub("", text)))
+
+
+def is_hidden(character: str) -> bool:
+    """Whether it shows as nothing, passes for a space, or moves the text around it."""
+    return character not in " \n" and (
+        unicodedata.category(character)[0] in "CZ" or _BLANK.match(character) is not None
+    )
+
+
+def exact(text: str) -> Text:
+    """`text` with nothing left out: each hidden character is spelled, as in <U+202E>."""
+    return styled(*((f"<U+{ord(c):04X}>", "reverse red") if is_hidden(c) else c for c in text))

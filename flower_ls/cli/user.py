@@ -1,0 +1,65 @@
+"""The person or script at the other end, and all that they are shown of a task."""
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from flower_ls.cli.connection import Notification
+from flower_ls.cli.order import Order
+from flower_ls.cli.terminal.gestures import Gesture, Gestures, catch_signals
+from flower_ls.cli.terminal.keyboard import Keyboard, open_keyboard
+from flower_ls.cli.terminal.screen import Screen
+from flower_ls.cli.views import questions
+from flower_ls.cli.views.activity import Activity
+from flower_ls.cli.views.progress import Progress
+from flower_ls.domain.questions import Question
+from flower_ls.domain.record import Record
+
+
+@dataclass(kw_only=True)
+class User:
+    """`screen` is for a person. With --json it is stderr, and `stream` takes the notifications."""
+
+    screen: Screen
+    stream: Screen | None
+    keyboard: Keyboard
+    gestures: Gestures
+    activity: Activity
+    progress: Progress
+    _shown: set[str] = field(default_factory=set)
+
+    def notify(self, notification: Notification, notice: Record | None) -> None:
+        if self.stream:
+            self.stream.json(notification._asdict())
+        if notice is None:
+            return
+        self.activity.note(notice)
+        if isinstance(notice, Question) and notice.state != "open":
+            self.screen.show(questions.settled(notice, was_shown=notice.question_id in self._shown))
+        elif not self.stream:
+            self.screen.show(self.progress.lines(notice))
+
+    def show_question(self, question: Question, goal_path: str) -> None:
+        self._shown.add(question.question_id)
+        self.screen.show(questions.asked(question, goal_path))
+
+
+def screen_for(order: Order) -> Screen:
+    return Screen(sys.stderr if order.json else sys.stdout)
+
+
+@asynccontextmanager
+async def meet_user(order: Order, screen: Screen) -> AsyncIterator[User]:
+    stream = Screen(sys.stdout) if order.json else None
+    activity = Activity()
+    async with catch_signals() as gestures, open_keyboard(screen, gestures, activity.status_line) as keyboard:
+        (stream or screen).on_close = lambda: gestures.add(Gesture.LEAVE)
+        yield User(
+            screen=screen,
+            stream=stream,
+            keyboard=keyboard,
+            gestures=gestures,
+            activity=activity,
+            progress=Progress(verbose=order.verbose),
+        )

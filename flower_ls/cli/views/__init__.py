@@ -1,0 +1,1 @@
+"""What the protocol's messages look like as lines. Nothing here reads or writes."""

@@ -1,0 +1,105 @@
+"""The live status line: what the task is doing now, for how long, and what it has cost."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from flower_ls.cli.terminal.text import harmless
+from flower_ls.cli.views.figures import dollars, duration, next_try, words
+from flower_ls.cli.views.progress import speaker
+from flower_ls.domain.record import Record
+from flower_ls.domain.text import one_line
+from flower_ls.protocol import messages as m
+
+_SPINNER = "|/-\\"
+_KEPT = 200
+_LEAST_ROOM = 28
+
+
+class Activity:
+    """The present moment of a task, as far as its notifications tell."""
+
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+        self._cost = dollars(0)
+        self._step = ""
+        self._doing = "starting"
+        self._writer = ""
+        self._written = ""
+        self._wait: m.StatusNotice | m.StateResult | None = None
+        self._keys = ""
+        self._aside = ""
+
+    def begin(self, state: m.StateResult, keys: str) -> None:
+        self._cost = dollars(state.cost_usd, state.estimated)
+        self._wait = state if state.status == "waiting" else None
+        self._keys = keys
+        self._at_step(state.step, state.round)
+        self._do("working")
+
+    @contextmanager
+    def aside(self, what: str) -> Iterator[None]:
+        """Shows `what`, which the user waits for, in place of what the task does."""
+        self._aside = what
+        try:
+            yield
+        finally:
+            self._aside = ""
+
+    def note(self, notice: Record) -> None:
+        match notice:
+            case m.CostNotice():
+                self._cost = dollars(notice.cost_usd, notice.estimated)
+            case m.StatusNotice():
+                self._wait = notice if notice.status == "waiting" else None
+            case m.DeltaNotice():
+                writer = speaker(notice.role, notice.job_id)
+                before = self._written if writer == self._writer else ""
+                self._writer, self._written = writer, (before + notice.text)[-_KEPT:]
+            case m.EventNotice(kind="step", state="started"):
+                self._at_step(notice.step, notice.round)
+                self._do("working")
+            case m.EventNotice(kind="check", state="started", check_ids=(check_id,)):
+                self._do(f"running {check_id}: {notice.text}")
+            case m.EventNotice(kind="tool_call"):
+                self._do(f"{speaker(notice.role, notice.job_id)}: {notice.tool} {notice.text or ''}")
+            case m.EventNotice(kind="session" | "tool_result" | "text"):
+                self._do(f"{speaker(notice.role, notice.job_id)} is thinking")
+            case m.EventNotice(kind="job" | "evidence"):
+                self._do("working")
+            case _:
+                pass
+
+    def status_line(self, width: int) -> str:
+        elapsed = time.monotonic() - self._began
+        facts = [self._cost, duration(elapsed), self._step]
+        left = f"{_SPINNER[int(elapsed * 8) % len(_SPINNER)]} {' · '.join(filter(None, facts))} · "
+        right = f"  {self._keys}"
+        if width - cell_len(left + right) < _LEAST_ROOM:
+            right = ""
+        room = width - cell_len(left + right)
+        text = Text(harmless(left + self._now(room)))
+        text.truncate(width - len(right), overflow="ellipsis", pad=True)
+        return text.plain + right
+
+    def _now(self, room: int) -> str:
+        if self._aside:
+            return self._aside
+        if self._wait:
+            again = f", {next_try(self._wait.retry_at)}" if self._wait.retry_at else ""
+            return f"waiting ({words(self._wait.reason or '')}){again}"
+        if not self._writer:
+            return self._doing
+        newest = " ".join(self._written.split())
+        while newest and cell_len(f"{self._writer}: {newest}") > room:
+            newest = newest[1:]
+        return f"{self._writer}: {newest}"
+
+    def _do(self, what: str) -> None:
+        self._doing, self._writer, self._written = one_line(what, _KEPT), "", ""
+
+    def _at_step(self, step: str | None, round_: int | None) -> None:
+        self._step = f"round {round_}" if step == "work" and round_ else step or ""

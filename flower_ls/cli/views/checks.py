@@ -1,0 +1,88 @@
+"""A goal's checks: with their commands, as they stand, and as a round's verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from flower_ls.cli.terminal.text import GAP, Line, exact, harmless, line, styled
+from flower_ls.cli.views.figures import words
+from flower_ls.domain.goal import Check
+from flower_ls.domain.text import count
+from flower_ls.domain.verdict import CheckResult, Verdict, VerdictState
+
+_MARKS: dict[VerdictState | None, tuple[str, str]] = {
+    "achieved": ("✓", "green"),
+    "not_achieved": ("✗", "red"),
+    "unachievable": ("!", "yellow"),
+    None: ("○", "dim"),
+}
+_OUTPUT_LINES = 8
+_UNDER_TEXT = 8
+
+
+def with_commands(checks: Sequence[Check]) -> Iterator[Line]:
+    """Each check with exactly what will be run for it."""
+    for check in checks:
+        yield line(check.text, lead=(f"{check.id:<4}", "bold"), indent=2)
+        # Each line of a command has a mark, so that a wrapped one cannot pass for two, nor two for one.
+        for index, part in enumerate(check.run.split("\n") if check.run else ()):
+            yield line(exact(part), lead=("> " if index else "$ ", "dim"), indent=6, style="cyan")
+        if check.expect:
+            yield line(exact(check.expect), lead=("must print: ", "dim"), indent=6)
+        if check.unverifiable:
+            yield line(f"cannot be checked here: {check.unverifiable}", indent=6, style="yellow")
+        elif not check.run:
+            yield line("no command: the judge rules on it", indent=6, style="dim")
+
+
+def standing(checks: Sequence[Check], verdict: Verdict | None) -> Iterator[Line]:
+    """Each check with its state in the latest verdict."""
+    states = {result.id: result.state for result in verdict.checks} if verdict else {}
+    for check in checks:
+        state = states.get(check.id)
+        note = (f"  {words(state or 'not_judged')}", _MARKS[state][1])
+        yield line(check.text, note, lead=_mark(check.id, state))
+    if verdict and verdict.stale:
+        yield stale(verdict)
+
+
+def verdict_table(verdict: Verdict, *, verbose: bool) -> Iterator[Line]:
+    achieved = sum(result.state == "achieved" for result in verdict.checks)
+    yield GAP
+    yield line(
+        (f"Verdict of round {verdict.round}: ", "bold"),
+        (words(verdict.state), f"bold {_MARKS[verdict.state][1]}"),
+        (f" · {achieved} of {count(len(verdict.checks), 'check')}", "dim"),
+    )
+    for result in verdict.checks:
+        yield from _row(result, verbose)
+    yield GAP
+
+
+def stale(verdict: Verdict) -> Line:
+    text = f"The verdict of round {verdict.round} is stale: the goal or the files have changed since."
+    return line(text, lead="! ", indent=2, style="yellow")
+
+
+def _row(result: CheckResult, verbose: bool) -> Iterator[Line]:
+    achieved = result.state == "achieved"
+    note = "" if achieved else (f"  {words(result.state)}", _MARKS[result.state][1])
+    yield line(result.text, note, lead=_mark(result.id, result.state))
+    place = f" ({':'.join(str(part) for part in (result.path, result.line) if part)})" if result.path else ""
+    if result.reason or place:
+        yield line(result.reason or "", place, indent=_UNDER_TEXT, style="dim" if achieved else "")
+    if result.run and result.output is not None and (verbose or not achieved):
+        yield line(result.run, lead=("$ ", "dim"), indent=_UNDER_TEXT, style="cyan")
+        yield from output_tail(result.output, _UNDER_TEXT)
+
+
+def output_tail(output: str, indent: int) -> Iterator[Line]:
+    rows = [row for row in harmless(output).splitlines() if row.strip()]
+    if (left_out := len(rows) - _OUTPUT_LINES) > 1:
+        rows = [f"… {count(left_out, 'earlier line')}", *rows[left_out:]]
+    for row in rows:
+        yield line(row.expandtabs(), lead=("│ ", "dim"), indent=indent, style="dim", clip=True)
+
+
+def _mark(check_id: str, state: VerdictState | None) -> Text:
+    return styled("  ", _MARKS[state], (f" {check_id:<4}", "bold"))

@@ -1,0 +1,30 @@
+"""Money, tokens and time, in the few characters that a glance takes in."""
+
+import math
+from datetime import UTC, datetime
+
+
+def dollars(amount: float, estimated: bool = False) -> str:
+    """Something that was paid for never reads $0.00."""
+    figure = f"${amount:,.2f}" if amount == 0 or amount >= 0.01 else f"${max(amount, 0.0001):.4f}"
+    return f"about {figure}" if estimated else figure
+
+
+def tokens(number: int) -> str:
+    return f"{number / 1000:,.0f}k tokens" if number >= 10_000 else f"{number:,} tokens"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
+
+
+def next_try(at: str) -> str:
+    left = (datetime.fromisoformat(at) - datetime.now(UTC)).total_seconds()
+    return f"next try in {duration(math.ceil(left))}" if left > 0 else "trying again"
+
+
+def words(name: str) -> str:
+    """A name from the protocol, such as `not_achieved`, as it is said."""
+    return name.replace("_", " ")

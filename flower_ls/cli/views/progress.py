@@ -1,0 +1,118 @@
+"""The running account of a task: a line or two for each entry that a person cares about."""
+
+from collections.abc import Iterator
+
+from flower_ls.cli.terminal.text import GAP, Line, Piece, line, styled
+from flower_ls.cli.views import checks
+from flower_ls.cli.views.figures import duration, next_try, words
+from flower_ls.domain.goal import Check
+from flower_ls.domain.record import Record
+from flower_ls.domain.text import count, one_line
+from flower_ls.domain.verdict import CommandRun
+from flower_ls.protocol import messages as m
+
+_OUR_TOOLS = "mcp__flower__"
+_SUMMARY = 300
+_APPROVED = {
+    "flag": "approved by --yes",
+    "unattended": "approved, since the task is unattended",
+    "unchanged": "revised, with nothing new to approve",
+}
+
+
+class Progress:
+    """Turns notifications into lines. It remembers the little that a later one refers to."""
+
+    def __init__(self, *, verbose: bool) -> None:
+        self._verbose = verbose
+        self._goal: m.GoalNotice | None = None
+        self._checks: dict[str, Check] = {}
+
+    def lines(self, notice: Record) -> Iterator[Line]:
+        match notice:
+            case m.EventNotice():
+                yield from self._event(notice)
+            case m.GoalNotice():
+                self._goal = notice
+                self._checks = {check.id: check for check in notice.checks}
+            case m.VerdictNotice(stale=True):
+                yield checks.stale(notice)
+            case m.VerdictNotice():
+                yield from checks.verdict_table(notice, verbose=self._verbose)
+            case m.StatusNotice(status="waiting", reason=reason) if reason != "question":
+                again = f" ({next_try(notice.retry_at)})" if notice.retry_at else ""
+                yield _warning(f"{notice.message or f'Waiting: {words(reason or str())}.'}{again}")
+
+    def _event(self, event: m.EventNotice) -> Iterator[Line]:
+        text = (event.text or "").strip()
+        match event:
+            case m.EventNotice(kind="task"):
+                yield line(one_line(text, _SUMMARY), lead=(f"{'Task':<9}", "dim"), style="bold")
+            case m.EventNotice(kind="step", state="started", step=str(step)):
+                again = f" · round {event.round}" if step == "work" or (event.round or 1) > 1 else ""
+                yield from (GAP, line((words(step).capitalize(), "bold"), again, lead=("● ", "blue")))
+            case m.EventNotice(kind="text") if text and (self._verbose or not event.job_id):
+                yield _by(event, text)
+            case m.EventNotice(kind="tool_call", tool=str(tool)) if self._verbose or not _is_ours(tool):
+                call = f"{tool.removeprefix(_OUR_TOOLS)} {one_line(text, _SUMMARY)}"
+                yield _by(event, (call, "dim"), clip=not self._verbose)
+            case m.EventNotice(kind="tool_result") if self._verbose:
+                yield from checks.output_tail(text, 4)
+            case m.EventNotice(kind="tool_result", is_error=True):
+                yield _by(event, (f"✗ {one_line(text, _SUMMARY)}", "dim red"), clip=True)
+            case m.EventNotice(kind="job"):
+                yield from self._job(event, text)
+            case m.EventNotice(kind="check", result=CommandRun() as run):
+                yield self._check(run)
+            case m.EventNotice(kind="evidence", round=0) if self._checks:
+                yield _row("checks", ("That was the run before the work, where failing is expected.", "dim"))
+            case m.EventNotice(kind="approval", state=str(by)) if by in _APPROVED and self._goal:
+                yield from (GAP, line(("Goal", "bold underline"), (f" ({_APPROVED[by]})", "dim")))
+                yield line(self._goal.statement, indent=2)
+                yield from (*checks.with_commands(self._goal.checks), GAP)
+            case m.EventNotice(kind="message", state="queued"):
+                yield _row("you", (text, "bold"))
+            case m.EventNotice(kind="message", state="delivered"):
+                yield _by(event, ("has your message", "dim"))
+            case m.EventNotice(kind="warning"):
+                yield _warning(text)
+            case m.EventNotice(kind="error") | m.EventNotice(kind="retry") if (
+                self._verbose or not event.retry_at
+            ):
+                yield _by(event, (f"✗ {one_line(text, _SUMMARY)}", "red"))
+
+    def _job(self, event: m.EventNotice, text: str) -> Iterator[Line]:
+        said = text if self._verbose else one_line(text, _SUMMARY)
+        if event.state == "started":
+            yield _by(event, ("▸ ", "blue"), said)
+            return
+        yield _by(event, *((("✓ ", "green"), said) if event.state == "done" else (("✗ failed", "red"),)))
+        if event.files:
+            changed = f"  changed {count(len(event.files), 'file')}: {', '.join(event.files)}"
+            yield _row("", (changed, "dim"), clip=not self._verbose)
+
+    def _check(self, run: CommandRun) -> Line:
+        result = ("fails", "red") if run.failure else ("passes", "green")
+        took = f" after {duration(run.duration_s)}" if run.duration_s >= 1 else ""
+        return _row(f"check {run.id}", result, (f"{took}: {one_line(run.run, _SUMMARY)}", "dim"), clip=True)
+
+
+def speaker(role: str | None, job_id: str | None) -> str:
+    return f"job {job_id}" if job_id else words(role or "")
+
+
+def _is_ours(tool: str) -> bool:
+    """Calls of these show as what they bring about: a question, a job, a verdict."""
+    return tool.startswith(_OUR_TOOLS) or tool.islower()
+
+
+def _by(event: m.EventNotice, *body: Piece, clip: bool = False) -> Line:
+    return _row(speaker(event.role, event.job_id), *body, clip=clip)
+
+
+def _row(who: str, *body: Piece, clip: bool = False) -> Line:
+    return line(*body, lead=styled((f"{who:<11}", "blue"), "  "), indent=2, clip=clip)
+
+
+def _warning(text: str) -> Line:
+    return line(text, lead="! ", indent=2, style="yellow")

@@ -1,0 +1,95 @@
+"""A question as it is asked, and how it was settled."""
+
+import re
+from collections.abc import Iterator
+
+from flower_ls.cli.terminal.text import GAP, Line, line
+from flower_ls.cli.views.checks import with_commands
+from flower_ls.cli.views.figures import dollars
+from flower_ls.domain.questions import Proposal, Question
+from flower_ls.domain.text import one_line
+from flower_ls.protocol.messages import OracleResult
+
+_HEADING = re.compile(r"(#{1,6}) +(.*)")
+_BULLET = re.compile(r" *[-*] ")
+_APPROVE = "Start the work on this goal?"
+_UNANSWERED = {
+    "skipped": "Skipped.",
+    "timeout": "Not answered in time.",
+    "withdrawn": "The question was withdrawn.",
+}
+_TEXT_MEANS = {"approval": "say what to change", "unachievable": "say how to amend the goal"}
+
+
+def asked(question: Question, goal_path: str) -> Iterator[Line]:
+    yield GAP
+    if question.proposal:
+        yield from _proposal(question.proposal, goal_path)
+    text = _APPROVE if question.proposal else question.text
+    yield from menu(text, [option.label for option in question.options])
+
+
+def menu(text: str, labels: list[str]) -> Iterator[Line]:
+    yield line(text, lead=("? ", "bold cyan"), style="bold")
+    for number, label in enumerate(labels, 1):
+        yield line(label, lead=(f"{number}  ", "bold cyan"), indent=2)
+
+
+def hint(question: Question) -> str:
+    """What may be typed."""
+    last = len(question.options)
+    ways = [
+        f"1-{last} picks" if last > 1 else "1 picks" if last else "",
+        _TEXT_MEANS.get(question.kind, "type an answer") if question.free_text else "",
+        "$40 sets a new budget" if question.kind == "budget" else "",
+        "Enter skips" if question.kind == "clarify" else "",
+        "?text asks the oracle",
+    ]
+    return " · ".join(filter(None, ways))
+
+
+def in_short(question: Question) -> Line:
+    return line(_APPROVE if question.proposal else one_line(question.text, 300), lead=("? ", "cyan"))
+
+
+def settled(question: Question, *, was_shown: bool) -> Iterator[Line]:
+    if not was_shown:
+        yield in_short(question)
+    yield line(_UNANSWERED.get(question.state) or question.reply or "Answered.", lead=("→ ", "bold cyan"))
+    yield GAP
+
+
+def oracle_answer(result: OracleResult) -> Iterator[Line]:
+    yield line(result.answer, lead=("│ ", "magenta"), indent=2)
+    yield line(
+        f"The oracle, for {dollars(result.cost_usd)}. The task hears none of this.", indent=4, style="dim"
+    )
+
+
+def brief(markdown: str) -> Iterator[Line]:
+    """Every line of it: a full renderer would hide comments and the targets of links."""
+    yield line("Brief", style="bold underline")
+    for row in markdown.splitlines():
+        if heading := _HEADING.fullmatch(row):
+            if heading[0] != "# Brief":
+                yield line(heading[2], indent=2, style="bold")
+        elif bullet := _BULLET.match(row):
+            yield line(row[bullet.end() :], lead=bullet[0], indent=4)
+        elif row.strip():
+            yield line(row, indent=4)
+    yield GAP
+
+
+def _proposal(proposal: Proposal, goal_path: str) -> Iterator[Line]:
+    yield from brief(proposal.brief)
+    yield line("Goal", style="bold underline")
+    yield line(proposal.statement, indent=2)
+    yield from with_commands(proposal.checks)
+    yield GAP
+    for warning in proposal.warnings:
+        yield line(warning, lead="! ", style="yellow")
+    yield GAP
+    budget = "no limit" if proposal.budget_usd is None else dollars(proposal.budget_usd)
+    for label, value in (("Paid by", proposal.payer), ("Budget", budget), ("Goal file", goal_path)):
+        yield line(value, lead=(f"{label:<11}", "dim"))
+    yield GAP

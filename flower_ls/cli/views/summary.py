@@ -1,0 +1,104 @@
+"""A task at a glance: on waking, and when it has ended."""
+
+import math
+from collections.abc import Iterator
+
+from flower_ls.cli.terminal.text import GAP, Line, line
+from flower_ls.cli.views import checks
+from flower_ls.cli.views.figures import dollars, next_try, tokens, words
+from flower_ls.protocol.messages import CostResult, DescribeResult, StateResult
+
+_STYLES = {"done": "green", "stopped": "yellow", "interrupted": "yellow", "failed": "red"}
+_CAUSES = {
+    "user": "at your request",
+    "clarify_only": "the brief is written",
+    "not_approved": "the goal was not approved",
+    "rounds": "out of rounds",
+    "budget": "out of budget",
+    "auth": "the credentials were refused",
+    "quota": "out of quota",
+    "question": "for an answer",
+}
+
+
+def fact(label: str, value: str, style: str = "") -> Line:
+    return line(value, lead=(f"{label:<9}", "dim"), style=style)
+
+
+def banner(state: StateResult) -> Iterator[Line]:
+    yield fact("Task", state.title, "bold")
+    where = [
+        f"round {state.round}" if state.round else state.step,
+        next_try(state.retry_at) if state.retry_at else None,
+    ]
+    yield fact("Status", " · ".join(filter(None, [status(state), *where])), _STYLES.get(state.status, ""))
+    budget = "" if state.budget_usd is None else f" of {dollars(state.budget_usd)}"
+    yield fact("Cost", f"{dollars(state.cost_usd, state.estimated)}{budget} so far")
+    yield fact("Context", tokens(state.context))
+    yield from checks.standing(state.checks, state.verdict)
+    yield GAP
+
+
+def status(state: StateResult) -> str:
+    return (
+        f"{state.status}: {_CAUSES.get(state.reason, words(state.reason))}" if state.reason else state.status
+    )
+
+
+def outcome(state: StateResult, cost: CostResult) -> Iterator[Line]:
+    yield GAP
+    mark = "✓" if state.status == "done" else "✗" if state.status == "failed" else "!"
+    yield line(f"{mark} {status(state).capitalize()}", style=f"bold {_STYLES.get(state.status, '')}")
+    if state.message:
+        yield line(state.message, indent=2)
+    yield GAP
+    yield from by_hand(state)
+    yield fact("Cost", dollars(cost.cost_usd, cost.estimated), "bold")
+    for role, amount in sorted(cost.by_role.items(), key=lambda item: -item[1]):
+        yield line(dollars(amount), lead=(f"{words(role):<12} ", "dim"), indent=9)
+    if cost.oracle_cost_usd:
+        yield line(f"and {dollars(cost.oracle_cost_usd)} for the oracle", indent=9, style="dim")
+    if state.checks:
+        yield fact("Goal", state.paths.goal)
+    elif state.reason == "clarify_only":
+        yield fact("Brief", state.paths.brief)
+
+
+def by_hand(state: StateResult) -> Iterator[Line]:
+    left = [check for check in state.checks if check.id in state.by_hand]
+    if left:
+        yield line("Left for you to check by hand", style="bold yellow")
+    for check in left:
+        why = (f" ({check.unverifiable})" if check.unverifiable else "", "dim")
+        yield line(check.text, why, lead=(f"{check.id:<4}", "bold"), indent=2)
+    yield GAP
+
+
+def next_steps(state: StateResult, program: str | None) -> Iterator[Line]:
+    """The commands that lead on from here, each beginning with `program`."""
+    if program is None:
+        return
+    match state.status, state.reason:
+        case "running" | "waiting", _:
+            ways = {"": "attaches to the task", " status": "tells how it stands", " stop": "stops it"}
+        case "done", _:
+            ways = {' go "…"': "follows up on this task", ' --new "…"': "starts another"}
+        case _, "rounds":
+            ways = {f" --rounds {state.round + 2}": "goes on for two more rounds"}
+        case _, "budget":
+            ways = {f" --budget {math.ceil(state.cost_usd * 2)}": "goes on with a higher budget"}
+        case _, "model":
+            ways = {" --model NAME": "goes on with another model"}
+        case _:
+            ways = {"": "goes on from here", ' --new "…"': "archives it and starts another"}
+    width = max(map(len, ways))
+    for index, (arguments, effect) in enumerate(ways.items()):
+        command = (f"{program}{arguments:<{width}}", "cyan")
+        yield line(command, (f"  {effect}", "dim"), lead=(f"{'' if index else 'Next':<9}", "dim"))
+
+
+def settings(described: DescribeResult) -> Iterator[Line]:
+    yield fact("Server", f"flower-ls {described.version}, process {described.pid}")
+    for name, setting in described.settings.items():
+        yield line(f"{name}={setting.value}", (f"  from {setting.source}", "dim"), indent=9)
+    yield GAP
