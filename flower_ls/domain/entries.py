@@ -28,6 +28,12 @@ class OptionsChanged(_Entry, frozen=True, kw_only=True):
     options: Json
 
 
+class ConsentGiven(_Entry, frozen=True, kw_only=True):
+    """The endpoint that the workspace names may get a credential from elsewhere."""
+
+    endpoint: str
+
+
 class StatusChanged(_Entry, frozen=True, kw_only=True):
     status: Status
     reason: str | None = None
@@ -77,7 +83,10 @@ class SessionStarted(_Entry, frozen=True, kw_only=True):
 
 
 class TurnStarted(_Entry, frozen=True, kw_only=True):
-    """A message is about to be sent. `mark` is the length of the transcript before it."""
+    """A message is about to be sent. `mark` is the length of the transcript before it.
+
+    The last three fields say how much of the task's news the session has with this message.
+    """
 
     key: str
     message: str
@@ -85,7 +94,7 @@ class TurnStarted(_Entry, frozen=True, kw_only=True):
     attempt: int
     messages_heard: int
     goal_seen: int
-    brief_seen: int
+    brief_edits_seen: int
 
 
 class Intent(Record, frozen=True, kw_only=True):
@@ -116,6 +125,8 @@ class Spent(_Entry, frozen=True, kw_only=True):
     total_usd: float
     total_estimated: bool
     job_id: str | None = None
+    aside: bool = False
+    """The oracle's spend, which is counted apart."""
 
 
 class QuestionChanged(_Entry, frozen=True, kw_only=True):
@@ -252,16 +263,16 @@ class OracleAnswered(_Entry, frozen=True, kw_only=True):
 
 
 Change = (
-    TaskCreated | OptionsChanged | StatusChanged | ArchiveChanged
+    TaskCreated | OptionsChanged | ConsentGiven | StatusChanged | ArchiveChanged
     | AttemptStarted | AttemptRejected | StepEnded | StepReopened
     | SessionStarted | TurnStarted | TurnEnded | Spent
     | QuestionChanged | MessageQueued | MessageDelivered
     | BriefRevised | GoalRevised | NotesSettled | GoalApproved
-    | JobStarted | JobEnded | ChecksRan | VerdictChanged | GoalAccepted
+    | JobStarted | JobEnded | CheckStarted | ChecksRan | VerdictChanged | GoalAccepted
 )  # fmt: skip
 """The entries that change a task's state. The fold reads no others."""
 
-Remark = Said | ToolCalled | ToolReturned | CheckStarted | CheckEnded | Faulted | Warned | OracleAnswered
+Remark = Said | ToolCalled | ToolReturned | CheckEnded | Faulted | Warned | OracleAnswered
 """The entries that only tell what happened."""
 
 Entry = Change | Remark

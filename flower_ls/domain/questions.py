@@ -48,6 +48,11 @@ class Question(Record, frozen=True, kw_only=True):
         chosen = [option.label for option in self.options if option.id == self.option]
         return "\n".join([*chosen, *filter(None, [self.answer])]) or None
 
+    @property
+    def stops_the_task(self) -> bool:
+        unanswered = self.state in ("skipped", "timeout")
+        return self.option == "stop" or (unanswered and self.kind not in ("clarify", "edit"))
+
 
 def options(**labels: str) -> tuple[Option, ...]:
     return tuple(Option(id=id_, label=label) for id_, label in labels.items())

@@ -1,5 +1,6 @@
 """The base of every value that is journaled or sent."""
 
+import json
 from typing import Any
 
 import msgspec
@@ -14,3 +15,11 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rena
 def doc(description: str) -> msgspec.Meta:
     """Describes a field in the generated schema, TypeScript and protocol page."""
     return msgspec.Meta(description=description)
+
+
+def encode(value: object) -> bytes:
+    """`value` as JSON. Half a surrogate pair, which UTF-8 cannot hold, becomes a question mark."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode("utf-8", "replace")

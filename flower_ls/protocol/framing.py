@@ -7,7 +7,9 @@ from typing import NamedTuple
 MAX_BODY = 32 << 20
 MAX_HEADER = 8 << 10
 
-_LENGTH = re.compile(rb"content-length:[ \t]*(\d{1,18})[ \t]*\r?\n(?:[\w-]+:[^\r\n]*\r?\n)*\r?\n", re.IGNORECASE)
+_LENGTH = re.compile(
+    rb"content-length:[ \t]*(\d{1,18})[ \t]*\r?\n(?:[\w-]+:[^\r\n]*\r?\n)*\r?\n", re.IGNORECASE
+)
 _NEXT_HEADER = re.compile(rb"Content-Length: \d+\r\n")
 _BLANK_LINE = re.compile(rb"\r?\n\r?\n")
 _OTHER_HEADERS = re.compile(rb"\s*(?:[\w-]+:[^\r\n]*\r?\n)*")
@@ -32,6 +34,11 @@ class FrameReader:
         self._searched = 0
         self._lost = False
 
+    @property
+    def unread(self) -> bytes:
+        """What follows the body that was just given out."""
+        return bytes(self._buffer)
+
     def feed(self, chunk: bytes) -> Iterator[bytes | BadFrame]:
         self._buffer += chunk
         while True:
@@ -51,7 +58,9 @@ class FrameReader:
                 return self._lose(len(self._buffer) - 256, "Expected a Content-Length header.")
             return None
         if not _OTHER_HEADERS.fullmatch(self._buffer, 0, header.start()):
-            return self._lose(header.start(), "There are bytes between two frames; is a Content-Length wrong?")
+            return self._lose(
+                header.start(), "There are bytes between two frames; is a Content-Length wrong?"
+            )
         length, end = int(header[1]), header.end()
         self._lost = False
         if length > MAX_BODY:

@@ -44,6 +44,8 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
             return _event("task", text=entry.prompt)
         case e.OptionsChanged():
             return _event("options", text=json.dumps(entry.options, ensure_ascii=False))
+        case e.ConsentGiven():
+            return _event("options", text=f"consent for {entry.endpoint}")
         case e.ArchiveChanged():
             return _event("archive", state="archived" if entry.archived else "restored")
         case e.AttemptStarted():

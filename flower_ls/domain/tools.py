@@ -1,0 +1,63 @@
+"""The tools that a session can have: the SDK's, by name, and ours, by their typed input."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from flower_ls.domain.entries import Intent
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.record import Json, Record
+
+OUR_PREFIX = "mcp__flower__"
+READ_TOOLS = ("Read", "Glob", "Grep")
+WEB_TOOLS = ("WebFetch", "WebSearch")
+FILE_WRITERS = ("Write", "Edit", "NotebookEdit")
+
+Input = TypeVar("Input", bound=Record)
+
+
+def has_effects(tool: str) -> bool:
+    """Whether a call of `tool` may change something, so that it must never be repeated unawares."""
+    return tool not in (*READ_TOOLS, *WEB_TOOLS, "Skill") and not tool.startswith(OUR_PREFIX)
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Input]):
+    """One of our tools. A valid call ends the turn; the runtime acts on it afterwards."""
+
+    name: str
+    description: str
+    input: type[Input]
+    check: Callable[[Input, Sequence[Intent]], None] = lambda _input, _earlier: None
+    """Raises InvalidInput. It is given the valid calls that came earlier in the same message."""
+
+    def read(self, arguments: Json) -> Input:
+        try:
+            return msgspec.convert(arguments, self.input, strict=False)
+        except msgspec.ValidationError as error:
+            raise InvalidInput(str(error)) from None
+
+    @property
+    def schema(self) -> Json:
+        """The input's JSON Schema, flat and lean: it is paid for in every request."""
+        (root,), definitions = msgspec.json.schema_components([self.input])
+        return _flatten(root, definitions)
+
+
+def _flatten(schema: Json, definitions: dict[str, Any]) -> Json:
+    lean = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf", "default", "title")}
+    if "$ref" in schema:
+        definition = _flatten(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+        definition.pop("description", None)
+        return {**definition, **lean}
+    if "anyOf" in schema:  # optional: a model leaves the field out
+        return {**_flatten(schema["anyOf"][0], definitions), **lean}
+    if "properties" in lean:
+        lean["properties"] = {name: _flatten(each, definitions) for name, each in lean["properties"].items()}
+    if "items" in lean:
+        lean["items"] = _flatten(lean["items"], definitions)
+    if "enum" in lean:
+        lean["type"] = "string"
+    return lean

@@ -1,0 +1,120 @@
+"""Opens a workspace's SQLite file at the current format, and says plainly when it cannot be used."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from flower_ls.domain.errors import Refusal
+
+# MIGRATIONS[n] takes a file from format n to n + 1. A released one is never changed.
+MIGRATIONS = (
+    """
+    CREATE TABLE tasks (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
+    CREATE TABLE entries (
+        task TEXT NOT NULL, seq INTEGER NOT NULL, at TEXT NOT NULL,
+        kind TEXT NOT NULL, changes_state INTEGER NOT NULL, data TEXT NOT NULL,
+        PRIMARY KEY (task, seq)
+    );
+    CREATE INDEX entries_by_kind ON entries (task, kind, seq);
+    CREATE INDEX entries_to_fold ON entries (task, seq) WHERE changes_state;
+    CREATE TABLE transcripts (
+        project TEXT NOT NULL, session TEXT NOT NULL, subpath TEXT NOT NULL,
+        position INTEGER NOT NULL, uuid TEXT, data TEXT NOT NULL,
+        PRIMARY KEY (project, session, subpath, position)
+    );
+    CREATE UNIQUE INDEX transcripts_by_uuid ON transcripts (project, session, subpath, uuid);
+    """,
+)
+FORMAT = len(MIGRATIONS)
+_RESERVE_BYTES = 512 << 10
+
+
+class Database:
+    """One connection, used from the event loop: a commit takes some tens of microseconds."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.notice: str | None = None
+        """What the user must be told about the opening."""
+        self._reserve = path.with_name("reserve")
+        with self._explained():
+            if not self._open():
+                self._set_aside()
+                self._open()
+        self.keep_reserve()
+
+    def query(self, sql: str, *parameters: object) -> Sequence[Any]:
+        with self._explained():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._explained(), self._connection:
+            yield self._connection
+
+    def keep_reserve(self) -> None:
+        """Holds some disk space back, so that a task can still record that a full disk stopped it."""
+        if not self._reserve.exists():
+            try:
+                self._reserve.write_bytes(b"\xff" * _RESERVE_BYTES)
+            except OSError:  # the disk is full already, which the next commit will report
+                self.spend_reserve()
+
+    def spend_reserve(self) -> None:
+        with suppress(OSError):
+            self._reserve.unlink()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _open(self) -> bool:
+        """Whether the file was sound."""
+        self._connection = connection = sqlite3.connect(self.path)
+        try:
+            found = connection.execute("PRAGMA user_version").fetchone()[0]
+            if found > FORMAT:
+                raise Refusal(
+                    "storage",
+                    f"{self.path} was written by a newer flower-ls (format {found}; this one reads up to "
+                    f"{FORMAT}) and is left as it is. Upgrade flower-ls to open it.",
+                )
+            if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                connection.close()
+                return False
+            # A killed process loses no commit. A power cut may lose the last few, but not their order.
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            for version, script in enumerate(MIGRATIONS[found:], start=found + 1):
+                connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {version}; COMMIT")
+        except BaseException as error:
+            connection.close()
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_NOTADB,
+            ):
+                return False
+            raise
+        return True
+
+    def _set_aside(self) -> None:
+        names = (self.path.with_name(f"{self.path.name}.damaged-{number}") for number in count(1))
+        aside = next(name for name in names if not name.exists())
+        for suffix in ("", "-wal", "-shm"):
+            with suppress(FileNotFoundError):
+                Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
+        self.notice = (
+            f"This workspace's journal was damaged and has been set aside as {aside}. Its tasks cannot be "
+            "resumed; your files, and their briefs and goals under .flower/notes, are untouched."
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            full = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
+            problem = "The disk is full" if full else f"The journal cannot be used ({error})"
+            mend = "Free some space" if full else "Check the disk's free space and permissions"
+            raise Refusal("storage", f"{problem}: {self.path}. {mend}, then resume.") from error

@@ -1,0 +1,71 @@
+"""Each task's append-only list of entries, numbered without gaps."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+import msgspec
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.errors import Refusal
+from flower_ls.domain.record import encode
+from flower_ls.store.database import Database
+
+_DECODER: msgspec.json.Decoder[e.Entry] = msgspec.json.Decoder(e.Entry)
+_PAGE = 1000
+
+Kind = TypeVar("Kind", bound=e.Entry)
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def task_ids(self) -> list[str]:
+        """Oldest first."""
+        return [id_ for (id_,) in self._database.query("SELECT id FROM tasks ORDER BY number")]
+
+    def newest(self, task: str) -> int:
+        return int(self._database.query("SELECT max(seq) FROM entries WHERE task = ?", task)[0][0] or 0)
+
+    def append(self, task: str, after: int, at: str, entries: Sequence[e.Entry]) -> list[e.Stamped]:
+        """Writes all of `entries` or none, and returns them as they will be read back."""
+        rows = [
+            (task, seq, at, type(entry).__name__, isinstance(entry, e.CHANGES), encode(entry).decode())
+            for seq, entry in enumerate(entries, start=after + 1)
+        ]
+        stamped = [e.Stamped(seq, at, _DECODER.decode(data)) for _, seq, *_, data in rows]
+        with self._database.transaction() as connection:
+            if after == 0:
+                connection.execute("INSERT INTO tasks (id) VALUES (?)", (task,))
+            connection.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", rows)
+        return stamped
+
+    def after(self, task: str, seq: int, limit: int) -> list[e.Stamped]:
+        return self._read(task, "seq > ? ORDER BY seq LIMIT ?", seq, limit)
+
+    def changes(self, task: str) -> Iterator[e.Stamped]:
+        """The entries that the fold reads."""
+        seq = 0
+        while page := self._read(task, "changes_state AND seq > ? ORDER BY seq LIMIT ?", seq, _PAGE):
+            yield from page
+            seq = page[-1].seq
+
+    def outline(self, task: str) -> list[e.Stamped]:
+        """The few entries whose fold has the right title, status, cost and place in the archive."""
+        kinds = (e.TaskCreated, e.StatusChanged, e.Spent, e.ArchiveChanged)
+        newest = "kind = ? ORDER BY seq DESC LIMIT 1"
+        return [stamped for kind in kinds for stamped in self._read(task, newest, kind.__name__)]
+
+    def of_kind(self, task: str, kind: type[Kind], after: int = 0) -> list[Kind]:
+        found = self._read(task, "kind = ? AND seq > ? ORDER BY seq", kind.__name__, after)
+        return [stamped.entry for stamped in found if isinstance(stamped.entry, kind)]
+
+    def _read(self, task: str, rest: str, *parameters: object) -> list[e.Stamped]:
+        rows = self._database.query(
+            f"SELECT seq, at, data FROM entries WHERE task = ? AND {rest}", task, *parameters
+        )
+        try:
+            return [e.Stamped(seq, at, _DECODER.decode(data)) for seq, at, data in rows]
+        except msgspec.DecodeError as error:
+            problem = f"An entry of task {task} in {self._database.path} cannot be read ({error})."
+            raise Refusal("storage", f"{problem} Move that file away to begin anew.") from error

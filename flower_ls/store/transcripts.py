@@ -1,0 +1,46 @@
+"""The sessions' transcripts, as the SDK mirrors them. The entries are the SDK's; we keep their order."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flower_ls.domain.record import Json
+from flower_ls.store.database import Database
+
+_WHERE = "WHERE project = ? AND session = ? AND subpath = ?"
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """One session's entries. `project` is the task's id, so that a renamed folder finds them again."""
+
+    database: Database
+    project: str
+    session: str
+    subpath: str = ""
+
+    def __len__(self) -> int:
+        last = self.database.query(f"SELECT max(position) FROM transcripts {_WHERE}", *self._key)[0][0]
+        return 0 if last is None else int(last) + 1
+
+    def append(self, entries: Sequence[Json]) -> None:
+        """An entry whose uuid is there already is passed over: the SDK may send a batch twice."""
+        position = len(self)
+        with self.database.transaction() as connection:
+            for entry in entries:
+                row = (*self._key, position, entry.get("uuid"), json.dumps(entry, separators=(",", ":")))
+                position += connection.execute(
+                    "INSERT OR IGNORE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)", row
+                ).rowcount
+
+    def read(self, start: int = 0) -> list[Json]:
+        sql = f"SELECT data FROM transcripts {_WHERE} AND position >= ? ORDER BY position"
+        return [json.loads(data) for (data,) in self.database.query(sql, *self._key, start)]
+
+    def truncate(self, length: int) -> None:
+        with self.database.transaction() as connection:
+            connection.execute(f"DELETE FROM transcripts {_WHERE} AND position >= ?", (*self._key, length))
+
+    @property
+    def _key(self) -> tuple[str, str, str]:
+        return self.project, self.session, self.subpath
