@@ -1,0 +1,126 @@
+"""What a turn is started with, and how that is put to the SDK."""
+
+import json
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import claude_agent_sdk
+from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
+
+from flower_ls.config.settings import CREDENTIALS
+from flower_ls.domain.tools import OUR_PREFIX, Tool
+from flower_ls.store.transcripts import Transcript
+from flower_ls.workspace.leash import KEPT, Leash
+
+BINARY = (
+    Path(claude_agent_sdk.__file__).parent
+    / "_bundled"
+    / ("claude" if sys.platform != "win32" else "claude.exe")
+)
+
+SWITCHES = {
+    # A small first request, with nothing in it that differs between sessions and voids the cache.
+    "CLAUDE_CODE_SIMPLE_SYSTEM_PROMPT": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS": "1",
+    "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_TOTAL_TOKENS_REMINDER": "off",
+    "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
+    # No traffic but the requests that the task pays for.
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_TELEMETRY": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    # Only with its watchdog does the binary tell us a long retry-after; we take every long wait over.
+    "CLAUDE_CODE_RETRY_WATCHDOG": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "3",
+}
+_FOLDERS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "TMPDIR")
+_SET_BY_THE_SDK = (
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_AGENT_SDK_VERSION",
+    "CLAUDE_CODE_SDK_READS_SESSION_STATE",
+    "PWD",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """A session whose transcript holds something is resumed."""
+
+    transcript: Transcript
+    system_prompt: str
+    sdk_tools: Sequence[str]
+    our_tools: Sequence[Tool[Any]]
+    workspace: Path
+    scratch: Path
+    environ: Mapping[str, str]
+    """All of the binary's environment, but for our switches."""
+    model: str | None = None
+    effort: str | None = None
+    max_turns: int | None = None
+    plugins: Sequence[Path] = ()
+
+    @property
+    def variables(self) -> list[str]:
+        return [*self.environ, *SWITCHES, *_FOLDERS, "CLAUDE_ENV_FILE", *_SET_BY_THE_SDK]
+
+    def options(self, leash: Leash, **wiring: Any) -> ClaudeAgentOptions:
+        """Lays the session's files out in the leash's folder, so that a kill leaves none anywhere else."""
+        (prompt := leash.folder / "system-prompt").write_text(self.system_prompt, encoding="utf-8")
+        (before_commands := leash.folder / "before-commands").write_text(
+            self._command_set_up(), encoding="utf-8"
+        )
+        resumes = self._lay_out_transcript(leash.folder)
+        session = self.transcript.session
+        return ClaudeAgentOptions(
+            cli_path=leash.launcher(str(BINARY)),
+            cwd=self.workspace,
+            env={
+                **({} if KEPT else dict.fromkeys(CREDENTIALS, "")),
+                **self.environ,
+                **SWITCHES,
+                **dict.fromkeys(_FOLDERS, str(leash.folder)),
+                "CLAUDE_ENV_FILE": str(before_commands),
+            },
+            system_prompt={"type": "file", "path": str(prompt)},
+            model=self.model,
+            effort=cast("Any", self.effort),
+            max_turns=self.max_turns,
+            tools=list(self.sdk_tools),
+            allowed_tools=[*self.sdk_tools, *(OUR_PREFIX + tool.name for tool in self.our_tools)],
+            permission_mode="dontAsk",
+            plugins=[{"type": "local", "path": str(path)} for path in self.plugins],
+            setting_sources=[],  # the default would run the commands in a project's .mcp.json unasked
+            strict_mcp_config=True,
+            verbatim_prompts=True,  # or "@file" and "/clear" in a user's text would be acted on
+            max_buffer_size=64 << 20,  # the default ends the session on an edit of a 1.4 MB file
+            include_partial_messages=True,  # only these carry a response's final usage
+            session_store_flush="eager",
+            session_id=None if resumes else session,
+            extra_args={"resume": session, "await-initialize": None} if resumes else {},
+            **wiring,
+        )
+
+    def _command_set_up(self) -> str:
+        """Run before each of the agent's commands: they get the user's TMPDIR, and no credential."""
+        lines = [f"unset {' '.join((*CREDENTIALS, *_FOLDERS))}"]
+        if "TMPDIR" in self.environ:
+            lines.append(f"export TMPDIR={shlex.quote(self.environ['TMPDIR'])}")
+        return "\n".join(lines) + "\n"
+
+    def _lay_out_transcript(self, config: Path) -> bool:
+        """Whether there was one. The SDK would do this too, but in the system's temporary folder."""
+        # Without its running total, the binary's account of the usage covers this process alone.
+        entries = [entry for entry in self.transcript.read() if entry.get("type") != "cost-state"]
+        if entries:
+            folder = config / "projects" / project_key_for_directory(self.workspace)
+            folder.mkdir(parents=True)
+            lines = "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in entries)
+            (folder / f"{self.transcript.session}.jsonl").write_text(lines, encoding="utf-8")
+        return bool(entries)

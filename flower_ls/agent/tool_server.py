@@ -1,0 +1,55 @@
+"""Our tools, as an in-process MCP server. They validate and take note; they never block."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from claude_agent_sdk import McpSdkServerConfig
+from mcp import types
+from mcp.server import Server
+
+from flower_ls.domain.entries import Intent
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.tools import Tool
+
+
+class ToolServer:
+    """Not the SDK's own tool server, since that does not tell a handler the id of its call."""
+
+    def __init__(self, tools: Sequence[Tool[Any]]) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+        self._noted: dict[str, Intent] = {}
+
+    @property
+    def config(self) -> dict[str, McpSdkServerConfig]:
+        if not self._tools:
+            return {}
+        server = Server("flower", on_list_tools=self._list, on_call_tool=self._call)
+        return {"flower": {"type": "sdk", "name": "flower", "instance": server}}
+
+    def take(self, call_ids: Sequence[str]) -> tuple[Intent, ...]:
+        """The valid calls of a finished round. Others came from a response that broke off, and are void."""
+        noted, self._noted = self._noted, {}
+        return tuple(noted[call_id] for call_id in call_ids if call_id in noted)
+
+    async def _list(self, _context: Any, _params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(
+            tools=[
+                types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema)
+                for tool in self._tools.values()
+            ]
+        )
+
+    async def _call(self, _context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        tool, arguments = self._tools[params.name], params.arguments or {}
+        call_id = str(dict(params.meta or {})["claudecode/toolUseId"])
+        try:
+            earlier = [intent for intent in self._noted.values() if intent.call_id != call_id]
+            tool.check(tool.read(arguments), earlier)
+        except InvalidInput as problem:
+            return _result(f"Not recorded. {problem}", is_error=True)
+        self._noted[call_id] = Intent(call_id=call_id, tool=tool.name, input=arguments)
+        return _result("Recorded.", is_error=False)
+
+
+def _result(text: str, *, is_error: bool) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=is_error)

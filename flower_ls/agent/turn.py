@@ -1,0 +1,227 @@
+"""Runs one turn of one session in a process of its own, which is gone when the turn is."""
+
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Any, cast
+
+import anyio
+import claude_agent_sdk as sdk
+
+from flower_ls.agent.launch import Launch
+from flower_ls.agent.listener import Ended, Listener, Outcome, Paused
+from flower_ls.agent.meter import Meter
+from flower_ls.agent.session_store import WatchedStore
+from flower_ls.agent.tool_server import ToolServer
+from flower_ls.domain.faults import PASSING, Fault, classify
+from flower_ls.domain.record import Json
+from flower_ls.workspace.leash import Leash, leashed
+
+log = logging.getLogger(__name__)
+
+BRIEF_RETRY_S = 1.5
+"""The binary's first two retries come sooner than this, and keep the session's processes alive."""
+
+
+async def run_turn(launch: Launch, message: str, listener: Listener) -> Outcome:
+    """Cancelling it ends the binary and all its commands; the transcript has the turn so far."""
+    with leashed(launch.scratch, launch.variables) as leash:
+        turn = _Turn(launch, listener, leash)
+        async with anyio.create_task_group() as group:
+            group.start_soon(turn.run, message)
+            try:
+                await turn.over.wait()
+            finally:
+                turn.cut()
+        if turn.failure:
+            raise turn.failure
+        assert turn.outcome is not None
+        return turn.outcome
+
+
+class _Turn:
+    def __init__(self, launch: Launch, listener: Listener, leash: Leash) -> None:
+        self.over = anyio.Event()
+        self.outcome: Outcome | None = None
+        self.failure: Exception | None = None
+        self._launch, self._listener, self._leash = launch, listener, leash
+        self._tools = ToolServer(launch.our_tools)
+        self._meter = Meter(listener.spent)
+        self._stderr: deque[str] = deque(maxlen=20)
+        self._calls: set[str] = set()
+        self._progress = anyio.Event()
+        self._last_text = ""
+        self._stopping_with: Ended | Paused | None = None
+        self._is_cut = False
+        self._reading = anyio.CancelScope(shield=True)
+
+    def cut(self) -> None:
+        self._is_cut = True
+        self._leash.let_go()
+        self._progress.set()
+        self._reading.deadline = min(self._reading.deadline, anyio.current_time() + 1.5)
+
+    async def run(self, message: str) -> None:
+        """Shielded: the SDK stalls unless it is read to the end, and the leash makes that end come."""
+        client = None
+        try:
+            with self._reading:
+                client = sdk.ClaudeSDKClient(self._options())
+                await client.connect()
+                await client.query(message)
+                async for each in client.receive_response():
+                    self._guarded(self._read, each)
+                    self._progress.set()
+        except Exception as error:  # the SDK raises plain exceptions too
+            if client is None:
+                self._fail(error)
+            elif self.outcome is None and not self._is_cut:
+                log.warning("the SDK's binary failed", exc_info=True)
+                self.outcome = self._crash(str(error))
+        finally:
+            self._guarded(self._meter.close)
+            with anyio.CancelScope(shield=True):
+                if client:
+                    await client.disconnect()
+            self.outcome = self.outcome or self._crash("It gave no result.")
+            self.over.set()
+
+    def _options(self) -> sdk.ClaudeAgentOptions:
+        return self._launch.options(
+            self._leash,
+            stderr=self._stderr.append,
+            mcp_servers=self._tools.config,
+            session_store=WatchedStore(self._launch.transcript, self._stored, self._fail),
+            hooks={
+                "PreToolUse": self._hook(self._before_tool),
+                "PostToolBatch": self._hook(self._after_round),
+            },
+        )
+
+    def _crash(self, error: str) -> Fault:
+        fault = classify(None, "\n".join([error, *self._stderr]))
+        return (
+            fault if fault.kind == "transcript" else Fault("crash", f"The SDK's binary ended. {fault.text}")
+        )
+
+    def _fail(self, error: Exception) -> None:
+        self.failure = self.failure or error
+        self.cut()
+
+    def _guarded(self, action: Callable[..., None], *arguments: object) -> None:
+        try:
+            action(*arguments)
+        except Exception as error:  # noqa: BLE001  (raised again by the turn's owner)
+            self._fail(error)
+
+    def _read(self, message: sdk.Message) -> None:
+        match message:
+            case sdk.StreamEvent(event=event):
+                self._listener.awaits_model(event.get("type") != "message_stop")
+                if event.get("type") == "content_block_delta" and event["delta"].get("type") == "text_delta":
+                    self._listener.writes(event["delta"]["text"])
+                self._meter.stream_event(event)
+            case sdk.AssistantMessage() if message.model != "<synthetic>":  # those are the binary's errors
+                for block in message.content:
+                    self._read_block(block)
+                self._meter.whole_message(message.message_id, message.model, message.usage)
+                if self._meter.settled:
+                    self._listener.awaits_model(False)
+            # What a command returns while it is being killed says nothing of its outcome.
+            case sdk.UserMessage(content=list(blocks)) if not self._is_cut:
+                for block in blocks:
+                    if isinstance(block, sdk.ToolResultBlock):
+                        self._listener.returned(block.tool_use_id, _text_of(block), bool(block.is_error))
+            case sdk.SystemMessage(subtype="status", data={"status": "requesting"}):
+                self._listener.awaits_model(True)
+            case sdk.SystemMessage(subtype="init", data={"plugin_errors": [*problems]}) if problems:
+                self._listener.warns("plugin", f"A plugin did not load: {problems}")
+            case sdk.ResultMessage():
+                self._meter.reconcile(message.model_usage or {})
+                if not self._is_cut:
+                    self.outcome = self._outcome_of(message)
+            case _:
+                pass
+
+    def _read_block(self, block: sdk.ContentBlock) -> None:
+        if isinstance(block, sdk.TextBlock) and block.text.strip():
+            self._last_text = block.text
+            self._listener.said(block.text)
+        elif isinstance(block, sdk.ToolUseBlock):
+            self._listener.called(block.id, block.name, block.input)
+            self._calls.add(block.id)
+
+    def _outcome_of(self, result: sdk.ResultMessage) -> Outcome:
+        """Goes by `is_error`, since a failed request has the subtype "success"."""
+        if self._stopping_with is not None:
+            return self._stopping_with
+        if not result.is_error:
+            return Ended(result.result or self._last_text, ())
+        text = result.result or "; ".join(result.errors or ()) or result.subtype
+        if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
+            return Fault("overflow", text)
+        return classify(result.api_error_status, text)
+
+    def _stored(self, entry: Json) -> None:
+        """Only the transcript tells both what a failed request said and when it would be tried again."""
+        if entry.get("subtype") != "api_error" or self.outcome is not None or self._is_cut:
+            return
+        error = entry.get("error") or {}
+        text = str(error.get("formatted") or error.get("message"))
+        fault = classify(error.get("status"), text, entry.get("retryInMs", 0) / 1000)
+        if fault.kind == "fatal":  # the binary knows a way round that we do not
+            fault = fault._replace(kind="transient")
+        if fault.kind in PASSING and fault.retry_after_s <= BRIEF_RETRY_S:
+            self._listener.retries(fault)
+        else:
+            self.outcome = fault
+            self.cut()
+
+    def _hook(self, decide: Callable[[Json], Awaitable[Json]]) -> list[sdk.HookMatcher]:
+        async def hook(data: Any, _call_id: str | None, _context: sdk.HookContext) -> Any:
+            try:
+                return await decide(cast("Json", data))
+            except Exception as error:
+                self._fail(error)
+                raise
+
+        return [sdk.HookMatcher(hooks=[hook], on_failure="block")]
+
+    async def _reader_has(self, caught_up: Callable[[], bool]) -> None:
+        """Hooks overtake the stream, so they wait for it."""
+        while not caught_up() and not self._is_cut:
+            if self._progress.is_set():
+                self._progress = anyio.Event()
+            await self._progress.wait()
+
+    async def _before_tool(self, data: Json) -> Json:
+        await self._reader_has(lambda: data["tool_use_id"] in self._calls)
+        reason = (
+            "The session is ending."
+            if self._is_cut
+            else self._listener.refusal(data["tool_name"], data["tool_input"])
+        )
+        if reason is None:
+            return {}
+        denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
+
+    async def _after_round(self, data: Json) -> Json:
+        call_ids = [call["tool_use_id"] for call in data["tool_calls"]]
+        await self._reader_has(lambda: self._calls.issuperset(call_ids) and self._meter.settled)
+        if intents := self._tools.take(call_ids):
+            self._stopping_with = Ended(self._last_text, intents)
+            return {"continue_": False, "stopReason": "As intended. The outcome comes in the next message."}
+        decision = Paused() if self._is_cut else self._listener.between_rounds()
+        if isinstance(decision, Paused):
+            self._stopping_with = decision
+            return {"continue_": False, "stopReason": "A pause, not a fault. The next message says more."}
+        if not decision.note:
+            return {}
+        return {"hookSpecificOutput": {"hookEventName": "PostToolBatch", "additionalContext": decision.note}}
+
+
+def _text_of(result: sdk.ToolResultBlock) -> str:
+    if isinstance(result.content, list):
+        return "\n".join(block.get("text") or f"[{block.get('type')}]" for block in result.content)
+    return result.content or ""

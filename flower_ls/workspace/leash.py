@@ -1,0 +1,99 @@
+"""The host's hold on a process tree: letting go, or dying, ends the tree. See keeper.py for the other end."""
+
+import os
+import shlex
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+KEPT = sys.platform != "win32"
+"""Windows has no keeper: there a tree is ended through its parent links, and only by a living host."""
+
+
+class Leash:
+    """`folder` is scratch space that goes with the tree."""
+
+    def __init__(self, folder: Path, variables: Iterable[str]) -> None:
+        self.folder = folder
+        self.pid: int | None = None
+        """The tree's root, for systems without a keeper."""
+        self._end: int | None = None
+        if KEPT:
+            (folder / "environ").write_bytes(b"\0".join(map(os.fsencode, variables)))
+            os.mkfifo(folder / "leash")
+            self._end = os.open(folder / "leash", os.O_RDWR)
+
+    def command(self, *program: str) -> list[str]:
+        """The command that runs `program`, an absolute path and its arguments, on this leash."""
+        if not KEPT:
+            return list(program)
+        keeper, libraries = Path(__file__).with_name("keeper.py"), Path(psutil.__file__).parent.parent
+        return [sys.executable, "-IS", str(keeper), str(libraries), str(self.folder), *program]
+
+    def launcher(self, program: str) -> str:
+        """The same as one executable, for a caller that adds the arguments itself."""
+        if not KEPT:
+            return program
+        script = self.folder / "launch"
+        script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(self.command(program))} "$@"\n'))
+        script.chmod(0o700)
+        return str(script)
+
+    def let_go(self) -> None:
+        """Has the tree ended. The process that the host started exits last."""
+        if self._end is not None:
+            os.close(self._end)
+            self._end = None
+        elif not KEPT and self.pid is not None:
+            with suppress(psutil.Error):
+                root = psutil.Process(self.pid)
+                for process in (*root.children(recursive=True), root):
+                    with suppress(psutil.Error):
+                        process.kill()
+            self.pid = None
+
+
+@contextmanager
+def leashed(scratch: Path, variables: Iterable[str]) -> Iterator[Leash]:
+    """A leash for a tree that sees only the environment's `variables`. Wait for the tree within."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(dir=scratch, prefix=""))
+    try:
+        leash = Leash(folder, variables)
+        try:
+            yield leash
+        finally:
+            leash.let_go()
+    finally:
+        _clear(folder)
+
+
+def clear_leftovers(scratch: Path) -> None:
+    """Waits until the trees of a dead host have ended, and removes their folders."""
+    for folder in scratch.glob("*"):
+        _clear(folder)
+
+
+def _clear(folder: Path) -> None:
+    alive = folder / "alive"
+    with suppress(FileNotFoundError), alive.open("rb") as lock:
+        import fcntl
+
+        from flower_ls.workspace import keeper
+
+        for _ in range(200):  # its keeper is still ending the tree, which takes under 2 s
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.01)
+        began = alive.stat().st_mtime  # not found, unless the keeper was killed
+        if began > psutil.boot_time():
+            keeper.send(keeper.marked(str(folder), began), signal.SIGKILL)
+    shutil.rmtree(folder, ignore_errors=True)
