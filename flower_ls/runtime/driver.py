@@ -1,0 +1,103 @@
+"""Takes a run through its workflow, and records truthfully how it ended, whatever ended it."""
+
+import logging
+
+from msgspec.structs import replace
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.errors import Refusal
+from flower_ls.domain.state import TaskState
+from flower_ls.domain.text import count
+from flower_ls.runtime.endings import SessionFailed, StepAbort
+from flower_ls.runtime.engine import run_workflow
+from flower_ls.runtime.notes import EDITABLE, same_text
+from flower_ls.runtime.revisions import settle_notes, withdrawals
+from flower_ls.runtime.run import Run
+from flower_ls.runtime.task import Task
+from flower_ls.runtime.workflow import Workflow
+
+log = logging.getLogger(__name__)
+
+STOPPED = e.StatusChanged(status="stopped", reason="user", message="You stopped the task. Resume to go on.")
+HOST_ENDED = e.StatusChanged(
+    status="interrupted", message="The process that ran the task ended. Resume to go on."
+)
+
+
+async def drive(run: Run, workflow: Workflow) -> None:
+    ending = None
+    try:
+        with run.scope:
+            await run_workflow(run, workflow)
+            ending = _outcome(run.state)
+    except StepAbort as abort:
+        ending = e.StatusChanged(status="stopped", reason=abort.reason, message=str(abort))
+    except SessionFailed as failure:
+        ending = e.StatusChanged(status="failed", reason=failure.reason, message=str(failure))
+    except Refusal as refusal:
+        ending = e.StatusChanged(status="stopped", reason=refusal.code, message=str(refusal))
+    except OSError as error:
+        log.exception("task %s met a failing system call", run.task.id)
+        ending = e.StatusChanged(
+            status="stopped", reason="storage", message=f"{error}. Mend that, then resume."
+        )
+    except Exception as error:
+        log.exception("task %s failed", run.task.id)
+        problem = f"{type(error).__name__}: {error}. The server's log has the details."
+        ending = e.StatusChanged(status="failed", reason="error", message=problem)
+    finally:
+        _end(run.task, ending or run.ending or HOST_ENDED)
+        run.over.set()
+
+
+def recover(task: Task) -> None:
+    """Marks a task that the journal shows as active, although no host runs it."""
+    journal, state = task.site.journal, task.state
+    earlier = {
+        "brief.md": [entry.markdown for entry in journal.of_kind(task.id, e.BriefRevised)[-2:]],
+        "goal.md": [entry.goal.markdown for entry in journal.of_kind(task.id, e.GoalRevised)[-2:]],
+    }
+    # A file that holds the revision before the last is no edit: its host died before rewriting it.
+    on_disk = {name: task.notes.edit_on_disk(state, name) for name in EDITABLE}
+    behind = tuple(
+        name for name, text in on_disk.items() if text is not None and same_text(text, earlier[name][0])
+    )
+    task.notes.restore(state, overwrite=behind)
+    _end(task, HOST_ENDED)
+
+
+def _end(task: Task, ending: e.StatusChanged) -> None:
+    def record() -> None:
+        settle_notes(task)
+        task.record(*(withdrawals(task) if ending.status == "done" else []), ending)
+
+    if ending.reason == "storage":
+        task.site.database.spend_reserve()
+    try:
+        record()
+    except Refusal:
+        task.site.database.spend_reserve()
+        try:
+            record()
+        except Refusal:
+            log.exception("the end of task %s could not be recorded", task.id)
+            task.state = replace(task.state, status=ending)  # the next host will find it interrupted
+
+
+def _outcome(state: TaskState) -> e.StatusChanged:
+    verdict = state.verdict
+    if state.options.clarify_only:
+        return e.StatusChanged(
+            status="stopped", reason="clarify_only", message="The brief is written. Resume to go on."
+        )
+    if verdict is None or not state.options.goal:
+        return e.StatusChanged(
+            status="done", reason="unjudged", message="Finished. There was no goal, so nothing was judged."
+        )
+    if verdict.state == "achieved":
+        message = f"Achieved: {count(len(verdict.checks), 'check')} passed in round {verdict.round}."
+        return e.StatusChanged(status="done", reason="achieved", message=message)
+    left = "; ".join(f"{result.id} {result.text}" for result in verdict.checks if result.id in state.by_hand)
+    return e.StatusChanged(
+        status="done", reason="accepted", message=f"Accepted, not achieved. Check by hand: {left}"
+    )

@@ -1,0 +1,101 @@
+"""The one workflow engine. It always does the first thing that the journal shows as not done."""
+
+import inspect
+from contextlib import suppress
+from typing import TypeVar, cast
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.text import count
+from flower_ls.runtime.endings import Outdated, StepAbort
+from flower_ls.runtime.intents import act
+from flower_ls.runtime.news import is_outdated
+from flower_ls.runtime.revisions import adopt_edits
+from flower_ls.runtime.run import Run
+from flower_ls.runtime.session import Session
+from flower_ls.runtime.workflow import Context, MaybeAsync, Reject, Step, Workflow
+
+T = TypeVar("T")
+
+
+async def run_workflow(run: Run, workflow: Workflow) -> None:
+    """Returns when every step has ended. Raises StepAbort where one stops the task."""
+    ctx = Context(run, workflow)
+    if run.after.reason == "rounds":
+        _grant_more_attempts(ctx, workflow)
+    while step := await _first_due(ctx, workflow):
+        with suppress(Outdated):
+            await _advance(ctx, workflow, step)
+
+
+def _grant_more_attempts(ctx: Context, workflow: Workflow) -> None:
+    """To resume a task that ran out of attempts is to ask for more: up to a raised limit, or all anew."""
+    for step in workflow.steps:
+        state = ctx.run.state.step_state(step.name)
+        if state.phase == "failed" and step.on_fail == "stop":
+            ctx.run.task.record(e.StepReopened(step=step.name, fresh=state.rejections > _retries(ctx, step)))
+
+
+async def _first_due(ctx: Context, workflow: Workflow) -> Step | None:
+    task = ctx.run.task
+    adopt_edits(task)
+    for step in workflow.steps:
+        state = task.state.step_state(step.name)
+        ended = state.phase in ("passed", "failed")
+        outdated = ended and step.amendable and is_outdated(task.state, state.session_key, step.spec)
+        stops = state.phase == "failed" and step.on_fail == "stop"
+        if ended and not outdated and not stops:
+            continue
+        if step.when and not await _value(step.when(ctx)):
+            if state.phase == "new":
+                task.record(e.StepEnded(step=step.name, outcome="skipped"))
+            continue
+        if outdated:
+            task.record(e.StepReopened(step=step.name, fresh=True))
+        elif stops:
+            tries = count(state.attempt, "round")
+            raise StepAbort(
+                f"The {step.name} step did not pass in {tries}. Resume to give it more.", reason="rounds"
+            )
+        return step
+    return None
+
+
+async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
+    """Takes `step` through one attempt and its gate."""
+    run, name = ctx.run, step.name
+    state = run.state.step_state(name)
+    if state.phase != "working":
+        told = (state.message or "") if state.phase == "reopened" else state.message
+        run.task.record(e.AttemptStarted(step=name, attempt=state.attempt + 1, message=told))
+        state = run.state.steps[name]
+
+    def assignment() -> str:
+        return step.prompt if isinstance(step.prompt, str) else step.prompt(ctx)
+
+    session = Session(
+        run=run, spec=step.spec, key=state.session_key, step=name, assignment=assignment, act=act
+    )
+    await session.converse(state.attempt, state.message)
+    if await _first_due(ctx, workflow) is not step:
+        return  # a message has reopened an earlier step, which comes before this gate
+    result = ctx.results[name]
+    ruling = await _value(step.gate(result, ctx)) if step.gate else True
+    if ruling and not isinstance(ruling, Reject):
+        run.task.record(e.StepEnded(step=name, outcome="passed"))
+        return
+    if isinstance(ruling, Reject):
+        rejection = e.AttemptRejected(step=name, feedback=ruling.feedback, free=ruling.free)
+    else:
+        rejection = e.AttemptRejected(
+            step=name, feedback=await _value(step.on_reject(result, ctx)) if step.on_reject else None
+        )
+    last = not rejection.free and state.rejections >= _retries(ctx, step)
+    run.task.record(rejection, *([e.StepEnded(step=name, outcome="failed")] if last else []))
+
+
+def _retries(ctx: Context, step: Step) -> int:
+    return step.retries if isinstance(step.retries, int) else step.retries(ctx)
+
+
+async def _value(returned: MaybeAsync[T]) -> T:
+    return cast("T", await returned if inspect.isawaitable(returned) else returned)

@@ -1,0 +1,35 @@
+"""The default flow: clarify, set a goal, then work until a judge finds it achieved."""
+
+from flower_ls.runtime import roles
+from flower_ls.runtime.flow.approval import settle_goal
+from flower_ls.runtime.flow.briefing import write_brief
+from flower_ls.runtime.flow.judging import judge_work
+from flower_ls.runtime.wording import message
+from flower_ls.runtime.workflow import Step, Workflow
+
+
+def starter_flow() -> Workflow:
+    clarify = Step(
+        "clarify",
+        roles.clarifier(),
+        lambda ctx: message("clarify", request=ctx.prompt, options=ctx.options),
+        gate=write_brief,
+    )
+    goal = Step(
+        "goal",
+        roles.goal_setter(),
+        lambda ctx: message("set_goal", timeout_s=ctx.run.settings.check_timeout_s),
+        when=lambda ctx: ctx.options.goal and not ctx.options.clarify_only,
+        gate=settle_goal,
+        amendable=True,
+    )
+    work = Step(
+        "work",
+        roles.coordinator(),
+        lambda ctx: message("work", goal=ctx.run.state.goal, baseline=ctx.run.state.baseline),
+        when=lambda ctx: not ctx.options.clarify_only,
+        gate=judge_work,
+        retries=lambda ctx: ctx.options.rounds - 1,
+        amendable=True,
+    )
+    return Workflow([clarify, goal, work], name="default")

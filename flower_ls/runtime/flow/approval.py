@@ -1,0 +1,97 @@
+"""The goal step's gate: writes goal.md, has it approved, and runs its commands once before the work."""
+
+from msgspec.structs import replace
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.goal import Goal, needs_approval, warnings
+from flower_ls.domain.prices import dollars
+from flower_ls.domain.questions import Proposal, Question, options
+from flower_ls.runtime.endings import Outdated, StepAbort
+from flower_ls.runtime.flow.evidence import gather_evidence, goal_of, review_notes
+from flower_ls.runtime.questions import ask, asked, draft
+from flower_ls.runtime.revisions import add_message, goal_change, read_goal, withdrawals
+from flower_ls.runtime.run import Run
+from flower_ls.runtime.wording import message
+from flower_ls.runtime.workflow import Context, StepResult
+
+_CHOICES = options(approve="Approve", leave="Approve, and ask me nothing more")
+
+
+async def settle_goal(result: StepResult, ctx: Context) -> bool:
+    run, task = ctx.run, ctx.run.task
+    await review_notes(run)
+    session = run.state.sessions[run.state.steps[result.step].session_key]
+    assert session.ended is not None
+    call_id = session.ended.intents[0].call_id
+    if run.state.goal_call_id != call_id:
+        goal, present = read_goal(task, result.submission.markdown), run.state.goal
+        if present and present.markdown == goal.markdown:
+            task.record(e.GoalRevised(goal=present, author="agent", call_id=call_id))
+        else:
+            task.record(*goal_change(task, goal, "agent", call_id))
+    if run.state.approved != run.state.goal:
+        by = await _approver(run, f"approval:{call_id}")
+        task.record(*withdrawals(task, "approval"), e.GoalApproved(revision=goal_of(run).revision, by=by))
+    if run.state.baseline is None:
+        await _run_before_the_work(run)
+    return True
+
+
+async def _approver(run: Run, key: str) -> e.Approver:
+    question = asked(run.task, key)
+    if question is None or question.state == "open":
+        if not needs_approval(goal_of(run), run.state.approved):
+            return "unchanged"
+        if not run.state.options.approve:
+            return "flag"
+        if question is None and run.state.options.unattended:
+            return "unattended"
+    question = await ask(run, key, lambda: _approval(run))
+    if question.answer is not None:
+        add_message(run.task, question.answer, question.question_id)
+    if question.answer is not None or question.state == "withdrawn":
+        raise Outdated
+    if question.state == "answered":
+        return "user"
+    if run.state.options.unattended:
+        return "unattended"
+    raise StepAbort(
+        "The goal was not approved, so nothing has run. Resume to see it again.", reason="not_approved"
+    )
+
+
+def _approval(run: Run) -> Question:
+    goal, budget = goal_of(run), run.state.options.budget_usd
+    proposal = Proposal(
+        brief=run.state.brief or "",
+        statement=goal.statement,
+        checks=goal.checks,
+        goal_revision=goal.revision,
+        warnings=(*(text for _, text in warnings(goal)), *_dropped(goal, run.state.approved)),
+        payer=run.settings.payer or "",
+        budget_usd=budget,
+    )
+    text = message("approval", proposal=proposal, goal=goal, budget=dollars(budget) if budget else "no cap")
+    return replace(draft("approval", text, _CHOICES), proposal=proposal)
+
+
+def _dropped(goal: Goal, approved: Goal | None) -> list[str]:
+    kept = {check.id for check in goal.checks}
+    before = approved.checks if approved else ()
+    return [f"{check.id} ({check.text}) has been dropped." for check in before if check.id not in kept]
+
+
+async def _run_before_the_work(run: Run) -> None:
+    goal = goal_of(run)
+    evidence = await gather_evidence(run, goal)
+    passing = {each.id for each in evidence.runs if each.failure is None}
+    flags = [
+        e.Warned(
+            code="already_passes",
+            text=f"{check.id} ({check.text}) already passes, so it cannot show that the work was done.",
+            check_ids=(check.id,),
+        )
+        for check in goal.checks
+        if check.id in passing
+    ]
+    run.task.record(e.ChecksRan(round=0, evidence=evidence), *flags)

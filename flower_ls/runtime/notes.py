@@ -1,0 +1,154 @@
+"""Writes a task's notes into the workbench. They follow the journal, and can always be made anew from it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.decoding import decode
+from flower_ls.domain.errors import InvalidInput, Refusal
+from flower_ls.domain.record import Json
+from flower_ls.domain.state import TaskState
+from flower_ls.runtime.site import Site
+from flower_ls.workspace.files import write_atomically
+
+Editable = Literal["brief.md", "goal.md"]
+EDITABLE: tuple[Editable, ...] = ("brief.md", "goal.md")
+
+
+def in_force(state: TaskState, name: Editable) -> str | None:
+    return state.brief if name == "brief.md" else state.goal.markdown if state.goal else None
+
+
+def same_text(one: str, other: str) -> bool:
+    """Editors add line ends, and change them, without a word."""
+    return (
+        one.replace("\r\n", "\n").lstrip("\ufeff").rstrip()
+        == other.replace("\r\n", "\n").lstrip("\ufeff").rstrip()
+    )
+
+
+class Notes:
+    def __init__(self, task_id: str, site: Site) -> None:
+        self._task_id, self._site = task_id, site
+
+    def folder(self, state: TaskState) -> Path:
+        return self._site.workbench.notes(self._task_id, archived=state.archived)
+
+    def edit_on_disk(self, state: TaskState, name: Editable) -> str | None:
+        """The file's text, where that is not the text in force."""
+        if (official := in_force(state, name)) is None:
+            return None
+        try:
+            data = (self.folder(state) / name).read_bytes()
+            text = official if data == official.encode() else decode(data)
+        except (OSError, InvalidInput):
+            return None
+        return None if same_text(text, official) else text
+
+    def follow(self, before: TaskState, after: TaskState) -> list[e.Warned]:
+        """Brings the files in line with a change of state. Returns what the user should hear of it."""
+        warnings = []
+        try:
+            if before.archived != after.archived and self.folder(before).is_dir():
+                self.folder(after).parent.mkdir(parents=True, exist_ok=True)
+                self.folder(before).rename(self.folder(after))
+            for name in EDITABLE:
+                if (text := in_force(after, name)) is not None and text != in_force(before, name):
+                    warnings += self._replace(before, after, name, text)
+            if before.questions is not after.questions:
+                self._write(after, "questions.md", "".join(_question_log(after)))
+            if before.status is not after.status or before.steps is not after.steps:
+                self._write(
+                    after,
+                    "manifest.json",
+                    json.dumps(self._manifest(after), indent=2, ensure_ascii=False) + "\n",
+                )
+        except (OSError, Refusal) as error:
+            # The journal has it all, so the task goes on. One that has ended has said why already.
+            if after.active:
+                warnings.append(
+                    e.Warned(code="notes", text=f"The task's notes could not be written: {error}")
+                )
+        return warnings
+
+    def restore(self, state: TaskState, *, overwrite: tuple[Editable, ...] = ()) -> None:
+        """Writes the notes that are missing, and those in `overwrite`."""
+        with suppress(OSError, Refusal):  # the next change reports it
+            elsewhere = self._site.workbench.notes(self._task_id, archived=not state.archived)
+            if not self.folder(state).exists() and elsewhere.is_dir():
+                self.folder(state).parent.mkdir(parents=True, exist_ok=True)
+                elsewhere.rename(self.folder(state))
+            for name in EDITABLE:
+                text = in_force(state, name)
+                if text is not None and (name in overwrite or not (self.folder(state) / name).exists()):
+                    self._write(state, name, text)
+        if not (self.folder(state) / "manifest.json").exists():
+            self.follow(msgspec.structs.replace(state, questions={}, steps={}), state)
+
+    def _replace(self, before: TaskState, after: TaskState, name: Editable, text: str) -> list[e.Warned]:
+        """Writes a new revision. An edit on disk that never came into force is kept beside it."""
+        edit = self.edit_on_disk(msgspec.structs.replace(before, archived=after.archived), name)
+        if edit is not None and same_text(edit, text):
+            return []  # the file is the source of this revision, and may be open in an editor
+        if edit is None:
+            self._write(after, name, text)
+            return []
+        kept = f"{Path(name).stem}.unused-{self._site.journal.newest(self._task_id)}.md"
+        self._write(after, kept, edit)
+        self._write(after, name, text)
+        return [
+            e.Warned(
+                code="edit_kept", text=f"{name} held an edit that was not in force. It is now in {kept}."
+            )
+        ]
+
+    def _write(self, state: TaskState, name: str, text: str) -> None:
+        if not self._site.workspace.is_dir():
+            raise FileNotFoundError(f"the workspace {self._site.workspace} has been moved or deleted")
+        self._site.mend_workbench()
+        write_atomically(self.folder(state) / name, text)
+
+    def _manifest(self, state: TaskState) -> Json:
+        faults = self._site.journal.of_kind(self._task_id, e.Faulted)
+        costs = state.cost_by("step")
+
+        def step(name: str) -> Json:
+            sessions = [session for session in state.sessions.values() if session.started.step == name]
+            return {
+                "step": name,
+                "state": state.steps[name].phase,
+                "attempts": state.steps[name].attempt,
+                "costUsd": costs.get(name, 0),
+                "sessions": [{"role": s.started.role, "sessionId": s.started.session_id} for s in sessions],
+                "retired": [session_id for session in sessions for session_id in session.retired],
+                "errors": [f"{fault.role}: {fault.text}" for fault in faults if fault.step == name][-50:],
+            }
+
+        return {
+            "taskId": self._task_id,
+            "title": state.title,
+            "status": state.status.status,
+            "reason": state.status.reason,
+            "message": state.status.message,
+            "costUsd": state.cost_usd,
+            "estimated": state.estimated,
+            "steps": [step(name) for name in state.steps],
+            "verdict": msgspec.to_builtins(state.verdict),
+            "byHand": state.by_hand,
+        }
+
+
+def _question_log(state: TaskState) -> Iterator[str]:
+    yield "# Questions\n"
+    for question in state.questions.values():
+        yield f"\n## {question.question_id} ({question.kind}, from the {question.role or 'runtime'})\n\n"
+        yield "Approve the goal?\n\n" if question.proposal else f"{question.text}\n\n"
+        yield "".join(f"- {option.label}\n" for option in question.options) + (
+            "\n" if question.options else ""
+        )
+        yield f"**{question.state.capitalize()}**" + (f": {question.reply}\n" if question.reply else "\n")

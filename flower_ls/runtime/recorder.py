@@ -1,0 +1,139 @@
+"""Writes what happens in a turn to the journal, and makes the decisions that a turn asks for."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+import anyio
+
+from flower_ls.agent.listener import GoOn, Paused
+from flower_ls.domain import entries as e
+from flower_ls.domain import prices
+from flower_ls.domain.faults import Fault
+from flower_ls.domain.record import Json
+from flower_ls.domain.text import head_and_tail, one_line
+from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX
+from flower_ls.runtime.clock import iso
+from flower_ls.runtime.notes import EDITABLE
+from flower_ls.runtime.run import Run
+from flower_ls.runtime.task import Delta
+
+SILENCE_S = 60
+"""After this long without a word from the model, the task shows that it waits."""
+
+_TELLING = ("command", "job", "question", "statement", "goal", "pattern", "url", "query", "skill")
+
+
+class Recorder:
+    """The listener of one turn."""
+
+    def __init__(self, run: Run, session: e.SessionStarted, decide: Callable[[], GoOn | Paused]) -> None:
+        self.responses = 0
+        self.between_rounds = decide
+        self._run, self._task, self._session = run, run.task, session
+        self._awaiting = False
+        self._sign_of_life = anyio.Event()
+
+    def awaits_model(self, waiting: bool) -> None:
+        self._awaiting = waiting
+        self._sign_of_life.set()
+        self._run.go_on(self)
+
+    async def show_silence(self) -> None:
+        """The binary gives up on a silent stream and asks again; until then, say what is going on."""
+        while True:
+            self._sign_of_life = anyio.Event()
+            async with anyio.create_task_group() as group:
+                if self._awaiting:
+                    group.start_soon(self._silence)
+                await self._sign_of_life.wait()
+                group.cancel_scope.cancel()
+
+    async def _silence(self) -> None:
+        await self._task.clock.sleep(SILENCE_S)
+        text = f"The model has sent the {self._session.role} nothing for {SILENCE_S} s."
+        self._run.wait(self, "silence", f"{text} If the connection stays silent, the request is sent again.")
+
+    def writes(self, text: str) -> None:
+        self._task.show(Delta(self._session.role, self._session.job_id, text))
+
+    def said(self, text: str) -> None:
+        self._remark(e.Said, text=text)
+
+    def called(self, call_id: str, tool: str, arguments: Json) -> None:
+        path = self._path_in(arguments)
+        if path and path.is_relative_to(self._task.site.workspace):
+            path = path.relative_to(self._task.site.workspace)
+        telling = next((arguments[name] for name in _TELLING if name in arguments), path or "")
+        summary = head_and_tail(str(telling), 1000) if tool == "Bash" else one_line(str(telling), 200)
+        shown = tool.removeprefix(OUR_PREFIX)
+        self._remark(
+            e.ToolCalled, call_id=call_id, tool=shown, summary=summary, path=path and path.as_posix()
+        )
+
+    def returned(self, call_id: str, text: str, is_error: bool) -> None:
+        self._remark(e.ToolReturned, call_id=call_id, text=head_and_tail(text, 2000), is_error=is_error)
+
+    def spent(self, model: str, tokens: prices.Tokens, exact: bool) -> None:
+        self.responses += exact
+        state, session, aside = self._task.state, self._session, self._run.aside
+        price = prices.listed_price(model)
+        cost = prices.cost_of(tokens, price or prices.UNKNOWN_MODEL)
+        estimated = price is None or not exact or tokens.context == 0
+        self._task.record(
+            e.Spent(
+                key=session.key,
+                role=session.role,
+                step=session.step,
+                round=state.step_state(session.step).attempt,
+                job_id=session.job_id,
+                model=model,
+                tokens=tokens,
+                cost_usd=cost,
+                estimated=estimated,
+                total_usd=state.cost_usd + (0 if aside else cost),
+                total_estimated=state.estimated or (estimated and not aside),
+                aside=aside,
+            )
+        )
+
+    def retries(self, fault: Fault) -> None:
+        self.faulted(fault, fault.retry_after_s)
+
+    def faulted(self, fault: Fault, retry_in_s: float | None) -> None:
+        """Records a failed request. With `retry_in_s` the task waits, until the model is next heard from."""
+        session, text = self._session, head_and_tail(fault.text, 2000)
+        retry_at = None if retry_in_s is None else iso(self._task.clock.now() + timedelta(seconds=retry_in_s))
+        self._task.record(
+            e.Faulted(
+                key=session.key,
+                role=session.role,
+                step=session.step,
+                fault=fault.kind,
+                text=text,
+                retry_at=retry_at,
+            )
+        )
+        if retry_in_s is not None:
+            reason = "transient" if fault.kind == "crash" else fault.kind
+            self._run.wait(self, reason, one_line(fault.text, 300), retry_in_s)
+
+    def warns(self, code: str, text: str) -> None:
+        self._task.warn(code, text)
+
+    def refusal(self, tool: str, arguments: Json) -> str | None:
+        notes = self._task.notes.folder(self._task.state)
+        if tool in FILE_WRITERS and self._path_in(arguments) in [notes / name for name in EDITABLE]:
+            return "Only the user changes the brief and the goal. If one is wrong, say so in your report."
+        return None
+
+    def _path_in(self, arguments: Json) -> Path | None:
+        path = arguments.get("file_path") or arguments.get("notebook_path")
+        if not isinstance(path, str) or "\0" in path:
+            return None
+        return (self._task.site.workspace / path).resolve()
+
+    def _remark(self, kind: Callable[..., e.Remark], **fields: object) -> None:
+        if not self._run.aside:
+            session = self._session
+            self._task.record(kind(key=session.key, role=session.role, job_id=session.job_id, **fields))

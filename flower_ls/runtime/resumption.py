@@ -1,0 +1,56 @@
+"""Picks up a turn that was cut short, by a stop, a crash, a pause or a failed request."""
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.state import SessionState
+from flower_ls.domain.tools import has_effects
+from flower_ls.domain.transcript import blocks, worth_keeping
+from flower_ls.runtime.task import Task
+from flower_ls.runtime.wording import message
+from flower_ls.store.transcripts import Transcript
+
+_RECAP_ENTRIES = 400
+
+
+def pick_up(task: Task, session: SessionState, transcript: Transcript, *, interrupted: bool) -> str:
+    """Trims the transcript to where the turn can go on from, and returns the message that makes it."""
+    assert session.turn is not None
+    key, turn = session.started.key, transcript.read(session.turn.mark)
+    kept = turn[: worth_keeping(turn)]
+    transcript.truncate(session.turn.mark + len(kept))
+
+    # The journal has a call before it runs; the transcript follows a moment later, or never.
+    journal = task.site.journal
+    results = {
+        r.call_id: r for r in journal.of_kind(task.id, e.ToolReturned, session.turn_seq) if r.key == key
+    }
+    known = {block["tool_use_id"] for block in blocks(kept, "tool_result")} & results.keys()
+    calls = [
+        (call, results.get(call.call_id))
+        for call in journal.of_kind(task.id, e.ToolCalled, session.turn_seq)
+        if call.key == key and call.call_id not in known and _may_have_acted(call)
+    ]
+    unanswered = None if kept else session.turn.message
+    return message("pick_up", unanswered=unanswered, calls=calls, interrupted=interrupted)
+
+
+def _may_have_acted(call: e.ToolCalled) -> bool:
+    return not call.tool.islower() and has_effects(call.tool)  # the journal names our tools in lower case
+
+
+def recap(task: Task, key: str | None = None) -> str:
+    """What has happened lately, from the journal: in the session `key`, or in the whole task."""
+    recent = task.site.journal.after(task.id, max(0, task.seq - _RECAP_ENTRIES), _RECAP_ENTRIES)
+    doings = [
+        stamped.entry
+        for stamped in recent
+        if isinstance(stamped.entry, e.Said | e.ToolCalled) and key in (None, stamped.entry.key)
+    ]
+    state = task.state
+    is_worker = key is not None and state.sessions[key].started.job_id is not None
+    return message(
+        "recap",
+        questions=[] if is_worker else [question for question in state.questions.values() if question.role],
+        jobs=[] if is_worker else list(state.jobs.values())[-20:],
+        verdict=None if is_worker else state.verdict,
+        doings=doings[-60:],
+    )

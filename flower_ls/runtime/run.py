@@ -1,0 +1,71 @@
+"""One run of a task, from a start or a resume to its next ending: its settings and its waits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import anyio
+
+from flower_ls.config.settings import Settings
+from flower_ls.domain import entries as e
+from flower_ls.domain.state import TaskState
+from flower_ls.runtime.clock import iso
+from flower_ls.runtime.task import Task
+
+
+class Run:
+    """`aside` is the oracle's: it has no say in the task's status, and spends apart from its budget."""
+
+    def __init__(self, task: Task, settings: Settings, *, aside: bool = False) -> None:
+        self.task = task
+        self.settings = settings
+        self.aside = aside
+        self.after = task.state.status
+        """How the run before this one ended."""
+        self.worker_slots = anyio.Semaphore(settings.workers)
+        self.scope = anyio.CancelScope()
+        self.over = anyio.Event()
+        self.ending: e.StatusChanged | None = None
+        """Why it was cancelled."""
+        self.turns: set[anyio.CancelScope] = set()
+        self.writers = 0
+        """How many sessions and checks that can write files are running now."""
+        self._waits: dict[object, e.StatusChanged] = {}
+
+    @property
+    def state(self) -> TaskState:
+        return self.task.state
+
+    def interrupt(self) -> None:
+        """Cuts the running turns short, and the waits between them. Each goes on with the news."""
+        for turn in self.turns:
+            turn.cancel()
+
+    def wait(self, who: object, reason: str, message: str, retry_in_s: float | None = None) -> None:
+        """Shows the task as waiting until `go_on(who)`."""
+        retry_at = None if retry_in_s is None else iso(self.task.clock.now() + timedelta(seconds=retry_in_s))
+        self._waits[who] = e.StatusChanged(
+            status="waiting", reason=reason, message=message, retry_at=retry_at
+        )
+        self._show_status()
+
+    def go_on(self, who: object) -> None:
+        if self._waits.pop(who, None):
+            self._show_status()
+
+    @contextmanager
+    def writing(self, writes: bool = True) -> Iterator[None]:
+        self.writers += writes
+        try:
+            yield
+        finally:
+            self.writers -= writes
+
+    def _show_status(self) -> None:
+        # A person is told of a question before anything else, since only they can end that wait.
+        waits = sorted(
+            self._waits.values(), key=lambda wait: (wait.reason != "question", wait.retry_at or "")
+        )
+        status = waits[0] if waits else e.StatusChanged(status="running")
+        if not self.aside and not self.scope.cancel_called and status != self.state.status:
+            self.task.record(status)

@@ -1,0 +1,37 @@
+"""A role as data: a prompt, tools, a model and limits. One session runner serves them all."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from flower_ls.domain.tools import READ_TOOLS, Tool, has_effects
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """Describes an agent. `name` is its role in events and in the cost report."""
+
+    name: str
+    instructions: str
+    _: KW_ONLY
+    allowed_tools: Sequence[str] = READ_TOOLS
+    """The SDK's tools that it has. It has no others, so the list is a wall."""
+    model: str | None = None
+    """By default the task's."""
+    effort: str | None = None
+    max_turns: int | None = None
+    """The most responses in one turn."""
+    description: str = ""
+    """For a worker: what the coordinator is told that it is good for."""
+    workers: Mapping[str, "AgentSpec"] = field(default_factory=dict)
+    """With any, it has `delegate`. The first is the default."""
+    can_ask: bool = False
+    """Whether it has `ask`."""
+    submits: Tool[Any] | None = None
+    """The tool by which it hands in its result. Without one, the result is its last text."""
+    sees_goal: bool = True
+    """Whether it is shown the goal, and told when that changes. Every agent is shown the brief."""
+
+    @property
+    def writes(self) -> bool:
+        return any(map(has_effects, self.allowed_tools))

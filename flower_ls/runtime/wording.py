@@ -1,0 +1,34 @@
+"""Everything that a model reads is a Markdown file under prompts/."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import jinja2
+
+_PROMPTS = Path(__file__).with_name("prompts")
+
+
+@cache
+def prompt(name: str) -> str:
+    """A system prompt. It has no variables: one changed byte there would void the prompt cache."""
+    return (_PROMPTS / f"{name}.md").read_text(encoding="utf-8")
+
+
+def message(name: str, /, **values: object) -> str:
+    """A message from prompts/messages/. A missing value is an error, and values stay plain text."""
+    return _templates().get_template(f"{name}.md").render(**values).strip("\n")
+
+
+@cache
+def _templates() -> "jinja2.Environment":
+    import jinja2
+
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_PROMPTS / "messages"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )

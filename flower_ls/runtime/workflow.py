@@ -1,0 +1,127 @@
+"""The parts that a workflow is made of. The default flow uses the same ones."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from flower_ls.domain.options import Options
+from flower_ls.runtime.run import Run
+from flower_ls.runtime.session import result_of
+from flower_ls.runtime.spec import AgentSpec
+from flower_ls.workspace.workbench import Workbench
+
+T = TypeVar("T")
+MaybeAsync: TypeAlias = T | Awaitable[T]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepResult:
+    """What a step's session has handed in."""
+
+    step: str
+    session_id: str
+    text: str
+    """Its last text."""
+    submission: Any
+    """The typed input of its submit tool, if it has one."""
+    attempts: int
+    cost_usd: float
+    """Of the whole step so far, with its workers and its gate."""
+
+
+@dataclass(frozen=True)
+class Reject:
+    """A gate's no, with what the same session is told. A `free` one does not count against `retries`."""
+
+    feedback: str
+    _: KW_ONLY
+    free: bool = False
+
+
+@dataclass(frozen=True)
+class Step:
+    """One agent with one assignment, and optionally a gate that its result must pass.
+
+    A resumed task calls these functions again for every step that has not ended, so they should look at
+    `ctx` rather than count their own calls.
+    """
+
+    name: str
+    spec: AgentSpec
+    prompt: "str | Callable[[Context], str]"
+    _: KW_ONLY
+    gate: "Callable[[StepResult, Context], MaybeAsync[bool | Reject]] | None" = None
+    """False has a new session start over, unless `on_reject` gives text for the old one."""
+    retries: "int | Callable[[Context], int]" = 0
+    on_reject: "Callable[[StepResult, Context], MaybeAsync[str | None]] | None" = None
+    on_fail: Literal["stop", "skip", "continue"] = "stop"
+    """With no retry left: stop the task, go on without a value, or go on with the rejected text."""
+    when: "Callable[[Context], MaybeAsync[bool]] | None" = None
+    reduce: "Callable[[StepResult, Context], object] | None" = None
+    """Makes `ctx[name]` from the result; by default that is its text."""
+    amendable: bool = False
+    """Whether a message or an edit from the user reopens the step after it has ended."""
+
+
+@dataclass(frozen=True)
+class Workflow:
+    """Steps that run one after the other. A task is resumed with the workflow of the same `name`."""
+
+    steps: Sequence[Step]
+    name: str = "workflow"
+
+    def __post_init__(self) -> None:
+        names = [step.name for step in self.steps]
+        if len(set(names)) < len(names):
+            raise ValueError(f"The steps of a workflow need names of their own, not {names}.")
+
+
+class Context:
+    """What a step's functions can see of the task. `ctx[name]` is the value of an earlier step."""
+
+    def __init__(self, run: Run, workflow: Workflow) -> None:
+        self.run = run
+        """The runtime's own handle, for the built-in steps. It is not part of the public API."""
+        self._steps = {step.name: step for step in workflow.steps}
+
+    @property
+    def prompt(self) -> str:
+        """The user's request."""
+        return self.run.state.prompt
+
+    @property
+    def options(self) -> Options:
+        return self.run.state.options
+
+    @property
+    def workbench(self) -> Workbench:
+        return self.run.task.site.workbench
+
+    @property
+    def results(self) -> Mapping[str, StepResult]:
+        """The latest result of each step that has one."""
+        state, results = self.run.state, {}
+        for name, step in self._steps.items():
+            session = state.sessions.get(state.step_state(name).session_key)
+            if session and session.ended and (result := result_of(step.spec, session.ended)):
+                results[name] = StepResult(
+                    step=name,
+                    session_id=session.started.session_id,
+                    text=result.text,
+                    submission=result.submission,
+                    attempts=state.steps[name].attempt,
+                    cost_usd=state.cost_by("step").get(name, 0),
+                )
+        return results
+
+    def __contains__(self, name: str) -> bool:
+        phase = self.run.state.step_state(name).phase
+        return phase == "passed" or (phase == "failed" and self._steps[name].on_fail == "continue")
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(f"The step {name!r} has no value: it has not passed.")
+        reduce, result = self._steps[name].reduce, self.results[name]
+        return (
+            reduce(result, self) if reduce and self.run.state.steps[name].phase == "passed" else result.text
+        )
