@@ -5,10 +5,13 @@ import shutil
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 
 from flower_ls.testing import ScriptedModel
+from tests.client import Client
+from tests.processes import gone, is_running
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -53,3 +56,35 @@ async def model():
 @pytest.fixture
 def environ(bare_environ, model):
     return {**bare_environ, **model.environ(), "ANTHROPIC_MODEL": "claude-sonnet-4-6"}
+
+
+@pytest.fixture
+async def connect(environ, project):
+    """Starts `flower-ls serve` and initializes it. Afterwards no server may have logged a traceback."""
+    clients, daemons = [], []
+
+    async def connect(
+        workspace=project, *, daemon=False, environ=environ, program=("-m", "flower_ls"), **params
+    ):
+        clients.append(
+            client := await Client.spawn(environ, *([] if daemon else ["--no-daemon"]), program=program)
+        )
+        await client.initialize(workspace, **params)
+        client.host = psutil.Process(
+            (await client.flower("describe"))["pid"] if daemon else client.process.pid
+        )
+        daemons.append(client.host)
+        return client
+
+    yield connect
+    logs = [await client.close() for client in clients]
+    for host in filter(is_running, daemons):
+        host.terminate()
+    await gone(*daemons)
+    logs += [log.read_text() for log in Path(environ["HOME"]).glob(".local/state/flower/daemons/*.log")]
+    assert "Traceback" not in "".join(logs), "".join(logs)
+
+
+@pytest.fixture
+async def client(connect):
+    return await connect()

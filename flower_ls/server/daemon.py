@@ -1,0 +1,152 @@
+"""A workspace's daemon: hosts its Runtime for any number of clients, and outlives them while a task lives.
+
+A relay starts it in the daemons' folder, with the listening socket as its stdin.
+"""
+
+import json
+import logging
+import os
+import socket
+import sys
+from collections.abc import Mapping
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+import anyio
+from anyio.abc import SocketListener, SocketStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from flower_ls.config.names import DAEMON_IDLE
+from flower_ls.runtime.runtime import Runtime
+from flower_ls.server.host import Host, log_to_stderr
+from flower_ls.server.rendezvous import MAX_GREETING, daemon_name, line
+from flower_ls.server.stdio import claim_stdio
+from flower_ls.version import __version__
+
+log = logging.getLogger(__name__)
+
+IDLE_S = 300.0
+_LOOK_EVERY_S = 0.5
+_FIRST_CLIENT_S = 30
+
+
+class Daemon:
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+        self._address = Path(f"{daemon_name(workspace)}.sock").absolute()
+        self._places = _inodes(workspace, self._address)
+        self._environ: dict[str, str] = {}
+        """The latest client's. It says where the state is kept and where git is."""
+        self._idle_s: float = _FIRST_CLIENT_S
+        self._idle_since = anyio.current_time()
+        self._clients = 0
+
+    async def run(self, listening: socket.socket) -> None:
+        async with AsyncExitStack() as stack:
+            # A relay that connects while we leave waits, and then starts our successor.
+            listener = await stack.enter_async_context(await SocketListener.from_socket(listening))
+            stack.callback(self._remove_address)
+            self._host = await stack.enter_async_context(Host(Runtime(self._workspace, self._environ)))
+            self._host.start_soon(self._accept, listener)
+            self._host.start_soon(self._leave_when_idle)
+            await self._host.ending.wait()
+
+    async def _accept(self, listener: SocketListener) -> None:
+        while True:
+            self._host.start_soon(self._serve, await listener.accept())
+
+    async def _serve(self, stream: SocketStream) -> None:
+        self._clients += 1
+        try:
+            async with stream:
+                await self._greet_and_serve(stream)
+                self._release_if_idle(leaving=1)  # before the client learns that we are done with it
+        except (
+            anyio.IncompleteRead,
+            anyio.DelimiterNotFound,
+            anyio.BrokenResourceError,
+            ValueError,
+            KeyError,
+        ):
+            log.info("a client left, or was no relay", exc_info=True)
+        finally:
+            self._clients -= 1
+            self._idle_since = anyio.current_time()
+
+    async def _greet_and_serve(self, stream: SocketStream) -> None:
+        greeting = json.loads(await BufferedByteReceiveStream(stream).receive_until(b"\n", MAX_GREETING))
+        version, environ = greeting["version"], greeting["environ"]
+        wanted = version != __version__ and (self._clients == 1 or _is_newer(version))
+        if self._host.ending.is_set() or self._has_moved() or (wanted and not self._host.runtime.busy):
+            self._host.ending.set()
+            await stream.send(line(stays=False))
+            await anyio.sleep_forever()
+        self._environ.clear()
+        self._environ.update(environ)
+        self._idle_s = _idle_time(environ)
+        notices = []
+        if version != __version__:
+            notices.append(
+                f"This is flower-ls {version}, but version {__version__} is still at work here and keeps its "
+                "task. It makes way when you next connect after that task has ended or been stopped."
+            )
+        await stream.send(line(stays=True))
+        await self._host.serve(stream, environ, notices)
+
+    async def _leave_when_idle(self) -> None:
+        while not self._has_moved():
+            if not self._release_if_idle():
+                self._idle_since = anyio.current_time()
+            elif anyio.current_time() - self._idle_since >= self._idle_s:
+                break
+            await anyio.sleep(_LOOK_EVERY_S)
+        self._host.ending.set()
+
+    def _release_if_idle(self, leaving: int = 0) -> bool:
+        """An idle daemon holds no lock, so that `--no-daemon` and a renamed folder find the way free."""
+        idle = self._clients == leaving and not self._host.runtime.busy
+        if idle:
+            self._host.runtime.release()
+        return idle
+
+    def _has_moved(self) -> bool:
+        """Whether the workspace or the socket is no longer the one that we were started for."""
+        return _inodes(self._workspace, self._address) != self._places
+
+    def _remove_address(self) -> None:
+        if _inodes(self._address) == self._places[1:]:
+            self._address.unlink()
+
+
+def _inodes(*paths: Path) -> list[int | None]:
+    found: list[int | None] = []
+    for path in paths:
+        try:
+            found.append(path.stat().st_ino)
+        except OSError:
+            found.append(None)
+    return found
+
+
+def _is_newer(version: str) -> bool:
+    def numbers(text: str) -> list[int]:
+        return [int(part) for part in text.split(".") if part.isdecimal()]
+
+    return numbers(version) > numbers(__version__)
+
+
+def _idle_time(environ: Mapping[str, str]) -> float:
+    with suppress(KeyError, ValueError):  # the settings report a bad value
+        return float(environ[DAEMON_IDLE])
+    return IDLE_S
+
+
+async def _main(workspace: Path) -> None:
+    stdio = claim_stdio()
+    os.close(stdio.output)
+    await Daemon(workspace).run(socket.socket(fileno=stdio.input))
+
+
+if __name__ == "__main__":
+    log_to_stderr()
+    anyio.run(_main, Path(sys.argv[1]))

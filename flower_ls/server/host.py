@@ -1,0 +1,128 @@
+"""Hosts one Runtime for its connections, and ends them in an order that loses nothing."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import Any, Self
+
+import anyio
+from anyio.abc import ByteStream
+
+from flower_ls.runtime.concurrency import task_group
+from flower_ls.runtime.runtime import Runtime
+from flower_ls.server.connection import Connection
+from flower_ls.server.opening import Opening
+from flower_ls.server.stdio import Stdio
+
+log = logging.getLogger(__name__)
+
+
+class Host:
+    """Leave it when `ending` is set, which SIGTERM, SIGHUP and SIGINT do too."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.ending = anyio.Event()
+        self._connections: set[Connection] = set()
+        self._exit = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        await self._exit.enter_async_context(self.runtime)
+        self._group = await self._exit.enter_async_context(task_group())
+        self._exit.push_async_callback(self._wind_up)
+        self.start_soon(self._end_on_signal)
+        return self
+
+    async def __aexit__(self, *failure: Any) -> bool | None:
+        return await self._exit.__aexit__(*failure)
+
+    def start_soon(self, action: Callable[..., Coroutine[Any, Any, None]], *arguments: object) -> None:
+        self._group.start_soon(action, *arguments)
+
+    async def serve(self, stream: ByteStream, environ: Mapping[str, str], notices: Sequence[str]) -> int:
+        """Serves one client to its end, and returns the exit code. Its failure is no other's."""
+        connection = Connection(stream, self.runtime, environ, notices)
+        self._connections.add(connection)
+        try:
+            return await connection.serve()
+        except Exception:
+            log.exception("a connection failed")
+            return 1
+        finally:
+            self._connections.discard(connection)
+
+    async def _wind_up(self) -> None:
+        """The tasks end first, so that clients still hear of it."""
+        await self.runtime.suspend()
+        with anyio.move_on_after(0.5):
+            for connection in tuple(self._connections):
+                await connection.outbox.flushed()
+        self._group.cancel_scope.cancel()
+
+    async def _end_on_signal(self) -> None:
+        if sys.platform != "win32":
+            with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGHUP, signal.SIGINT) as signals:
+                async for _ in signals:
+                    self.ending.set()
+
+
+class _StdioStream(ByteStream):
+    """Reads and writes in threads, so that a client that stops reading cannot stall the event loop."""
+
+    def __init__(self, stdio: Stdio, received: bytes) -> None:
+        self._stdio, self._received = stdio, received
+        self._threads = anyio.CapacityLimiter(2)
+
+    async def receive(self, max_bytes: int = 65536) -> bytes:
+        data, self._received = self._received, b""
+        data = data or await self._in_thread(self._stdio.read)
+        if not data:
+            raise anyio.EndOfStream
+        return data
+
+    async def send(self, item: bytes) -> None:
+        try:
+            await self._in_thread(self._stdio.write, item)
+        except OSError as error:
+            raise anyio.BrokenResourceError from error
+
+    async def _in_thread(self, action: Callable[..., Any], *arguments: object) -> Any:
+        return await anyio.to_thread.run_sync(
+            action, *arguments, abandon_on_cancel=True, limiter=self._threads
+        )
+
+    async def send_eof(self) -> None:
+        """The process's exit does that."""
+
+    async def aclose(self) -> None:
+        """The process's exit does that."""
+
+
+def host_directly(stdio: Stdio, opening: Opening, environ: Mapping[str, str], notices: Sequence[str]) -> int:
+    """Hosts the server on stdio. A task that is running when the client leaves is left to be resumed."""
+    exit_code = 0
+
+    async def serve(host: Host) -> None:
+        nonlocal exit_code
+        exit_code = await host.serve(_StdioStream(stdio, opening.received), environ, notices)
+        host.ending.set()
+
+    async def main() -> None:
+        async with Host(Runtime(opening.workspace, environ)) as host:
+            host.start_soon(serve, host)
+            await host.ending.wait()
+
+    log_to_stderr()
+    with suppress(KeyboardInterrupt):
+        anyio.run(main)
+    return exit_code
+
+
+def log_to_stderr() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("pygls").setLevel(logging.ERROR)
+    logging.getLogger("claude_agent_sdk").setLevel(
+        logging.CRITICAL
+    )  # it takes each ended process for a fault

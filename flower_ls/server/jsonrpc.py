@@ -1,0 +1,61 @@
+"""Reads a frame as a JSON-RPC message, and words the errors. The standard library only."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from flower_ls.protocol.framing import BadFrame
+
+PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR = (
+    -32700,
+    -32600,
+    -32601,
+    -32602,
+    -32603,
+)
+NOT_INITIALIZED, CANCELLED = -32002, -32800
+
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+
+
+class Message(NamedTuple):
+    """A request, or without an id a notification, or without a method a reply."""
+
+    id: int | str | None
+    method: str | None
+    params: Any
+
+
+class RpcError(Exception):
+    def __init__(
+        self, code: int, message: str, data: object = None, request_id: int | str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code, self.data, self.request_id = code, data, request_id
+
+    def reply(self, request_id: int | str | None = None) -> dict[str, Any]:
+        error = {"code": self.code, "message": str(self), **({"data": self.data} if self.data else {})}
+        return {"jsonrpc": "2.0", "id": self.request_id if request_id is None else request_id, "error": error}
+
+
+def read_message(body: bytes | BadFrame) -> Message:
+    if isinstance(body, BadFrame):
+        raise RpcError(PARSE_ERROR, body.problem)
+    try:
+        message = json.loads(body.decode())
+        if _SURROGATE.search(body):  # JavaScript can send half a pair, which cannot be stored
+            message = json.loads(json.dumps(message, ensure_ascii=False).encode("utf-8", "replace"))
+    except (ValueError, RecursionError) as error:
+        problem = f"The frame is not JSON in UTF-8 ({error}). Does its Content-Length count bytes?"
+        raise RpcError(PARSE_ERROR, problem) from None
+    if not isinstance(message, dict):
+        raise RpcError(INVALID_REQUEST, "A message is one JSON object; batches are not supported.")
+    request_id, method, params = message.get("id"), message.get("method"), message.get("params")
+    if request_id is not None and type(request_id) not in (int, str):
+        raise RpcError(INVALID_REQUEST, "`id` must be an integer or a string.")
+    is_reply = method is None and ("result" in message or "error" in message)
+    if message.get("jsonrpc") != "2.0" or not (is_reply or isinstance(method, str)):
+        raise RpcError(
+            INVALID_REQUEST, 'A message needs `jsonrpc: "2.0"` and a `method`.', request_id=request_id
+        )
+    return Message(request_id, method, {} if params in (None, []) else params)  # Lua's empty table is []

@@ -1,0 +1,34 @@
+"""`flower-ls serve`: learns the workspace from `initialize`, then relays to its daemon or hosts it here.
+
+This module and what it imports at the top use the standard library alone, for a fast start.
+"""
+
+import os
+import socket
+import sys
+
+from flower_ls.server.opening import read_opening
+from flower_ls.server.stdio import claim_stdio
+
+
+def serve(daemon: bool) -> int:
+    """Returns the exit code."""
+    environ, stdio = dict(os.environ), claim_stdio()
+    try:
+        opening = read_opening(stdio)
+    except (BrokenPipeError, KeyboardInterrupt):
+        return 1
+    if isinstance(opening, int):
+        return opening
+    notices = []
+    if daemon and hasattr(socket, "AF_UNIX") and sys.platform != "win32" and opening.workspace.is_dir():
+        from flower_ls.server.relay import NoDaemon, relay
+
+        try:
+            return relay(stdio, opening, environ)
+        except NoDaemon as problem:
+            notices.append(f"{problem} Tasks run in this process instead, and pause when it ends.")
+
+    from flower_ls.server.host import host_directly
+
+    return host_directly(stdio, opening, environ, notices)

@@ -1,0 +1,45 @@
+"""Follows journals for one client, with a cursor each. The journal is the only queue."""
+
+from flower_ls.domain.entries import Stamped
+from flower_ls.protocol.messages import DeltaNotice
+from flower_ls.protocol.notices import notice
+from flower_ls.runtime.task import Delta, Task
+from flower_ls.server.outbox import Outbox
+
+_PAGE = 64
+
+
+class Subscriptions:
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+        self._cursors: dict[Task, int] = {}
+
+    def subscribe(self, task: Task, after_seq: int) -> None:
+        self._cursors[task] = after_seq
+        self.catch_up()
+
+    def follow(self, task: Task, after_seq: int) -> None:
+        """Subscribes, unless the client follows `task` already and would hear something twice."""
+        self.subscribe(task, self._cursors.get(task, after_seq))
+
+    def watch(self, task: Task, what: Stamped | Delta) -> None:
+        if task not in self._cursors or not self._outbox.has_room:
+            return
+        if isinstance(what, Delta):
+            if self._cursors[task] == task.seq:
+                delta = DeltaNotice(task_id=task.id, role=what.role, job_id=what.job_id, text=what.text)
+                self._outbox.notify("flower/delta", delta)
+        elif what.seq == self._cursors[task] + 1:
+            self._send(task, what)
+        else:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        for task in self._cursors:
+            while self._cursors[task] < task.seq and self._outbox.has_room:
+                for stamped in task.site.journal.after(task.id, self._cursors[task], _PAGE):
+                    self._send(task, stamped)
+
+    def _send(self, task: Task, stamped: Stamped) -> None:
+        self._outbox.notify(*notice(task.id, stamped))
+        self._cursors[task] = stamped.seq

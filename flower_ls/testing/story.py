@@ -1,0 +1,183 @@
+"""The demo's story: a small real project, and the model's lines for a task on it.
+
+The first round's export joins its fields with commas and so breaks on "Hopper, Grace". The real check
+fails, the judge sends the work back, and the second round passes. No line depends on how often it has
+been asked for, so the story also survives being killed and resumed at any point.
+"""
+
+from pathlib import Path
+
+from flower_ls.testing.script import Line, Reply, Request, Responder, Script, call, in_session, say, together
+
+PROMPT = "Add a command that exports the orders as CSV"
+
+_PROGRAM = '''"""A tiny order book."""
+
+import json
+import sys
+from pathlib import Path
+
+
+def load():
+    return json.loads(Path(__file__).with_name("orders.json").read_text())
+
+
+def main(command="list"):
+    if command == "list":
+        for order in load():
+            print(f"#{order['id']} {order['name']}: {order['total']}")
+    else:
+        sys.exit(f"unknown command: {command}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
+'''
+_ORDERS = """[
+  {"id": 1, "name": "Ada Lovelace", "total": 120},
+  {"id": 2, "name": "Hopper, Grace", "total": 75},
+  {"id": 3, "name": "Alan Turing", "total": 30}
+]
+"""
+_README = "# Orders\n\n`python3 orders.py list` shows the orders.\n"
+_EXPORT = '    elif command == "export":\n        export()\n    else:\n'
+_NAIVE = """def export():
+    print("id,name,total")
+    for order in load():
+        print(f"{order['id']},{order['name']},{order['total']}")
+"""
+_QUOTING = """def export():
+    writer = csv.DictWriter(sys.stdout, ["id", "name", "total"], lineterminator="\\n")
+    writer.writeheader()
+    writer.writerows(load())
+"""
+_READ_BACK = (
+    "python3 orders.py export | python3 -c "
+    "\"import csv, sys; print([row['name'] for row in csv.DictReader(sys.stdin)])\""
+)
+
+
+def create_project(path: Path) -> None:
+    path.mkdir(parents=True, exist_ok=True)
+    for name, text in {"orders.py": _PROGRAM, "orders.json": _ORDERS, "README.md": _README}.items():
+        (path / name).write_text(text, encoding="utf-8")
+
+
+def script(pace: float = 0) -> Script:
+    """`pace` is the seconds between words, for those who watch."""
+
+    def paced(line: Line) -> Responder:
+        def respond(request: Request) -> Reply:
+            picked: object = line
+            while callable(picked):
+                picked = picked(request)
+            assert isinstance(picked, Reply)
+            context = 2500 + 600 * request.position
+            usage = {"input_tokens": 600, "cache_read_input_tokens": context, "output_tokens": 220}
+            return picked.but(pace=pace, delay=10 * pace, usage=usage)
+
+        return respond
+
+    roles: dict[str, Line] = {
+        "clarifier": _CLARIFIER,
+        "goal_setter": _GOAL,
+        "coordinator": _coordinator,
+        "worker": _worker,
+        "judge": _judge,
+        "oracle": say("The export command is in `orders.py`; the goal's checks decide when it is done."),
+    }
+    return {role: paced(line) for role, line in roles.items()}
+
+
+_CLARIFIER = in_session(
+    together(say("I'll look at how the orders are kept."), call("Read", file_path="orders.py")),
+    call("ask", question="Where should the CSV go?", options=["To standard output", "To a file, orders.csv"]),
+    call(
+        "submit_brief",
+        goal="`python3 orders.py export` prints all orders as CSV, for use in a spreadsheet.",
+        acceptance=[
+            "The first line is the header id,name,total",
+            "Every order can be read back unchanged",
+            "The README explains the command",
+        ],
+        boundaries=["Use the standard library only"],
+        assumptions=[
+            "The CSV goes to standard output (the scripted model assumes this, whatever you answer)"
+        ],
+    ),
+)
+
+_GOAL = call(
+    "submit_goal",
+    statement="Export the orders as CSV.",
+    checks=[
+        {
+            "text": "The export starts with a header",
+            "run": "python3 orders.py export",
+            "expect": "id,name,total",
+        },
+        {"text": "Every name can be read back", "run": _READ_BACK, "expect": "'Hopper, Grace'"},
+        {"text": "The README explains the command"},
+    ],
+)
+
+
+def _coordinator(request: Request) -> Reply:
+    jobs = sum(name == "delegate" for name, _ in request.calls)
+    if jobs == 0:
+        return together(
+            say("The code and the README do not overlap, so two workers can take them side by side."),
+            call("delegate", job="Add an `export` command to orders.py that prints the orders as CSV."),
+            call("delegate", job="Explain `python3 orders.py export` in README.md."),
+        )
+    if jobs == 2 and any("not achieved in round 1" in heard for heard in request.heard):
+        return together(
+            say("A name with a comma splits its row. That needs real quoting."),
+            call("delegate", job="Quote the fields of the export in orders.py, with the csv module."),
+        )
+    return say("The export command is written, and the README explains it.")
+
+
+def _worker(request: Request) -> Line:
+    if "Quote the fields" in request.opening:
+        fixed = _PROGRAM.replace("import json", "import csv\nimport json")
+        return in_session(
+            call("Read", file_path="orders.py"),
+            call("Write", file_path="orders.py", content=_with_export(fixed, _QUOTING)),
+            call("Bash", command=_READ_BACK),
+            say(
+                "Done: `orders.py` now writes with `csv.DictWriter`, and all three names are read back whole."
+            ),
+        )
+    if "Add an `export` command" in request.opening:
+        return in_session(
+            call("Read", file_path="orders.py"),
+            call("Write", file_path="orders.py", content=_with_export(_PROGRAM, _NAIVE)),
+            call("Bash", command="python3 orders.py export"),
+            say("Done: `python3 orders.py export` prints a header and three rows."),
+        )
+    explained = f"{_README}\n`python3 orders.py export > orders.csv` saves them as CSV.\n"
+    return in_session(
+        call("Read", file_path="README.md"),
+        call("Write", file_path="README.md", content=explained),
+        say("Done: `README.md` explains the export command."),
+    )
+
+
+def _with_export(program: str, export: str) -> str:
+    return program.replace("def main(", f"{export}\n\ndef main(").replace("    else:\n", _EXPORT)
+
+
+def _judge(request: Request) -> Line:
+    names = {"id": "c2", "state": "achieved", "reason": "All three names come back whole."}
+    if "FAILED" in request.opening:
+        reason = 'The comma in "Hopper, Grace" is not quoted, so that row has four fields.'
+        names = {"id": "c2", "state": "not_achieved", "reason": reason, "path": "orders.py"}
+    rulings = [
+        {"id": "c1", "state": "achieved", "reason": "The first line is id,name,total."},
+        names,
+        {"id": "c3", "state": "achieved", "reason": "The README shows the command.", "path": "README.md"},
+    ]
+    return in_session(
+        call("Bash", command="python3 orders.py export"), call("submit_verdict", checks=rulings)
+    )

@@ -1,0 +1,60 @@
+"""Lines for the scripted model, round one tiny task: write "hello" to greeting.txt."""
+
+import asyncio
+import re
+
+from flower_ls.testing import call, in_session, say
+
+GREETS = {"text": "The greeting says hello", "run": "cat greeting.txt", "expect": "hello"}
+BRIEF = call(
+    "submit_brief",
+    goal="Greet the reader",
+    acceptance=["greeting.txt says hello"],
+    boundaries=["Leave LICENSE alone"],
+    assumptions=[],
+)
+WRITE = call("Write", file_path="greeting.txt", content="hello\n")
+
+
+def goal(*checks):
+    return call("submit_goal", statement="Greet the reader.", checks=list(checks or [GREETS]))
+
+
+def ruling(state="achieved", **by_id):
+    """A judge who finds every check that it is shown to be `state`, or what `by_id` says."""
+
+    def rule(request):
+        ids = re.findall(r'<check id="(\w+)"', request.opening)
+        return call(
+            "submit_verdict",
+            checks=[
+                {"id": id_, "state": by_id.get(id_, state), "reason": f"I looked at {id_}."} for id_ in ids
+            ],
+        )
+
+    return rule
+
+
+def script(**roles):
+    """Every role behaves, but for those given."""
+    return {
+        "clarifier": BRIEF,
+        "goal_setter": goal(),
+        "coordinator": in_session(call("delegate", job="Write greeting.txt"), say("Finished.")),
+        "worker": in_session(WRITE, say("Wrote it.")),
+        "judge": ruling(),
+        **roles,
+    }
+
+
+class Held:
+    """A line that the model gives only once the test lets it."""
+
+    def __init__(self, line):
+        self.line = line
+        self.reached, self.released = asyncio.Event(), asyncio.Event()
+
+    async def __call__(self, _request):
+        self.reached.set()
+        await self.released.wait()
+        return self.line
