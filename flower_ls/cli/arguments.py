@@ -31,8 +31,11 @@ def _positions(arguments: Sequence[str], group: click.Group) -> Iterator[int]:
     """Where the arguments are that are neither a flag nor a flag's value."""
     flags = (flag for command in group.commands.values() for flag in command.params)
     valued = {
-        name for flag in flags if isinstance(flag, click.Option) and not flag.is_flag for name in flag.opts
-    }
+        name: not flag.is_flag
+        for flag in flags
+        if isinstance(flag, click.Option)
+        for name in (*flag.opts, *flag.secondary_opts)
+    } | dict.fromkeys(_HELP, False)
     numbered = enumerate(arguments)
     for index, argument in numbered:
         if argument == "--":
@@ -43,11 +46,12 @@ def _positions(arguments: Sequence[str], group: click.Group) -> Iterator[int]:
             next(numbered, None)
 
 
-def _wants_value(argument: str, valued: set[str]) -> bool:
+def _wants_value(argument: str, valued: dict[str, bool]) -> bool:
     if argument.startswith("--"):
-        return argument in valued
+        # What follows a mistyped flag is passed over, so that the error is about the flag.
+        return valued.get(argument, "=" not in argument)
     # In -vw the value is the next argument; in -wapp it is the rest of this one.
-    takers = [index for index, letter in enumerate(argument) if f"-{letter}" in valued]
+    takers = [index for index, letter in enumerate(argument) if valued.get(f"-{letter}")]
     return takers[:1] == [len(argument) - 1]
 
 

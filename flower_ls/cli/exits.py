@@ -24,8 +24,11 @@ class Failure(Exception):
 _STOPPED_FOR = {
     "clarify_only": Exit.OK,
     "model": Exit.USAGE,
+    "bad_setting": Exit.USAGE,
+    "missing_program": Exit.USAGE,
     "auth": Exit.SERVICE,
     "quota": Exit.SERVICE,
+    "outage": Exit.SERVICE,
 }
 
 

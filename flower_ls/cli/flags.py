@@ -94,9 +94,9 @@ common = _together(
 for_task = _together(
     click.option("-y", "--yes", "approve", flag_value=False, help="Approve the goal and its checks unseen."),
     click.option("--budget", "budgetUsd", type=_dollars, metavar="DOLLARS|none", help="Cap the task's cost."),
-    click.option("--rounds", type=click.IntRange(1, 10**9), metavar="N", help="Allow N rounds of work."),
+    click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Allow N rounds of work."),
     click.option(
-        "--asks", "maxAsks", type=click.IntRange(-1, 10**9), metavar="N",
+        "--asks", "maxAsks", type=click.IntRange(min=-1), metavar="N",
         help="Allow N questions; -1 allows any number.",
     ),
     click.option(

@@ -48,11 +48,14 @@ class Waking:
         return Feed(self._client, task_id, 0, self._user.notify)
 
     async def _continue(self, task: StateResult, sentence: str | None) -> Feed:
-        at_rest = not is_live(task) and task.status != "done"
-        if at_rest or sentence or self._order.options:
-            await self._set_going(partial(self._client.resume, task.task_id, sentence))
+        resume = partial(self._client.resume, task.task_id, sentence)
+        if not is_live(task):
+            await self._set_going(resume)
+        elif sentence or self._order.options:
+            await resume(self._order.options)
         # Whoever joins a task sees what led up to now. A script has no banner, so it sees an ending too.
-        recent = _RECENT_ENTRIES if is_live(task) or (self._order.json and not (at_rest or sentence)) else 0
+        stays_done = task.status == "done" and not sentence
+        recent = _RECENT_ENTRIES if is_live(task) or (stays_done and self._order.json) else 0
         feed = Feed(self._client, task.task_id, max(task.seq - recent, 0), self._user.notify)
         await feed.subscribe()
         return feed
@@ -105,7 +108,7 @@ class Waking:
         """The number of the chosen label. Enter chooses none."""
         self._user.screen.show(questions.menu(text, labels))
         numbers = {str(number): number for number in range(1, len(labels) + 1)} | by_word
-        while (typed := normal(await self._read(f"1-{len(labels)} picks"))) not in numbers:
+        while (typed := normal(await self._read(f"1-{len(labels)} picks an option"))) not in numbers:
             self._user.screen.warn(f"Answer with a number from 1 to {len(labels)}.")
         self._user.screen.show([line(labels[numbers[typed] - 1], lead=("→ ", "bold cyan")), GAP])
         return numbers[typed]

@@ -15,6 +15,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.layout.containers import ConditionalContainer
+from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from flower_ls.cli.race import background
@@ -48,6 +49,7 @@ class Footer:
             layout=self._layout(),
             key_bindings=self._keys(),
             output=output,
+            color_depth=ColorDepth.from_env(),  # heeds NO_COLOR
             erase_when_done=True,
             refresh_interval=_FRAME_S,
         )

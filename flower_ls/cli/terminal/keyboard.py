@@ -27,11 +27,20 @@ class Keyboard(Protocol):
 async def open_keyboard(screen: Screen, gestures: Gestures, status: StatusLine) -> AsyncIterator[Keyboard]:
     if not sys.stdin.isatty():
         yield PipedLines()
-    elif screen.stream is sys.stdout and sys.stdout.isatty() and os.environ.get("TERM", "dumb") != "dumb":
+    elif screen.stream is sys.stdout and _can_draw():
         from flower_ls.cli.terminal.footer import open_footer
 
         async with open_footer(screen, gestures, status) as footer:
             yield footer
     else:
-        # Another program may write to the terminal too, as tee does, so nothing is redrawn.
         yield TypedLines(gestures)
+
+
+def _can_draw() -> bool:
+    """Whether the terminal is ours alone. Behind tee, or as a background job, it is not."""
+    if not sys.stdout.isatty() or os.environ.get("TERM", "dumb") == "dumb":
+        return False
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # no job control, so no other job
+        return True

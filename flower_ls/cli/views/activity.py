@@ -94,8 +94,8 @@ class Activity:
         if not self._writer:
             return self._doing
         newest = " ".join(self._written.split())
-        while newest and cell_len(f"{self._writer}: {newest}") > room:
-            newest = newest[1:]
+        while len(newest) > 1 and cell_len(f"{self._writer}: {newest}") > room:
+            newest = "…" + newest[2:]
         return f"{self._writer}: {newest}"
 
     def _do(self, what: str) -> None:

@@ -3,11 +3,11 @@
 import math
 from datetime import UTC, datetime
 
+from flower_ls.domain import prices
+
 
 def dollars(amount: float, estimated: bool = False) -> str:
-    """Something that was paid for never reads $0.00."""
-    figure = f"${amount:,.2f}" if amount == 0 or amount >= 0.01 else f"${max(amount, 0.0001):.4f}"
-    return f"about {figure}" if estimated else figure
+    return f"about {prices.dollars(amount)}" if estimated else prices.dollars(amount)
 
 
 def tokens(number: int) -> str:

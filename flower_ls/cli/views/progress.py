@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from flower_ls.cli.terminal.text import GAP, Line, Piece, line, styled
 from flower_ls.cli.views import checks
 from flower_ls.cli.views.figures import duration, next_try, words
-from flower_ls.domain.goal import Check
+from flower_ls.domain.questions import Proposal
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import count, one_line
 from flower_ls.domain.verdict import CommandRun
@@ -26,7 +26,7 @@ class Progress:
     def __init__(self, *, verbose: bool) -> None:
         self._verbose = verbose
         self._goal: m.GoalNotice | None = None
-        self._checks: dict[str, Check] = {}
+        self._revision_asked: int | None = None
 
     def lines(self, notice: Record) -> Iterator[Line]:
         match notice:
@@ -34,14 +34,15 @@ class Progress:
                 yield from self._event(notice)
             case m.GoalNotice():
                 self._goal = notice
-                self._checks = {check.id: check for check in notice.checks}
             case m.VerdictNotice(stale=True):
-                yield checks.stale(notice)
+                if notice.state != "not_achieved":  # that one is meant to be overtaken by the next round
+                    yield checks.stale(notice)
             case m.VerdictNotice():
                 yield from checks.verdict_table(notice, verbose=self._verbose)
-            case m.StatusNotice(status="waiting", reason=reason) if reason != "question":
-                again = f" ({next_try(notice.retry_at)})" if notice.retry_at else ""
-                yield _warning(f"{notice.message or f'Waiting: {words(reason or str())}.'}{again}")
+            case m.QuestionNotice(state="open", proposal=Proposal(goal_revision=revision)):
+                self._revision_asked = revision
+            case _:
+                pass
 
     def _event(self, event: m.EventNotice) -> Iterator[Line]:
         text = (event.text or "").strip()
@@ -64,22 +65,31 @@ class Progress:
                 yield from self._job(event, text)
             case m.EventNotice(kind="check", result=CommandRun() as run):
                 yield self._check(run)
-            case m.EventNotice(kind="evidence", round=0) if self._checks:
+            case m.EventNotice(kind="evidence", round=0, check_ids=(_, *_)):
                 yield _row("checks", ("That was the run before the work, where failing is expected.", "dim"))
-            case m.EventNotice(kind="approval", state=str(by)) if by in _APPROVED and self._goal:
-                yield from (GAP, line(("Goal", "bold underline"), (f" ({_APPROVED[by]})", "dim")))
-                yield line(self._goal.statement, indent=2)
-                yield from (*checks.with_commands(self._goal.checks), GAP)
+            case m.EventNotice(kind="approval", state=str(by)) if by in _APPROVED:
+                yield from self._approved_unseen(by)
             case m.EventNotice(kind="message", state="queued"):
                 yield _row("you", (text, "bold"))
             case m.EventNotice(kind="message", state="delivered"):
                 yield _by(event, ("has your message", "dim"))
-            case m.EventNotice(kind="warning"):
+            case m.EventNotice(kind="warning") if event.code != "unverifiable":  # the goal shows those
                 yield _warning(text)
-            case m.EventNotice(kind="error") | m.EventNotice(kind="retry") if (
-                self._verbose or not event.retry_at
-            ):
+            case m.EventNotice(kind="retry", retry_at=str(at)):
+                yield _warning(f"{one_line(text, _SUMMARY)} ({words(event.code or 'fault')}; {next_try(at)})")
+            case m.EventNotice(kind="error"):
                 yield _by(event, (f"✗ {one_line(text, _SUMMARY)}", "red"))
+            case _:
+                pass
+
+    def _approved_unseen(self, by: str) -> Iterator[Line]:
+        if self._goal and self._goal.revision != self._revision_asked:
+            yield from (GAP, line(("Goal", "bold underline"), (f" ({_APPROVED[by]})", "dim")))
+            yield line(self._goal.statement, indent=2)
+            yield from checks.with_commands(self._goal.checks)
+        else:
+            yield line(f"The goal is {_APPROVED[by]}.", indent=2, style="dim")
+        yield GAP
 
     def _job(self, event: m.EventNotice, text: str) -> Iterator[Line]:
         said = text if self._verbose else one_line(text, _SUMMARY)

@@ -15,7 +15,7 @@ _BULLET = re.compile(r" *[-*] ")
 _APPROVE = "Start the work on this goal?"
 _UNANSWERED = {
     "skipped": "Skipped.",
-    "timeout": "Not answered in time.",
+    "timeout": "Nobody answered.",
     "withdrawn": "The question was withdrawn.",
 }
 _TEXT_MEANS = {"approval": "say what to change", "unachievable": "say how to amend the goal"}
@@ -39,7 +39,7 @@ def hint(question: Question) -> str:
     """What may be typed."""
     last = len(question.options)
     ways = [
-        f"1-{last} picks" if last > 1 else "1 picks" if last else "",
+        f"1-{last} picks an option" if last > 1 else "1 picks the option" if last else "",
         _TEXT_MEANS.get(question.kind, "type an answer") if question.free_text else "",
         "$40 sets a new budget" if question.kind == "budget" else "",
         "Enter skips" if question.kind == "clarify" else "",

@@ -1,0 +1,67 @@
+"""Bad input gets a clear error and exit code 2. It asks the model nothing and creates nothing."""
+
+import pytest
+
+from flower_ls.version import __version__
+
+
+@pytest.fixture(autouse=True)
+def leaves_no_trace(model, project):
+    yield
+    assert model.requests == []
+    assert list(project.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["go", "  "], "The prompt is empty"),
+        ([], "There is no task here yet"),
+        (["--new"], "--new needs a prompt"),
+        (["stauts"], "Did you mean status?"),
+        (["fix", "the", "bug"], "flower-ls go 'fix the bug'"),
+        (["go", "fix", "the bug"], "in quotes"),
+        (["-w", "nowhere", "Fix it"], "nowhere does not exist"),
+        (["--bugdet", "5", "Fix it"], "--budget"),
+        (["Fix it", "--budget", "nan"], "not an amount in dollars"),
+        (["Fix it", "--detach"], "--detach needs the daemon"),
+        ([b"Fix \xff it"], "not valid text"),
+    ],
+)
+async def test_a_usage_error_says_what_to_do(cli, arguments, advice):
+    ended = await cli.run(*arguments)
+    assert (ended.code, ended.out) == (2, "")
+    assert advice in ended.err
+
+
+async def test_without_credentials(cli):
+    del cli.environ["ANTHROPIC_API_KEY"]
+    ended = await cli.run("Fix it", "--json")
+    assert (ended.code, ended.out) == (2, "")
+    assert "ANTHROPIC_API_KEY" in ended.err
+
+
+async def test_an_empty_prompt_on_a_terminal(cli):
+    program = await cli.terminal()
+    await program.answer("a sentence is enough", "")
+    ended = await program.end()
+    assert ended.code == 2
+    assert "nothing was started" in ended.out
+
+
+async def test_status_and_stop_without_a_task(cli):
+    assert await cli.run("--json", "status") == (0, "null\n", "")
+    stopped = await cli.run("stop", "-W")
+    assert stopped.code == 0
+    assert "Nothing to stop" in stopped.out
+    assert "-W has no effect" in stopped.err
+
+
+async def test_verbose_shows_the_settings_masked(cli):
+    ended = await cli.run("-v", "status")
+    assert "ANTHROPIC_API_KEY=" in ended.out
+    assert cli.environ["ANTHROPIC_API_KEY"] not in ended.out
+
+
+async def test_version(cli):
+    assert await cli.run("--version") == (0, f"flower-ls {__version__}\n", "")

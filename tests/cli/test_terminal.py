@@ -1,0 +1,111 @@
+"""Whole tasks with a person at a real pseudo-terminal."""
+
+import re
+
+import pytest
+
+from flower_ls.testing import error, say
+from tests.cli.program import CTRL_C, ENTER
+from tests.cli.scripts import ASK, BRIEF, PROMPT, Held, task
+
+pytestmark = pytest.mark.scenario
+
+CLARIFY = "Enter skips"
+APPROVAL = "say what to change"
+MESSAGE = "Enter goes on"
+
+
+async def test_questions_take_only_what_is_typed_at_them(cli, model):
+    model.script = task(clarifier=[held := Held(ASK), ASK, BRIEF])
+    program = await cli.terminal()
+    await program.answer("a sentence is enough", PROMPT)
+    await held.reached()
+    program.type("1" + ENTER)
+    held.release()
+
+    await program.answer(CLARIFY, "？why do you ask")
+    await program.expect("The oracle has spoken.")
+    await program.answer(CLARIFY, "2")
+    await program.expect("→ French")
+    await program.answer(CLARIFY, "")
+    await program.expect("→ Skipped")
+    await program.expect("$ echo hello")
+    await program.expect("goal.md")
+    await program.answer(APPROVAL, "")
+    await program.expect("Answer with a number")
+    await program.answer(APPROVAL, "1")
+
+    assert (await program.end()).code == 0
+    assert "French" in model.requests_of("clarifier")[1].latest
+
+
+async def test_the_first_ctrl_c_interrupts_and_the_second_stops(cli, model):
+    first, second = Held(say("Never said.")), Held(say("Never said."))
+    model.script = task(coordinator=[first, second])
+    program = await cli.terminal(PROMPT, "--yes")
+    await first.reached()
+    await program.expect("Ctrl-C interrupts")
+
+    program.type(CTRL_C)
+    await program.answer(MESSAGE, "")
+    await program.expect("Nothing sent")
+    program.type(CTRL_C)
+    await program.answer(MESSAGE, "Use capitals")
+    await second.reached()
+    assert "Use capitals" in model.requests_of("coordinator")[-1].latest
+    program.type(CTRL_C + CTRL_C)
+
+    ended = await program.end()
+    assert ended.code == 130
+    assert "Stopped: at your request" in ended.out
+
+
+async def test_waking_shows_the_task_and_asks_about_a_finished_one(cli, model):
+    model.script = task()
+    await cli.run(PROMPT, "--clarify-only")
+
+    program = await cli.terminal("--yes")
+    for words in (PROMPT, "stopped", "so far", "tokens"):
+        await program.expect(words)
+    await program.answer("Enter continues", "")
+    assert (await program.end()).code == 0
+
+    program = await cli.terminal("--clarify-only")
+    await program.expect("✓ c1  It greets")
+    await program.answer("Enter leaves it", "Say goodbye")
+    await program.expect("a follow-up or a new task?")
+    await program.answer("1-2 picks", "2")
+    assert (await program.end()).code == 0
+    assert (await cli.state())["title"] == "Say goodbye"
+
+
+async def test_a_wait_counts_down(cli, model):
+    model.script = task(
+        clarifier=error(429, "Slow down", "rate_limit_error").but(headers={"retry-after": "90"})
+    )
+    program = await cli.terminal(PROMPT)
+    await program.expect("next try in")
+    program.type(CTRL_C + CTRL_C)
+    assert (await program.end()).code == 130
+
+
+async def test_a_narrow_dumb_terminal_gets_plain_lines_that_fit(cli, model):
+    cli.environ["TERM"] = "dumb"
+    model.script = task()
+    program = await cli.terminal(PROMPT, columns=40)
+    await program.answer("1-2 picks", "1")
+
+    ended = await program.end()
+
+    assert ended.code == 0
+    assert b"\x1b" not in program.raw
+    assert max(map(len, ended.out.splitlines())) <= 40
+
+
+async def test_no_color(cli, model):
+    cli.environ["NO_COLOR"] = "1"
+    model.script = task(clarifier=[ASK, BRIEF])
+    program = await cli.terminal(PROMPT, "--clarify-only")
+    await program.answer(CLARIFY, "1")
+    await program.end()
+    assert not re.search(rb"\x1b\[(\d+;)*[349]\d[;m]", program.raw)
