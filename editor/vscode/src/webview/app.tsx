@@ -24,10 +24,11 @@ export function App({ view }: { view: View }) {
     );
   }
   if (!task) return <Welcome />;
+  const last = view.timeline.items.at(-1);
   return (
     <>
       <Header task={task} />
-      <Scroller key={task.taskId}>
+      <Scroller key={task.taskId} answer={last?.type === "oracle" ? last.key : undefined}>
         <Timeline timeline={view.timeline} streams={view.streams} live={isActive(task)} />
         {task.questions.map((question) => (
           <QuestionCard key={question.questionId} taskId={task.taskId} question={question} />

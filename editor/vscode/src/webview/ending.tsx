@@ -7,7 +7,7 @@ import { Icon } from "./parts/icon";
 export function Ending({ task }: { task: StateResult }) {
   const done = task.status === "done";
   const byHand = task.checks.filter(({ id }) => task.byHand.includes(id));
-  const resume = task.reason === "rounds" ? "Resume for One More Round" : "Resume";
+  const resume = task.reason === "rounds" ? "Resume with More Rounds" : "Resume";
   return (
     <footer class="ending">
       {byHand.length > 0 && (

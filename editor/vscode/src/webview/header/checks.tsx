@@ -5,6 +5,7 @@ import type { StateResult } from "../../protocol";
 import { send } from "../host";
 import { Fold } from "../parts/fold";
 import { Icon } from "../parts/icon";
+import { Phrase } from "../parts/phrase";
 
 export function Checks({ task }: { task: StateResult }) {
   const tally = task.verdict ? `${checksPassed(task)} of ${task.checks.length} passed` : "not judged yet";
@@ -31,7 +32,9 @@ export function Checks({ task }: { task: StateResult }) {
                 onClick={() => send({ type: "open", path: task.paths.goal, line: check.line })}
               >
                 <Icon name={icon} tone={tone} label={label} />
-                <span class="grow clipped">{check.text}</span>
+                <span class="grow clipped">
+                  <Phrase text={check.text} />
+                </span>
               </button>
             </li>
           );

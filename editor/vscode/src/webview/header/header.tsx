@@ -18,8 +18,7 @@ export function Header({ task }: { task: StateResult }) {
       <div class="row">
         <Icon name={icon} tone={tone} />
         <div class="grow" role="status">
-          <strong>{label}</strong>
-          {task.message && task.reason !== "question" && <p class="muted verbatim">{task.message}</p>}
+          <Status label={label} message={task.reason === "question" ? undefined : task.message} />
         </div>
         {isActive(task) && (
           <button
@@ -35,6 +34,17 @@ export function Header({ task }: { task: StateResult }) {
       {task.checks.length > 0 && !approving && <Checks task={task} />}
       <Cost task={task} />
     </header>
+  );
+}
+
+function Status({ label, message = "" }: { label: string; message?: string }) {
+  // A message that opens with the label goes on from it, so that the word is not read twice.
+  const continues = message.startsWith(label);
+  return (
+    <p class="verbatim">
+      <strong>{label}</strong>
+      {message && <span class="muted">{continues ? message.slice(label.length) : `\n${message}`}</span>}
+    </p>
   );
 }
 

@@ -12,7 +12,13 @@ function restingPlace(frame: HTMLElement): number {
   return question ? Math.min(end, question.offsetTop - MARGIN) : end;
 }
 
-export function Scroller({ children }: { children: ComponentChildren }) {
+interface Props {
+  /** The key of an answer that ends the timeline. The user asked for it, so it is shown wherever they are. */
+  answer?: number;
+  children: ComponentChildren;
+}
+
+export function Scroller({ answer, children }: Props) {
   const frame = useRef<HTMLDivElement>(null);
   const following = useRef(true);
   const lastTop = useRef(0);
@@ -33,6 +39,14 @@ export function Scroller({ children }: { children: ComponentChildren }) {
 
   // Only news and a change of the panel's size move it; unfolding a card leaves it where it is.
   useLayoutEffect(follow, [children]);
+  useLayoutEffect(() => {
+    const element = frame.current;
+    const last = element?.querySelector<HTMLElement>(".timeline > :last-child");
+    if (answer === undefined || !element || !last) return;
+    following.current = false;
+    element.scrollTop = last.offsetTop - MARGIN;
+    track(element);
+  }, [answer]);
   useLayoutEffect(() => {
     const sizes = new ResizeObserver(follow);
     if (frame.current) sizes.observe(frame.current);

@@ -6,6 +6,7 @@ import { send } from "../host";
 import { Fold } from "../parts/fold";
 import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
+import { Phrase } from "../parts/phrase";
 import { Terminal } from "../parts/terminal";
 
 export function ProposalView({ proposal }: { proposal: Proposal }) {
@@ -31,17 +32,17 @@ export function ProposalView({ proposal }: { proposal: Proposal }) {
           </div>
         ))}
       </div>
-      <div class="part">
-        <Fold summary={<span class="label grow">Brief</span>} open>
-          <Markdown text={proposal.brief.replace(/^# .*\n/, "")} />
-        </Fold>
-      </div>
       <dl class="part terms">
         <dt>Budget</dt>
         <dd>{proposal.budgetUsd ? dollars(proposal.budgetUsd) : "No cap"}</dd>
         <dt>Paid by</dt>
         <dd>{proposal.payer}</dd>
       </dl>
+      <div class="part">
+        <Fold summary={<span class="label grow">Brief</span>} open>
+          <Markdown text={proposal.brief.replace(/^# .*\n/, "")} />
+        </Fold>
+      </div>
     </>
   );
 }
@@ -49,7 +50,9 @@ export function ProposalView({ proposal }: { proposal: Proposal }) {
 function ProposedCheck({ check }: { check: Check }) {
   return (
     <li class="proposed">
-      <p>{check.text}</p>
+      <p>
+        <Phrase text={check.text} />
+      </p>
       {check.run && <Terminal command={check.run} outcome={check.expect && `Must print: ${check.expect}`} />}
       {check.unverifiable ? (
         <p class="muted">Left for you to check by hand</p>

@@ -5,6 +5,7 @@ import { useForm } from "../form";
 import { Field, FormError } from "../parts/field";
 import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
+import { Phrase } from "../parts/phrase";
 import { ProposalView } from "./proposal";
 
 const WORDING: Record<Question["kind"], { title: string; placeholder: string; skip: string }> = {
@@ -43,16 +44,19 @@ export function QuestionCard({ taskId, question }: { taskId: string; question: Q
           <Markdown text={question.text} />
         </div>
       )}
-      <div class="options">
+      <div class={proposal ? "options pinned" : "options"}>
         {question.options.map(({ id, label }) => (
           <button
             key={id}
             type="button"
-            class={id === "approve" ? "primary" : proposal ? "secondary" : "choice"}
+            class={id === "approve" ? "primary" : proposal ? "secondary" : "choice row"}
             disabled={optionsOff}
             onClick={() => answer({ option: id, text })}
           >
-            {label}
+            {!proposal && <Icon name="circle-large" tone="quiet" />}
+            <span>
+              <Phrase text={label} />
+            </span>
           </button>
         ))}
       </div>

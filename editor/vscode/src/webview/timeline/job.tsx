@@ -7,9 +7,12 @@ import { FileLink } from "../parts/file-link";
 import { Fold } from "../parts/fold";
 import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
+import { Phrase } from "../parts/phrase";
 import { Actions } from "./activity";
 
 const MAX_FILES = 20;
+/** More characters than this may not fit the lines that an open card gives its title. */
+const LONG_TITLE = 90;
 
 const STANDINGS: Record<Job["state"] | "paused", Standing> = {
   running: { label: "Working", icon: "loading", tone: "busy" },
@@ -27,7 +30,9 @@ export function JobCard({ job, live, writing }: { job: Job; live: boolean; writi
     <>
       <Icon name={icon} tone={tone} />
       <span class="grow">
-        <span class="job-title">{title || "An earlier job"}</span>
+        <span class="job-title">
+          <Phrase text={title || "An earlier job"} />
+        </span>
         <span class="muted">
           {label}
           {job.files.length > 0 && ` · ${counted(job.files.length, "file")} changed`}
@@ -38,7 +43,7 @@ export function JobCard({ job, live, writing }: { job: Job; live: boolean; writi
   return (
     <article class="card job" aria-label={`Job: ${title}`}>
       <Fold summary={summary} open={state === "running"}>
-        {job.text.trim() !== title && (
+        {(job.text.trim() !== title || title.length > LONG_TITLE) && (
           <Fold
             summary={
               <>

@@ -30,6 +30,17 @@ export function Speech({ speaker, text }: { speaker: string; text: string }) {
 }
 
 export function Answered({ question }: { question: Question }) {
+  if (question.proposal && question.option) {
+    return (
+      <div class="row">
+        <Icon name="checklist" tone="quiet" />
+        <div class="grow">
+          <p class="muted">You approved the goal{question.option === "leave" && ", and no more questions"}</p>
+          <Markdown text={question.proposal.statement} />
+        </div>
+      </div>
+    );
+  }
   const chosen = question.options.find(({ id }) => id === question.option)?.label;
   const reply = [chosen, question.answer].filter(Boolean).join("\n");
   return (

@@ -9,16 +9,15 @@ import { Terminal } from "../parts/terminal";
 export function RunsLine({ pass, live }: { pass: Runs; live: boolean }) {
   const running = live && pass.round === undefined;
   const passed = pass.runs.filter(({ result }) => result && !result.failure).length;
-  const tally = `${passed} of ${counted(pass.runs.length, "command")}`;
-  const text = running
-    ? "Running the checks"
-    : pass.round === 0
-      ? `Before the work: ${tally}`
-      : `${tally} passed`;
+  const total = pass.runs.length;
+  const tally =
+    pass.round === 0
+      ? `${passed} of ${total} passed before the work`
+      : `${passed} of ${counted(total, "command")} passed`;
   const summary = (
     <>
       <Icon name={running ? "loading" : "beaker"} tone="quiet" />
-      <span class="grow muted">{text}</span>
+      <span class="grow muted">{running ? "Running the checks" : tally}</span>
     </>
   );
   return (

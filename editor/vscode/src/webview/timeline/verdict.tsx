@@ -6,6 +6,7 @@ import { FileLink } from "../parts/file-link";
 import { Fold } from "../parts/fold";
 import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
+import { Phrase } from "../parts/phrase";
 import { Terminal } from "../parts/terminal";
 
 export function VerdictCard({ verdict }: { verdict: Verdict }) {
@@ -33,7 +34,9 @@ function Ruling({ result }: { result: CheckResult }) {
   const summary = (
     <>
       <Icon name={icon} tone={tone} label={label} />
-      <span class="grow">{result.text}</span>
+      <span class="grow">
+        <Phrase text={result.text} />
+      </span>
     </>
   );
   const outcome = result.exitCode === undefined ? undefined : `Exit code ${result.exitCode}`;
