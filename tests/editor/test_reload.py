@@ -1,0 +1,40 @@
+"""Reloading the window loses nothing."""
+
+import pytest
+from playwright.async_api import expect
+
+from flower_ls.testing import story
+from tests.editor.hold import Hold
+
+pytestmark = [pytest.mark.editor, pytest.mark.xdist_group("editor")]
+
+DRAFT = "Half an answer, 还没写完"
+
+
+async def test_a_reload_in_mid_question_and_in_mid_work(open_window, project, model, environ):
+    story.create_project(project)
+    model.script = dict(story.script())
+    workers = Hold(model, "worker", when=lambda request: request.position == 1)
+    window = await open_window(environ)
+    await window.start(story.PROMPT)
+
+    answer = window.question.get_by_label("Your answer")
+    await answer.fill(DRAFT)
+    await answer.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
+    await answer.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    await window.reload()
+    await expect(answer).to_have_value(DRAFT)
+    await answer.press("Enter")
+    await window.button("Approve").click()
+    assert DRAFT in model.requests_of("clarifier")[-1].latest
+
+    at_work = window.timeline.locator(".job", has=window.panel.locator(".activity"))
+    await expect(at_work).to_have_count(2)
+    await window.reload()
+    await expect(at_work).to_have_count(2)
+    await expect(window.status).to_have_text("Working")
+    workers.release()
+
+    await expect(window.status_bar).to_contain_text("Achieved · 3/3")
+    await expect(window.timeline.locator(".verdict")).to_have_count(2)
+    await expect(window.timeline.get_by_text(DRAFT)).to_have_count(1)
