@@ -40,7 +40,7 @@ class Following:
         match await race(partial(self._watch, interview), partial(self._listen, interview)):
             case StateResult() as ended:
                 return await self._report(ended)
-            case Gesture.LEAVE if self._order.place.daemon:
+            case Gesture.LEAVE | Gesture.CLOSE_PIPE if self._order.place.daemon:
                 # Standard output may be the very thing that closed.
                 return self._detach(state, self._user.screen if sys.stdout.isatty() else Screen(sys.stderr))
             case _:
@@ -68,15 +68,15 @@ class Following:
         gestures = self._user.gestures
         while True:
             await race(interview.run, gestures.wait)
-            gesture = gestures.pending.popleft()
+            gesture = gestures.pending.pop(0)
             if gesture is not Gesture.INTERRUPT or not self._user.keyboard.attended:
                 return gesture
-            await race(self._take_message, gestures.wait)
-            if gestures.pending:
-                return gestures.pending.popleft()
+            # Ctrl-C also ends a `| tee`, which must not rob the user of the second Ctrl-C.
+            if second := await race(self._take_message, partial(gestures.wait, but=Gesture.CLOSE_PIPE)):
+                return second
 
     async def _take_message(self) -> None:
-        screen, task_id = self._user.screen, self._feed.task_id
+        screen, task_id = self._user.dialogue, self._feed.task_id
         screen.show([GAP, line("What should the task know? It works on while you type.", style="bold")])
         while typed := await self._user.keyboard.read(
             "a message cuts in · Enter goes on · Ctrl-C stops the task"
@@ -90,7 +90,7 @@ class Following:
                 screen.warn(str(refusal))
             else:
                 return
-        screen.show([line("Nothing sent.", style="dim"), GAP])
+        screen.show([line("No message: the task goes on.", style="dim"), GAP])
 
     async def _stop(self) -> Exit:
         with self._user.activity.aside("stopping"):

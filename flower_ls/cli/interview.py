@@ -73,15 +73,15 @@ class Interview:
         except Refused as refusal:
             if self._autopilot and refusal.code != "question_closed":
                 raise
-            self._user.screen.warn(str(refusal))
+            self._user.dialogue.warn(str(refusal))
             return refusal.code == "question_closed"
         except Unclear as unclear:
-            self._user.screen.warn(f"“{typed}” is no answer here. {unclear}" if typed else str(unclear))
+            self._user.dialogue.warn(f"“{typed}” is no answer here. {unclear}" if typed else str(unclear))
             return False
         return True
 
     async def _go_unattended(self) -> None:
-        self._user.screen.warn(
+        self._user.dialogue.warn(
             "The input has ended, so the task goes on unattended (--timeout none undoes this)."
         )
         # Shielded: the resume closes the question, which cancels us, and the feed must not miss an entry.
@@ -91,14 +91,14 @@ class Interview:
 
 
 async def consult_oracle(client: Client, user: User, task_id: str, typed: str) -> None:
-    user.screen.show([line(typed, lead=("› ", "magenta"))])
+    user.dialogue.show([line(typed, lead=("› ", "magenta"))])
     try:
         with user.activity.aside("the oracle is looking into it"):
             result = await client.oracle(task_id, typed[1:].strip())
     except Refused as refusal:
-        user.screen.warn(str(refusal))
+        user.dialogue.warn(str(refusal))
     else:
-        user.screen.show(questions.oracle_answer(result))
+        user.dialogue.show(questions.oracle_answer(result))
 
 
 def _content(question: Question) -> object:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from flower_ls.cli.connection import Notification
 from flower_ls.cli.order import Order
-from flower_ls.cli.terminal.gestures import Gesture, Gestures, catch_signals
+from flower_ls.cli.terminal.gestures import Gesture, Gestures
 from flower_ls.cli.terminal.keyboard import Keyboard, open_keyboard
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.views import questions
@@ -19,10 +19,12 @@ from flower_ls.domain.record import Record
 
 @dataclass(kw_only=True)
 class User:
-    """`screen` is for a person. With --json it is stderr, and `stream` takes the notifications."""
-
     screen: Screen
+    """Takes the account of the task. With --json it is stderr."""
+    dialogue: Screen
+    """Takes what calls for a reply. It is `screen`, unless that leads away from the person who types."""
     stream: Screen | None
+    """Takes the notifications, with --json."""
     keyboard: Keyboard
     gestures: Gestures
     activity: Activity
@@ -41,8 +43,9 @@ class User:
             self.screen.show(self.progress.lines(notice))
 
     def show_question(self, question: Question, goal_path: str) -> None:
-        self._shown.add(question.question_id)
-        self.screen.show(questions.asked(question, goal_path))
+        if self.dialogue is self.screen:
+            self._shown.add(question.question_id)
+        self.dialogue.show(questions.asked(question, goal_path))
 
 
 def screen_for(order: Order) -> Screen:
@@ -50,13 +53,16 @@ def screen_for(order: Order) -> Screen:
 
 
 @asynccontextmanager
-async def meet_user(order: Order, screen: Screen) -> AsyncIterator[User]:
+async def meet_user(order: Order, screen: Screen, gestures: Gestures) -> AsyncIterator[User]:
     stream = Screen(sys.stdout) if order.json else None
     activity = Activity()
-    async with catch_signals() as gestures, open_keyboard(screen, gestures, activity.status_line) as keyboard:
-        (stream or screen).on_close = lambda: gestures.add(Gesture.LEAVE)
+    async with open_keyboard(screen, gestures, activity.status_line) as keyboard:
+        closing = Gesture.LEAVE if sys.stdout.isatty() else Gesture.CLOSE_PIPE
+        (stream or screen).on_close = lambda: gestures.add(closing)
+        redirected = keyboard.attended and not screen.stream.isatty()
         yield User(
             screen=screen,
+            dialogue=Screen(sys.stderr) if redirected else screen,
             stream=stream,
             keyboard=keyboard,
             gestures=gestures,

@@ -15,6 +15,7 @@ from flower_ls.cli.terminal.text import GAP, line
 from flower_ls.cli.user import User
 from flower_ls.cli.views import questions, summary
 from flower_ls.domain.record import Json
+from flower_ls.domain.text import one_line
 from flower_ls.protocol.messages import StateResult
 
 _RECENT_ENTRIES = 40
@@ -45,6 +46,7 @@ class Waking:
         task_id = await self._set_going(partial(self._client.start, prompt, new=current is not None))
         if current:
             self._user.screen.show([summary.fact("Archived", current.title)])
+        self._user.screen.show([summary.fact("Task", one_line(prompt, 300), "bold")])
         return Feed(self._client, task_id, 0, self._user.notify)
 
     async def _continue(self, task: StateResult, sentence: str | None) -> Feed:
@@ -76,7 +78,7 @@ class Waking:
         if not self._user.keyboard.attended:
             missing = "--new needs a prompt" if self._order.new else "There is no task here yet"
             raise Failure(f'{missing}. Say what should be done: {self._order.program} go "…"')
-        self._user.screen.show(questions.menu("What should be done?", []))
+        self._user.dialogue.show(questions.menu("What should be done?", []))
         if prompt := await self._read("a sentence is enough; questions follow"):
             return prompt
         raise Failure("The prompt is empty, so nothing was started.")
@@ -99,24 +101,24 @@ class Waking:
     async def _ask_for_consent(self, problem: str) -> None:
         if not self._user.keyboard.attended:
             raise Failure(f"{problem}\nIf you trust that endpoint, run this again with --consent.")
-        self._user.screen.warn(problem)
+        self._user.dialogue.warn(problem)
         by_word = dict.fromkeys(YES, 1) | dict.fromkeys(NO, 2)
         if await self._choose("Send your credential to that endpoint?", ["Yes", "No"], by_word) == 2:
             raise Failure("Nothing was sent, and nothing was started.")
 
     async def _choose(self, text: str, labels: list[str], by_word: dict[str, int]) -> int:
         """The number of the chosen label. Enter chooses none."""
-        self._user.screen.show(questions.menu(text, labels))
+        self._user.dialogue.show(questions.menu(text, labels))
         numbers = {str(number): number for number in range(1, len(labels) + 1)} | by_word
         while (typed := normal(await self._read(f"1-{len(labels)} picks an option"))) not in numbers:
-            self._user.screen.warn(f"Answer with a number from 1 to {len(labels)}.")
-        self._user.screen.show([line(labels[numbers[typed] - 1], lead=("→ ", "bold cyan")), GAP])
+            self._user.dialogue.warn(f"Answer with a number from 1 to {len(labels)}.")
+        self._user.dialogue.show([line(labels[numbers[typed] - 1], lead=("→ ", "bold cyan")), GAP])
         return numbers[typed]
 
     async def _read(self, hint: str) -> str:
         typed = await race(partial(self._user.keyboard.read, hint), self._user.gestures.wait)
         self._heed_gestures()
-        return typed or ""
+        return typed if isinstance(typed, str) else ""
 
     def _heed_gestures(self) -> None:
         if self._user.gestures.pending:

@@ -31,8 +31,8 @@ class Cli:
         program.process.stdin.close()
         return await program.end()
 
-    async def terminal(self, *arguments, columns=100):
-        where = {"cwd": self.project, "env": {"TERM": "xterm", **self.environ}}
+    async def terminal(self, *arguments, columns=100, **streams):
+        where = {"cwd": self.project, "env": {"TERM": "xterm", **self.environ}, **streams}
         self.started.append(await Program.on_terminal([*self.flags, *arguments], columns, **where))
         return self.started[-1]
 

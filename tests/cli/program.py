@@ -54,12 +54,9 @@ class Program:
         process = await asyncio.create_subprocess_exec(
             *COMMAND,
             *arguments,
-            stdin=theirs,
-            stdout=theirs,
-            stderr=theirs,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
-            **where,
+            **dict.fromkeys(("stdin", "stdout", "stderr"), theirs) | where,
         )
         os.close(theirs)
         output = asyncio.StreamReader()

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from tests.cli.program import CTRL_D
-from tests.cli.scripts import ASK, BRIEF, PROMPT, Held, task
+from tests.cli.program import CTRL_C, CTRL_D
+from tests.cli.scripts import ASK, BRIEF, PASSING, PROMPT, Held, goal, task
 
 pytestmark = [pytest.mark.scenario, pytest.mark.usefixtures("daemon")]
 
@@ -39,6 +39,23 @@ async def test_a_closed_terminal_detaches_and_another_client_may_answer_first(cl
     await slow.expect("→ French")
     await slow.expect("Not sent: Wel")
     assert (quick.code, (await slow.end()).code) == (0, 0)
+
+
+async def test_ctrl_c_twice_stops_the_task_although_the_first_ends_the_pipe(cli, model):
+    model.script = task(clarifier=(first := Held(BRIEF)), goal_setter=(second := Held(goal(PASSING))))
+    reader, writer = os.pipe()
+    program = await cli.terminal(PROMPT, stdout=writer)
+    os.close(writer)
+    await first.reached()
+
+    program.type(CTRL_C)
+    await program.expect("Ctrl-C stops the task")
+    os.close(reader)
+    first.release()
+    await second.reached()
+    program.type(CTRL_C)
+
+    assert (await program.end()).code == 130
 
 
 async def test_ctrl_d_and_a_closed_pipe_detach(cli, model):

@@ -48,7 +48,7 @@ async def test_the_first_ctrl_c_interrupts_and_the_second_stops(cli, model):
 
     program.type(CTRL_C)
     await program.answer(MESSAGE, "")
-    await program.expect("Nothing sent")
+    await program.expect("No message")
     program.type(CTRL_C)
     await program.answer(MESSAGE, "Use capitals")
     await second.reached()
@@ -79,14 +79,19 @@ async def test_waking_shows_the_task_and_asks_about_a_finished_one(cli, model):
     assert (await cli.state())["title"] == "Say goodbye"
 
 
-async def test_a_wait_counts_down(cli, model):
+async def test_a_wait_counts_down_also_without_colour(cli, model):
+    cli.environ["NO_COLOR"] = "1"
     model.script = task(
         clarifier=error(429, "Slow down", "rate_limit_error").but(headers={"retry-after": "90"})
     )
     program = await cli.terminal(PROMPT)
-    await program.expect("next try in")
-    program.type(CTRL_C + CTRL_C)
+    await program.expect("waiting (rate limit), next try in")
+    program.type(CTRL_C)
+    await program.expect(MESSAGE)
+    program.type(CTRL_C)
+
     assert (await program.end()).code == 130
+    assert not re.search(rb"\x1b\[(\d+;)*[349]\d[;m]", program.raw)
 
 
 async def test_a_narrow_dumb_terminal_gets_plain_lines_that_fit(cli, model):
@@ -102,10 +107,12 @@ async def test_a_narrow_dumb_terminal_gets_plain_lines_that_fit(cli, model):
     assert max(map(len, ended.out.splitlines())) <= 40
 
 
-async def test_no_color(cli, model):
-    cli.environ["NO_COLOR"] = "1"
+async def test_questions_reach_the_terminal_when_the_output_goes_to_a_file(cli, model, tmp_path):
     model.script = task(clarifier=[ASK, BRIEF])
-    program = await cli.terminal(PROMPT, "--clarify-only")
-    await program.answer(CLARIFY, "1")
-    await program.end()
-    assert not re.search(rb"\x1b\[(\d+;)*[349]\d[;m]", program.raw)
+    with (tmp_path / "log").open("w") as log:
+        program = await cli.terminal(PROMPT, "--clarify-only", stdout=log)
+    await program.expect("2  French")
+    await program.answer(CLARIFY, "2")
+
+    assert (await program.end()).code == 0
+    assert "? In which language?\n→ French" in (tmp_path / "log").read_text()

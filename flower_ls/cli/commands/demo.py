@@ -37,17 +37,18 @@ def demo(yes: bool, verbose: bool, json: bool) -> Exit:
 
 
 async def _demo(autopilot: bool, verbose: bool, json: bool) -> Exit:
-    from flower_ls.testing import ScriptedModel, story
+    from flower_ls.testing import ScriptedModel
+    from flower_ls.testing.story import PROMPT, create_project, script
 
     project = Path(tempfile.mkdtemp(prefix="flower-demo-")).resolve()
-    story.create_project(project)
+    create_project(project)
     watched = sys.stdout.isatty() and not json
-    async with ScriptedModel(story.script(pace=_SECONDS_PER_WORD if watched else 0)) as model:
+    async with ScriptedModel(script(pace=_SECONDS_PER_WORD if watched else 0)) as model:
         with tempfile.TemporaryDirectory(prefix="flower-demo-home-") as home:
             order = Order(
                 place=Place(project, _environ(home) | model.environ(), daemon=False),
                 program=None,
-                prompt=story.PROMPT,
+                prompt=PROMPT,
                 verbose=verbose,
                 json=json,
                 autopilot=autopilot,

@@ -12,6 +12,7 @@ from flower_ls.cli.connection import connect
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.following import Following
 from flower_ls.cli.order import Order
+from flower_ls.cli.terminal.gestures import catch_signals
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.user import meet_user, screen_for
 from flower_ls.cli.waking import Waking
@@ -41,7 +42,12 @@ def go(prompt: str | None, new: bool, detach: bool, **given: Any) -> Exit:
 
 
 async def carry_out(order: Order, screen: Screen) -> Exit:
-    async with meet_user(order, screen) as user, connect(order.place, screen.warn) as connection:
+    # The keyboard is innermost: what is typed after the last line of output belongs to the shell.
+    async with (
+        catch_signals() as gestures,
+        connect(order.place, screen.warn) as connection,
+        meet_user(order, screen, gestures) as user,
+    ):
         client = Client(connection)
         feed = await Waking(client, user, order).run()
         return await Following(client, user, order, feed).run()

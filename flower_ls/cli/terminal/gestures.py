@@ -1,7 +1,6 @@
 """What the user wants that is not a line of text: signals, control keys, a closed terminal."""
 
 import signal
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from enum import Enum, auto
@@ -15,24 +14,26 @@ class Gesture(Enum):
     INTERRUPT = auto()
     STOP = auto()
     LEAVE = auto()
+    CLOSE_PIPE = auto()
 
 
 class Gestures:
     """The gestures that have not been acted on, oldest first."""
 
     def __init__(self) -> None:
-        self.pending: deque[Gesture] = deque()
+        self.pending: list[Gesture] = []
         self._added = anyio.Event()
 
     def add(self, gesture: Gesture) -> None:
         self.pending.append(gesture)
         self._added.set()
 
-    async def wait(self) -> None:
-        """Returns once one is pending. It stays pending, so a cancelled wait loses none."""
-        while not self.pending:
+    async def wait(self, *, but: Gesture | None = None) -> Gesture:
+        """The oldest one, once there is one. It stays pending, so a cancelled wait loses none."""
+        while (oldest := next((each for each in self.pending if each is not but), None)) is None:
             self._added = anyio.Event()
             await self._added.wait()
+        return oldest
 
 
 @asynccontextmanager

@@ -27,11 +27,14 @@ class Progress:
         self._verbose = verbose
         self._goal: m.GoalNotice | None = None
         self._revision_asked: int | None = None
+        self._outage: str | None = None
 
     def lines(self, notice: Record) -> Iterator[Line]:
         match notice:
             case m.EventNotice():
                 yield from self._event(notice)
+            case m.CostNotice():
+                self._outage = None
             case m.GoalNotice():
                 self._goal = notice
             case m.VerdictNotice(stale=True):
@@ -47,8 +50,6 @@ class Progress:
     def _event(self, event: m.EventNotice) -> Iterator[Line]:
         text = (event.text or "").strip()
         match event:
-            case m.EventNotice(kind="task"):
-                yield line(one_line(text, _SUMMARY), lead=(f"{'Task':<9}", "dim"), style="bold")
             case m.EventNotice(kind="step", state="started", step=str(step)):
                 again = f" · round {event.round}" if step == "work" or (event.round or 1) > 1 else ""
                 yield from (GAP, line((words(step).capitalize(), "bold"), again, lead=("● ", "blue")))
@@ -75,7 +76,8 @@ class Progress:
                 yield _by(event, ("has your message", "dim"))
             case m.EventNotice(kind="warning") if event.code != "unverifiable":  # the goal shows those
                 yield _warning(text)
-            case m.EventNotice(kind="retry", retry_at=str(at)):
+            case m.EventNotice(kind="retry", retry_at=str(at)) if self._verbose or event.code != self._outage:
+                self._outage = event.code  # said once; the status line counts down to each further try
                 yield _warning(f"{one_line(text, _SUMMARY)} ({words(event.code or 'fault')}; {next_try(at)})")
             case m.EventNotice(kind="error"):
                 yield _by(event, (f"✗ {one_line(text, _SUMMARY)}", "red"))
