@@ -5,6 +5,7 @@ import itertools
 import json
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import jsonschema
@@ -21,15 +22,18 @@ class Refused(Exception):
         self.error = error
 
 
-def conform(value, schema):
-    jsonschema.Draft202012Validator({**schema, "$defs": SCHEMA["$defs"]}).validate(value)
+@cache
+def validator(method):
+    schema = SCHEMA["notifications"].get(method) or SCHEMA["requests"][method]["result"]
+    return jsonschema.Draft202012Validator({**schema, "$defs": SCHEMA["$defs"]})
 
 
 class Client:
     """Everything that it receives is checked against the published schema."""
 
-    def __init__(self, process):
+    def __init__(self, reader, writer, process=None):
         self.process = process
+        self._from_server, self._to_server = reader, writer
         self.received = []
         self.reading = asyncio.Event()
         self.reading.set()
@@ -37,13 +41,14 @@ class Client:
         self._ids = itertools.count(1)
         self._taken = set()
         self._reader = asyncio.create_task(self._read())
-        self._stderr = asyncio.create_task(process.stderr.read())
+        self._stderr = asyncio.create_task(process.stderr.read() if process else asyncio.sleep(0, b""))
 
     @classmethod
     async def spawn(cls, environ, *flags, cwd=None, program=("-m", "flower_ls")):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
         command = (sys.executable, *program, "serve", *flags)
-        return cls(await asyncio.create_subprocess_exec(*command, env=environ, cwd=cwd, **pipes))
+        process = await asyncio.create_subprocess_exec(*command, env=environ, cwd=cwd, **pipes)
+        return cls(process.stdout, process.stdin, process)
 
     async def initialize(self, workspace, **params):
         params = {"processId": None, "rootUri": workspace.as_uri(), "capabilities": {}, **params}
@@ -53,21 +58,21 @@ class Client:
 
     async def _read(self):
         try:
-            with suppress(asyncio.IncompleteReadError):
+            with suppress(asyncio.IncompleteReadError, ConnectionError):
                 while await self.reading.wait():
-                    header = await self.process.stdout.readuntil(b"\r\n\r\n")
+                    header = await self._from_server.readuntil(b"\r\n\r\n")
                     name, length = header.split(b":")
                     assert name == b"Content-Length", header
-                    message = json.loads(await self.process.stdout.readexactly(int(length)))
+                    message = json.loads(await self._from_server.readexactly(int(length)))
                     if message.get("method") in SCHEMA["notifications"]:
-                        conform(message["params"], SCHEMA["notifications"][message["method"]])
+                        validator(message["method"]).validate(message["params"])
                     self.received.append(message)
                     self._arrived.set()
         finally:
             self._arrived.set()
 
     def write(self, data):
-        self.process.stdin.write(data)
+        self._to_server.write(data)
 
     def send(self, message):
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
@@ -93,7 +98,7 @@ class Client:
 
     async def flower(self, name, /, **params):
         result = await self.request(f"flower/{name}", params)
-        conform(result, SCHEMA["requests"][f"flower/{name}"]["result"])
+        validator(f"flower/{name}").validate(result)
         return result
 
     async def take(self, wanted, unless=lambda _: False):
@@ -167,9 +172,10 @@ class Client:
     async def close(self):
         """Ends the connection as a vanishing editor does, and returns what the server wrote to stderr."""
         self.reading.set()
-        self.process.stdin.close()
+        self._to_server.close()
         async with asyncio.timeout(PATIENCE_S):
-            await self.process.wait()
+            if self.process:
+                await self.process.wait()
             await self._reader
             return (await self._stderr).decode()
 

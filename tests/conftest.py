@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from flower_ls.testing import ScriptedModel
 from tests.client import Client
+from tests.hosting import HeldClock, LocalHost
 from tests.processes import gone, is_running
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -86,5 +87,28 @@ async def connect(environ, project):
 
 
 @pytest.fixture
-async def client(connect):
-    return await connect()
+def clock():
+    return HeldClock()
+
+
+@pytest.fixture
+async def host(environ, project, clock, caplog):
+    """The server in this process, which saves its start-up and lets a test hold its clock."""
+    async with LocalHost(project, environ, clock) as local:
+        yield local
+    assert [
+        record
+        for record in caplog.get_records("call")
+        if record.exc_info and record.name.startswith("flower_ls.server")
+    ] == []
+
+
+@pytest.fixture
+async def client(host):
+    return await host.connect()
+
+
+@pytest.fixture
+def unavailable():
+    """Skips a test for what this machine lacks, or fails it in CI, where nothing is skipped."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip

@@ -27,3 +27,8 @@ async def gone(*processes):
 async def process_in(pid_file):
     """The process whose id a command writes to `pid_file`."""
     return psutil.Process(int(await eventually(lambda: pid_file.exists() and pid_file.read_text().strip())))
+
+
+def working_in(folder):
+    """The processes whose current directory is `folder`, as that of every agent and check is."""
+    return [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(folder)]

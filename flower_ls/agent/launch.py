@@ -11,6 +11,7 @@ from typing import Any, cast
 import claude_agent_sdk
 from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
 
+from flower_ls.agent.salvage import label
 from flower_ls.config.settings import CREDENTIALS
 from flower_ls.domain.tools import OUR_PREFIX, Tool
 from flower_ls.store.transcripts import Transcript
@@ -76,6 +77,7 @@ class Launch:
         (before_commands := leash.folder / "before-commands").write_text(
             self._command_set_up(), encoding="utf-8"
         )
+        label(leash.folder, self.transcript)
         resumes = self._lay_out_transcript(leash.folder)
         session = self.transcript.session
         return ClaudeAgentOptions(

@@ -11,6 +11,7 @@ import claude_agent_sdk as sdk
 from flower_ls.agent.launch import Launch
 from flower_ls.agent.listener import Ended, Listener, Outcome, Paused
 from flower_ls.agent.meter import Meter
+from flower_ls.agent.salvage import salvage
 from flower_ls.agent.session_store import WatchedStore
 from flower_ls.agent.tool_server import ToolServer
 from flower_ls.domain.faults import PASSING, Fault, classify
@@ -83,6 +84,8 @@ class _Turn:
             with anyio.CancelScope(shield=True):
                 if client:
                     await client.disconnect()
+            if not isinstance(self.outcome, Ended | Paused):
+                self._guarded(salvage, self._leash.folder, self._launch.transcript.database)
             self.outcome = self.outcome or self._crash("It gave no result.")
             self.over.set()
 

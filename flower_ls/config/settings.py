@@ -58,13 +58,13 @@ class Settings:
         if cloud := names.CLOUDS.get(payer.name):
             return f"{payer.name} from {payer.source.label}, with your cloud account at {cloud}"
         return (
-            f"{payer.name} ({masked(payer.name, payer.text)}) from {payer.source.label}, at {self._shown_url}"
+            f"{payer.name} ({masked(payer.name, payer.text)}) from {payer.source.label}, at {self.shown_url}"
         )
 
     @property
     def needs_consent(self) -> str | None:
         """The endpoint, if only the workspace names it and the credential is not the workspace's."""
-        return self._shown_url if self._choice.needs_consent else None
+        return self.shown_url if self._choice.needs_consent else None
 
     def require_credentials(self) -> None:
         if self._choice.payer:
@@ -111,7 +111,7 @@ class Settings:
         return self.base_url != names.DEFAULTS[names.BASE_URL] and not in_cloud
 
     @property
-    def _shown_url(self) -> str:
+    def shown_url(self) -> str:
         return masked(names.BASE_URL, self.base_url)
 
     def _text(self, name: str) -> str:

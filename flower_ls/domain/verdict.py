@@ -113,5 +113,5 @@ def _decide(check: Check, run: CommandRun | None, ruling: Ruling | None) -> tupl
     if failure is None:
         return ruling.state, ruling.reason
     if ruling.state == "achieved":
-        return "not_achieved", f"{failure} The judge would have passed it, but cannot overrule a command."
-    return ruling.state, f"{failure} {ruling.reason}"
+        return "not_achieved", f"{failure}\nThe judge would have passed it, but cannot overrule a command."
+    return ruling.state, f"{failure}\n{ruling.reason}"

@@ -136,6 +136,7 @@ class StateResult(TaskSummary, frozen=True, kw_only=True):
     seq: int
     since: Annotated[str, doc("When it took its present status.")]
     estimated: Annotated[bool, doc("Part of the cost is an estimate.")]
+    unattended: Annotated[bool, doc("Its questions are settled without the user; `timeoutS` is 0.")]
     questions: Annotated[tuple[Question, ...], doc("The open ones.")]
     checks: Annotated[tuple[Check, ...], doc("Those of the goal in force; empty before there is one.")]
     by_hand: Annotated[tuple[str, ...], doc("The ids of the accepted checks that are left to the user.")]

@@ -99,9 +99,7 @@ def answer(
     if option == "raise":
         options.setdefault("budgetUsd", 2 * max(task.state.options.budget_usd or 0, task.state.cost_usd))
         if options["budgetUsd"] is not None and options["budgetUsd"] <= task.state.cost_usd:
-            raise InvalidInput(
-                f"budgetUsd must be more than the {dollars(task.state.cost_usd)} already spent."
-            )
+            raise InvalidInput(f"The new budget must be over the {dollars(task.state.cost_usd)} spent.")
     if option == "leave":
         options["timeoutS"] = 0
     task.state.options.updated(options)

@@ -14,20 +14,17 @@ _RECAP_ENTRIES = 400
 def pick_up(task: Task, session: SessionState, transcript: Transcript, *, interrupted: bool) -> str:
     """Trims the transcript to where the turn can go on from, and returns the message that makes it."""
     assert session.turn is not None
-    key, turn = session.started.key, transcript.read(session.turn.mark)
-    kept = turn[: worth_keeping(turn)]
+    key, journal, since = session.started.key, task.site.journal, session.turn_seq
+    made = {call.call_id: call for call in journal.of_kind(task.id, e.ToolCalled, since) if call.key == key}
+    results = {result.call_id: result for result in journal.of_kind(task.id, e.ToolReturned, since)}
+    turn = transcript.read(session.turn.mark)
+    kept = turn[: worth_keeping(turn, made, results)]
     transcript.truncate(session.turn.mark + len(kept))
 
-    # The journal has a call before it runs; the transcript follows a moment later, or never.
-    journal = task.site.journal
-    results = {
-        r.call_id: r for r in journal.of_kind(task.id, e.ToolReturned, session.turn_seq) if r.key == key
-    }
-    known = {block["tool_use_id"] for block in blocks(kept, "tool_result")} & results.keys()
+    # The journal has a call before it runs. After a power cut the transcript may lack even that.
+    shown = {block["tool_use_id"] for block in blocks(kept, "tool_result")}
     calls = [
-        (call, results.get(call.call_id))
-        for call in journal.of_kind(task.id, e.ToolCalled, session.turn_seq)
-        if call.key == key and call.call_id not in known and _may_have_acted(call)
+        (call, results.get(id_)) for id_, call in made.items() if id_ not in shown and _may_have_acted(call)
     ]
     unanswered = None if kept else session.turn.message
     return message("pick_up", unanswered=unanswered, calls=calls, interrupted=interrupted)

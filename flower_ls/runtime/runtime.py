@@ -40,7 +40,8 @@ class Started(NamedTuple):
 class Runtime:
     """Use it with `async with`. Leaving it ends every running task in a way that can be resumed.
 
-    Nothing is written, in the workspace or elsewhere, until a task is started.
+    Nothing is written, in the workspace or elsewhere, until a task is started. `run` is the public API;
+    the other methods are the server's.
     """
 
     def __init__(
@@ -69,6 +70,21 @@ class Runtime:
 
     async def __aexit__(self, *failure: Any) -> bool | None:
         return await self._exit.__aexit__(*failure)
+
+    async def run(self, workflow: Workflow, prompt: str, options: Given | None = None) -> Context:
+        """Runs a task to its next ending. An unfinished one of this workflow and prompt is resumed."""
+        _require_words(prompt, "prompt")
+        async with self._control:
+            self._workflows[workflow.name] = workflow
+            task, given = await self.current(), dict(options or {})
+            same = task and (task.state.workflow, task.state.prompt) == (workflow.name, prompt)
+            if task and same and task.state.status.status != "done":
+                await self._resume(task, None, given, None)
+            else:
+                task, _ = await self._create(prompt, given, None, workflow)
+        run = self._runs[task.id]
+        await run.over.wait()
+        return Context(run, workflow)
 
     @property
     def busy(self) -> bool:
@@ -127,15 +143,12 @@ class Runtime:
         prompt: str,
         options: Given | None = None,
         *,
-        workflow: Workflow | None = None,
         settings: Resolver | None = None,
     ) -> Started:
         """Stops and archives the current task, starts another, and returns at once."""
         _require_words(prompt, "prompt")
         async with self._control:
-            return await self._create(
-                prompt, dict(options or {}), settings, workflow or self._workflows["default"]
-            )
+            return await self._create(prompt, dict(options or {}), settings, self._workflows["default"])
 
     async def resume(
         self,
@@ -143,13 +156,10 @@ class Runtime:
         message: str | None = None,
         options: Given | None = None,
         *,
-        workflow: Workflow | None = None,
         settings: Resolver | None = None,
     ) -> Started:
-        """Goes on with a task and returns at once. One that was started with a `workflow` needs it again."""
+        """Goes on with a task and returns at once."""
         async with self._control:
-            if workflow:
-                self._workflows[workflow.name] = workflow
             text = message if message and message.strip() else None
             return await self._resume(await self.task(task_id), text, dict(options or {}), settings)
 
@@ -157,13 +167,6 @@ class Runtime:
         """Returns once the task's processes are gone."""
         async with self._control:
             await self._stop(await self.task(task_id))
-
-    async def wait(self, task: Task) -> Context:
-        """Returns when the task is no longer running or waiting, with what its steps have produced."""
-        run = self._runs.get(task.id)
-        if run:
-            await run.over.wait()
-        return Context(run or Run(task, self._settings(None)), self._workflow_of(task))
 
     async def freshen(self, task: Task) -> None:
         """Finds out whether the verdict of a task at rest still holds. A running one finds out itself."""
@@ -204,7 +207,6 @@ class Runtime:
         assert site is not None
         await self._archive_current()
         task = self._load(f"{self._clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
-        self._workflows[workflow.name] = workflow
         try:
             created = e.TaskCreated(prompt=prompt, workflow=workflow.name, options=given)
             self._set_going(task, resolved, created, *consent)

@@ -1,5 +1,6 @@
 """A workspace that a Runtime has opened: its lock, its database, its snapshots."""
 
+import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from os import getpid
@@ -8,12 +9,13 @@ from pathlib import Path
 import anyio
 from filelock import FileLock, Timeout
 
+from flower_ls.agent.salvage import salvage
 from flower_ls.config.places import state_home
 from flower_ls.domain.errors import Refusal
 from flower_ls.store.database import Database
 from flower_ls.store.journal import Journal
 from flower_ls.workspace import identity
-from flower_ls.workspace.leash import clear_leftovers
+from flower_ls.workspace.leash import leftovers
 from flower_ls.workspace.snapshots import Snapshots
 from flower_ls.workspace.workbench import Workbench
 
@@ -43,9 +45,12 @@ class Site:
         site = cls(workspace, environ, found)
         with ExitStack() as held:
             held.callback((await site._lock()).release)
-            await anyio.to_thread.run_sync(clear_leftovers, site.scratch)
+            left = await anyio.to_thread.run_sync(leftovers, site.scratch)
             site.database = Database(found.state / "flower.db")
             held.callback(site.database.close)
+            for folder in left:
+                salvage(folder, site.database)
+                shutil.rmtree(folder, ignore_errors=True)
             site._held = held.pop_all()
         site.journal = Journal(site.database)
         site.notices += filter(None, [site.database.notice])

@@ -94,6 +94,14 @@ class Context:
         return self.run.state.options
 
     @property
+    def status(self) -> str:
+        return self.run.state.status.status
+
+    @property
+    def reason(self) -> str | None:
+        return self.run.state.status.reason
+
+    @property
     def workbench(self) -> Workbench:
         return self.run.task.site.workbench
 

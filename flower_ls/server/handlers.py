@@ -159,6 +159,7 @@ async def state(call: Call, params: m.TaskParams) -> m.StateResult:
         retry_at=state.status.retry_at,
         estimated=state.estimated,
         budget_usd=state.options.budget_usd,
+        unattended=state.options.unattended,
         questions=state.open_questions,
         checks=state.goal.checks if state.goal else (),
         verdict=state.verdict,

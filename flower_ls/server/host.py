@@ -1,11 +1,12 @@
 """Hosts one Runtime for its connections, and ends them in an order that loses nothing."""
 
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import anyio
 from anyio.abc import ByteStream
@@ -20,19 +21,18 @@ log = logging.getLogger(__name__)
 
 
 class Host:
-    """Leave it when `ending` is set, which SIGTERM, SIGHUP and SIGINT do too."""
+    """Leave it when `ending` is set."""
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.ending = anyio.Event()
-        self._connections: set[Connection] = set()
+        self.connections: set[Connection] = set()
         self._exit = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
         await self._exit.enter_async_context(self.runtime)
         self._group = await self._exit.enter_async_context(task_group())
         self._exit.push_async_callback(self._wind_up)
-        self.start_soon(self._end_on_signal)
         return self
 
     async def __aexit__(self, *failure: Any) -> bool | None:
@@ -44,24 +44,24 @@ class Host:
     async def serve(self, stream: ByteStream, environ: Mapping[str, str], notices: Sequence[str]) -> int:
         """Serves one client to its end, and returns the exit code. Its failure is no other's."""
         connection = Connection(stream, self.runtime, environ, notices)
-        self._connections.add(connection)
+        self.connections.add(connection)
         try:
             return await connection.serve()
         except Exception:
             log.exception("a connection failed")
             return 1
         finally:
-            self._connections.discard(connection)
+            self.connections.discard(connection)
 
     async def _wind_up(self) -> None:
         """The tasks end first, so that clients still hear of it."""
         await self.runtime.suspend()
         with anyio.move_on_after(0.5):
-            for connection in tuple(self._connections):
+            for connection in tuple(self.connections):
                 await connection.outbox.flushed()
         self._group.cancel_scope.cancel()
 
-    async def _end_on_signal(self) -> None:
+    async def end_on_signal(self) -> None:
         if sys.platform != "win32":
             with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGHUP, signal.SIGINT) as signals:
                 async for _ in signals:
@@ -100,7 +100,9 @@ class _StdioStream(ByteStream):
         """The process's exit does that."""
 
 
-def host_directly(stdio: Stdio, opening: Opening, environ: Mapping[str, str], notices: Sequence[str]) -> int:
+def host_directly(
+    stdio: Stdio, opening: Opening, environ: Mapping[str, str], notices: Sequence[str]
+) -> NoReturn:
     """Hosts the server on stdio. A task that is running when the client leaves is left to be resumed."""
     exit_code = 0
 
@@ -111,13 +113,14 @@ def host_directly(stdio: Stdio, opening: Opening, environ: Mapping[str, str], no
 
     async def main() -> None:
         async with Host(Runtime(opening.workspace, environ)) as host:
+            host.start_soon(host.end_on_signal)
             host.start_soon(serve, host)
             await host.ending.wait()
 
     log_to_stderr()
     with suppress(KeyboardInterrupt):
         anyio.run(main)
-    return exit_code
+    os._exit(exit_code)  # a plain exit would wait for a thread that is blocked on the client's pipe
 
 
 def log_to_stderr() -> None:

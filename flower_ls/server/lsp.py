@@ -6,6 +6,7 @@ It overrides private methods of pygls, which is why that is pinned.
 
 import itertools
 import logging
+import re
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,8 @@ class Lsp(LanguageServer):
         try:
             typed: Any = self.protocol._converter.structure(raw, kinds[0])  # type: ignore[arg-type]
         except Exception as error:  # noqa: BLE001  (cattrs raises whatever a hook raises)
-            raise RpcError(INVALID_PARAMS, f"Bad params: {'; '.join(transform_error(error))}") from None
+            problems = re.sub(r"_(\w)", lambda match: match[1].upper(), "; ".join(transform_error(error)))
+            raise RpcError(INVALID_PARAMS, f"Bad params: {problems}") from None
         self.protocol.handle_message(typed)
         self.protocol._request_futures.clear()  # pygls keeps one for each notification; all are done
 

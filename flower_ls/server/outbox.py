@@ -18,16 +18,16 @@ class Outbox:
     def __init__(self, stream: ByteStream) -> None:
         self._stream = stream
         self._frames: list[bytes] = []
-        self._size = 0
+        self.size = 0
         self._changed = anyio.Event()
 
     @property
     def has_room(self) -> bool:
-        return self._size < ROOM
+        return self.size < ROOM
 
     def put(self, message: object) -> None:
         self._frames.append(frame(encode(message)))
-        self._size += len(self._frames[-1])
+        self.size += len(self._frames[-1])
         self._changed.set()
 
     def notify(self, method: str, params: object) -> None:
@@ -42,15 +42,15 @@ class Outbox:
                 await self._stream.send(data)
             except (anyio.BrokenResourceError, anyio.ClosedResourceError):
                 return
-            self._size -= len(data)
+            self.size -= len(data)
             self._changed.set()
             drained()
 
     async def flushed(self) -> None:
-        await self._until(lambda: self._size == 0)
+        await self._until(lambda: self.size == 0)
 
     async def within_limit(self) -> None:
-        await self._until(lambda: self._size < LIMIT)
+        await self._until(lambda: self.size < LIMIT)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not condition():

@@ -90,6 +90,11 @@ class Request:
         return sum(message["role"] == "assistant" for message in self.messages)
 
     @property
+    def successes(self) -> int:
+        """How many of this session's tool calls have returned without an error."""
+        return sum(not block.get("is_error") for block in self._blocks("tool_result"))
+
+    @property
     def heard(self) -> list[str]:
         """What the session was told before each of its replies: messages and tool results, as text."""
         told: list[list[str]] = [[]]
@@ -112,8 +117,13 @@ class Request:
     @property
     def calls(self) -> list[tuple[str, Json]]:
         """The session's tool calls so far, as name and input."""
-        blocks = (b for m in self.messages if isinstance(m["content"], list) for b in m["content"])
-        return [(b["name"].removeprefix(_OUR_PREFIX), b["input"]) for b in blocks if b["type"] == "tool_use"]
+        return [
+            (block["name"].removeprefix(_OUR_PREFIX), block["input"]) for block in self._blocks("tool_use")
+        ]
+
+    def _blocks(self, kind: str) -> list[Json]:
+        contents = (message["content"] for message in self.messages if isinstance(message["content"], list))
+        return [block for content in contents for block in content if block["type"] == kind]
 
 
 def _texts(content: str | list[Json]) -> Iterator[str]:

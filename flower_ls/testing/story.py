@@ -7,7 +7,7 @@ been asked for, so the story also survives being killed and resumed at any point
 
 from pathlib import Path
 
-from flower_ls.testing.script import Line, Reply, Request, Responder, Script, call, in_session, say, together
+from flower_ls.testing.script import Line, Reply, Request, Responder, Script, call, say, together
 
 PROMPT = "Add a command that exports the orders as CSV"
 
@@ -89,7 +89,18 @@ def script(pace: float = 0) -> Script:
     return {role: paced(line) for role, line in roles.items()}
 
 
-_CLARIFIER = in_session(
+def _in_order(*lines: Reply) -> Responder:
+    """Makes a call again if it was cut off, as a careful model would."""
+
+    def respond(request: Request) -> Reply:
+        if "Read it again" in request.latest:  # the Write that was cut off had gone through
+            return call("Read", file_path=request.calls[-1][1]["file_path"])
+        return lines[min(request.successes, len(lines) - 1)]
+
+    return respond
+
+
+_CLARIFIER = _in_order(
     together(say("I'll look at how the orders are kept."), call("Read", file_path="orders.py")),
     call("ask", question="Where should the CSV go?", options=["To standard output", "To a file, orders.csv"]),
     call(
@@ -141,7 +152,7 @@ def _coordinator(request: Request) -> Reply:
 def _worker(request: Request) -> Line:
     if "Quote the fields" in request.opening:
         fixed = _PROGRAM.replace("import json", "import csv\nimport json")
-        return in_session(
+        return _in_order(
             call("Read", file_path="orders.py"),
             call("Write", file_path="orders.py", content=_with_export(fixed, _QUOTING)),
             call("Bash", command=_READ_BACK),
@@ -150,14 +161,14 @@ def _worker(request: Request) -> Line:
             ),
         )
     if "Add an `export` command" in request.opening:
-        return in_session(
+        return _in_order(
             call("Read", file_path="orders.py"),
             call("Write", file_path="orders.py", content=_with_export(_PROGRAM, _NAIVE)),
             call("Bash", command="python3 orders.py export"),
             say("Done: `python3 orders.py export` prints a header and three rows."),
         )
     explained = f"{_README}\n`python3 orders.py export > orders.csv` saves them as CSV.\n"
-    return in_session(
+    return _in_order(
         call("Read", file_path="README.md"),
         call("Write", file_path="README.md", content=explained),
         say("Done: `README.md` explains the export command."),
@@ -178,6 +189,4 @@ def _judge(request: Request) -> Line:
         names,
         {"id": "c3", "state": "achieved", "reason": "The README shows the command.", "path": "README.md"},
     ]
-    return in_session(
-        call("Bash", command="python3 orders.py export"), call("submit_verdict", checks=rulings)
-    )
+    return _in_order(call("Bash", command="python3 orders.py export"), call("submit_verdict", checks=rulings))

@@ -89,7 +89,7 @@ async def run_check(
     if exit_code:
         failure = f"The command exited with {exit_code}."
     elif not failure and not output.found:
-        failure = f"The command's output does not contain {check.expect!r}."
+        failure = f"The command's output does not contain the expected text: {check.expect}"
     duration = round(time.monotonic() - began, 3)
     return CommandRun(
         id=check.id,

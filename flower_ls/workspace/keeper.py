@@ -102,7 +102,9 @@ class Keeper:
         return tree if self.adopts else [*tree, *marked(self.folder, self.began)]
 
     def end_all(self) -> None:
-        send(self.survivors(), signal.SIGTERM)
+        if self.child and self.status is None:
+            send([self.child], signal.SIGTERM)  # before anything slow: it may be spending
+        send([pid for pid in self.survivors() if pid != self.child], signal.SIGTERM)
         asked = time.monotonic()
         # A process of another user, or one that hangs in the kernel, cannot be ended: do not wait for ever.
         while (left := self.survivors()) and (waited := time.monotonic() - asked) < 3 * GRACE_S:

@@ -72,16 +72,19 @@ def leashed(scratch: Path, variables: Iterable[str]) -> Iterator[Leash]:
         finally:
             leash.let_go()
     finally:
-        _clear(folder)
+        _see_ended(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def clear_leftovers(scratch: Path) -> None:
-    """Waits until the trees of a dead host have ended, and removes their folders."""
-    for folder in scratch.glob("*"):
-        _clear(folder)
+def leftovers(scratch: Path) -> list[Path]:
+    """The folders that a dead host has left, once their trees have ended."""
+    folders = list(scratch.glob("*"))
+    for folder in folders:
+        _see_ended(folder)
+    return folders
 
 
-def _clear(folder: Path) -> None:
+def _see_ended(folder: Path) -> None:
     alive = folder / "alive"
     with suppress(FileNotFoundError), alive.open("rb") as lock:
         import fcntl
@@ -96,4 +99,3 @@ def _clear(folder: Path) -> None:
         began = alive.stat().st_mtime  # not found, unless the keeper was killed
         if began > psutil.boot_time():
             keeper.send(keeper.marked(str(folder), began), signal.SIGKILL)
-    shutil.rmtree(folder, ignore_errors=True)

@@ -362,6 +362,8 @@ export interface StateResult {
   since: string;
   /** Part of the cost is an estimate. */
   estimated: boolean;
+  /** Its questions are settled without the user; `timeoutS` is 0. */
+  unattended: boolean;
   /** The open ones. */
   questions: Question[];
   /** Those of the goal in force; empty before there is one. */

@@ -35,6 +35,8 @@ def banner(state: StateResult) -> Iterator[Line]:
     budget = "" if state.budget_usd is None else f" of {dollars(state.budget_usd)}"
     yield fact("Cost", f"{dollars(state.cost_usd, state.estimated)}{budget} so far")
     yield fact("Context", tokens(state.context))
+    if state.unattended:
+        yield fact("Asks", "nothing: it is unattended. --timeout none changes that", "yellow")
     yield from checks.standing(state.checks, state.verdict)
     yield GAP
 

@@ -1,0 +1,28 @@
+"""Saves the end of a transcript from the binary's own file, which the SDK's mirror follows a moment late."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from flower_ls.store.database import Database
+from flower_ls.store.transcripts import Transcript
+
+_LABEL = "project"
+
+
+def label(folder: Path, transcript: Transcript) -> None:
+    """Notes in a turn's folder whose transcript it holds, for a host that finds it after a crash."""
+    (folder / _LABEL).write_text(transcript.project, encoding="utf-8")
+
+
+def salvage(folder: Path, database: Database) -> None:
+    """Call it when the turn's processes are gone. Entries that are stored already are passed over."""
+    for file in folder.glob("projects/*/*.jsonl"):
+        entries = []
+        with suppress(OSError, ValueError), file.open("rb") as lines:  # the last line may be torn
+            project = (folder / _LABEL).read_text(encoding="utf-8")
+            for line in lines:
+                if "uuid" in (entry := json.loads(line)):
+                    entries.append(entry)
+        if entries:
+            Transcript(database, project, file.stem).append(entries)

@@ -1,0 +1,126 @@
+"""The fold, over journals that are valid but otherwise arbitrary."""
+
+import itertools
+from typing import get_args
+
+import msgspec
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.goal import Check, revise
+from flower_ls.domain.prices import Tokens
+from flower_ls.domain.questions import Question, QuestionKind, QuestionState
+from flower_ls.domain.state import TaskState, apply, fold
+from flower_ls.domain.verdict import CommandRun, Evidence, add_up
+from flower_ls.protocol.notices import notice
+from flower_ls.store.database import Database
+from flower_ls.store.journal import Journal
+from tests.client import validator
+
+TEXT = st.text(max_size=5)
+STEP = st.sampled_from(["clarify", "goal", "work"])
+KEY = st.sampled_from(["a", "b", "c"])
+RUN = CommandRun(id="c1", run="true", output="", duration_s=0.1)
+EVIDENCE = Evidence(goal_revision=1, tree="tree", runs=(RUN,))
+PLAIN = {str: TEXT, bool: st.booleans(), int: st.integers(0, 3), float: st.floats(0, 5)}
+
+
+def entry(kind, /, **given_fields):
+    """A strategy for `kind`, with any value for each plain field that is not given."""
+    plain = {f.name: PLAIN[f.type] for f in msgspec.structs.fields(kind) if f.type in PLAIN}
+    chosen = {name: v if isinstance(v, st.SearchStrategy) else st.just(v) for name, v in given_fields.items()}
+    fields = st.fixed_dictionaries(plain | chosen)
+    return fields.map(lambda values: kind(**values))
+
+
+def may_follow(state):
+    """For each kind of entry that can come next, a strategy."""
+    goal = revise(state.goal, "# Goal", "Greet.", [Check(id="", text="It greets", line=1, unverifiable="no")])
+    question = entry(
+        Question,
+        question_id=st.sampled_from(["q1", "q2"]),
+        kind=st.sampled_from(get_args(QuestionKind)),
+        state=st.sampled_from(get_args(QuestionState)),
+        options=(),
+    )
+    special = {
+        e.OptionsChanged: {"options": st.sampled_from([{"rounds": 2}, {"budgetUsd": None}, {"timeoutS": 0}])},
+        e.StatusChanged: {
+            "status": st.sampled_from(get_args(e.Status)),
+            "reason": st.sampled_from([None, "unachievable"]),
+        },
+        e.AttemptStarted: {"step": STEP, "message": st.none() | TEXT},
+        e.AttemptRejected: {"step": STEP},
+        e.StepEnded: {"step": STEP, "outcome": st.sampled_from(get_args(e.StepOutcome))},
+        e.StepReopened: {"step": STEP},
+        e.SessionStarted: {"key": KEY},
+        e.QuestionChanged: {"key": KEY, "question": question},
+        e.MessageQueued: {"message_id": f"m{len(state.messages) + 1}"},
+        e.BriefRevised: {"author": st.sampled_from(get_args(e.Author))},
+        e.GoalRevised: {"goal": goal, "author": "agent"},
+        e.JobStarted: {"job_id": f"j{len(state.jobs) + 1}"},
+        e.ChecksRan: {"evidence": EVIDENCE},
+        e.VerdictChanged: {"verdict": add_up(1, goal, [EVIDENCE], [])},
+        e.GoalAccepted: {"check_ids": ("c1",)},
+        e.CheckEnded: {"run": RUN},
+    }
+    in_session = {"key": st.sampled_from(sorted(state.sessions))} if state.sessions else None
+    special |= {
+        e.TaskCreated: None,
+        e.TurnStarted: in_session,
+        e.TurnEnded: in_session,
+        e.Spent: in_session
+        and {
+            **in_session,
+            "tokens": Tokens(input=7),
+            "aside": False,
+            "cost_usd": 0.25,
+            "total_usd": state.cost_usd + 0.25,
+        },
+        e.MessageDelivered: state.messages
+        and in_session
+        and {**in_session, "message_id": state.messages[-1].message_id},
+        e.GoalApproved: state.goal and {"by": st.sampled_from(get_args(e.Approver))},
+        e.JobEnded: state.jobs
+        and {"job_id": st.sampled_from(sorted(state.jobs)), "report": st.none() | TEXT, "files": ()},
+    }
+    return {kind: special.get(kind, {}) for kind in get_args(e.Entry) if special.get(kind, True)}
+
+
+@st.composite
+def journals(draw):
+    journal = [
+        e.Stamped(1, "2026-01-01T00:00:00.000Z", e.TaskCreated(prompt="Greet", workflow="w", options={}))
+    ]
+    state = fold(journal)
+    for seq in range(2, draw(st.integers(2, 60))):
+        kinds = may_follow(state)
+        kind = draw(st.sampled_from(list(kinds)))
+        journal.append(e.Stamped(seq, journal[0].at, draw(entry(kind, **kinds[kind]))))
+        state = apply(state, journal[-1])
+    return journal
+
+
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@given(journals())
+def test_every_prefix_folds_from_storage_to_the_state_that_was_live(tmp_path_factory, journal):
+    database = Database(tmp_path_factory.mktemp("journal") / "flower.db")
+    stored = Journal(database)
+    # All the live states first: a fold that changed an earlier state in place would show.
+    live = list(itertools.accumulate(journal, apply, initial=TaskState()))[1:]
+    for stamped, state in zip(journal, live, strict=True):
+        assert stored.append("t", stamped.seq - 1, stamped.at, [stamped.entry]) == [stamped]
+        assert fold(stored.changes("t")) == state
+        outline = fold(stored.outline("t"))
+        assert (outline.title, outline.status, outline.cost_usd, outline.archived) == (
+            state.title,
+            state.status,
+            state.cost_usd,
+            state.archived,
+        )
+        assert sum(state.cost_by("role").values()) == pytest.approx(state.cost_usd)
+        method, params = notice("t", stamped)
+        validator(method).validate(msgspec.json.decode(msgspec.json.encode(params)))
+    database.close()

@@ -1,0 +1,43 @@
+"""Where a turn that was cut short goes on from."""
+
+import pytest
+
+from flower_ls.domain.transcript import worth_keeping
+
+PROMPT = {"type": "user", "message": {"content": "Go"}}
+ERROR = {"type": "assistant", "message": {"id": "e", "model": "<synthetic>", "content": []}}
+
+
+def reply(message_id, tool=None):
+    block = {"type": "tool_use", "id": tool, "name": tool} if tool else {"type": "text", "text": "Done."}
+    return {"type": "assistant", "message": {"id": message_id, "content": [block]}}
+
+
+def result(tool):
+    return {"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": tool}]}}
+
+
+ASK = "mcp__flower__ask"
+ALL = {"Read", "Bash", ASK}
+
+
+@pytest.mark.parametrize(
+    ("turn", "returned", "kept"),
+    [
+        pytest.param([PROMPT, ERROR], ALL, 0, id="no reply: the message is sent again"),
+        pytest.param([PROMPT, reply("1")], ALL, 0, id="a final text that the journal lacks"),
+        pytest.param([PROMPT, reply("1", "Read"), result("Read"), ERROR], ALL, 4, id="in mid-turn"),
+        pytest.param(
+            [PROMPT, reply("1", "Read"), result("Read"), reply("2", ASK), result(ASK)], ALL, 3, id="an intent"
+        ),
+        pytest.param([PROMPT, reply("1", "Bash"), reply("1", ASK)], ALL, 3, id="an intent beside a command"),
+        pytest.param(
+            [PROMPT, reply("1", "Bash"), result("Bash")], set(), 2, id="a killed command's exit code"
+        ),
+        pytest.param(
+            [PROMPT, reply("1", "Bash"), result("Bash"), reply("2", "Edit")], ALL, 3, id="a blocked call"
+        ),
+    ],
+)
+def test_worth_keeping(turn, returned, kept):
+    assert worth_keeping(turn, ALL, returned) == kept

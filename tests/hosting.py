@@ -1,0 +1,89 @@
+"""Hosts the real server in the test's own process, behind real sockets and with a clock that can be held."""
+
+import asyncio
+import socket
+from datetime import timedelta
+
+from anyio.abc import UNIXSocketStream
+
+from flower_ls.runtime.clock import Clock
+from flower_ls.runtime.runtime import Runtime
+from flower_ls.server.host import Host
+from tests.client import Client
+from tests.processes import eventually
+
+
+class HeldClock(Clock):
+    """A sleep lasts until the test ends it, or no time at all if `skips` says so."""
+
+    def __init__(self):
+        self.skips = lambda _seconds: False
+        self.skipped = []
+        self._ahead = timedelta()
+        self._sleepers = {}
+
+    @property
+    def sleeping(self):
+        return list(self._sleepers.values())
+
+    def now(self):
+        return super().now() + self._ahead
+
+    async def sleep(self, seconds):
+        woken = asyncio.Event()
+        self._sleepers[woken] = seconds
+        try:
+            await (asyncio.sleep(0) if self.skips(seconds) else woken.wait())
+        finally:
+            del self._sleepers[woken]
+        self.skipped.append(seconds)
+        self._ahead += timedelta(seconds=seconds)
+
+    async def wake(self, wanted=lambda _seconds: True):
+        """Ends a sleep, once there is one, and returns how long it was to be."""
+        woken = await eventually(
+            lambda: next((w for w, s in self._sleepers.items() if wanted(s) and not w.is_set()), None)
+        )
+        woken.set()
+        return self._sleepers[woken]
+
+
+class LocalHost:
+    def __init__(self, workspace, environ, clock):
+        self.workspace, self.environ, self._clock = workspace, environ, clock
+
+    async def __aenter__(self):
+        self._clients, started = [], asyncio.Event()
+
+        async def run():
+            async with Host(Runtime(self.workspace, self.environ, clock=self._clock)) as self._host:
+                self.runtime, self.connections = self._host.runtime, self._host.connections
+                started.set()
+                await self._host.ending.wait()
+
+        self._running = asyncio.create_task(run())
+        await started.wait()
+        return self
+
+    async def __aexit__(self, *_):
+        self._host.ending.set()
+        await self._running
+        for client in self._clients:
+            await client.close()
+
+    async def restart(self):
+        """A new host, as after the old one has left, and a client of it."""
+        await self.__aexit__()
+        await self.__aenter__()
+        return await self.connect()
+
+    async def connect(self, environ=None, **params):
+        ours, theirs = socket.socketpair()
+
+        async def serve():
+            async with await UNIXSocketStream.from_socket(theirs) as stream:
+                await self._host.serve(stream, self.environ if environ is None else environ, [])
+
+        self._host.start_soon(serve)
+        self._clients.append(client := Client(*await asyncio.open_unix_connection(sock=ours)))
+        return await client.initialize(self.workspace, **params)
