@@ -1,4 +1,4 @@
-"""`python doomed_host.py N serve …`: flower-ls, killed with SIGKILL once it has committed entry N, or its last."""
+"""`python doomed_host.py N serve …`: flower-ls, killed once it has committed entry N, or its last."""
 
 import os
 import signal
