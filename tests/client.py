@@ -101,9 +101,9 @@ class Client:
         validator(f"flower/{name}").validate(result)
         return result
 
-    async def take(self, wanted, unless=lambda _: False):
+    async def take(self, wanted, unless=lambda _: False, patience_s=PATIENCE_S):
         """The first message that `wanted` likes and that was not taken before."""
-        async with asyncio.timeout(PATIENCE_S):
+        async with asyncio.timeout(patience_s):
             index = -1
             while True:
                 index += 1
@@ -127,8 +127,8 @@ class Client:
 
         return (await self.take(wanted, unless=_is_ending))["params"]
 
-    async def ending(self):
-        return (await self.take(_is_ending))["params"]
+    async def ending(self, patience_s=PATIENCE_S):
+        return (await self.take(_is_ending, patience_s=patience_s))["params"]
 
     async def answer(self, kind, **answer):
         """Answers the next question, which must be of `kind`, and returns it."""

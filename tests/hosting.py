@@ -26,6 +26,9 @@ class HeldClock(Clock):
     def sleeping(self):
         return list(self._sleepers.values())
 
+    def advance(self, seconds):
+        self._ahead += timedelta(seconds=seconds)
+
     def now(self):
         return super().now() + self._ahead
 
@@ -37,7 +40,7 @@ class HeldClock(Clock):
         finally:
             del self._sleepers[woken]
         self.skipped.append(seconds)
-        self._ahead += timedelta(seconds=seconds)
+        self.advance(seconds)
 
     async def wake(self, wanted=lambda _seconds: True):
         """Ends a sleep, once there is one, and returns how long it was to be."""

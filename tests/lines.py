@@ -58,3 +58,11 @@ class Held:
         self.reached.set()
         await self.released.wait()
         return self.line
+
+
+def without_cache_marks(request):
+    def plain(content):
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        return [{key: value for key, value in block.items() if key != "cache_control"} for block in blocks]
+
+    return [(message["role"], plain(message["content"])) for message in request.body["messages"]]

@@ -1,9 +1,10 @@
 """What a turn is started with, and how that is put to the SDK."""
 
 import json
+import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -13,9 +14,13 @@ from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
 
 from flower_ls.agent.salvage import label
 from flower_ls.config.settings import CREDENTIALS
+from flower_ls.domain.record import Json
 from flower_ls.domain.tools import OUR_PREFIX, Tool
+from flower_ls.domain.window import Window
 from flower_ls.store.transcripts import Transcript
+from flower_ls.workspace.checks import find_program
 from flower_ls.workspace.leash import KEPT, Leash
+from flower_ls.workspace.spill import Spill
 
 BINARY = (
     Path(claude_agent_sdk.__file__).parent
@@ -33,6 +38,8 @@ SWITCHES = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_TOTAL_TOKENS_REMINDER": "off",
     "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
+    # Or `cat` would go round the script that shortens a command's output.
+    "CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS": "1",
     # No traffic but the requests that the task pays for.
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_TELEMETRY": "1",
@@ -42,6 +49,7 @@ SWITCHES = {
     "CLAUDE_CODE_MAX_RETRIES": "3",
 }
 _FOLDERS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "TMPDIR")
+_AROUND_COMMANDS = ("CLAUDE_CODE_SHELL", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_ENV_FILE")
 _SET_BY_THE_SDK = (
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_AGENT_SDK_VERSION",
@@ -55,6 +63,7 @@ class Launch:
     """A session whose transcript holds something is resumed."""
 
     transcript: Transcript
+    as_loaded: Callable[[list[Json]], list[Json]] = list
     system_prompt: str
     sdk_tools: Sequence[str]
     our_tools: Sequence[Tool[Any]]
@@ -62,6 +71,9 @@ class Launch:
     scratch: Path
     environ: Mapping[str, str]
     """All of the binary's environment, but for our switches."""
+    spill: Spill
+    window: Window
+    compacts: bool = False
     model: str | None = None
     effort: str | None = None
     max_turns: int | None = None
@@ -69,14 +81,28 @@ class Launch:
 
     @property
     def variables(self) -> list[str]:
-        return [*self.environ, *SWITCHES, *_FOLDERS, "CLAUDE_ENV_FILE", *_SET_BY_THE_SDK]
+        return [
+            *self.environ,
+            *SWITCHES,
+            *self._context_switches,
+            *_FOLDERS,
+            *_AROUND_COMMANDS,
+            *_SET_BY_THE_SDK,
+        ]
+
+    @property
+    def _context_switches(self) -> dict[str, str]:
+        switches = {"CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(self.window.size)}
+        if not self.compacts:
+            # Near its idea of the window the binary would refuse even the request for a handoff.
+            switches |= {"DISABLE_COMPACT": "1", "CLAUDE_CODE_BLOCKING_LIMIT_OVERRIDE": str(10**9)}
+        if self.window.headroom < 50_000:  # many services count the room for the output against the window
+            switches["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(self.window.headroom // 2)
+        return switches
 
     def options(self, leash: Leash, **wiring: Any) -> ClaudeAgentOptions:
         """Lays the session's files out in the leash's folder, so that a kill leaves none anywhere else."""
         (prompt := leash.folder / "system-prompt").write_text(self.system_prompt, encoding="utf-8")
-        (before_commands := leash.folder / "before-commands").write_text(
-            self._command_set_up(), encoding="utf-8"
-        )
         label(leash.folder, self.transcript)
         resumes = self._lay_out_transcript(leash.folder)
         session = self.transcript.session
@@ -85,10 +111,11 @@ class Launch:
             cwd=self.workspace,
             env={
                 **({} if KEPT else dict.fromkeys(CREDENTIALS, "")),
+                **self._context_switches,
                 **self.environ,
                 **SWITCHES,
                 **dict.fromkeys(_FOLDERS, str(leash.folder)),
-                "CLAUDE_ENV_FILE": str(before_commands),
+                **dict(zip(_AROUND_COMMANDS, self._lay_out_scripts(leash.folder), strict=True)),
             },
             system_prompt={"type": "file", "path": str(prompt)},
             model=self.model,
@@ -109,17 +136,27 @@ class Launch:
             **wiring,
         )
 
-    def _command_set_up(self) -> str:
-        """Run before each of the agent's commands: they get the user's TMPDIR, and no credential."""
-        lines = [f"unset {' '.join((*CREDENTIALS, *_FOLDERS))}"]
+    def _lay_out_scripts(self, folder: Path) -> list[str]:
+        """An agent's commands run in bash, as checks do, with the user's TMPDIR and without a credential."""
+        bash, around, before = (
+            find_program("bash", self.environ),
+            folder / "around-commands",
+            folder / "before-commands",
+        )
+        around.write_bytes(os.fsencode(self.spill.shell_script(bash, folder)))
+        around.chmod(0o700)
+        lines = [f"unset {' '.join((*CREDENTIALS, *_FOLDERS, *_AROUND_COMMANDS))}"]
         if "TMPDIR" in self.environ:
             lines.append(f"export TMPDIR={shlex.quote(self.environ['TMPDIR'])}")
-        return "\n".join(lines) + "\n"
+        before.write_bytes(os.fsencode("\n".join(lines) + "\n"))
+        return [bash, str(around), str(before)]
 
     def _lay_out_transcript(self, config: Path) -> bool:
         """Whether there was one. The SDK would do this too, but in the system's temporary folder."""
         # Without its running total, the binary's account of the usage covers this process alone.
-        entries = [entry for entry in self.transcript.read() if entry.get("type") != "cost-state"]
+        entries = [
+            entry for entry in self.as_loaded(self.transcript.read()) if entry.get("type") != "cost-state"
+        ]
         if entries:
             folder = config / "projects" / project_key_for_directory(self.workspace)
             folder.mkdir(parents=True)

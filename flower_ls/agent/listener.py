@@ -19,7 +19,9 @@ class Ended:
 
 @dataclass(frozen=True)
 class Paused:
-    """The listener ended the turn between two tool rounds."""
+    """The listener ended the turn between two tool rounds, at a context of this size."""
+
+    level: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Listener(Protocol):
 
     def returned(self, call_id: str, text: str, is_error: bool) -> None: ...
 
-    def spent(self, model: str, tokens: Tokens, exact: bool) -> None: ...
+    def spent(self, model: str, tokens: Tokens, exact: bool, in_turn: bool) -> None:
+        """Not `in_turn` is a request of the binary's own, to compact or to read a web page."""
 
     def retries(self, fault: Fault) -> None:
         """The binary tries a failed request again within a moment."""
@@ -58,5 +61,5 @@ class Listener(Protocol):
     def refusal(self, tool: str, arguments: Json) -> str | None:
         """Why this call must not run, if it must not."""
 
-    def between_rounds(self) -> GoOn | Paused:
+    def between_rounds(self) -> GoOn | Paused | Ended:
         """The one decision point. Everything spent so far has been reported."""

@@ -17,9 +17,9 @@ _TOTALS = {
 
 
 class Meter:
-    """Calls `spent(model, tokens, exact)` once per response."""
+    """Calls `spent(model, tokens, exact, in_turn)` once per response."""
 
-    def __init__(self, spent: Callable[[str, Tokens, bool], None]) -> None:
+    def __init__(self, spent: Callable[[str, Tokens, bool, bool], None]) -> None:
         self._spent = spent
         self._open: Json | None = None
         self._seen: set[str] = set()
@@ -70,7 +70,7 @@ class Meter:
                 rest[name] = int(totals.get(theirs, 0)) - covered
             # Output alone is the binary's guess at a broken stream, not another request.
             if (tokens := Tokens(**rest)).context or tokens.web_searches:
-                self._spent(model, tokens, len(by_model) == 1)
+                self._spent(model, tokens, len(by_model) == 1, False)
 
     def _count(self, model: str, usage: Json, *, exact: bool) -> None:
         tokens = Tokens(
@@ -83,4 +83,4 @@ class Meter:
         )
         for name in self._counted:
             self._counted[name] += getattr(tokens, name)
-        self._spent(model, tokens, exact)
+        self._spent(model, tokens, exact, True)

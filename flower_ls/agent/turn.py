@@ -9,17 +9,19 @@ import anyio
 import claude_agent_sdk as sdk
 
 from flower_ls.agent.launch import Launch
-from flower_ls.agent.listener import Ended, Listener, Outcome, Paused
+from flower_ls.agent.listener import Ended, GoOn, Listener, Outcome, Paused
 from flower_ls.agent.meter import Meter
 from flower_ls.agent.salvage import salvage
 from flower_ls.agent.session_store import WatchedStore
 from flower_ls.agent.tool_server import ToolServer
 from flower_ls.domain.faults import PASSING, Fault, classify
+from flower_ls.domain.prices import is_same_model
 from flower_ls.domain.record import Json
 from flower_ls.workspace.leash import Leash, leashed
 
 log = logging.getLogger(__name__)
 
+_WINDOW_EXCEEDED = "model_context_window_exceeded"
 BRIEF_RETRY_S = 1.5
 """The binary's first two retries come sooner than this, and keep the session's processes alive."""
 
@@ -50,6 +52,9 @@ class _Turn:
         self._meter = Meter(listener.spent)
         self._stderr: deque[str] = deque(maxlen=20)
         self._calls: set[str] = set()
+        self._results: set[str] = set()
+        self._asked_model = ""
+        self._error_details = ""
         self._progress = anyio.Event()
         self._last_text = ""
         self._stopping_with: Ended | Paused | None = None
@@ -97,6 +102,7 @@ class _Turn:
             session_store=WatchedStore(self._launch.transcript, self._stored, self._fail),
             hooks={
                 "PreToolUse": self._hook(self._before_tool),
+                "PostToolUse": self._hook(self._after_search, "Grep|Glob|WebFetch|WebSearch"),
                 "PostToolBatch": self._hook(self._after_round),
             },
         )
@@ -124,7 +130,14 @@ class _Turn:
                 if event.get("type") == "content_block_delta" and event["delta"].get("type") == "text_delta":
                     self._listener.writes(event["delta"]["text"])
                 self._meter.stream_event(event)
+                if (
+                    event.get("type") == "message_delta"
+                    and event["delta"].get("stop_reason") == _WINDOW_EXCEEDED
+                ):
+                    self.outcome = Fault("overflow", "The response was cut off by the context window.")
+                    self.cut()  # or the binary would pay for three more tries
             case sdk.AssistantMessage() if message.model != "<synthetic>":  # those are the binary's errors
+                self._compare_model(message.model)
                 for block in message.content:
                     self._read_block(block)
                 self._meter.whole_message(message.message_id, message.model, message.usage)
@@ -135,16 +148,24 @@ class _Turn:
                 for block in blocks:
                     if isinstance(block, sdk.ToolResultBlock):
                         self._listener.returned(block.tool_use_id, _text_of(block), bool(block.is_error))
+                        self._results.add(block.tool_use_id)
             case sdk.SystemMessage(subtype="status", data={"status": "requesting"}):
                 self._listener.awaits_model(True)
-            case sdk.SystemMessage(subtype="init", data={"plugin_errors": [*problems]}) if problems:
-                self._listener.warns("plugin", f"A plugin did not load: {problems}")
+            case sdk.SystemMessage(subtype="init", data=data):
+                self._asked_model = data.get("model", "")
+                if problems := data.get("plugin_errors"):
+                    self._listener.warns("plugin", f"A plugin did not load: {problems}")
             case sdk.ResultMessage():
                 self._meter.reconcile(message.model_usage or {})
                 if not self._is_cut:
                     self.outcome = self._outcome_of(message)
             case _:
                 pass
+
+    def _compare_model(self, served: str) -> None:
+        asked, self._asked_model = self._asked_model, ""
+        if asked and not is_same_model(asked, served):
+            self._listener.warns("model_mismatch", f"{asked} was asked for, but {served} answers.")
 
     def _read_block(self, block: sdk.ContentBlock) -> None:
         if isinstance(block, sdk.TextBlock) and block.text.strip():
@@ -162,11 +183,12 @@ class _Turn:
             return Ended(result.result or self._last_text, ())
         text = result.result or "; ".join(result.errors or ()) or result.subtype
         if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
-            return Fault("overflow", text)
+            return Fault("overflow", self._error_details or text)
         return classify(result.api_error_status, text)
 
     def _stored(self, entry: Json) -> None:
         """Only the transcript tells both what a failed request said and when it would be tried again."""
+        self._error_details = entry.get("errorDetails") or self._error_details
         if entry.get("subtype") != "api_error" or self.outcome is not None or self._is_cut:
             return
         error = entry.get("error") or {}
@@ -180,7 +202,9 @@ class _Turn:
             self.outcome = fault
             self.cut()
 
-    def _hook(self, decide: Callable[[Json], Awaitable[Json]]) -> list[sdk.HookMatcher]:
+    def _hook(
+        self, decide: Callable[[Json], Awaitable[Json]], tools: str | None = None
+    ) -> list[sdk.HookMatcher]:
         async def hook(data: Any, _call_id: str | None, _context: sdk.HookContext) -> Any:
             try:
                 return await decide(cast("Json", data))
@@ -188,7 +212,7 @@ class _Turn:
                 self._fail(error)
                 raise
 
-        return [sdk.HookMatcher(hooks=[hook], on_failure="block")]
+        return [sdk.HookMatcher(matcher=tools, hooks=[hook], on_failure="block")]
 
     async def _reader_has(self, caught_up: Callable[[], bool]) -> None:
         """Hooks overtake the stream, so they wait for it."""
@@ -209,14 +233,30 @@ class _Turn:
         denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
 
+    async def _after_search(self, data: Json) -> Json:
+        """A Read is deliberate and stays whole; a command's output is shortened as it runs."""
+        if not isinstance(found := data.get("tool_response"), dict):
+            return {}
+        short = {
+            name: self._launch.spill.shorten(value) if isinstance(value, str) else value
+            for name, value in found.items()
+        }
+        return (
+            {}
+            if short == found
+            else {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": short}}
+        )
+
     async def _after_round(self, data: Json) -> Json:
         call_ids = [call["tool_use_id"] for call in data["tool_calls"]]
         await self._reader_has(lambda: self._calls.issuperset(call_ids) and self._meter.settled)
+        with anyio.move_on_after(1):  # they only refine an estimate, so they are not worth a deadlock
+            await self._reader_has(lambda: self._results.issuperset(call_ids))
         if intents := self._tools.take(call_ids):
             self._stopping_with = Ended(self._last_text, intents)
             return {"continue_": False, "stopReason": "As intended. The outcome comes in the next message."}
         decision = Paused() if self._is_cut else self._listener.between_rounds()
-        if isinstance(decision, Paused):
+        if not isinstance(decision, GoOn):
             self._stopping_with = decision
             return {"continue_": False, "stopReason": "A pause, not a fault. The next message says more."}
         if not decision.note:

@@ -5,10 +5,23 @@ MODEL = "ANTHROPIC_MODEL"
 HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
 WORKERS = "FLOWER_WORKERS"
 CHECK_TIMEOUT = "FLOWER_CHECK_TIMEOUT"
+WINDOW = "FLOWER_WINDOW"
+SPILL = "FLOWER_SPILL"
+KEEP_DENIALS = "FLOWER_KEEP_DENIALS"
+ROLE_MODELS = {
+    role: f"FLOWER_{role.upper()}_MODEL"
+    for role in ("clarifier", "goal_setter", "coordinator", "worker", "judge", "oracle")
+}
 ENV_FILE = "FLOWER_ENV"
 DAEMON_IDLE = "FLOWER_DAEMON_IDLE"
 
-DEFAULTS = {BASE_URL: "https://api.anthropic.com", WORKERS: "4", CHECK_TIMEOUT: "600"}
+DEFAULTS = {
+    BASE_URL: "https://api.anthropic.com",
+    WORKERS: "4",
+    CHECK_TIMEOUT: "600",
+    SPILL: "12000",
+    KEEP_DENIALS: "1",
+}
 
 KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
 BEDROCK = "CLAUDE_CODE_USE_BEDROCK"
@@ -64,7 +77,9 @@ MACHINE = (
     "CLAUDE_CODE_GIT_BASH_PATH",
 )
 
-FROM_WORKSPACE = frozenset((*CONNECTION, *TUNING, WORKERS, CHECK_TIMEOUT))
+FROM_WORKSPACE = frozenset(
+    (*CONNECTION, *TUNING, *ROLE_MODELS.values(), WORKERS, CHECK_TIMEOUT, WINDOW, SPILL, KEEP_DENIALS)
+)
 """The rest could redirect a cloud credential, name a program, or belong to the application itself."""
 
 FROM_CLAUDE_CODE = frozenset((*CONNECTION, *CLOUD_DETAILS))

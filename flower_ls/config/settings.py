@@ -9,10 +9,13 @@ from flower_ls.config import names, values
 from flower_ls.config.choice import Choice, choose
 from flower_ls.config.masking import masked, secrets_in
 from flower_ls.config.names import CREDENTIALS
-from flower_ls.config.places import config_home
+from flower_ls.config.places import config_home, state_home
+from flower_ls.config.price_file import read_prices
 from flower_ls.config.source import Source
 from flower_ls.config.sources import read_sources
 from flower_ls.domain.errors import Refusal
+from flower_ls.domain.prices import Price
+from flower_ls.domain.window import SMALLEST
 
 __all__ = ["CREDENTIALS", "Setting", "Settings", "resolve"]
 
@@ -35,6 +38,12 @@ class Settings:
     base_url: str = field(repr=False)
     workers: int
     check_timeout_s: float
+    role_models: Mapping[str, str]
+    window: int | None
+    spill_chars: int
+    keep_denials: int
+    prices: Mapping[str, Price]
+    """The user's own, by model name in lower case."""
     warnings: tuple[str, ...]
     secrets: tuple[str, ...] = field(repr=False)
     """Every credential in any source, in force or not; the longest first, as one may contain another."""
@@ -49,6 +58,10 @@ class Settings:
             name: Setting(masked(name, self._text(name)), value.source.name)
             for name, value in sorted(self._choice.in_force.items())
         }
+
+    @property
+    def state_home(self) -> Path:
+        return state_home(self._environ)
 
     @property
     def payer(self) -> str | None:
@@ -132,6 +145,13 @@ def resolve(
         base_url=values.endpoint(in_force[names.BASE_URL]),
         workers=values.count(in_force[names.WORKERS]),
         check_timeout_s=values.seconds(in_force[names.CHECK_TIMEOUT]),
+        role_models={
+            role: in_force[name].text for role, name in names.ROLE_MODELS.items() if name in in_force
+        },
+        window=values.count(in_force[names.WINDOW], SMALLEST) if names.WINDOW in in_force else None,
+        spill_chars=values.count(in_force[names.SPILL], 200),
+        keep_denials=values.count(in_force[names.KEEP_DENIALS], 0),
+        prices=read_prices(config_home(environ) / "prices.toml"),
         warnings=(*(warning for source in sources for warning in source.warnings), *choice.warnings),
         secrets=_secrets(sources, environ),
         _choice=choice,

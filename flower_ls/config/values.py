@@ -33,10 +33,13 @@ def require_usable(value: Value) -> None:
         )
 
 
-def count(value: Value) -> int:
-    if not re.fullmatch(r"0*[1-9][0-9]{0,5}", value.text):
-        raise value.refusal("is not a usable count. Give a whole number of 1 or more, such as 4.")
-    return int(value.text)
+def count(value: Value, least: int = 1) -> int:
+    """Large ones may be written as people write them: 200,000 or 200k or 1M."""
+    number = re.fullmatch(r"([0-9]{1,9}|[0-9]{1,3}(?:[,_][0-9]{3}){1,2})([km]?)", value.text.lower())
+    found = int(re.sub("[,_]", "", number[1])) * {"": 1, "k": 1000, "m": 10**6}[number[2]] if number else -1
+    if found < least:
+        raise value.refusal(f"is not a usable count. Give a whole number of {least:,} or more.")
+    return found
 
 
 def seconds(value: Value) -> float:

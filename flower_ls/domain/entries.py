@@ -11,6 +11,7 @@ from flower_ls.domain.verdict import CommandRun, Evidence, Verdict
 Status = Literal["running", "waiting", "done", "stopped", "failed", "interrupted"]
 Author = Literal["user", "agent", "runtime"]
 Approver = Literal["user", "flag", "unattended", "unchanged"]
+HandoffPhase = Literal["near", "writing", "done"]
 StepOutcome = Literal["passed", "failed", "skipped"]
 
 
@@ -79,6 +80,8 @@ class SessionStarted(_Entry, frozen=True, kw_only=True):
     role: str
     step: str
     writes: bool
+    window: int
+    window_source: str
     job_id: str | None = None
 
 
@@ -111,6 +114,42 @@ class TurnEnded(_Entry, frozen=True, kw_only=True):
     intents: tuple[Intent, ...] = ()
 
 
+class TurnPaused(_Entry, frozen=True, kw_only=True):
+    """The turn was ended between two tool rounds, at a context of `level`, and is still to be finished."""
+
+    key: str
+    level: int
+
+
+class HandoffChanged(_Entry, frozen=True, kw_only=True):
+    """`pending` is the message that the successor must get. The fields after it are those of `done`."""
+
+    key: str
+    role: str
+    phase: HandoffPhase
+    context: int
+    window: int
+    window_source: str
+    job_id: str | None = None
+    pending: str = ""
+    file: str = ""
+    """Relative to the task's notes, which may move; `path` is where it was written."""
+    path: str | None = None
+    markdown: str = ""
+    degraded: bool = False
+    tree: str | None = None
+
+
+class Trimmed(_Entry, frozen=True, kw_only=True):
+    """From now on the transcript is loaded with these results replaced and these calls left out."""
+
+    key: str
+    role: str
+    pointers: dict[str, str]
+    dropped: tuple[str, ...]
+    saved: int
+
+
 class Spent(_Entry, frozen=True, kw_only=True):
     """One response. `total_usd` and `total_estimated` are the task's, this one included."""
 
@@ -127,6 +166,8 @@ class Spent(_Entry, frozen=True, kw_only=True):
     job_id: str | None = None
     aside: bool = False
     """The oracle's spend, which is counted apart."""
+    in_turn: bool = True
+    """False for a request of the binary's own, which says nothing of the session's context."""
 
 
 class QuestionChanged(_Entry, frozen=True, kw_only=True):
@@ -204,6 +245,13 @@ class GoalAccepted(_Entry, frozen=True, kw_only=True):
     check_ids: tuple[str, ...]
 
 
+class Summarised(_Entry, frozen=True, kw_only=True):
+    """`tree` differs from the verdict's only by the summary, so the verdict holds for it too."""
+
+    path: str
+    tree: str | None = None
+
+
 class Said(_Entry, frozen=True, kw_only=True):
     key: str
     role: str
@@ -265,10 +313,10 @@ class OracleAnswered(_Entry, frozen=True, kw_only=True):
 Change = (
     TaskCreated | OptionsChanged | ConsentGiven | StatusChanged | ArchiveChanged
     | AttemptStarted | AttemptRejected | StepEnded | StepReopened
-    | SessionStarted | TurnStarted | TurnEnded | Spent
+    | SessionStarted | TurnStarted | TurnEnded | TurnPaused | Spent | HandoffChanged | Trimmed
     | QuestionChanged | MessageQueued | MessageDelivered
     | BriefRevised | GoalRevised | NotesSettled | GoalApproved
-    | JobStarted | JobEnded | CheckStarted | ChecksRan | VerdictChanged | GoalAccepted
+    | JobStarted | JobEnded | CheckStarted | ChecksRan | VerdictChanged | GoalAccepted | Summarised
 )  # fmt: skip
 """The entries that change a task's state. The fold reads no others."""
 

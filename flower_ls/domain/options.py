@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.record import Record, doc
+from flower_ls.domain.window import SMALLEST
 
 # An upper bound also keeps out infinity and NaN, which would lift a limit without a word.
 Dollars = Annotated[float, Meta(gt=0, le=1e9)]
@@ -32,6 +33,15 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     goal: Annotated[bool, doc("false: no goal and no judge; the task ends unjudged.")] = True
     instructions: Annotated[str, doc("Further instructions, given to every role.")] = ""
     judge_can_run: Annotated[bool, doc("Whether the judge may run commands of its own.")] = True
+    window: Annotated[
+        Annotated[int, Meta(ge=SMALLEST, le=10**9)] | None, doc("The model's context window, in tokens.")
+    ] = None
+    handoff: Annotated[bool, doc("false leaves a full context to the SDK's compaction.")] = True
+    trim: Annotated[
+        bool | None,
+        doc("Trim a session's old results at every load, never, or (null) when its cache is cold."),
+    ] = None
+    remember: Annotated[bool, doc("Also write the closing summary into AGENTS.md and CLAUDE.md.")] = False
     consent: Annotated[
         bool, doc("Agree that the endpoint which the workspace names now gets a credential from elsewhere.")
     ] = False

@@ -1,13 +1,15 @@
 """What tokens cost, in dollars."""
 
 import re
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from flower_ls.domain.record import Record
 
 
 class Tokens(Record, frozen=True, kw_only=True):
-    """The usage of one response."""
+    """The usage of one response, or a sum of them. A count of 0 is left out."""
 
     input: int = 0
     output: int = 0
@@ -21,6 +23,9 @@ class Tokens(Record, frozen=True, kw_only=True):
     def context(self) -> int:
         """How large the request was."""
         return self.input + self.cache_read + self.cache_write
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(**{name: getattr(self, name) + getattr(other, name) for name in self.__struct_fields__})
 
 
 class Price(NamedTuple):
@@ -60,9 +65,23 @@ WEB_SEARCH_USD = 0.01
 _NAME = re.compile(r"claude-[a-z]+(?:-\d{1,2}(?!\d))+")
 
 
-def listed_price(model: str) -> Price | None:
+def listed_name(model: str) -> str | None:
     name = _NAME.search(model.lower().replace(".", "-"))
-    return PRICES.get(name.group()) if name else None
+    return name.group() if name else None
+
+
+def listed_price(model: str, own: Mapping[str, Price] = MappingProxyType({})) -> Price | None:
+    """`own` are the user's prices, which come before ours."""
+    name = listed_name(model) or ""
+    return own.get(model.lower()) or own.get(name) or PRICES.get(name)
+
+
+def is_same_model(asked: str, served: str) -> bool:
+    """Services add a date or a provider to the name, or drop one."""
+    if listed_name(asked) and listed_name(served):
+        return listed_name(asked) == listed_name(served)
+    asked, served = (name.lower().removesuffix("[1m]").rpartition("/")[2] for name in (asked, served))
+    return re.sub(r"[-@:][\d-]{4,}$", "", served) == asked or served == asked
 
 
 def cost_of(tokens: Tokens, price: Price) -> float:

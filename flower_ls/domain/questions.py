@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from flower_ls.domain.goal import Check
 from flower_ls.domain.record import Record, doc
 
-QuestionKind = Literal["clarify", "approval", "unachievable", "budget", "edit"]
+QuestionKind = Literal["clarify", "approval", "unachievable", "budget", "stuck", "edit"]
 QuestionState = Literal["open", "answered", "skipped", "timeout", "withdrawn"]
 
 

@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Goal
 from flower_ls.domain.options import Options
+from flower_ls.domain.prices import Tokens
 from flower_ls.domain.questions import Question
 from flower_ls.domain.record import Record
+from flower_ls.domain.sessions import InSession, SessionState, advance, succeed
 from flower_ls.domain.text import one_line
 from flower_ls.domain.verdict import Evidence, Verdict
 
@@ -29,17 +31,6 @@ class StepState(Record, frozen=True, kw_only=True):
     """What the session is told: the last rejection's feedback, then the attempt's opening."""
 
 
-class SessionState(Record, frozen=True, kw_only=True):
-    started: e.SessionStarted
-    retired: tuple[str, ...] = ()
-    """The ids of the sessions that served this purpose before."""
-    turn: e.TurnStarted | None = None
-    turn_seq: int = 0
-    ended: e.TurnEnded | None = None
-    messages_heard: int = 0
-    context: int = 0
-
-
 class Job(Record, frozen=True, kw_only=True):
     started: e.JobStarted
     seq: int
@@ -52,6 +43,10 @@ class Account(NamedTuple):
     role: str
     step: str
     model: str
+    round: str
+    """The step and its attempt."""
+    job: str
+    """The job's id, or outside a job the role."""
 
 
 class TaskState(Record, frozen=True, kw_only=True):
@@ -91,8 +86,12 @@ class TaskState(Record, frozen=True, kw_only=True):
     """The verdict was given on that evidence."""
     verdict: Verdict | None = None
     by_hand: tuple[str, ...] = ()
+    unchanged_rounds: int = 0
+    """How many rounds in a row have left the tree and the failing checks as they were."""
+    summary_tree: str | None = None
 
     ledger: Mapping[Account, float] = field(default_factory=dict)
+    tokens: Tokens = field(default_factory=Tokens)
     cost_usd: float = 0
     estimated: bool = False
     oracle_cost_usd: float = 0
@@ -109,10 +108,16 @@ class TaskState(Record, frozen=True, kw_only=True):
     def open_questions(self) -> tuple[Question, ...]:
         return tuple(question for question in self.questions.values() if question.state == "open")
 
+    @property
+    def tree(self) -> str | None:
+        """The files as the last job, or else the run before the work, found them."""
+        last = next(reversed(list(self.jobs.values())), None)
+        return last.started.tree if last else self.baseline.tree if self.baseline else None
+
     def step_state(self, name: str) -> StepState:
         return self.steps.get(name, StepState())
 
-    def cost_by(self, column: Literal["role", "step", "model"]) -> dict[str, float]:
+    def cost_by(self, column: Literal["role", "step", "model", "round", "job"]) -> dict[str, float]:
         sums: dict[str, float] = {}
         for account, cost in self.ledger.items():
             name = getattr(account, column)
@@ -156,23 +161,15 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             return _step(replace(state, by_hand=()), entry.step, phase="reopened", rejections=rejections)
 
         case e.SessionStarted():
-            before = state.sessions.get(entry.key)
-            retired = (*before.retired, before.started.session_id) if before else ()
-            return replace(
-                state, sessions=_put(state.sessions, entry.key, SessionState(started=entry, retired=retired))
-            )
+            session = succeed(state.sessions.get(entry.key), entry, state.tree)
+            return replace(state, sessions=_put(state.sessions, entry.key, session))
         case e.TurnStarted():
-            state = replace(
-                state, notes_exposed=state.notes_exposed or state.sessions[entry.key].started.writes
-            )
-            heard = entry.messages_heard
-            return _session(
-                state, entry.key, turn=entry, turn_seq=stamped.seq, ended=None, messages_heard=heard
-            )
-        case e.TurnEnded():
-            return _session(state, entry.key, ended=entry)
+            exposed = state.notes_exposed or state.sessions[entry.key].started.writes
+            return _in_session(replace(state, notes_exposed=exposed), entry, stamped)
+        case e.TurnEnded() | e.TurnPaused() | e.HandoffChanged() | e.Trimmed():
+            return _in_session(state, entry, stamped)
         case e.Spent():
-            return _spent(state, entry)
+            return _in_session(_spent(state, entry), entry, stamped)
 
         case e.QuestionChanged(question=question):
             questions = _put(state.questions, question.question_id, question)
@@ -212,8 +209,10 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             return replace(state, baseline=entry.evidence)
         case e.ChecksRan(again=False):
             return replace(state, evidence=entry, evidence_seq=stamped.seq, judged=False)
-        case e.VerdictChanged(verdict=verdict):
-            return replace(state, verdict=verdict, judged=state.judged or not verdict.stale)
+        case e.VerdictChanged():
+            return _judged(state, entry.verdict)
+        case e.Summarised():
+            return replace(state, summary_tree=entry.tree)
         case e.GoalAccepted():
             return replace(state, by_hand=entry.check_ids)
         case _:
@@ -226,21 +225,41 @@ def _status_changed(state: TaskState) -> TaskState:
         state = replace(state, evidence=None, judged=False)
     if state.status.status == "stopped":
         asked = {key: id_ for key, id_ in state.asked.items() if not state.questions[id_].stops_the_task}
-        return replace(state, asked=asked)
+        sessions = {key: session.released() for key, session in state.sessions.items()}
+        rounds = 0 if state.status.reason == "no_progress" else state.unchanged_rounds
+        return replace(state, asked=asked, sessions=sessions, unchanged_rounds=rounds)
     return state
+
+
+def _judged(state: TaskState, verdict: Verdict) -> TaskState:
+    if verdict.stale:
+        return replace(state, verdict=verdict)
+    if before := state.verdict:
+        unchanged = (before.tree, before.failing) == (verdict.tree, verdict.failing)
+    else:
+        unchanged = state.baseline is not None and state.baseline.tree == verdict.tree
+    rounds = state.unchanged_rounds + 1 if unchanged else 0
+    return replace(state, verdict=verdict, judged=True, unchanged_rounds=rounds, summary_tree=None)
 
 
 def _spent(state: TaskState, entry: e.Spent) -> TaskState:
     if entry.aside:
         state = replace(state, oracle_cost_usd=state.oracle_cost_usd + entry.cost_usd)
     else:
-        account = Account(entry.role, entry.step, entry.model)
-        state = replace(
-            state, ledger=_put(state.ledger, account, state.ledger.get(account, 0) + entry.cost_usd)
+        account = Account(
+            entry.role, entry.step, entry.model, f"{entry.step} {entry.round}", entry.job_id or entry.role
         )
-    if entry.key in state.sessions:
-        state = _session(state, entry.key, context=entry.tokens.context)
+        ledger = _put(state.ledger, account, state.ledger.get(account, 0) + entry.cost_usd)
+        state = replace(state, ledger=ledger, tokens=state.tokens + entry.tokens)
     return replace(state, cost_usd=entry.total_usd, estimated=entry.total_estimated)
+
+
+def _in_session(state: TaskState, entry: InSession, stamped: e.Stamped) -> TaskState:
+    if entry.key not in state.sessions:  # an outline has the last Spent without its session
+        return state
+    return replace(
+        state, sessions=_put(state.sessions, entry.key, advance(state.sessions[entry.key], entry, stamped))
+    )
 
 
 def _step(state: TaskState, name: str, /, **changes: object) -> TaskState:

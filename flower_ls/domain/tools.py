@@ -11,6 +11,7 @@ from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.record import Json, Record
 
 OUR_PREFIX = "mcp__flower__"
+SUBMIT_HANDOFF = "submit_handoff"
 READ_TOOLS = ("Read", "Glob", "Grep")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 FILE_WRITERS = ("Write", "Edit", "NotebookEdit")

@@ -63,6 +63,10 @@ class Verdict(Record, frozen=True, kw_only=True):
     stale: Annotated[bool, doc("The goal or the tree has changed since.")]
     checks: tuple[CheckResult, ...]
 
+    @property
+    def failing(self) -> set[str]:
+        return {check.id for check in self.checks if check.state != "achieved"}
+
 
 def add_up(round_: int, goal: Goal, evidence: Sequence[Evidence], rulings: Iterable[Ruling]) -> Verdict:
     """The verdict of a round. A command must have passed in every run of `evidence`.

@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType, field
 
-from flower_ls.domain.entries import Status
+from flower_ls.domain.entries import HandoffPhase, Status
 from flower_ls.domain.goal import Check
 from flower_ls.domain.options import Dollars
+from flower_ls.domain.prices import Tokens
 from flower_ls.domain.questions import Question
 from flower_ls.domain.record import Record, doc
 from flower_ls.domain.verdict import CommandRun, Verdict
@@ -122,12 +123,13 @@ class TasksResult(Record, frozen=True, kw_only=True):
 
 
 class Paths(Record, frozen=True, kw_only=True):
-    """Where a task's notes are. Brief and goal exist once they have been written."""
+    """Where a task's notes are. Each exists once it has been written."""
 
     brief: str
     goal: str
     manifest: str
     questions: str
+    summary: str
 
 
 class StateResult(TaskSummary, frozen=True, kw_only=True):
@@ -145,6 +147,9 @@ class StateResult(TaskSummary, frozen=True, kw_only=True):
     context: Annotated[int, doc("The tokens in the last request of the step's own session.")]
     message: Annotated[str | None, doc("The status in a sentence, with what to do next.")] = None
     retry_at: str | None = None
+    window: Annotated[int | None, doc("Of the step's own session.")] = None
+    window_source: str | None = None
+    threshold: Annotated[int | None, doc("The context at which that session hands off.")] = None
     step: str | None = None
     budget_usd: float | None = None
     verdict: Verdict | None = None
@@ -191,6 +196,10 @@ class CostResult(Record, frozen=True, kw_only=True):
     by_role: dict[str, float]
     by_step: dict[str, float]
     by_model: dict[str, float]
+    by_round: Annotated[dict[str, float], doc("By step and attempt, such as `work 2`.")]
+    by_job: Annotated[dict[str, float], doc("By job id; what was spent outside a job, by its role.")]
+    tokens: Tokens
+    cache_share: Annotated[float, doc("The share of all input that was read from the prompt cache, 0 to 1.")]
     budget_usd: float | None = None
 
 
@@ -251,6 +260,20 @@ class VerdictNotice(Verdict, frozen=True, kw_only=True):
     at: str
 
 
+class HandoffNotice(Journaled, frozen=True, kw_only=True):
+    """A session nears its window, writes its handoff, or has handed off."""
+
+    phase: HandoffPhase
+    role: str
+    context: int
+    window: int
+    window_source: str
+    threshold: Annotated[int, doc("The context at which a handoff is asked for.")]
+    job_id: str | None = None
+    path: Annotated[str | None, doc("When done: the document.")] = None
+    degraded: Annotated[bool | None, doc("When done: whether it had to be built from the journal.")] = None
+
+
 class CostNotice(Journaled, frozen=True, kw_only=True):
     """A response has been paid for."""
 
@@ -263,7 +286,7 @@ class CostNotice(Journaled, frozen=True, kw_only=True):
 EventKind = Literal[
     "task", "options", "archive", "step", "session", "turn", "text", "tool_call", "tool_result", "job",
     "message", "brief", "notes", "approval", "check", "evidence", "accepted", "retry", "error", "warning",
-    "oracle",
+    "oracle", "trim", "summary",
 ]  # fmt: skip
 
 

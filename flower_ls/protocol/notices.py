@@ -7,6 +7,8 @@ from msgspec.structs import asdict
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.record import Record
+from flower_ls.domain.text import count
+from flower_ls.domain.window import Window
 from flower_ls.protocol import messages as m
 from flower_ls.protocol.methods import NOTIFICATIONS
 
@@ -40,6 +42,17 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
         case e.Spent():
             total = {"cost_usd": entry.total_usd, "estimated": entry.total_estimated}
             return m.CostNotice, {**total, "role": entry.role, "context": entry.tokens.context}
+        case e.HandoffChanged():
+            fields = {
+                name: getattr(entry, name)
+                for name in ("phase", "role", "job_id", "context", "window", "window_source", "path")
+            }
+            threshold = Window(entry.window, entry.window_source).threshold
+            return m.HandoffNotice, {
+                **fields,
+                "threshold": threshold,
+                "degraded": entry.degraded if entry.phase == "done" else None,
+            }
         case e.TaskCreated():
             return _event("task", text=entry.prompt)
         case e.OptionsChanged():
@@ -57,13 +70,21 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
         case e.StepReopened():
             return _event("step", step=entry.step, state="reopened")
         case e.SessionStarted():
+            where = {"step": entry.step, "session_id": entry.session_id, "job_id": entry.job_id}
             return _event(
-                "session", role=entry.role, step=entry.step, session_id=entry.session_id, job_id=entry.job_id
+                "session", role=entry.role, **where, text=str(Window(entry.window, entry.window_source))
             )
         case e.TurnStarted():
             return _event("turn", state="started")
         case e.TurnEnded():
             return _event("turn", state="ended")
+        case e.TurnPaused():
+            return _event("turn", state="paused")
+        case e.Trimmed():
+            cut = f"{count(len(entry.pointers), 'result')} and {count(len(entry.dropped), 'denial')}"
+            return _event("trim", role=entry.role, text=cut)
+        case e.Summarised():
+            return _event("summary", path=entry.path)
         case e.Said():
             return _event("text", role=entry.role, job_id=entry.job_id, text=entry.text)
         case e.ToolCalled():

@@ -4,8 +4,10 @@ from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import options
 from flower_ls.domain.state import TaskState
 from flower_ls.runtime.endings import StepAbort
-from flower_ls.runtime.questions import ask, draft
+from flower_ls.runtime.evidence import gather_evidence
+from flower_ls.runtime.questions import ask, asked, draft
 from flower_ls.runtime.run import Run
+from flower_ls.runtime.wording import message
 
 _CHOICES = options(**{"raise": "Raise the budget", "stop": "Stop"})
 
@@ -16,14 +18,32 @@ def is_spent(state: TaskState) -> bool:
 
 async def require_budget(run: Run) -> None:
     """Returns when there is money for a request, which may take the user's word."""
-    while is_spent(run.state):
-        # Sessions that run out side by side share one question.
-        key = f"budget:{run.state.options.budget_usd}"
-        question = await ask(run, key, lambda: draft("budget", _standing(run.state), _CHOICES))
-        if question.state != "withdrawn" and key == f"budget:{run.state.options.budget_usd}":
-            raise StepAbort(f"{_standing(run.state)} Resume with a higher budget to go on.", reason="budget")
+    if not is_spent(run.state):
+        return
+    async with run.out_of_money:  # sessions that run out side by side share one question
+        await run.at_rest()
+        while is_spent(run.state):
+            await _ask_for_more(run)
 
 
-def _standing(state: TaskState) -> str:
-    cost, budget = dollars(state.cost_usd), dollars(state.options.budget_usd or 0)
-    return f"The task has cost {cost} of its budget of {budget}."
+async def _ask_for_more(run: Run) -> None:
+    budget = run.state.options.budget_usd
+    key = f"budget:{budget}"
+    question = asked(run.task, key) or draft("budget", await _standing(run), _CHOICES)
+    if run.state.options.budget_usd == budget:
+        await ask(run, key, lambda: question)
+    if run.state.options.budget_usd == budget and asked(run.task, key):
+        raise StepAbort(f"{question.text}\n\nResume with a higher budget to go on.", reason="budget")
+
+
+async def _standing(run: Run) -> str:
+    """What the money has bought. The checks' commands cost nothing, so they are run."""
+    goal = run.state.goal if run.state.goal == run.state.approved else None
+    runs = (await gather_evidence(run, goal)).runs if goal else ()
+    return message(
+        "budget",
+        cost=dollars(run.state.cost_usd),
+        budget=dollars(run.state.options.budget_usd or 0),
+        runs=runs,
+        texts={check.id: check.text for check in goal.checks} if goal else {},
+    )

@@ -13,6 +13,7 @@ from flower_ls.runtime.engine import run_workflow
 from flower_ls.runtime.notes import EDITABLE, same_text
 from flower_ls.runtime.revisions import settle_notes, withdrawals
 from flower_ls.runtime.run import Run
+from flower_ls.runtime.summary import summarise
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.workflow import Workflow
 
@@ -29,11 +30,17 @@ async def drive(run: Run, workflow: Workflow) -> None:
     try:
         with run.scope:
             await run_workflow(run, workflow)
+            if not run.state.options.clarify_only:
+                await summarise(run.task)
             ending = _outcome(run.state)
     except StepAbort as abort:
         ending = e.StatusChanged(status="stopped", reason=abort.reason, message=str(abort))
     except SessionFailed as failure:
-        ending = e.StatusChanged(status="failed", reason=failure.reason, message=str(failure))
+        ending = e.StatusChanged(
+            status="stopped" if failure.reason == "budget" else "failed",
+            reason=failure.reason,
+            message=str(failure),
+        )
     except Refusal as refusal:
         ending = e.StatusChanged(status="stopped", reason=refusal.code, message=str(refusal))
     except OSError as error:

@@ -8,6 +8,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.text import count
 from flower_ls.runtime.endings import Outdated, StepAbort
 from flower_ls.runtime.intents import act
+from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.news import is_outdated
 from flower_ls.runtime.revisions import adopt_edits
 from flower_ls.runtime.run import Run
@@ -72,9 +73,7 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
     def assignment() -> str:
         return step.prompt if isinstance(step.prompt, str) else step.prompt(ctx)
 
-    session = Session(
-        run=run, spec=step.spec, key=state.session_key, step=name, assignment=assignment, act=act
-    )
+    session = Session(Lineage(run=run, spec=step.spec, key=state.session_key, step=name), assignment, act)
     await session.converse(state.attempt, state.message)
     if await _first_due(ctx, workflow) is not step:
         return  # a message has reopened an earlier step, which comes before this gate

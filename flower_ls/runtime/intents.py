@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+import anyio
 import msgspec
 
 from flower_ls.domain import entries as e
@@ -11,29 +12,33 @@ from flower_ls.domain.state import Job
 from flower_ls.domain.tools import FILE_WRITERS
 from flower_ls.runtime.concurrency import gather
 from flower_ls.runtime.endings import SessionFailed
+from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.questions import ask, draft
 from flower_ls.runtime.session import Session
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.tools import Ask, Delegate
 from flower_ls.runtime.wording import message
+from flower_ls.workspace.index import refresh_index
 
 
-async def act(session: Session, intents: Sequence[e.Intent]) -> str:
+async def act(lineage: Lineage, intents: Sequence[e.Intent]) -> str:
     """Each intent is acted on once, however often this is called."""
     actions = {"ask": _ask, "delegate": _delegate}
-    return "\n\n".join(await gather([partial(actions[intent.tool], session, intent) for intent in intents]))
+    outcomes = await gather([partial(actions[intent.tool], lineage, intent) for intent in intents])
+    await anyio.to_thread.run_sync(refresh_index, lineage.run.task.site.workbench, lineage.run.task.id)
+    return "\n\n".join(outcomes)
 
 
-async def _ask(session: Session, intent: e.Intent) -> str:
+async def _ask(lineage: Lineage, intent: e.Intent) -> str:
     call = msgspec.convert(intent.input, Ask, strict=False)
     labels = [label for label in call.options if label.strip()]
     options = tuple(Option(id=f"o{number}", label=label) for number, label in enumerate(labels, start=1))
-    question = draft("clarify", call.question, options, session.spec.name)
-    question = await ask(session.run, intent.call_id, lambda: question)
-    return message("answer", question=question, unattended=session.run.state.options.unattended)
+    question = draft("clarify", call.question, options, lineage.spec.name)
+    question = await ask(lineage.run, intent.call_id, lambda: question)
+    return message("answer", question=question, unattended=lineage.run.state.options.unattended)
 
 
-async def _delegate(parent: Session, intent: e.Intent) -> str:
+async def _delegate(parent: Lineage, intent: e.Intent) -> str:
     run, task = parent.run, parent.run.task
     call = msgspec.convert(intent.input, Delegate, strict=False)
     spec = parent.spec.workers[call.worker or next(iter(parent.spec.workers))]
@@ -51,17 +56,10 @@ async def _delegate(parent: Session, intent: e.Intent) -> str:
                 task.record(started)
             else:
                 started = job.started
-            worker = Session(
-                run=run,
-                spec=spec,
-                key=started.job_id,
-                step=parent.step,
-                job_id=started.job_id,
-                assignment=lambda: message("job", job=call.job),
-                act=act,
-            )
+            lineage = Lineage(run=run, spec=spec, key=started.job_id, step=parent.step, job_id=started.job_id)
+            worker = Session(lineage, lambda: message("job", job=call.job), act)
             try:
-                report: str | None = (await worker.converse()).text
+                report: str | None = run.spill.shorten((await worker.converse()).text)
             except SessionFailed:  # the journal has the cause; the coordinator learns only the fact
                 report = None
             tree = await task.snapshot()

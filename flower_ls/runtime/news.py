@@ -22,7 +22,8 @@ class News(NamedTuple):
 def news_for(state: TaskState, key: str, spec: AgentSpec) -> News:
     session = state.sessions[key]
     if session.turn is None:  # its opening has the brief, and the brief has every message
-        return News(messages=state.messages if state.brief is None else ())
+        unheard = state.messages[session.messages_heard :] if session.predecessor else ()
+        return News(messages=state.messages if state.brief is None else unheard)
     goal = state.goal if spec.sees_goal and state.goal else None
     return News(
         messages=state.messages[session.messages_heard :],

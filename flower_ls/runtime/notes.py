@@ -61,9 +61,9 @@ class Notes:
                 if (text := in_force(after, name)) is not None and text != in_force(before, name):
                     warnings += self._replace(before, after, name, text)
             if before.questions is not after.questions:
-                self._write(after, "questions.md", "".join(_question_log(after)))
+                self.write(after, "questions.md", "".join(_question_log(after)))
             if before.status is not after.status or before.steps is not after.steps:
-                self._write(
+                self.write(
                     after,
                     "manifest.json",
                     json.dumps(self._manifest(after), indent=2, ensure_ascii=False) + "\n",
@@ -86,7 +86,7 @@ class Notes:
             for name in EDITABLE:
                 text = in_force(state, name)
                 if text is not None and (name in overwrite or not (self.folder(state) / name).exists()):
-                    self._write(state, name, text)
+                    self.write(state, name, text)
         if not (self.folder(state) / "manifest.json").exists():
             self.follow(msgspec.structs.replace(state, questions={}, steps={}), state)
 
@@ -96,18 +96,18 @@ class Notes:
         if edit is not None and same_text(edit, text):
             return []  # the file is the source of this revision, and may be open in an editor
         if edit is None:
-            self._write(after, name, text)
+            self.write(after, name, text)
             return []
         kept = f"{Path(name).stem}.unused-{self._site.journal.newest(self._task_id)}.md"
-        self._write(after, kept, edit)
-        self._write(after, name, text)
+        self.write(after, kept, edit)
+        self.write(after, name, text)
         return [
             e.Warned(
                 code="edit_kept", text=f"{name} held an edit that was not in force. It is now in {kept}."
             )
         ]
 
-    def _write(self, state: TaskState, name: str, text: str) -> None:
+    def write(self, state: TaskState, name: str, text: str) -> None:
         if not self._site.workspace.is_dir():
             raise FileNotFoundError(f"the workspace {self._site.workspace} has been moved or deleted")
         self._site.mend_workbench()

@@ -6,31 +6,37 @@ from pathlib import Path
 
 import anyio
 
-from flower_ls.agent.listener import GoOn, Paused
 from flower_ls.domain import entries as e
 from flower_ls.domain import prices
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.record import Json
 from flower_ls.domain.text import head_and_tail, one_line
-from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX
+from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, SUBMIT_HANDOFF
 from flower_ls.runtime.clock import iso
+from flower_ls.runtime.gauge import Gauge
+from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.notes import EDITABLE
-from flower_ls.runtime.run import Run
+from flower_ls.runtime.repeats import Repeats
 from flower_ls.runtime.task import Delta
 
 SILENCE_S = 60
 """After this long without a word from the model, the task shows that it waits."""
 
+WARN_AT = 0.8
+"""The share of the budget that draws a warning."""
+
 _TELLING = ("command", "job", "question", "statement", "goal", "pattern", "url", "query", "skill")
 
 
 class Recorder:
-    """The listener of one turn."""
+    """The listener of one turn, but for the decision between rounds. `level` is its first request's size."""
 
-    def __init__(self, run: Run, session: e.SessionStarted, decide: Callable[[], GoOn | Paused]) -> None:
+    def __init__(self, lineage: Lineage, level: int) -> None:
+        self.lineage = lineage
         self.responses = 0
-        self.between_rounds = decide
-        self._run, self._task, self._session = run, run.task, session
+        self.gauge = Gauge(level)
+        self.repeats = Repeats()
+        self._run, self._task, self._session = lineage.run, lineage.run.task, lineage.state.started
         self._awaiting = False
         self._sign_of_life = anyio.Event()
 
@@ -58,9 +64,12 @@ class Recorder:
         self._task.show(Delta(self._session.role, self._session.job_id, text))
 
     def said(self, text: str) -> None:
+        self.gauge.add_output(text)
         self._remark(e.Said, text=text)
 
     def called(self, call_id: str, tool: str, arguments: Json) -> None:
+        self.gauge.add_output(str(arguments))
+        self.repeats.called(call_id, tool, arguments)
         path = self._path_in(arguments)
         if path and path.is_relative_to(self._task.site.workspace):
             path = path.relative_to(self._task.site.workspace)
@@ -72,14 +81,17 @@ class Recorder:
         )
 
     def returned(self, call_id: str, text: str, is_error: bool) -> None:
+        self.gauge.add_result(text)
+        self.repeats.returned(call_id, text, is_error)
         self._remark(e.ToolReturned, call_id=call_id, text=head_and_tail(text, 2000), is_error=is_error)
 
-    def spent(self, model: str, tokens: prices.Tokens, exact: bool) -> None:
+    def spent(self, model: str, reported: prices.Tokens, exact: bool, in_turn: bool) -> None:
         self.responses += exact
         state, session, aside = self._task.state, self._session, self._run.aside
-        price = prices.listed_price(model)
+        tokens = self.gauge.correct(reported) if in_turn else reported
+        price = prices.listed_price(model, self._run.settings.prices)
         cost = prices.cost_of(tokens, price or prices.UNKNOWN_MODEL)
-        estimated = price is None or not exact or tokens.context == 0
+        estimated = price is None or not exact or tokens != reported
         self._task.record(
             e.Spent(
                 key=session.key,
@@ -94,8 +106,13 @@ class Recorder:
                 total_usd=state.cost_usd + (0 if aside else cost),
                 total_estimated=state.estimated or (estimated and not aside),
                 aside=aside,
+                in_turn=in_turn,
             )
         )
+        budget = state.options.budget_usd
+        if budget and state.cost_usd < WARN_AT * budget <= self._task.state.cost_usd:
+            text = f"The task has spent {WARN_AT:.0%} of its budget of {prices.dollars(budget)}."
+            self._task.record(e.Warned(code="budget", text=text))
 
     def retries(self, fault: Fault) -> None:
         self.faulted(fault, fault.retry_after_s)
@@ -122,6 +139,8 @@ class Recorder:
         self._task.warn(code, text)
 
     def refusal(self, tool: str, arguments: Json) -> str | None:
+        if self.lineage.state.handoff and tool != OUR_PREFIX + SUBMIT_HANDOFF:
+            return "Your context is full. Only the handoff can be written now."
         notes = self._task.notes.folder(self._task.state)
         if tool in FILE_WRITERS and self._path_in(arguments) in [notes / name for name in EDITABLE]:
             return "Only the user changes the brief and the goal. If one is wrong, say so in your report."

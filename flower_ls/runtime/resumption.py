@@ -1,18 +1,21 @@
 """Picks up a turn that was cut short, by a stop, a crash, a pause or a failed request."""
 
 from flower_ls.domain import entries as e
-from flower_ls.domain.state import SessionState
-from flower_ls.domain.tools import has_effects
+from flower_ls.domain.tools import FILE_WRITERS, has_effects
 from flower_ls.domain.transcript import blocks, worth_keeping
+from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.wording import message
-from flower_ls.store.transcripts import Transcript
 
 _RECAP_ENTRIES = 400
 
 
-def pick_up(task: Task, session: SessionState, transcript: Transcript, *, interrupted: bool) -> str:
-    """Trims the transcript to where the turn can go on from, and returns the message that makes it."""
+def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
+    """Cuts the transcript to where the turn can go on from, and returns what the session must be told.
+
+    That begins with `unanswered` if nothing of the turn is left.
+    """
+    task, session, transcript = lineage.run.task, lineage.state, lineage.transcript
     assert session.turn is not None
     key, journal, since = session.started.key, task.site.journal, session.turn_seq
     made = {call.call_id: call for call in journal.of_kind(task.id, e.ToolCalled, since) if call.key == key}
@@ -26,8 +29,7 @@ def pick_up(task: Task, session: SessionState, transcript: Transcript, *, interr
     calls = [
         (call, results.get(id_)) for id_, call in made.items() if id_ not in shown and _may_have_acted(call)
     ]
-    unanswered = None if kept else session.turn.message
-    return message("pick_up", unanswered=unanswered, calls=calls, interrupted=interrupted)
+    return message("pick_up", unanswered="" if kept else unanswered, calls=calls, interrupted=interrupted)
 
 
 def _may_have_acted(call: e.ToolCalled) -> bool:
@@ -49,5 +51,10 @@ def recap(task: Task, key: str | None = None) -> str:
         questions=[] if is_worker else [question for question in state.questions.values() if question.role],
         jobs=[] if is_worker else list(state.jobs.values())[-20:],
         verdict=None if is_worker else state.verdict,
+        files=list(
+            dict.fromkeys(
+                each.path for each in doings if isinstance(each, e.ToolCalled) and each.tool in FILE_WRITERS
+            )
+        ),
         doings=doings[-60:],
     )

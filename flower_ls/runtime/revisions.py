@@ -44,7 +44,7 @@ def add_message(task: Task, text: str, message_id: str | None = None) -> str:
     entries: list[e.Entry] = [e.MessageQueued(message_id=message_id, text=text)]
     if task.state.brief is not None:
         entries.append(e.BriefRevised(markdown=brief.with_message(task.state.brief, text), author="runtime"))
-    task.record(*entries, *withdrawals(task, "approval", "unachievable"))
+    task.record(*entries, *withdrawals(task, "approval", "unachievable", "stuck"))
     return message_id
 
 

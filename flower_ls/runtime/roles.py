@@ -16,13 +16,18 @@ def clarifier() -> AgentSpec:
         allowed_tools=(*READ_TOOLS, *WEB_TOOLS),
         can_ask=True,
         submits=tools.SUBMIT_BRIEF,
+        hands_off=False,
         sees_goal=False,
     )
 
 
 def goal_setter() -> AgentSpec:
     return AgentSpec(
-        "goal_setter", prompt("goal_setter"), allowed_tools=(*READ_TOOLS, "Skill"), submits=tools.SUBMIT_GOAL
+        "goal_setter",
+        prompt("goal_setter"),
+        allowed_tools=(*READ_TOOLS, "Skill"),
+        submits=tools.SUBMIT_GOAL,
+        hands_off=False,
     )
 
 
@@ -48,9 +53,10 @@ def judge(goal: Goal, *, can_run: bool) -> AgentSpec:
         prompt("judge"),
         allowed_tools=(*READ_TOOLS, *(["Bash"] if can_run else []), "Skill"),
         submits=tools.submit_verdict(goal),
+        hands_off=False,
         sees_goal=False,  # its message has each check with its id and its evidence
     )
 
 
 def oracle() -> AgentSpec:
-    return AgentSpec("oracle", prompt("oracle"), max_turns=12)
+    return AgentSpec("oracle", prompt("oracle"), max_turns=12, max_budget_usd=0.5, hands_off=False)

@@ -11,6 +11,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.state import TaskState
 from flower_ls.runtime.clock import iso
 from flower_ls.runtime.task import Task
+from flower_ls.workspace.spill import Spill
 
 
 class Run:
@@ -30,6 +31,10 @@ class Run:
         self.turns: set[anyio.CancelScope] = set()
         self.writers = 0
         """How many sessions and checks that can write files are running now."""
+        self.out_of_money = anyio.Lock()
+        self.spill = Spill(task.site.workbench.spill, settings.spill_chars)
+        self._working = 0
+        self._rested = anyio.Event()
         self._waits: dict[object, e.StatusChanged] = {}
 
     @property
@@ -54,12 +59,21 @@ class Run:
             self._show_status()
 
     @contextmanager
-    def writing(self, writes: bool = True) -> Iterator[None]:
+    def working(self, *, writes: bool) -> Iterator[None]:
+        """Around each turn and each check."""
+        self._working += 1
         self.writers += writes
         try:
             yield
         finally:
+            self._working -= 1
             self.writers -= writes
+            self._rested.set()
+
+    async def at_rest(self) -> None:
+        while self._working:
+            self._rested = anyio.Event()
+            await self._rested.wait()
 
     def _show_status(self) -> None:
         # A person is told of a question before anything else, since only they can end that wait.

@@ -21,6 +21,8 @@ class AgentSpec:
     effort: str | None = None
     max_turns: int | None = None
     """The most responses in one turn."""
+    max_budget_usd: float | None = None
+    """The most that its role may spend in one task."""
     description: str = ""
     """For a worker: what the coordinator is told that it is good for."""
     workers: Mapping[str, "AgentSpec"] = field(default_factory=dict)
@@ -29,6 +31,8 @@ class AgentSpec:
     """Whether it has `ask`."""
     submits: Tool[Any] | None = None
     """The tool by which it hands in its result. Without one, the result is its last text."""
+    hands_off: bool = True
+    """Whether it writes a handoff near its window. One that does not gets a mechanical one on overflow."""
     sees_goal: bool = True
     """Whether it is shown the goal, and told when that changes. Every agent is shown the brief."""
 

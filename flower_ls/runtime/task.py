@@ -73,7 +73,7 @@ class Task:
     def staleness(self, tree: str | None = None) -> list[e.Entry]:
         """What to record when the goal has changed, or when the files are now `tree`."""
         verdict = self.state.verdict
-        if verdict is None or verdict.stale or verdict.tree == tree:
+        if verdict is None or verdict.stale or (tree and tree in (verdict.tree, self.state.summary_tree)):
             return []
         return [e.VerdictChanged(verdict=replace(verdict, stale=True))]
 

@@ -1,6 +1,6 @@
 """Our tools: what each takes, and what it turns down so that the model can try again in the same turn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -10,11 +10,11 @@ from flower_ls.domain.brief import Brief
 from flower_ls.domain.entries import Intent
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.goal import Check, Goal
+from flower_ls.domain.handoff import Handoff
 from flower_ls.domain.record import Record, doc
-from flower_ls.domain.state import TaskState
-from flower_ls.domain.tools import Tool
+from flower_ls.domain.tools import SUBMIT_HANDOFF, Tool
 from flower_ls.domain.verdict import Ruling
-from flower_ls.runtime.spec import AgentSpec
+from flower_ls.runtime.lineage import Lineage
 
 
 class Ask(Record, frozen=True, kw_only=True):
@@ -100,15 +100,22 @@ def submit_verdict(goal: Goal) -> Tool[Rulings]:
     return Tool("submit_verdict", "Hand in your ruling on every check. This ends your work.", Rulings, check)
 
 
-def tools_of(spec: AgentSpec, state: Callable[[], TaskState]) -> list[Tool[Any]]:
-    """Our tools for a session of `spec`. Names, texts and schemas never change while it lives."""
+def tools_of(lineage: Lineage) -> list[Tool[Any]]:
+    """Our tools for a session. Names, texts and schemas never change while it lives."""
+    spec, run = lineage.spec, lineage.run
+
+    def check_handoff(handoff: Handoff, earlier: Sequence[Intent]) -> None:
+        if lineage.state.handoff is None:
+            raise InvalidInput("No handoff has been asked for. Go on with the work.")
+        _require_alone(earlier)
+        _require_text(doing=handoff.doing, next=handoff.next)
 
     def check_ask(ask: Ask, earlier: Sequence[Intent]) -> None:
         _require_text(question=ask.question)
         if any(intent.tool != "delegate" for intent in earlier):
             raise InvalidInput("One question at a time: ask this when you have the answer to the first.")
-        limit = state().options.max_asks
-        if limit is not None and 0 <= limit <= sum(q.role is not None for q in state().questions.values()):
+        limit = run.state.options.max_asks
+        if limit is not None and 0 <= limit <= sum(q.role is not None for q in run.state.questions.values()):
             raise InvalidInput("The user takes no more questions. Decide yourself, and state the assumption.")
 
     def check_delegate(delegate: Delegate, _earlier: Sequence[Intent]) -> None:
@@ -127,4 +134,6 @@ def tools_of(spec: AgentSpec, state: Callable[[], TaskState]) -> list[Tool[Any]]
     if spec.can_ask:
         description = "Ask the user one question. Your turn ends, and the next message brings the answer."
         tools.append(Tool("ask", description, Ask, check_ask))
+    if spec.hands_off:
+        tools.append(Tool(SUBMIT_HANDOFF, "Only when a message asks for it.", Handoff, check_handoff))
     return [*tools, *filter(None, [spec.submits])]

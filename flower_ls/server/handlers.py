@@ -8,14 +8,18 @@ from typing import Any, TypeVar
 import anyio
 import msgspec
 
+from flower_ls.config.names import WINDOW
 from flower_ls.config.settings import Settings, resolve
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.goal import Goal
+from flower_ls.domain.options import Options
 from flower_ls.domain.record import Record
 from flower_ls.domain.state import TaskState
+from flower_ls.domain.window import Window
 from flower_ls.protocol import messages as m
 from flower_ls.protocol.notices import notice
 from flower_ls.runtime import questions, revisions
+from flower_ls.runtime.models import window_for
 from flower_ls.runtime.runtime import Runtime, Started
 from flower_ls.runtime.task import Task
 from flower_ls.server.documents import Documents
@@ -151,6 +155,7 @@ async def state(call: Call, params: m.TaskParams) -> m.StateResult:
     await call.runtime.freshen(task)
     state = task.state
     session = state.sessions.get(state.step_state(state.step or "").session_key)
+    window = Window(session.started.window, session.started.window_source) if session else None
     return m.StateResult(
         **_summary(task.id, state),
         seq=task.seq,
@@ -168,6 +173,9 @@ async def state(call: Call, params: m.TaskParams) -> m.StateResult:
         step=state.step,
         round=state.step_state("work").attempt,
         context=session.context if session else 0,
+        window=window.size if window else None,
+        window_source=window.source if window else None,
+        threshold=window.threshold if window else None,
     )
 
 
@@ -202,6 +210,10 @@ async def get_cost(call: Call, params: m.TaskParams) -> m.CostResult:
         by_role=state.cost_by("role"),
         by_step=state.cost_by("step"),
         by_model=state.cost_by("model"),
+        by_round=state.cost_by("round"),
+        by_job=state.cost_by("job"),
+        tokens=state.tokens,
+        cache_share=state.tokens.cache_read / (state.tokens.context or 1),
     )
 
 
@@ -212,6 +224,8 @@ async def describe(call: Call, _params: m.Empty) -> m.DescribeResult:
         name: m.SettingView(value=each.value, source=each.source)
         for name, each in settings.describe().items()
     }
+    window = window_for(settings.model, Options(), settings)
+    shown.setdefault(WINDOW, m.SettingView(value=str(window.size), source=window.source))
     return m.DescribeResult(version=__version__, pid=os.getpid(), settings=shown, payer=settings.payer)
 
 
@@ -236,6 +250,7 @@ def _paths(task: Task) -> m.Paths:
         goal=str(folder / "goal.md"),
         manifest=str(folder / "manifest.json"),
         questions=str(folder / "questions.md"),
+        summary=str(folder / "summary.md"),
     )
 
 

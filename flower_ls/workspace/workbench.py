@@ -24,6 +24,11 @@ class Workbench:
         """Output that is too long for a report."""
         return self.root / "artifacts"
 
+    @property
+    def spill(self) -> Path:
+        """The whole of each output that was shortened for a context."""
+        return self.root / "spill"
+
     def notes(self, task_id: str, *, archived: bool = False) -> Path:
         """A task's brief, goal, questions and manifest."""
         return self.root / "notes" / ("archive" if archived else "") / task_id

@@ -4,8 +4,10 @@ Each test runs one of our real turns, so it fails when a switch or an option tha
 """
 
 import json
+import re
 import uuid
 from collections import defaultdict
+from pathlib import Path
 
 import anyio
 import claude_agent_sdk as sdk
@@ -18,11 +20,14 @@ from flower_ls.agent.session_store import SqliteSessionStore
 from flower_ls.agent.turn import run_turn
 from flower_ls.domain.prices import PRICES, Tokens, cost_of, listed_price
 from flower_ls.domain.tools import Tool
+from flower_ls.domain.window import Window
 from flower_ls.runtime.tools import Ask
 from flower_ls.store.database import Database
 from flower_ls.store.transcripts import Transcript
 from flower_ls.testing import call, error, say, together
 from flower_ls.workspace.leash import leashed
+from flower_ls.workspace.spill import Spill
+from tests.lines import without_cache_marks
 
 pytestmark = pytest.mark.scenario
 
@@ -61,18 +66,12 @@ def launch(tmp_path, project, environ):
             "workspace": project,
             "scratch": tmp_path / "scratch",
             "environ": environ,
+            "spill": Spill(tmp_path / "spill", 3000),
+            "window": Window(200_000, "test"),
             **changes,
         }
     )
     database.close()
-
-
-def without_cache_marks(request):
-    def plain(content):
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        return [{key: value for key, value in block.items() if key != "cache_control"} for block in blocks]
-
-    return [(message["role"], plain(message["content"])) for message in request.body["messages"]]
 
 
 async def test_the_tool_list_is_a_wall_and_the_first_request_is_lean(launch, listener, model, project):
@@ -106,7 +105,7 @@ async def test_our_tools_end_the_turn_and_a_resume_extends_the_last_request(
     _, before, after = model.requests
     assert (before.body["system"], before.body["tools"]) == (after.body["system"], after.body["tools"])
     assert without_cache_marks(after)[: len(before.body["messages"])] == without_cache_marks(before)
-    assert [tokens for _, tokens, _ in listener.heard["spent"]] == [Tokens(input=100, output=10)] * 3
+    assert [tokens for _, tokens, *_ in listener.heard["spent"]] == [Tokens(input=100, output=10)] * 3
 
 
 async def test_the_decision_point_has_the_final_usage_and_can_add_a_note_or_pause(launch, listener, model):
@@ -155,9 +154,44 @@ async def test_requests_outside_the_stream_are_counted(launch, listener, model):
     """Near its window the binary has the context summarised, which no stream event shows."""
     full = TOUCH.but(usage={"input_tokens": 175_000})
     model.script = {"": [TOUCH, TOUCH, full, say("<summary>So far, so good.</summary>"), say("Done.")]}
+    assert await run_turn(launch(compacts=True), "Go", listener) == Ended("Done.", ())
+    assert sum(tokens.input for _, tokens, *_ in listener.heard["spent"]) == 175_400
+    assert sum(tokens.output for _, tokens, *_ in listener.heard["spent"]) == 50
+
+
+async def test_the_binary_neither_compacts_nor_blocks_a_full_context(launch, listener, model):
+    model.script = {"": [TOUCH, TOUCH, TOUCH.but(usage={"input_tokens": 199_000}), say("Done.")]}
     assert await run_turn(launch(), "Go", listener) == Ended("Done.", ())
-    assert sum(tokens.input for _, tokens, _ in listener.heard["spent"]) == 175_400
-    assert sum(tokens.output for _, tokens, _ in listener.heard["spent"]) == 50
+    assert model.requests[-1].position == 3
+
+
+async def test_long_output_is_spilled_whatever_gives_it_but_for_a_read(
+    launch, listener, model, project, tmp_path
+):
+    lines = "".join(f"line {number}\n" for number in range(1, 1001))
+    (project / "long.txt").write_text(lines)
+    calls = [
+        call("Bash", command="seq -f 'line %g' 100000; echo the end >&2; exit 3"),
+        call("Bash", command="cat long.txt"),
+        call("Bash", command="cat long.txt; sleep 600", timeout=1000),
+        call("Grep", pattern="line", path="long.txt", output_mode="content", head_limit=0),
+        call("Read", file_path="long.txt"),
+        call("Bash", command="mkdir sub && cd sub && printf 'short \\0 and odd'; sleep 600 &"),
+        call("Bash", command="cd sub; echo $# $0 | cut -c1; exit 7"),
+    ]
+    model.script = {"": [*calls, say("Done.")]}
+    await run_turn(launch(sdk_tools=["Read", "Bash", "Grep"]), "Go", listener)
+    _, failed, *passed, read, odd, short = model.requests[-1].heard
+    for heard in (failed, *passed):
+        spilled = Path(re.search(r"The whole output is in (\S+)", heard)[1])
+        assert (spilled.parent, len(heard) < 2000, "line 1\n" in heard) == (tmp_path / "spill", True, True)
+        assert "line 500\n" in spilled.read_text()
+    assert failed.startswith("Exit code 3\n")
+    assert failed.endswith("line 100000\nthe end")
+    assert all("line 1000" in heard for heard in passed)
+    assert "line 500" in read
+    assert "and odd" in odd
+    assert short == "Exit code 7\n0"
 
 
 @pytest.mark.parametrize("name", PRICES)

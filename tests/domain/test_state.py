@@ -1,7 +1,7 @@
 """The fold, over journals that are valid but otherwise arbitrary."""
 
 import itertools
-from typing import get_args
+from typing import get_args, get_type_hints
 
 import msgspec
 import pytest
@@ -29,7 +29,7 @@ PLAIN = {str: TEXT, bool: st.booleans(), int: st.integers(0, 3), float: st.float
 
 def entry(kind, /, **given_fields):
     """A strategy for `kind`, with any value for each plain field that is not given."""
-    plain = {f.name: PLAIN[f.type] for f in msgspec.structs.fields(kind) if f.type in PLAIN}
+    plain = {name: PLAIN[hint] for name, hint in get_type_hints(kind).items() if hint in PLAIN}
     chosen = {name: v if isinstance(v, st.SearchStrategy) else st.just(v) for name, v in given_fields.items()}
     fields = st.fixed_dictionaries(plain | chosen)
     return fields.map(lambda values: kind(**values))
@@ -71,6 +71,9 @@ def may_follow(state):
         e.TaskCreated: None,
         e.TurnStarted: in_session,
         e.TurnEnded: in_session,
+        e.TurnPaused: in_session,
+        e.Trimmed: in_session and {**in_session, "pointers": {}, "dropped": ()},
+        e.HandoffChanged: in_session and {**in_session, "phase": st.sampled_from(get_args(e.HandoffPhase))},
         e.Spent: in_session
         and {
             **in_session,

@@ -92,6 +92,13 @@ export interface CostResult {
   byRole: Record<string, number>;
   byStep: Record<string, number>;
   byModel: Record<string, number>;
+  /** By step and attempt, such as `work 2`. */
+  byRound: Record<string, number>;
+  /** By job id; what was spent outside a job, by its role. */
+  byJob: Record<string, number>;
+  tokens: Tokens;
+  /** The share of all input that was read from the prompt cache, 0 to 1. */
+  cacheShare: number;
   budgetUsd?: number;
 }
 
@@ -132,7 +139,7 @@ export interface EventNotice {
   seq: number;
   /** ISO 8601, UTC. */
   at: string;
-  kind: "accepted" | "approval" | "archive" | "brief" | "check" | "error" | "evidence" | "job" | "message" | "notes" | "options" | "oracle" | "retry" | "session" | "step" | "task" | "text" | "tool_call" | "tool_result" | "turn" | "warning";
+  kind: "accepted" | "approval" | "archive" | "brief" | "check" | "error" | "evidence" | "job" | "message" | "notes" | "options" | "oracle" | "retry" | "session" | "step" | "summary" | "task" | "text" | "tool_call" | "tool_result" | "trim" | "turn" | "warning";
   state?: string;
   role?: string;
   text?: string;
@@ -172,6 +179,27 @@ export interface GoalResult {
   path: string;
   markdown: string;
   checks: Check[];
+}
+
+/** A session nears its window, writes its handoff, or has handed off. */
+export interface HandoffNotice {
+  taskId: string;
+  /** 1, 2, 3 … per task, without gaps. */
+  seq: number;
+  /** ISO 8601, UTC. */
+  at: string;
+  phase: "done" | "near" | "writing";
+  role: string;
+  context: number;
+  window: number;
+  windowSource: string;
+  /** The context at which a handoff is asked for. */
+  threshold: number;
+  jobId?: string;
+  /** When done: the document. */
+  path?: string;
+  /** When done: whether it had to be built from the journal. */
+  degraded?: boolean;
 }
 
 /** A page of a task's journal, counted from its end. */
@@ -227,6 +255,14 @@ export interface Options {
   instructions?: string;
   /** Whether the judge may run commands of its own. Default: true. */
   judgeCanRun?: boolean;
+  /** The model's context window, in tokens. */
+  window?: number | null;
+  /** false leaves a full context to the SDK's compaction. Default: true. */
+  handoff?: boolean;
+  /** Trim a session's old results at every load, never, or (null) when its cache is cold. */
+  trim?: boolean | null;
+  /** Also write the closing summary into AGENTS.md and CLAUDE.md. Default: false. */
+  remember?: boolean;
   /** Agree that the endpoint which the workspace names now gets a credential from elsewhere. Default: false. */
   consent?: boolean;
 }
@@ -250,12 +286,13 @@ export interface PastEntry {
   params: Record<string, unknown>;
 }
 
-/** Where a task's notes are. Brief and goal exist once they have been written. */
+/** Where a task's notes are. Each exists once it has been written. */
 export interface Paths {
   brief: string;
   goal: string;
   manifest: string;
   questions: string;
+  summary: string;
 }
 
 /** What an approval shows, in parts, for a client that lays it out itself. */
@@ -274,7 +311,7 @@ export interface Proposal {
 /** A question as it stands now. */
 export interface Question {
   questionId: string;
-  kind: "approval" | "budget" | "clarify" | "edit" | "unachievable";
+  kind: "approval" | "budget" | "clarify" | "edit" | "stuck" | "unachievable";
   state: "answered" | "open" | "skipped" | "timeout" | "withdrawn";
   /** Complete in itself, also for an approval. */
   text: string;
@@ -293,7 +330,7 @@ export interface Question {
 /** A question has opened or closed. An open approval is sent again when its goal is edited. */
 export interface QuestionNotice {
   questionId: string;
-  kind: "approval" | "budget" | "clarify" | "edit" | "unachievable";
+  kind: "approval" | "budget" | "clarify" | "edit" | "stuck" | "unachievable";
   state: "answered" | "open" | "skipped" | "timeout" | "withdrawn";
   /** Complete in itself, also for an approval. */
   text: string;
@@ -378,6 +415,11 @@ export interface StateResult {
   /** The status in a sentence, with what to do next. */
   message?: string;
   retryAt?: string;
+  /** Of the step's own session. */
+  window?: number;
+  windowSource?: string;
+  /** The context at which that session hands off. */
+  threshold?: number;
   step?: string;
   budgetUsd?: number;
   verdict?: Verdict;
@@ -430,6 +472,22 @@ export interface TaskSummary {
 /** A workspace's tasks, oldest first. */
 export interface TasksResult {
   tasks: TaskSummary[];
+}
+
+/** The usage of one response, or a sum of them. A count of 0 is left out. */
+export interface Tokens {
+  /** Default: 0. */
+  input?: number;
+  /** Default: 0. */
+  output?: number;
+  /** Default: 0. */
+  cacheRead?: number;
+  /** Default: 0. */
+  cacheWrite?: number;
+  /** Default: 0. */
+  cacheWrite1H?: number;
+  /** Default: 0. */
+  webSearches?: number;
 }
 
 /** The outcome of one round. */
@@ -497,6 +555,7 @@ export interface Notifications {
   "flower/question": QuestionNotice;
   "flower/goal": GoalNotice;
   "flower/verdict": VerdictNotice;
+  "flower/handoff": HandoffNotice;
   "flower/cost": CostNotice;
   "flower/event": EventNotice;
   "flower/delta": DeltaNotice;

@@ -7,7 +7,7 @@ from flower_ls.domain.goal import Goal, needs_approval, warnings
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Proposal, Question, options
 from flower_ls.runtime.endings import Outdated, StepAbort
-from flower_ls.runtime.flow.evidence import gather_evidence, goal_of, review_notes
+from flower_ls.runtime.evidence import gather_evidence, goal_of, review_notes
 from flower_ls.runtime.questions import ask, asked, draft
 from flower_ls.runtime.revisions import add_message, goal_change, read_goal, withdrawals
 from flower_ls.runtime.run import Run

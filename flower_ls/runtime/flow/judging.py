@@ -8,7 +8,8 @@ from flower_ls.domain.questions import options
 from flower_ls.domain.verdict import Evidence, Ruling, Verdict, add_up
 from flower_ls.runtime import roles
 from flower_ls.runtime.endings import Outdated, SessionFailed, StepAbort
-from flower_ls.runtime.flow.evidence import gather_evidence, goal_of, review_notes
+from flower_ls.runtime.evidence import gather_evidence, goal_of, review_notes
+from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.questions import ask, asked, draft
 from flower_ls.runtime.revisions import add_message, withdrawals
 from flower_ls.runtime.run import Run
@@ -33,6 +34,7 @@ async def judge_work(result: StepResult, ctx: Context) -> bool | Reject:
         case "achieved":
             return True
         case "not_achieved":
+            await _ask_if_stuck(run, result, verdict)
             return Reject(message("not_achieved", verdict=verdict))
         case "unachievable":
             return await _unachievable(run, verdict)
@@ -61,7 +63,7 @@ async def _verdict(run: Run, result: StepResult) -> Verdict:
         tree,
     ):
         ran = e.ChecksRan(round=round_, evidence=await gather_evidence(run, goal))
-        task.record(*withdrawals(task, "unachievable"), ran)
+        task.record(*withdrawals(task, "unachievable", "stuck"), ran)
 
     evidence, rulings = [ran.evidence], await _rulings(run, result, goal, ran.evidence)
     if await task.snapshot() != ran.evidence.tree:
@@ -96,7 +98,7 @@ async def _rulings(run: Run, result: StepResult, goal: Goal, evidence: Evidence)
         if f"judge:{state.evidence_seq}:{number + 1}" in run.state.sessions:
             continue
         judge = Session(
-            run=run, spec=spec, key=key, step=result.step, assignment=lambda: assignment, hears_news=False
+            Lineage(run=run, spec=spec, key=key, step=result.step, hears_news=False), lambda: assignment
         )
         try:
             rulings: tuple[Ruling, ...] = (await judge.converse()).submission.checks
@@ -118,6 +120,19 @@ def _located(run: Run, ruling: Ruling) -> Ruling:
         return replace(ruling, path=None, line=None)
     line = ruling.line if ruling.line and 0 < ruling.line < 2**31 else None
     return replace(ruling, path=path.relative_to(workspace).as_posix(), line=line)
+
+
+async def _ask_if_stuck(run: Run, result: StepResult, verdict: Verdict) -> None:
+    state = run.state
+    has_rounds_left = state.steps[result.step].rejections + 1 < state.options.rounds
+    if has_rounds_left and state.unchanged_rounds and state.unchanged_rounds % 2 == 0:
+        text = message("stuck", verdict=verdict)
+        choices = options(**{"continue": "Go on", "stop": "Stop"})
+        question = await ask(run, f"stuck:{state.evidence_seq}", lambda: draft("stuck", text, choices))
+        if question.answer is not None:
+            add_message(run.task, question.answer, question.question_id)
+        if question.stops_the_task:
+            raise StepAbort(f"{text}\n\nResume, with a message that helps it on.", reason="no_progress")
 
 
 async def _unachievable(run: Run, verdict: Verdict) -> bool | Reject:

@@ -30,7 +30,7 @@ async def gather_evidence(run: Run, goal: Goal) -> Evidence:
         if check.command is None:
             continue
         task.record(e.CheckStarted(check_id=check.id, run=check.command))
-        with run.writing():
+        with run.working(writes=True):
             ran = await run_check(
                 check,
                 workspace=task.site.workspace,

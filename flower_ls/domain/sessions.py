@@ -1,0 +1,110 @@
+"""The part of the fold that follows one lineage of sessions."""
+
+from msgspec.structs import replace
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.record import Record
+
+InSession = e.TurnStarted | e.TurnEnded | e.TurnPaused | e.HandoffChanged | e.Trimmed | e.Spent
+
+
+class SessionState(Record, frozen=True, kw_only=True):
+    started: e.SessionStarted
+    turn: e.TurnStarted | None = None
+    turn_seq: int = 0
+    ended: e.TurnEnded | None = None
+
+    floor: int = 0
+    """The size of its first request."""
+    context: int = 0
+    """The size of its last request."""
+    level: int = 0
+    """The size of its next one, as far as is known."""
+    last_at: str | None = None
+    cache_s: int = 300
+    """How long after `last_at` the prompt cache goes cold."""
+    cuts: tuple[e.Trimmed, ...] = ()
+
+    near: bool = False
+    handoff: e.HandoffChanged | None = None
+    """The one that it has been asked to write."""
+    writing_turns: int = 0
+
+    # These pass from each session of the lineage to the next.
+    retired: tuple[str, ...] = ()
+    predecessor: e.HandoffChanged | None = None
+    messages_heard: int = 0
+    cost_usd: float = 0
+    degraded_in_a_row: int = 0
+    idle_generations: int = 0
+    tree: str | None = None
+    """The files as this session found them."""
+
+    def released(self) -> "SessionState":
+        """With its brakes off: to resume a task that they stopped is to ask for another try."""
+        return replace(self, degraded_in_a_row=0, idle_generations=0)
+
+
+def succeed(before: SessionState | None, started: e.SessionStarted, tree: str | None) -> SessionState:
+    if before is None:
+        return SessionState(started=started, tree=tree)
+    return SessionState(
+        started=started,
+        retired=(*before.retired, before.started.session_id),
+        predecessor=before.predecessor,
+        messages_heard=before.messages_heard,
+        cost_usd=before.cost_usd,
+        degraded_in_a_row=before.degraded_in_a_row,
+        idle_generations=before.idle_generations,
+        tree=before.tree,
+    )
+
+
+def advance(session: SessionState, entry: InSession, stamped: e.Stamped) -> SessionState:
+    match entry:
+        case e.TurnStarted():
+            return replace(
+                session, turn=entry, turn_seq=stamped.seq, ended=None, messages_heard=entry.messages_heard
+            )
+        case e.TurnEnded():
+            return replace(session, ended=entry, writing_turns=session.writing_turns + bool(session.handoff))
+        case e.TurnPaused():
+            return replace(session, level=entry.level)
+        case e.Trimmed():
+            return replace(
+                session, cuts=(*session.cuts, entry), level=max(session.floor, session.level - entry.saved)
+            )
+        case e.Spent():
+            return _spent(replace(session, cost_usd=session.cost_usd + entry.cost_usd), entry, stamped.at)
+        case e.HandoffChanged():
+            return _handoff_changed(session, entry)
+
+
+def _spent(session: SessionState, entry: e.Spent, at: str) -> SessionState:
+    if not entry.in_turn:
+        return session
+    tokens = entry.tokens
+    return replace(
+        session,
+        floor=session.floor or tokens.context,
+        context=tokens.context,
+        level=tokens.context + tokens.output,
+        last_at=at,
+        cache_s=3600 if tokens.cache_write_1h else session.cache_s,
+    )
+
+
+def _handoff_changed(session: SessionState, entry: e.HandoffChanged) -> SessionState:
+    match entry.phase:
+        case "near":
+            return replace(session, near=True)
+        case "writing":
+            return replace(session, handoff=entry)
+        case "done":
+            return replace(
+                session,
+                predecessor=entry,
+                degraded_in_a_row=session.degraded_in_a_row + 1 if entry.degraded else 0,
+                idle_generations=session.idle_generations + 1 if session.tree in (None, entry.tree) else 0,
+                tree=entry.tree,
+            )

@@ -1,0 +1,88 @@
+"""Makes a transcript smaller as it is loaded. What is stored stays whole, and calls keep their results."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from flower_ls.domain.record import Json
+from flower_ls.domain.transcript import blocks
+
+KEEP_RECENT = 8
+"""So many of the latest results are never turned into pointers."""
+LARGE = 2_000
+_DENIALS = ("PreToolUse:", "<tool_use_error>Error: No such tool available")
+
+
+def text_of(result: Json) -> str | None:
+    """None for a result that holds an image or anything else but text."""
+    content = result.get("content", "")
+    if isinstance(content, str):
+        return content
+    return (
+        "\n".join(each["text"] for each in content)
+        if all(each["type"] == "text" for each in content)
+        else None
+    )
+
+
+def old_and_large(entries: Sequence[Json]) -> dict[str, str]:
+    """The texts that may become pointers, by the id of their call."""
+    texts = (
+        (result["tool_use_id"], text_of(result))
+        for result in list(blocks(entries, "tool_result"))[:-KEEP_RECENT]
+    )
+    return {call_id: text for call_id, text in texts if text and len(text) > LARGE}
+
+
+def old_denials(entries: Sequence[Json], keep: int) -> list[str]:
+    """Piled-up denials teach a model to give up on what it may do; the last stops it from trying again."""
+    denied = [
+        result["tool_use_id"]
+        for result in blocks(entries, "tool_result")
+        if result.get("is_error") and (text_of(result) or "").startswith(_DENIALS)
+    ]
+    # The service wants the last reply back exactly as it gave it.
+    last = next((_reply_id(entry) for entry in reversed(entries) if _reply_id(entry)), None)
+    in_last = {
+        call["id"] for call in blocks([each for each in entries if _reply_id(each) == last], "tool_use")
+    }
+    return [call_id for call_id in denied[: max(0, len(denied) - keep)] if call_id not in in_last]
+
+
+def trimmed(entries: Sequence[Json], pointers: Mapping[str, str], dropped: Collection[str]) -> list[Json]:
+    """`entries` with the results in `pointers` replaced by that text, and the calls in `dropped` gone."""
+    calls: dict[str | None, set[str]] = {}
+    for entry in entries:
+        calls.setdefault(_reply_id(entry), set()).update(call["id"] for call in blocks([entry], "tool_use"))
+    # A reply that loses all its calls goes whole, or it would stand next to the reply after it.
+    emptied = {reply for reply, ids in calls.items() if ids and ids <= set(dropped)}
+    kept, heirs = [], {}
+    for entry in entries:
+        edited = None if _reply_id(entry) in emptied else _edited(entry, pointers, dropped)
+        if edited is None:
+            heirs[entry.get("uuid")] = entry.get("parentUuid")
+        else:
+            kept.append(edited)
+
+    def surviving(parent: str | None) -> str | None:
+        while parent is not None and parent in heirs:
+            parent = heirs[parent]
+        return parent
+
+    return [{**e, "parentUuid": surviving(e["parentUuid"])} if "parentUuid" in e else e for e in kept]
+
+
+def _reply_id(entry: Json) -> str | None:
+    return entry["message"].get("id") if entry.get("type") == "assistant" else None
+
+
+def _edited(entry: Json, pointers: Mapping[str, str], dropped: Collection[str]) -> Json | None:
+    content = entry["message"].get("content") if entry.get("type") in ("user", "assistant") else None
+    if not isinstance(content, list) or not content:
+        return entry
+    left = [
+        {**block, "content": pointers[block["tool_use_id"]]}
+        if block.get("tool_use_id") in pointers
+        else block
+        for block in content
+        if block.get("tool_use_id", block.get("id")) not in dropped
+    ]
+    return {**entry, "message": {**entry["message"], "content": left}} if left else None

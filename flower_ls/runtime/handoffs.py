@@ -1,0 +1,154 @@
+"""Hands a full session's work to a new one, by a file. It is no retry, and costs no attempt."""
+
+import re
+
+import msgspec
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.decoding import decode
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.faults import Fault
+from flower_ls.domain.handoff import Handoff, render
+from flower_ls.runtime.endings import SessionFailed, StepAbort
+from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.models import learn_window
+from flower_ls.runtime.resumption import recap
+from flower_ls.runtime.task import Task
+from flower_ls.runtime.wording import message
+
+WRITING_TURNS = 2
+DEGRADED_IN_A_ROW = 2
+IDLE_GENERATIONS = 8
+_LARGER = "Set the model's real window with --window or FLOWER_WINDOW, then resume."
+
+
+def is_full(lineage: Lineage, level: int) -> bool:
+    return lineage.hands_off and level >= lineage.window.threshold
+
+
+def note_level(lineage: Lineage, level: int) -> None:
+    """Announces, once, that a handoff is near."""
+    if lineage.hands_off and not lineage.state.near and level >= lineage.window.near:
+        lineage.run.task.record(_entry(lineage, "near", level))
+
+
+def begin(lineage: Lineage, level: int, pending: str = "") -> None:
+    """`pending` is the message that would not have fitted. The successor gets it."""
+    apply_brakes(lineage)
+    near = [] if lineage.state.near else [_entry(lineage, "near", level)]
+    lineage.run.task.record(*near, _entry(lineage, "writing", level, pending=pending))
+
+
+def request(lineage: Lineage, picked_up: str) -> str:
+    """The message that asks for the handoff, after what a turn that was cut short must be told."""
+    text = message("handoff", first=lineage.state.writing_turns == 0)
+    return picked_up if text in picked_up else f"{picked_up}\n\n{text}".lstrip()
+
+
+async def finish_if_written(lineage: Lineage) -> bool:
+    """Ends the writing, once the session has submitted its handoff or has had its chances."""
+    session = lineage.state
+    intents = session.ended.intents if session.ended and session.writing_turns else ()
+    if intents:
+        await _hand_over(lineage, msgspec.convert(intents[0].input, Handoff, strict=False))
+    elif session.writing_turns >= WRITING_TURNS:
+        await _hand_over(lineage, _from_journal(lineage), degraded="the session did not write one")
+    return lineage.state.handoff is None
+
+
+async def replace_session(lineage: Lineage, fault: Fault, pending: str) -> None:
+    """Goes on from the journal, where a fault has left a session unable to go on or to write a handoff."""
+    run, role = lineage.run, lineage.spec.name
+    if fault.kind == "overflow":
+        learn_window(fault.text, lineage.model, run.settings)
+        if not lineage.state.floor:
+            problem = f"The {role}'s very first request is too large for the model: {fault.text}"
+            raise StepAbort(
+                f"{problem}\nUse a model with a larger window, or shorten the brief.", reason="startup_floor"
+            )
+        if not run.state.options.handoff:
+            raise SessionFailed(f"The {role}'s context is full, and handoffs are off: {fault.text}")
+    elif fault.kind == "transcript":
+        notice = f"The {role}'s session cannot be resumed ({fault.text}). A new one goes on from the notes."
+        run.task.record(e.Warned(code="session_lost", text=notice))
+    causes = {"overflow": "the context overflowed", "transcript": "the session could not be resumed"}
+    await _hand_over(lineage, _from_journal(lineage), causes.get(fault.kind, "writing one failed"), pending)
+
+
+def apply_brakes(lineage: Lineage) -> None:
+    """Stops a lineage that would only go on paying for handoffs."""
+    session, role = lineage.state, lineage.spec.name
+    if is_full(lineage, session.floor):
+        window = lineage.window
+        raise StepAbort(
+            f"The {role} starts at {session.floor} tokens, which is over the handoff threshold of "
+            f"{window.threshold} for a window of {window}. {_LARGER}",
+            reason="startup_floor",
+        )
+    if session.degraded_in_a_row >= DEGRADED_IN_A_ROW:
+        raise StepAbort(
+            f"{DEGRADED_IN_A_ROW} handoffs of the {role} in a row were degraded, so it is losing its way. "
+            f"The window is taken to be {lineage.window}. {_LARGER}",
+            reason="degraded_handoffs",
+        )
+    if session.idle_generations >= IDLE_GENERATIONS:
+        problem = f"The {role} has filled its context {IDLE_GENERATIONS} times without a change to any file."
+        raise StepAbort(f"{problem} Resume, with a message that helps it on.", reason="no_progress")
+
+
+def document_on_disk(task: Task, handoff: e.HandoffChanged) -> str:
+    """The user may have edited it. The journal has it as it was written, should it be lost."""
+    try:
+        return decode((task.notes.folder(task.state) / handoff.file).read_bytes())
+    except (OSError, InvalidInput):
+        return handoff.markdown
+
+
+async def _hand_over(
+    lineage: Lineage, handoff: Handoff, degraded: str | None = None, pending: str = ""
+) -> None:
+    task, session = lineage.run.task, lineage.state
+    tree = await task.snapshot()
+    markdown = render(
+        handoff, document_on_disk(task, session.predecessor) if session.predecessor else "", degraded=degraded
+    )
+    name = re.sub(r"\W+", "-", f"{lineage.spec.name}-{lineage.key}")
+    file = f"handoffs/{name}-{len(session.retired) + 1}.md"
+    if not lineage.run.aside:  # nothing of the oracle's may reach another role, by the workbench either
+        task.notes.write(task.state, file, markdown)
+    done = _entry(
+        lineage,
+        "done",
+        session.level,
+        pending=session.handoff.pending if session.handoff else pending,
+        file=file,
+        path=str(task.notes.folder(task.state) / file),
+        markdown=markdown,
+        degraded=degraded is not None,
+        tree=tree,
+    )
+    task.record(done, lineage.new_session())
+
+
+def _from_journal(lineage: Lineage) -> Handoff:
+    task, earlier = lineage.run.task, lineage.state.predecessor
+    before = document_on_disk(task, earlier) if earlier and not earlier.degraded else ""
+    return Handoff(
+        doing=recap(task, lineage.key),
+        decided=before.partition("\n## Decided\n")[2].partition("\n## Next\n")[0],
+        next=message("look_first"),
+    )
+
+
+def _entry(lineage: Lineage, phase: e.HandoffPhase, level: int, **more: object) -> e.HandoffChanged:
+    window = lineage.window
+    entry = e.HandoffChanged(
+        key=lineage.key,
+        role=lineage.spec.name,
+        job_id=lineage.job_id,
+        phase=phase,
+        context=level,
+        window=window.size,
+        window_source=window.source,
+    )
+    return msgspec.structs.replace(entry, **more)

@@ -1,0 +1,38 @@
+"""A session's first message. All that changes between sessions is here, and not in the system prompt."""
+
+import anyio
+
+from flower_ls.runtime.handoffs import document_on_disk
+from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.wording import message
+from flower_ls.workspace.index import refresh_index
+from flower_ls.workspace.rules import read_rules
+
+
+async def opening(lineage: Lineage, assignment: str) -> str:
+    task = lineage.run.task
+    index = await anyio.to_thread.run_sync(refresh_index, task.site.workbench, task.id)
+    rules, problems = read_rules(task.site.workspace)
+    for problem in problems:
+        task.warn("rules", problem)
+    state = task.state
+    text = message(
+        "opening",
+        rules=rules,
+        instructions=state.options.instructions,
+        brief=state.brief,
+        goal=state.goal if lineage.spec.sees_goal else None,
+        index=index,
+        assignment=assignment,
+    )
+    if (handoff := lineage.state.predecessor) is None:
+        return text
+    heard = state.messages[: lineage.state.messages_heard]
+    return message(
+        "taking_over",
+        opening=text,
+        document=document_on_disk(task, handoff),
+        messages=[each.text for each in heard if state.brief and each.text not in state.brief],
+        answers=[each for each in state.questions.values() if each.role == lineage.spec.name and each.reply],
+        pending=handoff.pending,
+    )

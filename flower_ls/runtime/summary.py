@@ -1,0 +1,40 @@
+"""The closing summary of an achieved task. Built from the journal, it costs and invents nothing."""
+
+import anyio
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.handoff import dead_ends_in
+from flower_ls.domain.prices import dollars
+from flower_ls.runtime.handoffs import document_on_disk
+from flower_ls.runtime.task import Task
+from flower_ls.runtime.wording import message
+from flower_ls.workspace.index import refresh_index
+from flower_ls.workspace.rules import remember
+
+
+async def summarise(task: Task) -> None:
+    state, site = task.state, task.site
+    verdict = state.verdict
+    if verdict is None or state.goal is None or not state.options.goal:
+        return
+    session = state.sessions[state.steps[state.step or ""].session_key]
+    handoffs = [each.predecessor for each in state.sessions.values() if each.predecessor]
+    index = await anyio.to_thread.run_sync(refresh_index, site.workbench, task.id)
+    text = message(
+        "summary",
+        goal=state.goal,
+        verdict=verdict,
+        account=session.ended.text if session.ended else "",
+        changes=await site.snapshots.changes(state.baseline.tree, verdict.tree) if state.baseline else [],
+        dead_ends=list(filter(None, (dead_ends_in(document_on_disk(task, handoff)) for handoff in handoffs))),
+        scripts=[line for line in index.splitlines() if line.startswith("- `.flower/scripts/")],
+        cost=("about " if state.estimated else "") + dollars(state.cost_usd),
+    )
+    task.notes.write(state, "summary.md", f"# Summary\n\n{text}\n")
+    tree = None
+    if state.options.remember:
+        holds = await task.snapshot() in (verdict.tree, state.summary_tree)
+        for problem in remember(site.workspace, f"# The last task that flower finished\n\n{text}"):
+            task.warn("remember", problem)
+        tree = await site.snapshots.take() if holds else None
+    task.record(e.Summarised(path=str(task.notes.folder(state) / "summary.md"), tree=tree))

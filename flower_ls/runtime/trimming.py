@@ -1,0 +1,48 @@
+"""Decides when a transcript is trimmed. A cut voids the prompt cache, so it waits for that to be cold."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.record import Json
+from flower_ls.domain.trimming import old_and_large, old_denials, trimmed
+from flower_ls.domain.window import tokens_in
+from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.wording import message
+
+
+def trim_if_due(lineage: Lineage) -> None:
+    session, run = lineage.state, lineage.run
+    idle_s = (
+        (run.task.clock.now() - datetime.fromisoformat(session.last_at)).total_seconds()
+        if session.last_at
+        else 0
+    )
+    if not (idle_s > session.cache_s if run.state.options.trim is None else run.state.options.trim):
+        return
+    entries = as_loaded(lineage)(lineage.transcript.read())
+    large, denials = old_and_large(entries), old_denials(entries, run.settings.keep_denials)
+    pointers = {
+        call_id: message("pointer", size=len(text), path=run.spill.save(text))
+        for call_id, text in large.items()
+    }
+    if pointers or denials:
+        # Less than the estimate, which errs on the high side: the handoff must not come late.
+        saved = sum(map(tokens_in, large.values())) // 2
+        run.task.record(
+            e.Trimmed(
+                key=lineage.key,
+                role=lineage.spec.name,
+                pointers=pointers,
+                dropped=tuple(denials),
+                saved=saved,
+            )
+        )
+
+
+def as_loaded(lineage: Lineage) -> Callable[[list[Json]], list[Json]]:
+    """Applies every cut that the journal has for the session, so that each load gives the same bytes."""
+    cuts = lineage.state.cuts
+    pointers = {call_id: text for cut in cuts for call_id, text in cut.pointers.items()}
+    dropped = {call_id for cut in cuts for call_id in cut.dropped}
+    return lambda entries: trimmed(entries, pointers, dropped) if cuts else entries
