@@ -1,6 +1,7 @@
 """Runs one turn of one session in a process of its own, which is gone when the turn is."""
 
 import logging
+import re
 from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
@@ -103,6 +104,7 @@ class _Turn:
             hooks={
                 "PreToolUse": self._hook(self._before_tool),
                 "PostToolUse": self._hook(self._after_search, "Grep|Glob|WebFetch|WebSearch"),
+                "PostToolUseFailure": self._hook(self._after_failed_command, "Bash"),
                 "PostToolBatch": self._hook(self._after_round),
             },
         )
@@ -246,6 +248,16 @@ class _Turn:
             if short == found
             else {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": short}}
         )
+
+    async def _after_failed_command(self, data: Json) -> Json:
+        timed_out = re.match(r"Exit code \d+\nCommand timed out", str(data.get("error")))
+        if not timed_out or not (output := self._launch.spill.output_so_far(self._leash.folder)):
+            return {}
+        note = {
+            "hookEventName": "PostToolUseFailure",
+            "additionalContext": f"Its output until then:\n{output}",
+        }
+        return {"hookSpecificOutput": note}
 
     async def _after_round(self, data: Json) -> Json:
         call_ids = [call["tool_use_id"] for call in data["tool_calls"]]

@@ -1,29 +1,32 @@
 """Keeps long output out of a context: its head and tail stay, and a workbench file has all of it."""
 
 import hashlib
+import os
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from flower_ls.workspace.files import write_atomically
 
+_MOST_BYTES = 16 << 20
+
 # The binary hands a hook only the start of a long output, and lets none replace a failing command's. So
-# commands run under this script. It starts no program unless the output is long.
+# commands run under this script. It starts nothing else unless the output is long.
 _AROUND_COMMANDS = r"""#!{bash}
-__out={scratch}/output.$$ __command=$1
-__show() {{
-  if ! IFS= read -r -d '' -n {over} __text <"$__out"; then printf %s "$__text"; return; fi
+__out={scratch}/output.$$
+printf %s "$__out" >{scratch}/latest
+"$BASH" -c "$1" bash >"$__out" 2>&1
+__status=$?
+if IFS= read -r -d '' -n {over} __text <"$__out"; then
   __file={folder}/command-$$-$RANDOM.txt
   command -p mkdir -p {folder} && command -p mv "$__out" "$__file" || __file=$__out
   command -p head -c {head} "$__file"
   printf '\n[… The whole output is in %s …]\n' "$__file"
   command -p tail -c {tail} "$__file"
-}}
-trap '__show; exit 143' TERM
-set --
-(eval "$__command") >"$__out" 2>&1
-__status=$?
-__show
+else
+  printf %s "$__text"
+fi
 exit $__status
 """
 
@@ -52,6 +55,13 @@ class Spill:
         return _AROUND_COMMANDS.format(
             bash=bash, over=self.limit + 1, head=self._head, tail=self._tail, **folders
         )
+
+    def output_so_far(self, scratch: Path) -> str:
+        """Of the last command. One that timed out was killed before the script could show anything."""
+        with suppress(OSError), Path(os.fsdecode((scratch / "latest").read_bytes())).open("rb") as output:
+            output.seek(max(0, os.fstat(output.fileno()).st_size - _MOST_BYTES))
+            return self.shorten(output.read(_MOST_BYTES).decode("utf-8", "replace"))
+        return ""
 
     @property
     def _head(self) -> int:

@@ -177,7 +177,7 @@ async def test_long_output_is_spilled_whatever_gives_it_but_for_a_read(
         call("Grep", pattern="line", path="long.txt", output_mode="content", head_limit=0),
         call("Read", file_path="long.txt"),
         call("Bash", command="mkdir sub && cd sub && printf 'short \\0 and odd'; sleep 600 &"),
-        call("Bash", command="cd sub; echo $# $0 | cut -c1; exit 7"),
+        call("Bash", command="basename $PWD; exit 7"),
     ]
     model.script = {"": [*calls, say("Done.")]}
     await run_turn(launch(sdk_tools=["Read", "Bash", "Grep"]), "Go", listener)
@@ -191,7 +191,7 @@ async def test_long_output_is_spilled_whatever_gives_it_but_for_a_read(
     assert all("line 1000" in heard for heard in passed)
     assert "line 500" in read
     assert "and odd" in odd
-    assert short == "Exit code 7\n0"
+    assert short == "Exit code 7\nsub"
 
 
 @pytest.mark.parametrize("name", PRICES)

@@ -1,4 +1,4 @@
-"""What keeps a task small and cheap: the workbench, trimming, the ledger, and stopping when it goes nowhere."""
+"""What keeps a task small and cheap: the workbench, trimming, the ledger, and the brakes."""
 
 import json
 import re
