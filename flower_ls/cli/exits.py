@@ -26,6 +26,7 @@ _STOPPED_FOR = {
     "model": Exit.USAGE,
     "bad_setting": Exit.USAGE,
     "missing_program": Exit.USAGE,
+    "startup_floor": Exit.USAGE,
     "auth": Exit.SERVICE,
     "quota": Exit.SERVICE,
     "outage": Exit.SERVICE,

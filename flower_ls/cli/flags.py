@@ -11,6 +11,7 @@ import click
 import msgspec
 from click.core import ParameterSource
 
+from flower_ls.cli import limits
 from flower_ls.cli.connection import Place
 from flower_ls.cli.exits import Failure
 from flower_ls.cli.order import Order
@@ -20,7 +21,6 @@ from flower_ls.domain.record import Json
 from flower_ls.version import __version__
 
 F = TypeVar("F", bound=Callable[..., Any])
-_LARGEST = 1e9
 
 
 def _together(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -30,26 +30,6 @@ def _together(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
         return command
 
     return add
-
-
-def _limit(typed: str, *, zero: bool, example: str) -> float | None:
-    if typed.strip().lower() == "none":
-        return None
-    try:
-        number = float(typed)
-    except ValueError:
-        number = -1
-    if 0 < number <= _LARGEST or (zero and number == 0):  # NaN is neither
-        return number
-    raise ValueError(f"{typed!r} is not {example}, or none for no limit.")
-
-
-def _dollars(typed: str) -> float | None:
-    return _limit(typed.removeprefix("$"), zero=False, example="an amount in dollars, such as 5 or 0.50")
-
-
-def _seconds(typed: str) -> float | None:
-    return _limit(typed, zero=True, example="a number of seconds, such as 600")
 
 
 def text(typed: str) -> str:
@@ -93,14 +73,16 @@ common = _together(
 # Each flag is named after the protocol's option that it sets. The server has the defaults.
 for_task = _together(
     click.option("-y", "--yes", "approve", flag_value=False, help="Approve the goal and its checks unseen."),
-    click.option("--budget", "budgetUsd", type=_dollars, metavar="DOLLARS|none", help="Cap the task's cost."),
+    click.option(
+        "--budget", "budgetUsd", type=limits.dollars, metavar="DOLLARS|none", help="Cap the task's cost."
+    ),
     click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Allow N rounds of work."),
     click.option(
         "--asks", "maxAsks", type=click.IntRange(min=-1), metavar="N",
         help="Allow N questions; -1 allows any number.",
     ),
     click.option(
-        "--timeout", "timeoutS", type=_seconds, metavar="SECONDS|none",
+        "--timeout", "timeoutS", type=limits.seconds, metavar="SECONDS|none",
         help="Wait this long for an answer; 0 is unattended.",
     ),
     click.option("--model", type=text, metavar="NAME", help="The model of every role."),
@@ -109,6 +91,19 @@ for_task = _together(
     click.option("--no-goal", "goal", flag_value=False, help="Work without a goal or a judge."),
     click.option(
         "--judge-can-run/--no-judge-can-run", "judgeCanRun", help="Whether the judge may run commands."
+    ),
+    click.option(
+        "--window", type=limits.window, metavar="TOKENS", help="The model's context window, such as 200k."
+    ),
+    click.option(
+        "--handoff/--no-handoff", help="Whether a full context is handed off, or compacted by the SDK."
+    ),
+    click.option(
+        "-T", "--trim/--no-trim",
+        help="Trim old results whenever a session is loaded, or never.  [default: once its cache is cold]",
+    ),
+    click.option(
+        "--remember/--no-remember", help="Whether the closing summary also goes into AGENTS.md and CLAUDE.md."
     ),
     click.option("--consent", is_flag=True, help="Send your credential to the workspace's own endpoint."),
 )  # fmt: skip

@@ -8,11 +8,12 @@ from flower_ls.cli.client import Client, is_for_oracle
 from flower_ls.cli.connection import Refused
 from flower_ls.cli.feed import Feed
 from flower_ls.cli.race import race
-from flower_ls.cli.replies import Unclear, read_reply
+from flower_ls.cli.replies import NewBudget, Unclear, read_reply
 from flower_ls.cli.terminal.text import line
 from flower_ls.cli.user import User
 from flower_ls.cli.views import questions
 from flower_ls.domain.questions import Question
+from flower_ls.domain.record import Json
 from flower_ls.protocol.messages import StateResult
 
 
@@ -56,7 +57,7 @@ class Interview:
         self._user.show_question(question, self._goal_path)
         while not await self._try(question):
             pass
-        await anyio.sleep_forever()  # until the notification says that it is closed
+        await anyio.sleep_forever()  # until the notification says that it has closed or changed
 
     async def _try(self, question: Question) -> bool:
         """Takes one line. Returns whether the question is out of our hands."""
@@ -69,7 +70,10 @@ class Interview:
             await consult_oracle(self._client, self._user, task_id, typed)
             return False
         try:
-            await self._client.answer(read_reply(task_id, question, typed, attended=keyboard.attended))
+            reply = read_reply(task_id, question, typed, attended=keyboard.attended)
+            if isinstance(reply, NewBudget):
+                return await self._set_budget(question, reply.usd)
+            await self._client.answer(reply)
         except Refused as refusal:
             if self._autopilot and refusal.code != "question_closed":
                 raise
@@ -80,13 +84,24 @@ class Interview:
             return False
         return True
 
+    async def _set_budget(self, approval: Question, usd: float | None) -> bool:
+        """Returns whether it differs, in which case the server sends the approval again."""
+        if approval.proposal and approval.proposal.budget_usd == usd:
+            self._user.dialogue.say("That is the budget already.", "dim")
+            return False
+        await self._set_options({"budgetUsd": usd})
+        return True
+
     async def _go_unattended(self) -> None:
         self._user.dialogue.warn(
             "The input has ended, so the task goes on unattended (--timeout none undoes this)."
         )
-        # Shielded: the resume closes the question, which cancels us, and the feed must not miss an entry.
+        await self._set_options({"timeoutS": 0})
+
+    async def _set_options(self, options: Json) -> None:
+        # Shielded: the resume outdates the question, which cancels us, and the feed must not miss an entry.
         with anyio.CancelScope(shield=True):
-            await self._client.resume(self._feed.task_id, None, {"timeoutS": 0})
+            await self._client.resume(self._feed.task_id, None, options)
             await self._feed.subscribe()
 
 

@@ -30,6 +30,7 @@ class User:
     activity: Activity
     progress: Progress
     _shown: set[str] = field(default_factory=set)
+    _last_asked: Question | None = None
 
     def notify(self, notification: Notification, notice: Record | None) -> None:
         if self.stream:
@@ -45,7 +46,8 @@ class User:
     def show_question(self, question: Question, goal_path: str) -> None:
         if self.dialogue is self.screen:
             self._shown.add(question.question_id)
-        self.dialogue.show(questions.asked(question, goal_path))
+        self.dialogue.show(questions.asked(question, goal_path, after=self._last_asked))
+        self._last_asked = question
 
 
 def screen_for(order: Order) -> Screen:

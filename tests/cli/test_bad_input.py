@@ -49,8 +49,9 @@ async def test_an_empty_prompt_on_a_terminal(cli):
     assert "nothing was started" in ended.out
 
 
-async def test_status_and_stop_without_a_task(cli):
+async def test_status_cost_and_stop_without_a_task(cli):
     assert await cli.run("--json", "status") == (0, "null\n", "")
+    assert await cli.run("--json", "cost") == (0, "null\n", "")
     stopped = await cli.run("stop", "-W")
     assert stopped.code == 0
     assert "Nothing to stop" in stopped.out

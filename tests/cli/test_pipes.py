@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from flower_ls.testing import error, story
+from flower_ls.testing import call, error, say, story
 from tests.cli.scripts import ASK, BRIEF, PASSING, PROMPT, Held, goal, task, verdict
 
 pytestmark = pytest.mark.scenario
@@ -22,10 +22,12 @@ async def test_the_story(cli, model, project):
     assert (ended.code, ended.err) == (0, "")
     milestones = [
         "Paid by", "● Clarify", "→ ", "Start the work on this goal?", "Verdict of round 1: not achieved",
-        "Verdict of round 2: achieved", "Done: achieved", "Cost", "worker", "Next",
+        "Verdict of round 2: achieved", "Done: achieved", "Cost", "worker", "Cache", "summary.md", "Next",
     ]  # fmt: skip
     assert re.search(".*".join(map(re.escape, milestones)), ended.out, re.DOTALL), ended.out
     assert b"\x1b" not in cli.started[0].raw
+    assert ended.out.count("has a window of 200,000 tokens (known") == 1
+    assert Path(re.search(r"Summary +(.+)", ended.out)[1]).is_file()
 
     requests = len(model.requests)
     again = await cli.run()
@@ -59,6 +61,46 @@ async def test_a_goal_that_is_not_reached_exits_1_and_shows_why(cli, model):
     assert "│ 30\n" in ended.out
     assert "│ 1\n" not in ended.out
     assert "flower-ls --rounds 3" in ended.out
+
+
+async def test_a_window_that_is_too_small_then_handoffs_and_what_they_cost(cli, model):
+    look = call("Glob", pattern="*")
+    full = look.but(usage={"input_tokens": 6000, "cache_read_input_tokens": 30_000})
+    model.script = task(coordinator=[full])
+    too_small = await cli.run(PROMPT, "--window", "20k", "--no-goal")
+    assert too_small.code == 2
+    assert "flower-ls --window TOKENS" in too_small.out
+
+    written = call("submit_handoff", doing="Reading", next="Writing")
+    overflow = error(400, "Input is too long for requested model.")
+    fuller = look.but(usage={"input_tokens": 60_000})
+    model.script["coordinator"] += [fuller, written, look, overflow, say("Finished.")]
+    ended = await cli.run("--window", "100k")
+
+    assert ended.code == 0
+    milestones = [
+        "hands off at 12k", "Window   20,000 tokens (the task's option)", "nears a handoff",
+        "writes its handoff", "handed off", "has a window of 100,000", "handed off",
+        "! That handoff is degraded",
+    ]  # fmt: skip
+    assert re.search(".*".join(map(re.escape, milestones)), ended.out, re.DOTALL), ended.out
+    assert "Reading" in Path(re.search(r"handed off.*: (.+)", ended.out)[1]).read_text()
+
+    ledger = (await cli.run("cost")).out
+    parts = ["of $25.00", "30,000 read from cache", "31% of the input", "By role", "clarify 1", "By model"]
+    assert re.search(".*".join(map(re.escape, parts)), ledger, re.DOTALL), ledger
+
+
+async def test_a_stuck_task_takes_a_message_and_then_stops(cli, model):
+    failing = {"text": "It counts", "run": "exit 4"}
+    model.script = task(goal_setter=goal(failing), judge=verdict("not_achieved"))
+
+    ended = await cli.run(PROMPT, "--yes", "--rounds", "9", stdin="Look in count.py\nstop\n")
+
+    assert ended.code == 1
+    assert "Look in count.py" in model.requests_of("coordinator")[2].latest
+    stop = ended.out.partition("Stopped: it is getting nowhere")[2]
+    assert re.search(r"\n  - c1 \(It counts\): .+\n    I looked", stop), ended.out
 
 
 async def test_checks_left_to_the_user_are_listed_in_any_locale(cli, model):

@@ -1,6 +1,7 @@
 """How arguments and typed lines are read."""
 
 import pytest
+from click import BadParameter
 from msgspec import to_builtins
 
 from flower_ls.cli import flags
@@ -8,7 +9,7 @@ from flower_ls.cli.arguments import route
 from flower_ls.cli.commands.go import go
 from flower_ls.cli.exits import Failure
 from flower_ls.cli.main import program
-from flower_ls.cli.replies import Unclear, read_reply
+from flower_ls.cli.replies import NewBudget, Unclear, read_reply
 from flower_ls.domain.questions import Question, options
 
 OFFERED = {
@@ -54,6 +55,9 @@ def test_one_ascii_word_starts_no_task(typed):
         ("--asks -1 --rounds 2 --model m", {"maxAsks": -1, "rounds": 2, "model": "m"}),
         ("--no-judge-can-run --clarify-only", {"judgeCanRun": False, "clarifyOnly": True}),
         ("--consent --instructions brief", {"consent": True, "instructions": "brief"}),
+        ("--window 200,000 --no-handoff -T", {"window": 200_000, "handoff": False, "trim": True}),
+        ("--window 1M --no-trim --remember", {"window": 1_000_000, "trim": False, "remember": True}),
+        ("--window 32.3k", {"window": 32_300}),
     ],
 )
 def test_only_the_options_that_were_given_are_sent(typed, sent):
@@ -61,12 +65,21 @@ def test_only_the_options_that_were_given_are_sent(typed, sent):
         assert flags.options(context.params) == sent
 
 
+@pytest.mark.parametrize("typed", ["", "big", "200", "0k", "-200k", "200.000", "20,00", "1e6", "2000M"])
+def test_a_bad_window_is_refused(typed):
+    with pytest.raises(BadParameter, match="tokens"):
+        go.make_context("go", ["--window", typed])
+
+
 def reply(kind, typed, attended=True):
     question = Question(
         question_id="q1", kind=kind, state="open", text="?", options=OFFERED[kind], free_text=kind != "budget"
     )
-    answer = to_builtins(read_reply("t", question, typed, attended=attended))
-    return {name: value for name, value in answer.items() if name not in ("taskId", "questionId")}
+    if isinstance(answer := read_reply("t", question, typed, attended=attended), NewBudget):
+        return answer
+    return {
+        name: value for name, value in to_builtins(answer).items() if name not in ("taskId", "questionId")
+    }
 
 
 @pytest.mark.parametrize(
@@ -81,6 +94,11 @@ def reply(kind, typed, attended=True):
         ("approval", "Yes", {"option": "approve"}),
         ("approval", "Add a test", {"text": "Add a test"}),
         ("budget", "$40", {"option": "raise", "budgetUsd": 40}),
+        ("budget", "$none", {"option": "raise", "budgetUsd": None}),
+        ("approval", "$40", NewBudget(40)),
+        ("approval", "$None", NewBudget(None)),
+        ("approval", "$HOME stays as it is", {"text": "$HOME stays as it is"}),
+        ("clarify", "$40", {"text": "$40"}),
     ],
 )
 def test_a_line_answers(kind, typed, answer):
@@ -88,7 +106,8 @@ def test_a_line_answers(kind, typed, answer):
 
 
 @pytest.mark.parametrize(
-    ("kind", "typed"), [("approval", ""), ("approval", "3"), ("approval", "n"), ("budget", "more")]
+    ("kind", "typed"),
+    [*(("approval", typed) for typed in ("", "3", "n", "$", "$4o", "$0", "$nan")), ("budget", "more")],
 )
 def test_a_slip_is_asked_again(kind, typed):
     with pytest.raises(Unclear):

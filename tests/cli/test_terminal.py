@@ -12,6 +12,7 @@ pytestmark = pytest.mark.scenario
 
 CLARIFY = "Enter skips"
 APPROVAL = "say what to change"
+BUDGET = "$none sets"
 MESSAGE = "Enter goes on"
 
 
@@ -70,6 +71,12 @@ async def test_waking_shows_the_task_and_asks_about_a_finished_one(cli, model):
     await program.answer("Enter continues", "")
     assert (await program.end()).code == 0
 
+    program = await cli.terminal()
+    await program.answer("Enter leaves it", "In capitals too")
+    await program.answer("1-2 picks", "1")
+    assert (await program.end()).code == 0
+    assert "In capitals too" in model.requests_of("coordinator")[-1].latest
+
     program = await cli.terminal("--clarify-only")
     await program.expect("✓ c1  It greets")
     await program.answer("Enter leaves it", "Say goodbye")
@@ -77,6 +84,30 @@ async def test_waking_shows_the_task_and_asks_about_a_finished_one(cli, model):
     await program.answer("1-2 picks", "2")
     assert (await program.end()).code == 0
     assert (await cli.state())["title"] == "Say goodbye"
+
+
+async def test_the_budget_is_set_at_the_approval_and_raised_when_it_is_spent(cli, model):
+    dear = say("The work is finished.").but(usage={"input_tokens": 1, "output_tokens": 100_000})
+    model.script = task(coordinator=dear)
+    program = await cli.terminal(PROMPT)
+    await program.answer(BUDGET, "$1o")
+    await program.expect("A budget is an amount")
+    await program.answer(BUDGET, "$none")
+    await program.expect("Budget     no limit")
+    await program.answer(BUDGET, "$1")
+    await program.expect("Budget     $1.00")
+    await program.answer(BUDGET, "1")
+
+    await program.expect("of its budget of $1.00")
+    await program.expect("  - c1 (It greets): passed")
+    await program.answer(BUDGET, "$1.25")
+    await program.expect("must be over")
+    await program.answer(BUDGET, "$40")
+    ended = await program.end()
+    assert (ended.code, ended.out.count("must print: hello")) == (0, 1)
+    assert len(model.requests_of("goal_setter")) == 1
+    [cost] = (await cli.run("cost", "--json")).notifications
+    assert cost["budgetUsd"] == 40
 
 
 async def test_a_wait_counts_down_also_without_colour(cli, model):

@@ -2,10 +2,11 @@
 
 import click
 
+from flower_ls.cli.commands.cost import cost
 from flower_ls.cli.commands.demo import demo
 from flower_ls.cli.commands.go import go
 from flower_ls.cli.commands.serve import serve
 from flower_ls.cli.commands.status import status
 from flower_ls.cli.commands.stop import stop
 
-COMMANDS: tuple[click.Command, ...] = (go, status, stop, demo, serve)
+COMMANDS: tuple[click.Command, ...] = (go, status, cost, stop, demo, serve)

@@ -14,16 +14,17 @@ from flower_ls.cli.connection import connect
 from flower_ls.cli.exits import Exit
 from flower_ls.cli.order import Order
 from flower_ls.cli.terminal.screen import Screen
-from flower_ls.cli.terminal.text import GAP, Line, line
+from flower_ls.cli.terminal.text import GAP, Line
 from flower_ls.cli.user import screen_for
 from flower_ls.cli.views import questions, summary
+from flower_ls.cli.views.prose import paragraphs
 from flower_ls.protocol.messages import StateResult
 
 
 @click.command(short_help="Show how the task stands.")
 @flags.common
 def status(**given: Any) -> Exit:
-    """Show the current task: its status, checks, cost and open questions. Nothing is changed.
+    """Show the current task: its status, checks, cost, context and open questions. Nothing is changed.
 
     With --json the output is the result of flower/state, or null where there is no task.
     """
@@ -49,8 +50,8 @@ async def _show(order: Order) -> Exit:
 def _lines(state: StateResult, program: str | None) -> Iterator[Line]:
     yield from summary.banner(state)
     if state.message:
-        yield from (line(state.message), GAP)
+        yield from (*paragraphs(state.message), GAP)
     for question in state.questions:
-        yield from (questions.in_short(question), GAP)
+        yield from (*questions.in_full(question), GAP)
     yield from summary.by_hand(state)
     yield from summary.next_steps(state, program)

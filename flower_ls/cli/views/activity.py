@@ -59,6 +59,8 @@ class Activity:
                 writer = speaker(notice.role, notice.job_id)
                 before = self._written if writer == self._writer else ""
                 self._writer, self._written = writer, (before + notice.text)[-_KEPT:]
+            case m.HandoffNotice(phase="writing"):
+                self._do(f"{speaker(notice.role, notice.job_id)} is writing its handoff")
             case m.EventNotice(kind="step", state="started"):
                 self._at_step(notice.step, notice.round)
                 self._do("working")
@@ -68,7 +70,7 @@ class Activity:
                 self._do(f"{speaker(notice.role, notice.job_id)}: {notice.tool} {notice.text or ''}")
             case m.EventNotice(kind="session" | "tool_result" | "text"):
                 self._do(f"{speaker(notice.role, notice.job_id)} is thinking")
-            case m.EventNotice(kind="job" | "evidence"):
+            case m.EventNotice(kind="job" | "check" | "evidence"):
                 self._do("working")
             case _:
                 pass

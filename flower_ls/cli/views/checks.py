@@ -8,12 +8,13 @@ from flower_ls.cli.terminal.text import GAP, Line, exact, harmless, line, styled
 from flower_ls.cli.views.figures import words
 from flower_ls.domain.goal import Check
 from flower_ls.domain.text import count
-from flower_ls.domain.verdict import CheckResult, Verdict, VerdictState
+from flower_ls.domain.verdict import CheckResult, Verdict
 
-_MARKS: dict[VerdictState | None, tuple[str, str]] = {
+_MARKS: dict[str | None, tuple[str, str]] = {
     "achieved": ("✓", "green"),
     "not_achieved": ("✗", "red"),
     "unachievable": ("!", "yellow"),
+    "not_run": ("○", "dim"),
     None: ("○", "dim"),
 }
 _OUTPUT_LINES = 8
@@ -84,5 +85,5 @@ def output_tail(output: str, indent: int) -> Iterator[Line]:
         yield line(row.expandtabs(), lead=("│ ", "dim"), indent=indent, style="dim", clip=True)
 
 
-def _mark(check_id: str, state: VerdictState | None) -> Text:
+def _mark(check_id: str, state: str | None) -> Text:
     return styled("  ", _MARKS[state], (f" {check_id:<4}", "bold"))

@@ -14,6 +14,10 @@ def tokens(number: int) -> str:
     return f"{number / 1000:,.0f}k tokens" if number >= 10_000 else f"{number:,} tokens"
 
 
+def share(fraction: float) -> str:
+    return "<1%" if 0 < fraction < 0.01 else f"{fraction:.0%}"
+
+
 def duration(seconds: float) -> str:
     minutes, seconds = divmod(int(seconds), 60)
     hours, minutes = divmod(minutes, 60)

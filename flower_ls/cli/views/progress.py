@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from flower_ls.cli.terminal.text import GAP, Line, Piece, line, styled
 from flower_ls.cli.views import checks
-from flower_ls.cli.views.figures import duration, next_try, words
+from flower_ls.cli.views.figures import duration, next_try, tokens, words
 from flower_ls.domain.questions import Proposal
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import count, one_line
@@ -28,6 +28,8 @@ class Progress:
         self._goal: m.GoalNotice | None = None
         self._revision_asked: int | None = None
         self._outage: str | None = None
+        self._window_shown = ""
+        self._windows: dict[str | None, str] = {}
 
     def lines(self, notice: Record) -> Iterator[Line]:
         match notice:
@@ -35,6 +37,8 @@ class Progress:
                 yield from self._event(notice)
             case m.CostNotice():
                 self._outage = None
+            case m.HandoffNotice():
+                yield from _handoff(notice)
             case m.GoalNotice():
                 self._goal = notice
             case m.VerdictNotice(stale=True):
@@ -53,6 +57,10 @@ class Progress:
             case m.EventNotice(kind="step", state="started", step=str(step)):
                 again = f" · round {event.round}" if step == "work" or (event.round or 1) > 1 else ""
                 yield from (GAP, line((words(step).capitalize(), "bold"), again, lead=("● ", "blue")))
+            case m.EventNotice(kind="session") if text:
+                yield from self._window(event, text)
+            case m.EventNotice(kind="trim") if self._verbose:
+                yield _by(event, (f"trimmed: {text}", "dim"))
             case m.EventNotice(kind="text") if text and (self._verbose or not event.job_id):
                 yield _by(event, text)
             case m.EventNotice(kind="tool_call", tool=str(tool)) if self._verbose or not _is_ours(tool):
@@ -84,6 +92,13 @@ class Progress:
             case _:
                 pass
 
+    def _window(self, session: m.EventNotice, window: str) -> Iterator[Line]:
+        # Kept by role, so that two roles with different models do not repeat theirs at every turn.
+        if window != self._windows.get(session.role, self._window_shown):
+            self._window_shown = window
+            yield _by(session, (f"has a window of {window}", "dim"))
+        self._windows[session.role] = window
+
     def _approved_unseen(self, by: str) -> Iterator[Line]:
         if self._goal and self._goal.revision != self._revision_asked:
             yield from (GAP, line(("Goal", "bold underline"), (f" ({_APPROVED[by]})", "dim")))
@@ -111,6 +126,23 @@ class Progress:
 
 def speaker(role: str | None, job_id: str | None) -> str:
     return f"job {job_id}" if job_id else words(role or "")
+
+
+def _handoff(notice: m.HandoffNotice) -> Iterator[Line]:
+    who, context = speaker(notice.role, notice.job_id), tokens(notice.context)
+    match notice.phase:
+        case "near":
+            yield _row(
+                who, (f"nears a handoff: {context}, and it is due at {tokens(notice.threshold)}", "dim")
+            )
+        case "writing":
+            yield _row(who, (f"writes its handoff at {context}", "dim"))
+        case "done":
+            yield _row(who, "handed off to a new session: ", (notice.path or "", "dim"))
+            if notice.degraded:
+                yield _warning(
+                    "That handoff is degraded: it was built from the journal, and may lack reasons."
+                )
 
 
 def _is_ours(tool: str) -> bool:

@@ -3,34 +3,46 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from flower_ls.cli.terminal.text import GAP, Line, line
 from flower_ls.cli.views.checks import with_commands
 from flower_ls.cli.views.figures import dollars
+from flower_ls.cli.views.prose import BULLET, paragraphs
 from flower_ls.domain.questions import Proposal, Question
 from flower_ls.domain.text import one_line
 from flower_ls.protocol.messages import OracleResult
 
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
-_BULLET = re.compile(r" *[-*] ")
 _APPROVE = "Start the work on this goal?"
 _UNANSWERED = {
     "skipped": "Skipped.",
     "timeout": "Nobody answered.",
     "withdrawn": "The question was withdrawn.",
 }
-_TEXT_MEANS = {"approval": "say what to change", "unachievable": "say how to amend the goal"}
+_TEXT_MEANS = {
+    "approval": "say what to change",
+    "unachievable": "say how to amend the goal",
+    "stuck": "say what would help it on",
+}
 
 
-def asked(question: Question, goal_path: str) -> Iterator[Line]:
+def asked(question: Question, goal_path: str, *, after: Question | None) -> Iterator[Line]:
+    """`after` is the question that was asked last. A new budget alone does not repeat brief and goal."""
     yield GAP
-    if question.proposal:
+    if question.proposal and after and _only_budget_differs(question.proposal, after.proposal):
+        yield from (_term("Budget", _budget(question.proposal)), GAP)
+    elif question.proposal:
         yield from _proposal(question.proposal, goal_path)
     text = _APPROVE if question.proposal else question.text
     yield from menu(text, [option.label for option in question.options])
 
 
 def menu(text: str, labels: list[str]) -> Iterator[Line]:
-    yield line(text, lead=("? ", "bold cyan"), style="bold")
+    first, _, rest = text.strip().partition("\n")
+    yield line(first, lead=("? ", "bold cyan"), style="bold")
+    if rest:
+        yield from (*paragraphs(rest, 2), GAP)
     for number, label in enumerate(labels, 1):
         yield line(label, lead=(f"{number}  ", "bold cyan"), indent=2)
 
@@ -41,15 +53,21 @@ def hint(question: Question) -> str:
     ways = [
         f"1-{last} picks an option" if last > 1 else "1 picks the option" if last else "",
         _TEXT_MEANS.get(question.kind, "type an answer") if question.free_text else "",
-        "$40 sets a new budget" if question.kind == "budget" else "",
+        "$40 or $none sets the budget" if question.kind in ("approval", "budget") else "",
         "Enter skips" if question.kind == "clarify" else "",
         "?text asks the oracle",
     ]
     return " · ".join(filter(None, ways))
 
 
+def in_full(question: Question) -> Iterator[Line]:
+    """Its text, without the options or the proposal."""
+    return menu(_APPROVE if question.proposal else question.text, [])
+
+
 def in_short(question: Question) -> Line:
-    return line(_APPROVE if question.proposal else one_line(question.text, 300), lead=("? ", "cyan"))
+    text = _APPROVE if question.proposal else question.text.strip().partition("\n\n")[0].removesuffix(":")
+    return line(one_line(text, 300), lead=("? ", "cyan"))
 
 
 def settled(question: Question, *, was_shown: bool) -> Iterator[Line]:
@@ -73,7 +91,7 @@ def brief(markdown: str) -> Iterator[Line]:
         if heading := _HEADING.fullmatch(row):
             if heading[0] != "# Brief":
                 yield line(heading[2], indent=2, style="bold")
-        elif bullet := _BULLET.match(row):
+        elif bullet := BULLET.match(row):
             yield line(row[bullet.end() :], lead=bullet[0], indent=4)
         elif row.strip():
             yield line(row, indent=4)
@@ -89,7 +107,19 @@ def _proposal(proposal: Proposal, goal_path: str) -> Iterator[Line]:
     for warning in proposal.warnings:
         yield line(warning, lead="! ", style="yellow")
     yield GAP
-    budget = "no limit" if proposal.budget_usd is None else dollars(proposal.budget_usd)
-    for label, value in (("Paid by", proposal.payer), ("Budget", budget), ("Goal file", goal_path)):
-        yield line(value, lead=(f"{label:<11}", "dim"))
+    yield _term("Paid by", proposal.payer)
+    yield _term("Budget", _budget(proposal))
+    yield _term("Goal file", goal_path)
     yield GAP
+
+
+def _only_budget_differs(proposal: Proposal, before: Proposal | None) -> bool:
+    return before is not None and before != proposal == replace(before, budget_usd=proposal.budget_usd)
+
+
+def _budget(proposal: Proposal) -> str:
+    return "no limit" if proposal.budget_usd is None else dollars(proposal.budget_usd)
+
+
+def _term(label: str, value: str) -> Line:
+    return line(value, lead=(f"{label:<11}", "dim"))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from flower_ls.cli.terminal.text import GAP, Line, line
 from flower_ls.cli.views import checks
-from flower_ls.cli.views.figures import dollars, next_try, tokens, words
+from flower_ls.cli.views.figures import dollars, next_try, share, tokens, words
+from flower_ls.cli.views.prose import paragraphs
 from flower_ls.protocol.messages import CostResult, DescribeResult, StateResult
 
 _STYLES = {"done": "green", "stopped": "yellow", "interrupted": "yellow", "failed": "red"}
@@ -15,6 +16,9 @@ _CAUSES = {
     "not_approved": "the goal was not approved",
     "rounds": "out of rounds",
     "budget": "out of budget",
+    "no_progress": "it is getting nowhere",
+    "degraded_handoffs": "its handoffs keep failing",
+    "startup_floor": "the window is too small",
     "auth": "the credentials were refused",
     "quota": "out of quota",
     "question": "for an answer",
@@ -34,7 +38,10 @@ def banner(state: StateResult) -> Iterator[Line]:
     yield fact("Status", " · ".join(filter(None, [status(state), *where])), _STYLES.get(state.status, ""))
     budget = "" if state.budget_usd is None else f" of {dollars(state.budget_usd)}"
     yield fact("Cost", f"{dollars(state.cost_usd, state.estimated)}{budget} so far")
-    yield fact("Context", tokens(state.context))
+    threshold = f" · hands off at {tokens(state.threshold)}" if state.threshold else ""
+    yield fact("Context", tokens(state.context) + threshold)
+    if state.window:
+        yield fact("Window", f"{state.window:,} tokens ({state.window_source})")
     if state.unattended:
         yield fact("Asks", "nothing: it is unattended. --timeout none changes that", "yellow")
     yield from checks.standing(state.checks, state.verdict)
@@ -52,7 +59,7 @@ def outcome(state: StateResult, cost: CostResult) -> Iterator[Line]:
     mark = "✓" if state.status == "done" else "✗" if state.status == "failed" else "!"
     yield line(f"{mark} {status(state).capitalize()}", style=f"bold {_STYLES.get(state.status, '')}")
     if state.message:
-        yield line(state.message, indent=2)
+        yield from paragraphs(state.message, 2)
     yield GAP
     yield from by_hand(state)
     yield fact("Cost", dollars(cost.cost_usd, cost.estimated), "bold")
@@ -60,6 +67,9 @@ def outcome(state: StateResult, cost: CostResult) -> Iterator[Line]:
         yield line(dollars(amount), lead=(f"{words(role):<12} ", "dim"), indent=9)
     if cost.oracle_cost_usd:
         yield line(f"and {dollars(cost.oracle_cost_usd)} for the oracle", indent=9, style="dim")
+    yield fact("Cache", f"{share(cost.cache_share)} of the input was read from it")
+    if state.status == "done" and state.reason != "unjudged":
+        yield fact("Summary", state.paths.summary)
     if state.checks:
         yield fact("Goal", state.paths.goal)
     elif state.reason == "clarify_only":
@@ -89,6 +99,10 @@ def next_steps(state: StateResult, program: str | None) -> Iterator[Line]:
             ways = {f" --rounds {state.round + 2}": "goes on for two more rounds"}
         case _, "budget":
             ways = {f" --budget {math.ceil(state.cost_usd * 2)}": "goes on with a higher budget"}
+        case _, "no_progress":
+            ways = {' go "…"': "goes on with your advice", ' --new "…"': "archives it and starts another"}
+        case _, "startup_floor" | "degraded_handoffs":
+            ways = {" --window TOKENS": "goes on with another window", " --model NAME": "with another model"}
         case _, "model":
             ways = {" --model NAME": "goes on with another model"}
         case _:
