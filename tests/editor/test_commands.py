@@ -1,9 +1,11 @@
-"""The commands around a task (Stop, Resume, Ask the Oracle, Edit Goal, New), and a host that dies."""
+"""The commands around a task (Stop, Resume, Ask the Oracle, Edit Goal, New), and a task's troubles."""
+
+import re
 
 import pytest
 from playwright.async_api import expect
 
-from flower_ls.testing import call, in_session, say
+from flower_ls.testing import call, error, in_session, say
 from tests.editor.hold import Hold
 from tests.editor.programs import end_host
 
@@ -24,6 +26,22 @@ SCRIPT = {
     "coordinator": say("Nothing needs to change."),
     "judge": call("submit_verdict", checks=RULINGS),
     "oracle": in_session(say(f"It waits for **your approval**. {MARKUP}")),
+}
+LOOK = call("Glob", pattern="*")
+TROUBLED = {
+    "coordinator": [
+        LOOK,
+        LOOK.but(usage={"input_tokens": 150_000}),
+        call("submit_handoff", doing="Looking for the greeting", next="Write it"),
+        LOOK,
+        error(400, "Input is too long for requested model."),
+        say("It is finished.").but(usage={"input_tokens": 42_000, "output_tokens": 100_000}),
+        say("It is still finished."),
+    ],
+    "judge": call(
+        "submit_verdict",
+        checks=[{"id": "c1", "state": "not_achieved", "reason": "No such file."}, RULINGS[1]],
+    ),
 }
 
 
@@ -85,3 +103,48 @@ async def test_the_commands_steer_a_task(open_window, project, model, environ):
     await expect(window.status).to_contain_text("Interrupted")
     await expect(window.button("Resume")).to_be_visible()
     await window.screenshot("interrupted")
+
+    # Starting an editor is dear, so the same one sees the second task through.
+    (project / "hello.txt").unlink()
+    await window.button("Resume").click()
+    await meet_handoffs_the_budget_and_a_standstill(window, model)
+
+
+async def meet_handoffs_the_budget_and_a_standstill(window, model):
+    model.script = SCRIPT | TROUBLED
+    writing = Hold(model, "coordinator", when=lambda request: "submit_handoff" in request.latest)
+    budget = window.question.get_by_label("Budget")
+    await expect(budget).to_have_value("25")
+    await budget.fill("1o")
+    await expect(window.question.get_by_role("alert")).to_contain_text("Give an amount")
+    await expect(window.button("Approve")).to_be_disabled()
+    await window.screenshot("bad-budget")
+    await budget.fill("1")
+    await window.button("Approve").click()
+
+    await expect(window.timeline).to_contain_text("Coordinator is writing its handoff")
+    context = window.panel.get_by_title(re.compile(r"Window: 200,000 tokens \(known"))
+    await expect(context).to_contain_text("150k of 150k")
+    await window.screenshot("writing-handoff")
+    writing.release()
+
+    await expect(window.question).to_contain_text("of its budget of $1.00")
+    handoffs = window.timeline.get_by_role("article", name="Handoff")
+    await expect(handoffs).to_have_count(2)
+    written, degraded = await handoffs.all()
+    await expect(degraded).to_contain_text("Degraded")
+    await window.screenshot("budget")
+    await written.get_by_role("button").click()
+    await expect(window.line("Looking for the greeting")).to_be_visible()
+    await window.screenshot("handoffs")
+    await window.question.get_by_label("New budget").fill("$40")
+    await window.button("Raise the budget").click()
+    await expect(window.panel.locator(".header")).to_contain_text("of $40.00")
+
+    await expect(window.question).to_contain_text("getting nowhere")
+    await window.screenshot("stuck")
+    await window.question.get_by_role("button", name="Stop").click()
+    await expect(window.status).to_contain_text("Resume, with a message")
+    await window.button("Details").click()
+    await expect(window.panel.locator(".header")).to_contain_text("No such file.")
+    await window.screenshot("no-progress")

@@ -41,7 +41,7 @@ async def test_a_task_goes_from_a_sentence_to_a_verdict(open_window, project, mo
     await expect(line).to_contain_text(re.compile(r"not\sachieved", re.IGNORECASE))
     squiggle = window.page.locator(".squiggly-error").first
     await expect(squiggle).to_be_visible()
-    assert (await squiggle.bounding_box())["y"] == pytest.approx((await line.bounding_box())["y"], abs=5)
+    assert await window.top_of(squiggle) == pytest.approx(await window.top_of(line), abs=5)
     await window.page.locator('[id="status.problems"]').click()
     await expect(window.page.locator(".markers-panel")).to_contain_text("is not quoted")
     await window.screenshot("not-achieved")
@@ -51,5 +51,7 @@ async def test_a_task_goes_from_a_sentence_to_a_verdict(open_window, project, mo
     await expect(squiggle).to_have_count(0)
     await expect(window.panel.get_by_label("Verdict of round 2")).to_be_in_viewport()
     await window.screenshot("achieved")
+    await window.button("Open the Summary").click()
+    await expect(window.line("Achieved in round 2")).to_be_visible()
     assert "csv.DictWriter" in (project / "orders.py").read_text()
     assert "orders.py export" in (project / "README.md").read_text()

@@ -1,7 +1,9 @@
 """A VS Code window, as a user sees and works it."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 from playwright.async_api import expect
 
 SCREENSHOTS = Path(__file__).parent / "screenshots"
@@ -24,12 +26,20 @@ class Window:
         await expect(self.flower_tab).to_be_visible()
 
     async def run(self, command):
-        await self.page.locator(".command-center-center").click()
-        await self.input_box.fill(f">{command}")
-        await self.pick(command)
+        # A panel that has just been revealed takes the focus late, which closes the palette.
+        with suppress(PlaywrightTimeout):
+            return await self._run(command, timeout=5000)
+        await self.page.keyboard.press("Escape")
+        return await self._run(command)
 
-    async def pick(self, label):
-        await self.quick_input.locator(".label-name").get_by_text(label, exact=True).first.click()
+    async def _run(self, command, timeout=None):
+        await self.page.locator(".command-center-center").click()
+        await self.input_box.fill(f">{command}", timeout=timeout)
+        await self.pick(command, timeout)
+
+    async def pick(self, label, timeout=None):
+        entry = self.quick_input.locator(".label-name").get_by_text(label, exact=True)
+        await entry.first.click(timeout=timeout)
 
     async def enter(self, title, text):
         await expect(self.quick_input.locator(".quick-input-title")).to_have_text(title)
@@ -54,6 +64,12 @@ class Window:
     def line(self, text):
         """A line of the open file, with its inlay hints."""
         return self.page.locator(".editor-instance .view-line", has_text=text)
+
+    async def top_of(self, locator):
+        """The editor draws its lines anew at any time, and one that is caught in between has no box."""
+        while (box := await locator.bounding_box()) is None:
+            await expect(locator).to_be_visible()
+        return box["y"]
 
     async def screenshot(self, name):
         await self.page.mouse.move(640, 0)

@@ -6,7 +6,7 @@ import { MAX_ACTIONS } from "../src/model/activity";
 import type { Entry } from "../src/model/notice";
 import { afterEntry, withDelta } from "../src/model/streams";
 import { MAX_ITEMS, replay } from "../src/model/timeline";
-import type { EventNotice, VerdictNotice } from "../src/protocol";
+import type { EventNotice, HandoffNotice, QuestionNotice, VerdictNotice } from "../src/protocol";
 
 type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;
 
@@ -52,6 +52,42 @@ test("the timeline and each job stay bounded", () => {
   const job = items.at(-1);
   assert(job?.type === "job" && clipped);
   assert.deepEqual([items.length, job.actions.length, job.omitted], [MAX_ITEMS, MAX_ACTIONS, 7]);
+});
+
+test("a handoff takes the place of its writing, and a job's handoffs share one item", () => {
+  const sizes = { context: 7, window: 9, windowSource: "", threshold: 6 };
+  const cycle = (role: string, jobId?: string) =>
+    (["near", "writing", "done"] as const).map(
+      (phase): HandoffNotice => ({ taskId: "t", seq: 1, at: "", phase, role, jobId, ...sizes }),
+    );
+  const notices = [
+    ...cycle("coordinator"),
+    ...cycle("worker", "j1"),
+    ...cycle("worker", "j2").slice(0, 2),
+    ...cycle("worker", "j1"),
+    ...cycle("coordinator").slice(2),
+  ];
+  const { items } = replay(notices.map((params) => ({ method: "flower/handoff", params })));
+  assert.deepEqual(
+    items.map((item) => item.type === "handoffs" && [item.jobId ?? item.role, item.count, item.writing]),
+    [
+      ["coordinator", 1, false],
+      ["j1", 2, false],
+      ["j2", 0, true],
+      ["coordinator", 1, false],
+    ],
+  );
+});
+
+test("the budget question ends the pass over the checks that it reports", () => {
+  const asked = { questionId: "q1", kind: "budget", state: "open", text: "", freeText: false } as const;
+  const params: QuestionNotice = { taskId: "t", seq: 2, at: "", options: [], ...asked };
+  const check = event({ kind: "check", state: "started", checkIds: ["c1"] });
+  const { items } = replay([check, { method: "flower/question", params }, check]);
+  assert.deepEqual(
+    items.map((item) => item.type === "runs" && item.over),
+    [true, false],
+  );
 });
 
 test("retries in a row are one line", () => {

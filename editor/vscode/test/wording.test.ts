@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { readBudget } from "../src/model/budget";
 import { dollars, inert } from "../src/model/wording";
 
 test("only nothing reads as $0.00", () => {
@@ -12,6 +13,12 @@ test("only nothing reads as $0.00", () => {
     "$0.10",
     "$1,234.50",
   ]);
+});
+
+test("a budget that does not parse is no budget", () => {
+  assert.deepEqual(["40", " $0.50", "４０", "None"].map(readBudget), [40, 0.5, 40, null]);
+  for (const typed of ["", "$", "0", "-5", "4o", "1,5", "0x10", "Infinity", "9".repeat(400)])
+    assert.equal(readBudget(typed), undefined, typed);
 });
 
 test("a link in a notification stays text", () => {

@@ -2,6 +2,8 @@
 
 import * as vscode from "vscode";
 import type { Folder } from "../folder";
+import { NOT_A_BUDGET, readBudget } from "../model/budget";
+import { spent } from "../model/wording";
 import type { Options, StateResult } from "../protocol";
 import { isRefusal } from "../server/refusal";
 
@@ -18,11 +20,24 @@ export async function launch(
   return withConsent(options, (options) => folder.request(method, { prompt, options }));
 }
 
-export function resume(folder: Folder, task: StateResult | undefined): Promise<boolean> {
-  const rounds = task?.reason === "rounds" ? task.round + 1 : undefined;
-  return withConsent({ model: settings(folder).model, rounds }, (options) =>
-    folder.request("flower/resume", { options }),
-  );
+/** Resolves to false when the user calls it off. */
+export async function resume(folder: Folder, task: StateResult | undefined): Promise<boolean> {
+  const options: Options = { model: settings(folder).model };
+  // An unattended task asks nothing, so it would only stop again.
+  if (task?.reason === "budget" && task.unattended) {
+    options.budgetUsd = await askBudget(task);
+    if (options.budgetUsd === undefined) return false;
+  }
+  return withConsent(options, (options) => folder.request("flower/resume", { options }));
+}
+
+async function askBudget(task: StateResult): Promise<number | null | undefined> {
+  const typed = await vscode.window.showInputBox({
+    title: "Resume Task",
+    prompt: `The task has cost ${spent(task)}. What is its new budget?`,
+    validateInput: (text) => (readBudget(text) === undefined ? NOT_A_BUDGET : undefined),
+  });
+  return typed === undefined ? undefined : readBudget(typed);
 }
 
 /** What the user has not set stays undefined, and so is not sent. */

@@ -1,6 +1,6 @@
 /** What a timeline is made of. */
 
-import type { CommandRun, Question, Verdict } from "../protocol";
+import type { CommandRun, HandoffNotice, Question, Verdict } from "../protocol";
 
 export interface Call {
   type: "call";
@@ -45,8 +45,20 @@ export interface Runs {
   type: "runs";
   key: number;
   runs: readonly { checkId: string; command: string; result?: CommandRun }[];
-  /** Known once all have run; 0 is before the work. */
+  over: boolean;
+  /** Known once all have run, where they ran for a round; 0 is before the work. */
   round?: number;
+}
+
+export interface Handoffs {
+  type: "handoffs";
+  key: number;
+  role: string;
+  jobId?: string;
+  writing: boolean;
+  /** The newest of the `count` that are done. */
+  done: readonly HandoffNotice[];
+  count: number;
 }
 
 export interface Note {
@@ -63,6 +75,7 @@ export type Item =
   | Job
   | Calls
   | Runs
+  | Handoffs
   | Note
   | { type: "user"; key: number; text: string }
   | { type: "step"; key: number; step: string; round: number }

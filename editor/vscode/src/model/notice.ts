@@ -14,19 +14,13 @@ export const NOTICE_METHODS = [
   "flower/question",
   "flower/goal",
   "flower/verdict",
+  "flower/handoff",
   "flower/cost",
   "flower/event",
   "flower/delta",
 ] as const satisfies Notice["method"][];
 
-const CHATTER = new Set<EventNotice["kind"]>([
-  "text",
-  "tool_call",
-  "tool_result",
-  "session",
-  "turn",
-  "check",
-]);
+const CHATTER = new Set<EventNotice["kind"]>(["text", "tool_call", "tool_result", "trim", "turn", "check"]);
 
 /** Whether `flower/state` may answer differently after this entry. */
 export function changesState(entry: Entry): boolean {

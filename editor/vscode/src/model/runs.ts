@@ -7,18 +7,18 @@ export function withRun(items: readonly Item[], event: EventNotice): readonly It
   const { result, checkIds: [checkId = ""] = [] } = event;
   const run = { checkId, command: result?.run ?? event.text ?? "", result };
   const pass = openPass(items);
-  if (!pass) return [...items, { type: "runs", key: event.seq, runs: [run] }];
+  if (!pass) return [...items, { type: "runs", key: event.seq, runs: [run], over: false }];
   const index = pass.runs.findIndex((earlier) => earlier.checkId === checkId);
   const runs = index < 0 ? [...pass.runs, run] : pass.runs.with(index, run);
   return items.with(items.indexOf(pass), { ...pass, runs });
 }
 
-export function withEvidence(items: readonly Item[], event: EventNotice): readonly Item[] {
+export function withPassEnded(items: readonly Item[], round?: number): readonly Item[] {
   const pass = openPass(items);
-  return pass ? items.with(items.indexOf(pass), { ...pass, round: event.round ?? 0 }) : items;
+  return pass ? items.with(items.indexOf(pass), { ...pass, over: true, round }) : items;
 }
 
 function openPass(items: readonly Item[]): Runs | undefined {
   const last = items.findLast((item) => item.type === "runs" || item.type === "step");
-  return last?.type === "runs" && last.round === undefined ? last : undefined;
+  return last?.type === "runs" && !last.over ? last : undefined;
 }

@@ -18,12 +18,16 @@ const STOPPED: Record<string, string> = {
   rounds: "Not achieved",
   unachievable: "Unachievable",
   budget: "Out of budget",
+  no_progress: "Getting nowhere",
+  degraded_handoffs: "Handoffs keep failing",
+  startup_floor: "Window too small",
 };
 
-export const RULINGS: Record<CheckResult["state"], Standing> = {
+export const RULINGS: Record<CheckResult["state"] | "not_run", Standing> = {
   achieved: { label: "Achieved", icon: "pass-filled", tone: "good" },
   not_achieved: { label: "Not achieved", icon: "error", tone: "bad" },
   unachievable: { label: "Unachievable", icon: "warning", tone: "attention" },
+  not_run: { label: "Not run", icon: "circle-large", tone: "quiet" },
 };
 
 export function isActive(task: StateResult): boolean {

@@ -1,10 +1,11 @@
 /** Folds journal entries into a bounded list of things worth reading. */
 
-import type { EventNotice, VerdictNotice } from "../protocol";
+import type { EventNotice, QuestionNotice, VerdictNotice } from "../protocol";
 import { withCall, withJob, withResult, withText } from "./activity";
+import { withHandoff } from "./handoffs";
 import type { Item, Note } from "./items";
 import type { Entry } from "./notice";
-import { withEvidence, withRun } from "./runs";
+import { withPassEnded, withRun } from "./runs";
 
 export const MAX_ITEMS = 200;
 
@@ -33,8 +34,10 @@ function withEntry(items: readonly Item[], { method, params }: Entry): readonly 
       return withEvent(items, params);
     case "flower/verdict":
       return withVerdict(items, params);
+    case "flower/handoff":
+      return withHandoff(items, params);
     case "flower/question":
-      return params.state === "open" ? items : [...items, { type: "answered", key, question: params }];
+      return withQuestion(items, params);
     case "flower/goal":
       return params.revision === 1
         ? items
@@ -66,7 +69,7 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
     case "check":
       return withRun(items, event);
     case "evidence":
-      return withEvidence(items, event);
+      return withPassEnded(items, event.round ?? 0);
     case "retry":
       return withRetry(items, { ...note(key, "retry", text), retryAt: event.retryAt });
     case "warning":
@@ -80,6 +83,12 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
     default:
       return items;
   }
+}
+
+function withQuestion(items: readonly Item[], question: QuestionNotice): readonly Item[] {
+  // The commands that run when the budget is spent belong to no round: the question is their end.
+  const before = question.kind === "budget" ? withPassEnded(items) : items;
+  return question.state === "open" ? before : [...before, { type: "answered", key: question.seq, question }];
 }
 
 /** A verdict that turns stale is sent again, and takes the place of its earlier self. */

@@ -10,6 +10,12 @@ export function spent({ costUsd, estimated }: { costUsd: number; estimated: bool
   return (estimated ? "~" : "") + dollars(costUsd);
 }
 
+export function tokens(count: number): string {
+  return count < 10_000
+    ? count.toLocaleString("en-US")
+    : `${Math.round(count / 1000).toLocaleString("en-US")}k`;
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

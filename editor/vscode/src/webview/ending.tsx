@@ -1,7 +1,8 @@
-/** The foot of a task that is at rest: what is left to check by hand, and the ways on. */
+/** The foot of a task that is at rest: what is left to check by hand, its summary, and the ways on. */
 
 import type { StateResult } from "../protocol";
 import { send } from "./host";
+import { FileLink } from "./parts/file-link";
 import { Icon } from "./parts/icon";
 
 export function Ending({ task }: { task: StateResult }) {
@@ -23,6 +24,12 @@ export function Ending({ task }: { task: StateResult }) {
             </div>
           ))}
         </section>
+      )}
+      {done && task.reason !== "unjudged" && (
+        <div class="row">
+          <Icon name="book" tone="quiet" />
+          <FileLink path={task.paths.summary} label="Open the Summary" />
+        </div>
       )}
       <div class="actions fill">
         <button

@@ -9,7 +9,8 @@ export interface Form {
   setDraft(text: string): void;
   busy: boolean;
   error?: string;
-  submit(intent: Intent): Promise<void>;
+  /** Resolves to whether it was done. */
+  submit(intent: Intent): Promise<boolean>;
 }
 
 export function useForm(name: string): Form {
@@ -22,12 +23,13 @@ export function useForm(name: string): Form {
     showDraft(text);
   }
 
-  async function submit(intent: Intent): Promise<void> {
-    if (busy) return;
+  async function submit(intent: Intent): Promise<boolean> {
+    if (busy) return false;
     setProgress({ busy: true });
     const outcome = await send(intent);
     if (outcome.done) setDraft("");
     setProgress({ busy: false, error: outcome.error });
+    return outcome.done;
   }
 
   return { draft, setDraft, busy, error, submit };

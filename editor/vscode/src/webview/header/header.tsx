@@ -1,24 +1,29 @@
-/** What stays in sight: the task, how it stands, its steps, its checks and its cost. */
+/** What stays in sight: the task, how it stands, its steps, its checks, its context and its cost. */
 
 import { isActive, taskStanding } from "../../model/standing";
-import { dollars, spent } from "../../model/wording";
 import type { StateResult } from "../../protocol";
 import { send } from "../host";
+import { Fold } from "../parts/fold";
 import { Icon } from "../parts/icon";
+import { Markdown } from "../parts/markdown";
 import { Checks } from "./checks";
+import { Meters } from "./meters";
 import { Steps } from "./steps";
 
 export function Header({ task }: { task: StateResult }) {
   const { icon, label, tone } = taskStanding(task);
   // An approval lists the checks itself, and needs the room.
   const approving = task.questions.some((question) => question.proposal);
+  // A long message ends with what to do next. What leads up to that would crowd out the timeline.
+  const paragraphs = task.reason === "question" ? [] : (task.message?.trim().split("\n\n") ?? []);
+  const details = paragraphs.slice(0, -1).join("\n\n");
   return (
     <header class="header">
       <h1 title={task.title}>{task.title}</h1>
       <div class="row">
         <Icon name={icon} tone={tone} />
         <div class="grow" role="status">
-          <Status label={label} message={task.reason === "question" ? undefined : task.message} />
+          <Status label={label} message={paragraphs.at(-1)} />
         </div>
         {isActive(task) && (
           <button
@@ -30,9 +35,14 @@ export function Header({ task }: { task: StateResult }) {
           </button>
         )}
       </div>
+      {details && (
+        <Fold summary={<span class="label grow">Details</span>}>
+          <Markdown text={details} />
+        </Fold>
+      )}
       <Steps task={task} />
       {task.checks.length > 0 && !approving && <Checks task={task} />}
-      <Cost task={task} />
+      <Meters task={task} />
     </header>
   );
 }
@@ -45,18 +55,5 @@ function Status({ label, message = "" }: { label: string; message?: string }) {
       <strong>{label}</strong>
       {message && <span class="muted">{continues ? message.slice(label.length) : `\n${message}`}</span>}
     </p>
-  );
-}
-
-function Cost({ task }: { task: StateResult }) {
-  return (
-    <div class="cost">
-      <span class="label">Cost</span>
-      {task.budgetUsd && <progress aria-label="Budget used" value={task.costUsd} max={task.budgetUsd} />}
-      <span title={task.estimated ? "Partly an estimate" : undefined}>
-        {spent(task)}
-        {task.budgetUsd && <span class="muted"> of {dollars(task.budgetUsd)}</span>}
-      </span>
-    </div>
   );
 }

@@ -25,8 +25,7 @@ export function Field({ form, label, placeholder, rows = 1, onEnter }: Props) {
       readOnly={form.busy}
       onInput={(event) => form.setDraft(event.currentTarget.value)}
       onKeyDown={(event) => {
-        if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === COMPOSING)
-          return;
+        if (!isEnter(event)) return;
         event.preventDefault();
         onEnter();
       }}
@@ -34,12 +33,19 @@ export function Field({ form, label, placeholder, rows = 1, onEnter }: Props) {
   );
 }
 
+export function isEnter(event: KeyboardEvent): boolean {
+  return event.key === "Enter" && !event.shiftKey && !event.isComposing && event.keyCode !== COMPOSING;
+}
+
 export function FormError({ form }: { form: Form }) {
-  if (!form.error) return null;
+  return form.error ? <Refusal text={form.error} /> : null;
+}
+
+export function Refusal({ text }: { text: string }) {
   return (
     <div class="row" role="alert">
       <Icon name="error" tone="bad" />
-      <p class="verbatim">{form.error}</p>
+      <p class="verbatim">{text}</p>
     </div>
   );
 }

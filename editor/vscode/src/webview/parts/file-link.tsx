@@ -2,10 +2,10 @@
 
 import { send } from "../host";
 
-export function FileLink({ path, line }: { path: string; line?: number }) {
+export function FileLink({ path, line, label }: { path: string; line?: number; label?: string }) {
   return (
     <button type="button" class="link" onClick={() => send({ type: "open", path, line })}>
-      {line ? `${path}:${line}` : path}
+      {label ?? (line ? `${path}:${line}` : path)}
     </button>
   );
 }

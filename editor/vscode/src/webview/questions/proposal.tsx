@@ -1,6 +1,5 @@
 /** What an approval agrees to: the goal, the exact commands, the brief, and whose money. */
 
-import { dollars } from "../../model/wording";
 import type { Check, Proposal } from "../../protocol";
 import { send } from "../host";
 import { Fold } from "../parts/fold";
@@ -8,8 +7,9 @@ import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
 import { Phrase } from "../parts/phrase";
 import { Terminal } from "../parts/terminal";
+import { type BudgetDraft, BudgetField } from "./budget-field";
 
-export function ProposalView({ proposal }: { proposal: Proposal }) {
+export function ProposalView({ proposal, budget }: { proposal: Proposal; budget: BudgetDraft }) {
   return (
     <>
       <Markdown text={proposal.statement} />
@@ -34,7 +34,9 @@ export function ProposalView({ proposal }: { proposal: Proposal }) {
       </div>
       <dl class="part terms">
         <dt>Budget</dt>
-        <dd>{proposal.budgetUsd ? dollars(proposal.budgetUsd) : "No cap"}</dd>
+        <dd>
+          <BudgetField budget={budget} label="Budget" placeholder="An amount, or none" />
+        </dd>
         <dt>Paid by</dt>
         <dd>{proposal.payer}</dd>
       </dl>

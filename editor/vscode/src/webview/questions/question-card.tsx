@@ -6,10 +6,12 @@ import { Field, FormError } from "../parts/field";
 import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
 import { Phrase } from "../parts/phrase";
+import { BudgetField, useBudget } from "./budget-field";
 import { ProposalView } from "./proposal";
 
-const WORDING: Record<Question["kind"], { title: string; placeholder: string; skip: string }> = {
-  clarify: { title: "Question", placeholder: "Answer in your own words", skip: "Skip and let it assume" },
+const PLAIN = { title: "Question", placeholder: "Answer in your own words", skip: "Skip" };
+const WORDING: Partial<Record<Question["kind"], typeof PLAIN>> = {
+  clarify: { ...PLAIN, skip: "Skip and let it assume" },
   approval: { title: "Approve the goal", placeholder: "Or say what to change", skip: "Not now" },
   unachievable: {
     title: "The goal cannot be met",
@@ -17,16 +19,26 @@ const WORDING: Record<Question["kind"], { title: string; placeholder: string; sk
     skip: "Not now",
   },
   budget: { title: "The budget is spent", placeholder: "", skip: "Not now" },
+  stuck: { title: "The work is getting nowhere", placeholder: "Or say what would help", skip: "Not now" },
   edit: { title: "Keep this edit?", placeholder: "", skip: "Skip" },
 };
 
 export function QuestionCard({ taskId, question }: { taskId: string; question: Question }) {
   const { questionId, kind, proposal } = question;
-  const { title, placeholder, skip } = WORDING[kind] ?? WORDING.clarify;
+  const { title, placeholder, skip } = WORDING[kind] ?? PLAIN;
   const form = useForm(`${taskId}/${questionId}`);
   const text = form.draft.trim() ? form.draft : undefined;
-  const answer = (params: Pick<AnswerParams, "text" | "option" | "skip">) =>
-    form.submit({ type: "answer", params: { taskId, questionId, ...params } });
+  const budget = useBudget(
+    `${taskId}/${questionId}/budget`,
+    proposal ? `${proposal.budgetUsd ?? "none"}` : "",
+  );
+  async function answer(params: Pick<AnswerParams, "text" | "option" | "skip">): Promise<void> {
+    const goesOn = !params.skip && params.option !== "stop";
+    if (goesOn && budget.invalid) return;
+    const budgetUsd = goesOn ? budget.usd : undefined;
+    if (await form.submit({ type: "answer", params: { taskId, questionId, budgetUsd, ...params } }))
+      budget.forget();
+  }
   const sendText = () => text && answer({ text });
   // Text revises a goal, so approving would either drop what was typed or not be an approval.
   const optionsOff = form.busy || (kind === "approval" && text !== undefined);
@@ -38,11 +50,19 @@ export function QuestionCard({ taskId, question }: { taskId: string; question: Q
         {title}
       </h2>
       {proposal ? (
-        <ProposalView proposal={proposal} />
+        <ProposalView proposal={proposal} budget={budget} />
       ) : (
         <div role="alert">
           <Markdown text={question.text} />
         </div>
+      )}
+      {kind === "budget" && (
+        <BudgetField
+          budget={budget}
+          label="New budget"
+          placeholder="New budget; empty doubles it"
+          onEnter={() => answer({ option: "raise" })}
+        />
       )}
       <div class={proposal ? "options pinned" : "options"}>
         {question.options.map(({ id, label }) => (
@@ -50,7 +70,7 @@ export function QuestionCard({ taskId, question }: { taskId: string; question: Q
             key={id}
             type="button"
             class={id === "approve" ? "primary" : proposal ? "secondary" : "choice row"}
-            disabled={optionsOff}
+            disabled={optionsOff || (budget.invalid && id !== "stop")}
             onClick={() => answer({ option: id, text })}
           >
             {!proposal && <Icon name="circle-large" tone="quiet" />}
@@ -72,7 +92,7 @@ export function QuestionCard({ taskId, question }: { taskId: string; question: Q
           <button
             type="button"
             class={text ? "primary small" : "secondary small"}
-            disabled={!text || form.busy}
+            disabled={!text || form.busy || budget.invalid}
             onClick={sendText}
           >
             Send

@@ -7,7 +7,7 @@ import { Icon } from "../parts/icon";
 import { Terminal } from "../parts/terminal";
 
 export function RunsLine({ pass, live }: { pass: Runs; live: boolean }) {
-  const running = live && pass.round === undefined;
+  const running = live && !pass.over;
   const passed = pass.runs.filter(({ result }) => result && !result.failure).length;
   const total = pass.runs.length;
   const tally =

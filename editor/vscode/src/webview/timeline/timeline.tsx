@@ -6,6 +6,7 @@ import type { Streams } from "../../model/streams";
 import type { Timeline as Model } from "../../model/timeline";
 import { stepName } from "../header/steps";
 import { CallsLine } from "./activity";
+import { HandoffsView } from "./handoffs";
 import { JobCard } from "./job";
 import { Answered, NoteLine, OracleCard, Speech } from "./remarks";
 import { RunsLine } from "./runs";
@@ -50,6 +51,8 @@ function draw(item: Item, live: boolean, writing?: string) {
       return <CallsLine calls={item} live={live} />;
     case "job":
       return <JobCard job={item} live={live} writing={writing} />;
+    case "handoffs":
+      return <HandoffsView handoffs={item} live={live} />;
     case "runs":
       return <RunsLine pass={item} live={live} />;
     case "verdict":
