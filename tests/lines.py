@@ -1,6 +1,7 @@
 """Lines for the scripted model, round one tiny task: write "hello" to greeting.txt."""
 
 import asyncio
+import itertools
 import re
 
 from flower_ls.testing import call, in_session, say
@@ -35,11 +36,16 @@ def ruling(state="achieved", **by_id):
     return rule
 
 
-def script(**roles):
-    """Every role behaves, but for those given."""
+def is_repair(request):
+    return "run once, before any work" in request.latest
+
+
+def script(goal_setter=None, repair=None, **roles):
+    """Every role behaves, but for those given. `repair` answers the results of the run before the work."""
+    goals = iter(goal_setter) if isinstance(goal_setter, list) else itertools.repeat(goal_setter or goal())
     return {
         "clarifier": BRIEF,
-        "goal_setter": goal(),
+        "goal_setter": lambda request: (repair or say("Sound.")) if is_repair(request) else next(goals),
         "coordinator": in_session(call("delegate", job="Write greeting.txt"), say("Finished.")),
         "worker": in_session(WRITE, say("Wrote it.")),
         "judge": ruling(),

@@ -18,7 +18,7 @@ from flower_ls.domain.record import Json
 from flower_ls.domain.tools import OUR_PREFIX, Tool
 from flower_ls.domain.window import Window
 from flower_ls.store.transcripts import Transcript
-from flower_ls.workspace.checks import find_program
+from flower_ls.workspace.commands import find_program
 from flower_ls.workspace.leash import KEPT, Leash
 from flower_ls.workspace.spill import Spill
 
@@ -40,6 +40,9 @@ SWITCHES = {
     "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
     # Or `cat` would go round the script that shortens a command's output.
     "CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS": "1",
+    # A test suite may take long. These are in the Bash tool's text, so they never change.
+    "BASH_DEFAULT_TIMEOUT_MS": str(30 * 60_000),
+    "BASH_MAX_TIMEOUT_MS": str(240 * 60_000),
     # No traffic but the requests that the task pays for.
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_TELEMETRY": "1",

@@ -61,5 +61,8 @@ class Listener(Protocol):
     def refusal(self, tool: str, arguments: Json) -> str | None:
         """Why this call must not run, if it must not."""
 
+    def note_for(self, tool: str, arguments: Json) -> str:
+        """What the model is told with this call's result."""
+
     def between_rounds(self) -> GoOn | Paused | Ended:
         """The one decision point. Everything spent so far has been reported."""

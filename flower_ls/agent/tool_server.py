@@ -47,6 +47,9 @@ class ToolServer:
             tool.check(tool.read(arguments), earlier)
         except InvalidInput as problem:
             return _result(f"Not recorded. {problem}", is_error=True)
+        if tool.effect:
+            await tool.effect(tool.read(arguments))
+            return _result("Recorded. Go on.", is_error=False)
         self._noted[call_id] = Intent(call_id=call_id, tool=tool.name, input=arguments)
         return _result("Recorded.", is_error=False)
 

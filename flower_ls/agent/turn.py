@@ -231,7 +231,12 @@ class _Turn:
             else self._listener.refusal(data["tool_name"], data["tool_input"])
         )
         if reason is None:
-            return {}
+            note = self._listener.note_for(data["tool_name"], data["tool_input"])
+            return (
+                {"hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": note}}
+                if note
+                else {}
+            )
         denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
 

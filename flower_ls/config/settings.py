@@ -38,6 +38,8 @@ class Settings:
     base_url: str = field(repr=False)
     workers: int
     check_timeout_s: float
+    slow_check_s: float
+    notify: str | None
     role_models: Mapping[str, str]
     window: int | None
     spill_chars: int
@@ -145,6 +147,8 @@ def resolve(
         base_url=values.endpoint(in_force[names.BASE_URL]),
         workers=values.count(in_force[names.WORKERS]),
         check_timeout_s=values.seconds(in_force[names.CHECK_TIMEOUT]),
+        slow_check_s=values.seconds(in_force[names.SLOW_CHECK]),
+        notify=in_force[names.NOTIFY].text if names.NOTIFY in in_force else None,
         role_models={
             role: in_force[name].text for role, name in names.ROLE_MODELS.items() if name in in_force
         },

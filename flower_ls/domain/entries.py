@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple, get_args
 
-from flower_ls.domain.goal import Goal
+from flower_ls.domain.goal import Command, Goal
+from flower_ls.domain.plan import Milestone
 from flower_ls.domain.prices import Tokens
 from flower_ls.domain.questions import Question
 from flower_ls.domain.record import Json, Record
@@ -10,7 +11,7 @@ from flower_ls.domain.verdict import CommandRun, Evidence, Verdict
 
 Status = Literal["running", "waiting", "done", "stopped", "failed", "interrupted"]
 Author = Literal["user", "agent", "runtime"]
-Approver = Literal["user", "flag", "unattended", "unchanged"]
+Approver = Literal["user", "flag", "unattended", "unchanged", "appeal"]
 HandoffPhase = Literal["near", "writing", "done"]
 StepOutcome = Literal["passed", "failed", "skipped"]
 
@@ -94,6 +95,9 @@ class TurnStarted(_Entry, frozen=True, kw_only=True):
     key: str
     message: str
     mark: int
+    window: int
+    window_source: str
+    hands_off: bool
     attempt: int
     messages_heard: int
     goal_seen: int
@@ -201,6 +205,48 @@ class GoalRevised(_Entry, frozen=True, kw_only=True):
     call_id: str | None = None
 
 
+class GoalKept(_Entry, frozen=True, kw_only=True):
+    """A `submit_goal` call gave the goal that was in force already."""
+
+    call_id: str
+
+
+class Appealed(_Entry, frozen=True, kw_only=True):
+    """An appeal against a check's command, decided. `granted` is the command from now on, if it changes."""
+
+    key: str
+    role: str
+    check_id: str
+    reason: str
+    proposed: Command
+    decider: Literal["user", "goal_setter", "runtime"]
+    before: Command | None = None
+    granted: Command | None = None
+
+
+class PlanChanged(_Entry, frozen=True, kw_only=True):
+    milestones: tuple[Milestone, ...]
+    tree: str
+
+
+class Nudged(_Entry, frozen=True, kw_only=True):
+    """A turn ended with milestones open, `done` of them being done."""
+
+    turn_seq: int
+    tree: str
+    done: int
+
+
+class Snapshotted(_Entry, frozen=True, kw_only=True):
+    tree: str
+
+
+class RulesGiven(_Entry, frozen=True, kw_only=True):
+    key: str
+    role: str
+    names: tuple[str, ...]
+
+
 class NotesSettled(_Entry, frozen=True, kw_only=True):
     """brief.md and goal.md hold nothing that an agent or a check may have put there."""
 
@@ -211,8 +257,13 @@ class GoalApproved(_Entry, frozen=True, kw_only=True):
 
 
 class JobStarted(_Entry, frozen=True, kw_only=True):
+    """`key` is its worker's lineage, which an earlier job began if `attempt` is over 1."""
+
     job_id: str
     call_id: str
+    key: str
+    attempt: int
+    worker_kind: str
     worker: str
     text: str
     tree: str
@@ -317,10 +368,11 @@ Change = (
     | QuestionChanged | MessageQueued | MessageDelivered
     | BriefRevised | GoalRevised | NotesSettled | GoalApproved
     | JobStarted | JobEnded | CheckStarted | ChecksRan | VerdictChanged | GoalAccepted | Summarised
+    | GoalKept | Appealed | PlanChanged | Nudged | Snapshotted | RulesGiven | CheckEnded
 )  # fmt: skip
 """The entries that change a task's state. The fold reads no others."""
 
-Remark = Said | ToolCalled | ToolReturned | CheckEnded | Faulted | Warned | OracleAnswered
+Remark = Said | ToolCalled | ToolReturned | Faulted | Warned | OracleAnswered
 """The entries that only tell what happened."""
 
 Entry = Change | Remark

@@ -5,6 +5,7 @@ from typing import Literal
 RefusalCode = Literal[
     "no_task",
     "no_goal",
+    "not_approved",
     "no_workspace",
     "no_credentials",
     "needs_consent",

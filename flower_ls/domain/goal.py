@@ -20,12 +20,29 @@ class Check(Record, frozen=True, kw_only=True):
     run: Annotated[str | None, doc("A bash command, run at the workspace's root; it must exit 0.")] = None
     expect: Annotated[str | None, doc("Literal text that the command's output must contain.")] = None
     timeout: Annotated[float | None, doc("The command's time limit in seconds.")] = None
+    retries: Annotated[int | None, doc("How often a failing command is run again. A pass then is flaky.")] = (
+        None
+    )
+    serve: Annotated[str | None, doc("A command that runs, on $PORT, a server that the check needs.")] = None
+    ready: Annotated[str | None, doc("A path or a command that shows that server to be ready.")] = None
     unverifiable: Annotated[str | None, doc("Why it cannot be checked on this machine.")] = None
 
     @property
     def command(self) -> str | None:
         """What the runtime runs for this check, if anything."""
         return None if self.unverifiable else self.run
+
+    @property
+    def is_run(self) -> bool:
+        """Whether the runtime runs anything for it: a command, or a service for the judge to look at."""
+        return not self.unverifiable and bool(self.run or self.serve)
+
+
+class Command(Record, frozen=True, kw_only=True):
+    """What an appeal can change of a check."""
+
+    run: str
+    expect: str | None = None
 
 
 class Goal(Record, frozen=True, kw_only=True):
@@ -76,11 +93,19 @@ def needs_approval(goal: Goal, approved: Goal | None) -> bool:
     if approved is None:
         return True
 
-    def terms(check: Check) -> tuple[str | None, ...]:
-        return check.text, check.run, check.expect, check.unverifiable
+    def terms(check: Check) -> tuple[object, ...]:
+        return (
+            check.text,
+            check.run,
+            check.expect,
+            check.serve,
+            check.ready,
+            check.retries,
+            check.unverifiable,
+        )
 
     before, after = {terms(c) for c in approved.checks}, {terms(c) for c in goal.checks}
-    return not before <= after or any(run or unverifiable for _, run, _, unverifiable in after - before)
+    return not before <= after or any(any(new[1:]) for new in after - before)
 
 
 def warnings(goal: Goal) -> list[tuple[str, str]]:

@@ -99,6 +99,12 @@ def _read_seconds(typed: str) -> float:
     return seconds
 
 
+def _read_retries(typed: str) -> int:
+    if not re.fullmatch(r"[0-9]|10", typed.strip("` ")):
+        raise InvalidInput(f"is “{one_line(typed, 40)}”. Write a number from 0 to 10.")
+    return int(typed.strip("` "))
+
+
 def _fold(text: str) -> str:
     return " ".join(text.split())
 
@@ -106,14 +112,17 @@ def _fold(text: str) -> str:
 class _Key(NamedTuple):
     read: Callable[[str], Any]
     write: Callable[[Any], str]
-    needs_run: bool = False
+    needs: str | None = None
 
 
 # Each is named as its field of Check.
 _KEYS = {
     "run": _Key(_read_literal, _write_literal),
-    "expect": _Key(_read_literal, _write_literal, needs_run=True),
+    "expect": _Key(_read_literal, _write_literal, needs="run"),
     "timeout": _Key(_read_seconds, lambda seconds: f" {seconds}".removesuffix(".0")),
+    "retries": _Key(_read_retries, lambda number: f" {number}", needs="run"),
+    "serve": _Key(_read_literal, _write_literal),
+    "ready": _Key(_read_literal, _write_literal, needs="serve"),
     "unverifiable": _Key(_fold, lambda reason: f" {_fold(reason)}"),
 }
 _SYNONYMS = {"cmd": "run", "command": "run", "命令": "run", "output": "expect", "预期": "expect"}
@@ -302,10 +311,10 @@ class _Draft:
     def _value(self, name: str) -> Any:
         key, typed = _KEYS[name], self.typed[name]
         try:
-            if key.needs_run and "run" not in self.keys:
-                raise InvalidInput("needs a command. Add `run` to this check, or remove it.")
+            if key.needs and key.needs not in self.keys:
+                raise InvalidInput(f"needs a command. Add `{key.needs}` to this check, or remove it.")
             value = typed if name in self.fenced and key.read is _read_literal else key.read(typed)
-            if value == "" or (name == "run" and value.isspace()):
+            if value == "" or (name in ("run", "serve") and value.isspace()):
                 raise InvalidInput("is empty. Give it a value, or remove it.")
         except InvalidInput as error:
             raise GoalSyntaxError(self.keys[name].line, f"`{name}` {error}") from None

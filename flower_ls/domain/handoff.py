@@ -19,11 +19,17 @@ class Handoff(Record, frozen=True, kw_only=True):
     scene: Annotated[str, doc("Paths that matter.")] = ""
 
 
-def render(handoff: Handoff, predecessor: str, *, degraded: str | None) -> str:
+def render(handoff: Handoff, predecessor: str, *, degraded: str | None, plan: str = "") -> str:
     """The file. `predecessor` is the one before it, whose dead ends it carries on; they come last."""
     earlier, new = dead_ends_in(predecessor), handoff.dead_ends.strip()
     carried = [new] if earlier in new else [earlier] if new in earlier else [earlier, new]
-    parts = {"Doing": handoff.doing, "Decided": handoff.decided, "Next": handoff.next, "Scene": handoff.scene}
+    parts = {
+        "Doing": handoff.doing,
+        "Decided": handoff.decided,
+        "Next": handoff.next,
+        "Scene": handoff.scene,
+        "Plan": plan,
+    }
     mark = f" (degraded)\n\nBuilt from the journal, because {degraded}." if degraded else ""
     sections = "".join(f"\n## {name}\n\n{text.strip()}\n" for name, text in parts.items() if text.strip())
     dead_ends = head_and_tail("\n\n".join(carried), MAX_DEAD_ENDS)

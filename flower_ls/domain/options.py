@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -42,6 +42,16 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         doc("Trim a session's old results at every load, never, or (null) when its cache is cold."),
     ] = None
     remember: Annotated[bool, doc("Also write the closing summary into AGENTS.md and CLAUDE.md.")] = False
+    workflow: Annotated[
+        Literal["default", "quick"], doc("`quick` is one worker, unjudged, beside the current task.")
+    ] = "default"
+    goal_markdown: Annotated[
+        str | None, doc("A goal.md that pins what is judged. The task gets no clarifier and no goal setter.")
+    ] = None
+    max_time_s: Annotated[
+        Annotated[float, Meta(gt=0, le=1e9)] | None,
+        doc("The task stops this long after each start or resume."),
+    ] = None
     consent: Annotated[
         bool, doc("Agree that the endpoint which the workspace names now gets a credential from elsewhere.")
     ] = False

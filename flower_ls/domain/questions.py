@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from flower_ls.domain.goal import Check
 from flower_ls.domain.record import Record, doc
 
-QuestionKind = Literal["clarify", "approval", "unachievable", "budget", "stuck", "edit"]
+QuestionKind = Literal["clarify", "approval", "unachievable", "budget", "stuck", "appeal", "edit"]
 QuestionState = Literal["open", "answered", "skipped", "timeout", "withdrawn"]
 
 
@@ -51,7 +51,7 @@ class Question(Record, frozen=True, kw_only=True):
     @property
     def stops_the_task(self) -> bool:
         unanswered = self.state in ("skipped", "timeout")
-        return self.option == "stop" or (unanswered and self.kind not in ("clarify", "edit"))
+        return self.option == "stop" or (unanswered and self.kind not in ("clarify", "appeal", "edit"))
 
 
 def options(**labels: str) -> tuple[Option, ...]:

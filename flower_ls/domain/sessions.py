@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.record import Record
 
-InSession = e.TurnStarted | e.TurnEnded | e.TurnPaused | e.HandoffChanged | e.Trimmed | e.Spent
+InSession = e.TurnStarted | e.TurnEnded | e.TurnPaused | e.HandoffChanged | e.Trimmed | e.Spent | e.RulesGiven
 
 
 class SessionState(Record, frozen=True, kw_only=True):
@@ -13,6 +13,11 @@ class SessionState(Record, frozen=True, kw_only=True):
     turn: e.TurnStarted | None = None
     turn_seq: int = 0
     ended: e.TurnEnded | None = None
+
+    standing: e.Intent | None = None
+    """Its last submission, as long as the user has said nothing since."""
+    rules: tuple[str, ...] = ()
+    """The nested rule files that it has been given."""
 
     floor: int = 0
     """The size of its first request."""
@@ -62,11 +67,17 @@ def succeed(before: SessionState | None, started: e.SessionStarted, tree: str | 
 
 def advance(session: SessionState, entry: InSession, stamped: e.Stamped) -> SessionState:
     match entry:
+        case e.RulesGiven():
+            return replace(session, rules=(*session.rules, *entry.names))
         case e.TurnStarted():
+            if session.turn is None or _news(entry) != _news(session.turn):
+                session = replace(session, standing=None)
             return replace(
                 session, turn=entry, turn_seq=stamped.seq, ended=None, messages_heard=entry.messages_heard
             )
         case e.TurnEnded():
+            submitted = next((each for each in entry.intents if each.tool.startswith("submit_")), None)
+            session = replace(session, standing=submitted or session.standing)
             return replace(session, ended=entry, writing_turns=session.writing_turns + bool(session.handoff))
         case e.TurnPaused():
             return replace(session, level=entry.level)
@@ -78,6 +89,10 @@ def advance(session: SessionState, entry: InSession, stamped: e.Stamped) -> Sess
             return _spent(replace(session, cost_usd=session.cost_usd + entry.cost_usd), entry, stamped.at)
         case e.HandoffChanged():
             return _handoff_changed(session, entry)
+
+
+def _news(turn: e.TurnStarted) -> tuple[int, int]:
+    return turn.messages_heard, turn.brief_edits_seen
 
 
 def _spent(session: SessionState, entry: e.Spent, at: str) -> SessionState:

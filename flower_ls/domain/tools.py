@@ -1,6 +1,6 @@
 """The tools that a session can have: the SDK's, by name, and ours, by their typed input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -33,6 +33,9 @@ class Tool(Generic[Input]):
     input: type[Input]
     check: Callable[[Input, Sequence[Intent]], None] = lambda _input, _earlier: None
     """Raises InvalidInput. It is given the valid calls that came earlier in the same message."""
+
+    effect: Callable[[Input], Awaitable[None]] | None = None
+    """With one, a valid call takes effect at once and the turn goes on. It must be quick."""
 
     def read(self, arguments: Json) -> Input:
         try:

@@ -1,9 +1,12 @@
 """From the commands' evidence and the judge's rulings to a verdict. Code adds it up, never a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Annotated, Literal
 
-from flower_ls.domain.goal import Check, Goal
+from msgspec.structs import replace
+
+from flower_ls.domain.goal import Check, Command, Goal
 from flower_ls.domain.record import Record, doc
 
 VerdictState = Literal["achieved", "not_achieved", "unachievable"]
@@ -18,6 +21,11 @@ class CommandRun(Record, frozen=True, kw_only=True):
     duration_s: float
     exit_code: Annotated[int | None, doc("Absent when the runtime had to end the command.")] = None
     failure: Annotated[str | None, doc("Why it did not pass. Absent when it passed.")] = None
+    attempts: int = 1
+    flaky: Annotated[bool, doc("It passed only on a retry.")] = False
+    timed_out: bool = False
+    deferred: Annotated[bool, doc("It is slow, and was not run because a quick check failed.")] = False
+    evidence: Annotated[tuple[str, ...], doc("The files that it saved, as absolute paths.")] = ()
 
 
 class Evidence(Record, frozen=True, kw_only=True):
@@ -36,13 +44,14 @@ class Ruling(Record, frozen=True, kw_only=True):
     reason: Annotated[str, doc("What you saw. For a failure: what is missing, not how to mend it.")]
     path: Annotated[str | None, doc("The file that shows it, relative to the workspace.")] = None
     line: int | None = None
+    appeal: Annotated[Command | None, doc("Only if the command itself is faulty: a better one.")] = None
 
 
 class CheckResult(Record, frozen=True, kw_only=True):
     """How one check stands."""
 
     id: str
-    state: VerdictState
+    state: Annotated[VerdictState | Literal["not_run"], doc("`not_run` comes only from flower/verify.")]
     text: str
     reason: str | None = None
     run: str | None = None
@@ -51,6 +60,11 @@ class CheckResult(Record, frozen=True, kw_only=True):
     duration_s: float | None = None
     path: Annotated[str | None, doc("The file that the judge points to.")] = None
     line: Annotated[int | None, doc("The line in that file.")] = None
+    flaky: Annotated[bool, doc("Its command passed only on a retry.")] = False
+    timed_out: bool = False
+    deferred: Annotated[bool, doc("It is slow, and was not run because a quick check failed.")] = False
+    evidence: Annotated[tuple[str, ...], doc("The files that its command saved, as absolute paths.")] = ()
+    original: Annotated[Command | None, doc("Its command before an appeal changed it.")] = None
 
 
 class Verdict(Record, frozen=True, kw_only=True):
@@ -64,22 +78,35 @@ class Verdict(Record, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...]
 
     @property
+    def unachievable(self) -> list[CheckResult]:
+        return [check for check in self.checks if check.state == "unachievable"]
+
+    @property
     def failing(self) -> set[str]:
         return {check.id for check in self.checks if check.state != "achieved"}
 
 
-def add_up(round_: int, goal: Goal, evidence: Sequence[Evidence], rulings: Iterable[Ruling]) -> Verdict:
+def add_up(
+    round_: int,
+    goal: Goal,
+    evidence: Sequence[Evidence],
+    rulings: Iterable[Ruling],
+    originals: Mapping[str, Command] = MappingProxyType({}),
+) -> Verdict:
     """The verdict of a round. A command must have passed in every run of `evidence`.
 
     The commands run a second time when the tree changed under the judge, so a judge can neither
-    mend what failed nor break what passed without its showing.
+    make a failed command pass nor break one that passed without its showing.
     """
     ruled = {ruling.id: ruling for ruling in rulings}
     results = []
     for check in goal.checks:
         runs = [run for each in evidence for run in each.runs if run.id == check.id]
         worst = next((run for run in runs if run.failure), runs[-1] if runs else None)
-        results.append(_result(check, worst, ruled.get(check.id)))
+        ruling = ruled.get(check.id)
+        result = _result(check, worst, *_decide(check, worst, ruling))
+        place = {"path": ruling.path, "line": ruling.line} if ruling else {}
+        results.append(replace(result, original=originals.get(check.id), **place))
     states = {result.state for result in results}
     worst_first: tuple[VerdictState, ...] = ("not_achieved", "unachievable", "achieved")
     return Verdict(
@@ -92,27 +119,26 @@ def add_up(round_: int, goal: Goal, evidence: Sequence[Evidence], rulings: Itera
     )
 
 
-def _result(check: Check, run: CommandRun | None, ruling: Ruling | None) -> CheckResult:
-    state, reason = _decide(check, run, ruling)
-    return CheckResult(
-        id=check.id,
-        state=state,
-        text=check.text,
-        reason=reason,
-        run=check.run,
-        exit_code=run.exit_code if run else None,
-        output=run.output if run else None,
-        duration_s=run.duration_s if run else None,
-        path=ruling.path if ruling else None,
-        line=ruling.line if ruling else None,
-    )
+def by_command(check: Check, run: CommandRun | None) -> CheckResult:
+    """How a check stands by its command alone, without a judge."""
+    if run is None:
+        return _result(check, None, "not_run", check.unverifiable or "It has no command.")
+    return _result(check, run, "not_achieved" if run.failure else "achieved", run.failure)
+
+
+def _result(
+    check: Check, run: CommandRun | None, state: VerdictState | Literal["not_run"], reason: str | None
+) -> CheckResult:
+    result = CheckResult(id=check.id, state=state, text=check.text, reason=reason, run=check.run)
+    shared = ("exit_code", "output", "duration_s", "flaky", "timed_out", "deferred", "evidence")
+    return replace(result, **{name: getattr(run, name) for name in shared}) if run else result
 
 
 def _decide(check: Check, run: CommandRun | None, ruling: Ruling | None) -> tuple[VerdictState, str]:
     if check.unverifiable:
         return "unachievable", check.unverifiable
     failure = run.failure if run else "The command was not run." if check.command else None
-    if ruling is None:
+    if ruling is None or (run and run.deferred):
         return "not_achieved", failure or "The judge did not rule on this check."
     if failure is None:
         return ruling.state, ruling.reason

@@ -7,10 +7,11 @@ from msgspec import UNSET, Meta, UnsetType, field
 from flower_ls.domain.entries import HandoffPhase, Status
 from flower_ls.domain.goal import Check
 from flower_ls.domain.options import Dollars
+from flower_ls.domain.plan import Milestone
 from flower_ls.domain.prices import Tokens
 from flower_ls.domain.questions import Question
 from flower_ls.domain.record import Record, doc
-from flower_ls.domain.verdict import CommandRun, Verdict
+from flower_ls.domain.verdict import CheckResult, CommandRun, Verdict
 
 # Kept as a plain object, because the server must know which options were given and which were not.
 GivenOptions = Annotated[dict[str, Any], Meta(extra_json_schema={"$ref": "#/$defs/Options"})]
@@ -42,9 +43,11 @@ class ResumeParams(TaskParams, frozen=True, kw_only=True):
 
 
 class TaskRef(Record, frozen=True, kw_only=True):
-    """The task that was set going."""
+    """The task that was set going, or whose oracle a text with a leading ? or ？ went to."""
 
     task_id: str
+    answer: Annotated[str | None, doc("The oracle's.")] = None
+    cost_usd: Annotated[float | None, doc("The oracle's.")] = None
 
 
 class AnswerParams(TaskParams, frozen=True, kw_only=True):
@@ -105,6 +108,40 @@ class Revision(Record, frozen=True, kw_only=True):
     revision: int
 
 
+class VerifyParams(TaskParams, frozen=True, kw_only=True):
+    """Checks to run."""
+
+    check_ids: Annotated[tuple[str, ...] | None, doc("Absent: all.")] = None
+    markdown: Annotated[str | None, doc("A goal.md to run in place of the task's. It needs no task.")] = None
+    evidence_path: Annotated[str | None, doc("A folder in which to keep what the checks save.")] = None
+
+
+class VerifyResult(Record, frozen=True, kw_only=True):
+    """How the checks stand by their commands alone."""
+
+    checks: tuple[CheckResult, ...]
+
+
+class ChangesParams(TaskParams, frozen=True, kw_only=True):
+    """Which task's changes, and in what detail."""
+
+    patch: bool = False
+
+
+class ChangedFile(Record, frozen=True, kw_only=True):
+    """A file that differs."""
+
+    path: str
+    change: Literal["added", "modified", "deleted"]
+
+
+class ChangesResult(Record, frozen=True, kw_only=True):
+    """What has changed since the work began."""
+
+    files: tuple[ChangedFile, ...]
+    patch: Annotated[bytes | None, doc("If asked for: what `git apply` takes, in base64.")] = None
+
+
 class TaskSummary(Record, frozen=True, kw_only=True):
     """One task in a list."""
 
@@ -112,7 +149,7 @@ class TaskSummary(Record, frozen=True, kw_only=True):
     title: str
     status: Status
     cost_usd: float
-    archived: Annotated[bool, doc("The one task that is not archived is the current one.")]
+    archived: Annotated[bool, doc("The current task is not; a quick edit always is.")]
     reason: str | None = None
 
 
@@ -142,6 +179,7 @@ class StateResult(TaskSummary, frozen=True, kw_only=True):
     questions: Annotated[tuple[Question, ...], doc("The open ones.")]
     checks: Annotated[tuple[Check, ...], doc("Those of the goal in force; empty before there is one.")]
     by_hand: Annotated[tuple[str, ...], doc("The ids of the accepted checks that are left to the user.")]
+    milestones: tuple[Milestone, ...]
     paths: Paths
     round: Annotated[int, doc("0 before the work has begun.")]
     context: Annotated[int, doc("The tokens in the last request of the step's own session.")]
@@ -286,7 +324,7 @@ class CostNotice(Journaled, frozen=True, kw_only=True):
 EventKind = Literal[
     "task", "options", "archive", "step", "session", "turn", "text", "tool_call", "tool_result", "job",
     "message", "brief", "notes", "approval", "check", "evidence", "accepted", "retry", "error", "warning",
-    "oracle", "trim", "summary",
+    "oracle", "trim", "summary", "goal", "appeal", "plan", "nudge", "snapshot", "rules",
 ]  # fmt: skip
 
 
@@ -309,6 +347,7 @@ class EventNotice(Journaled, frozen=True, kw_only=True):
     files: tuple[str, ...] | None = None
     check_ids: tuple[str, ...] | None = None
     result: CommandRun | None = None
+    milestones: tuple[Milestone, ...] | None = None
     code: str | None = None
     retry_at: str | None = None
     question: str | None = None
@@ -322,3 +361,4 @@ class DeltaNotice(Record, frozen=True, kw_only=True):
     role: str
     text: str
     job_id: str | None = None
+    check_id: Annotated[str | None, doc("With the role `check`: this is that check's output.")] = None

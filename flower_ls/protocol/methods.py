@@ -57,6 +57,12 @@ REQUESTS = {
     "flower/editGoal": Request(
         m.EditGoalParams, (m.Revision,), "Replaces the goal. Saving `goal.md` in the editor does the same."
     ),
+    "flower/verify": Request(
+        m.VerifyParams,
+        (m.VerifyResult,),
+        "Runs checks' commands: no model, no cost, no verdict. Cancellable.",
+    ),
+    "flower/changes": Request(m.ChangesParams, (m.ChangesResult,), "The files changed since the work began."),
     "flower/tasks": Request(m.Empty, (m.TasksResult,), "The workspace's tasks, archived ones too."),
     "flower/state": Request(m.TaskParams, (m.StateResult,), "A task as it stands."),
     "flower/subscribe": Request(
@@ -88,7 +94,14 @@ EVENTS: dict[m.EventKind, str] = {
     "step": "`step` changed `state`: `started` (with `round`, its attempt), `rejected`, `passed`, `failed`, "
     "`skipped` or `reopened`. The default flow's steps are `clarify`, `goal` and `work`.",
     "session": "A session of `role` began: `sessionId`, `step`, `jobId?`; `text` is its window.",
-    "turn": "A session's turn changed `state`: `started`, `paused` or `ended`.",
+    "turn": "A session's turn changed `state`: `started` (`text` is its window), `paused` or `ended`.",
+    "goal": "The goal setter submitted the goal that was in force; `state` is `kept`.",
+    "appeal": "An appeal of `role` against the check in `checkIds` has the `state` `granted` or `refused`; "
+    "`text` is its reason, and `code` who decided: `user`, `goal_setter` or `runtime`.",
+    "plan": "The coordinator's `milestones` have changed.",
+    "nudge": "The coordinator stopped with milestones open, and is told to go on.",
+    "snapshot": "A snapshot of the files was taken.",
+    "rules": "`role` was given the nested rules in `files`.",
     "trim": "Old results and denials were cut from a session of `role`; `text` says how many.",
     "summary": "The closing summary was written to `path`.",
     "text": "`role` said `text`; `jobId?`.",
@@ -100,10 +113,10 @@ EVENTS: dict[m.EventKind, str] = {
     "(to `role`).",
     "brief": "The brief has a new revision, `text`; `state` is its author: `user`, `agent` or `runtime`.",
     "notes": "`brief.md` and `goal.md` were found to hold no agent's edit.",
-    "approval": "The goal was approved; `state` says by what: `user`, `flag`, `unattended`, or `unchanged` "
-    "when nothing in it needed approval.",
+    "approval": "The goal was approved; `state` says by what: `user`, `flag`, `unattended`, `appeal`, "
+    "or `unchanged` when nothing in it needed approval.",
     "check": "The command of the check in `checkIds` changed `state`: `started` (`text` is the command), "
-    "`passed` or `failed` (with `result`).",
+    "`passed`, `failed` or `deferred` (with `result`).",
     "evidence": "All commands have run for `round` (0 is before the work); `checkIds` are those that failed.",
     "accepted": "The work was accepted; `checkIds` are left to check by hand.",
     "retry": "A request of `role` failed and is tried again at `retryAt`: `code`, `text`.",
@@ -116,6 +129,7 @@ EVENTS: dict[m.EventKind, str] = {
 REFUSALS: dict[RefusalCode, str] = {
     "no_task": "There is no such task, or no current one.",
     "no_goal": "The task has no goal yet.",
+    "not_approved": "The goal's commands may not run before it is approved.",
     "no_workspace": "The workspace folder does not exist.",
     "no_credentials": "No key or token was found.",
     "needs_consent": "The workspace names an endpoint, and the credential comes from elsewhere. Ask the "

@@ -75,7 +75,7 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
                 "session", role=entry.role, **where, text=str(Window(entry.window, entry.window_source))
             )
         case e.TurnStarted():
-            return _event("turn", state="started")
+            return _event("turn", state="started", text=str(Window(entry.window, entry.window_source)))
         case e.TurnEnded():
             return _event("turn", state="ended")
         case e.TurnPaused():
@@ -85,6 +85,24 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
             return _event("trim", role=entry.role, text=cut)
         case e.Summarised():
             return _event("summary", path=entry.path)
+        case e.GoalKept():
+            return _event("goal", state="kept")
+        case e.Appealed():
+            appeal = {
+                "role": entry.role,
+                "check_ids": (entry.check_id,),
+                "text": entry.reason,
+                "code": entry.decider,
+            }
+            return _event("appeal", state="granted" if entry.granted else "refused", **appeal)
+        case e.PlanChanged():
+            return _event("plan", milestones=entry.milestones)
+        case e.Nudged():
+            return _event("nudge")
+        case e.Snapshotted():
+            return _event("snapshot")
+        case e.RulesGiven():
+            return _event("rules", role=entry.role, files=entry.names)
         case e.Said():
             return _event("text", role=entry.role, job_id=entry.job_id, text=entry.text)
         case e.ToolCalled():
@@ -112,7 +130,10 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
             return _event("check", state="started", check_ids=(entry.check_id,), text=entry.run)
         case e.CheckEnded(run=run):
             return _event(
-                "check", state="failed" if run.failure else "passed", check_ids=(run.id,), result=run
+                "check",
+                state="deferred" if run.deferred else "failed" if run.failure else "passed",
+                check_ids=(run.id,),
+                result=run,
             )
         case e.ChecksRan():
             failed = tuple(run.id for run in entry.evidence.runs if run.failure)

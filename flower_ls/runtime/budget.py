@@ -3,6 +3,7 @@
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import options
 from flower_ls.domain.state import TaskState
+from flower_ls.domain.verdict import CommandRun
 from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.evidence import gather_evidence
 from flower_ls.runtime.questions import ask, asked, draft
@@ -38,8 +39,14 @@ async def _ask_for_more(run: Run) -> None:
 
 async def _standing(run: Run) -> str:
     """What the money has bought. The checks' commands cost nothing, so they are run."""
-    goal = run.state.goal if run.state.goal == run.state.approved else None
-    runs = (await gather_evidence(run, goal)).runs if goal else ()
+    state = run.state
+    runs: tuple[CommandRun, ...] = ()
+    goal = state.goal if state.goal == state.approved else None
+    if goal:
+        last = state.evidence.evidence if state.evidence else None
+        if last is None or (last.goal_revision, last.tree) != (goal.revision, await run.task.snapshot()):
+            last = await gather_evidence(run, defer=True)
+        runs = last.runs
     return message(
         "budget",
         cost=dollars(run.state.cost_usd),

@@ -1,16 +1,19 @@
 """Takes a run through its workflow, and records truthfully how it ended, whatever ended it."""
 
 import logging
+from functools import partial
 
+import anyio
 from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.state import TaskState
 from flower_ls.domain.text import count
+from flower_ls.runtime.concurrency import meanwhile
 from flower_ls.runtime.endings import SessionFailed, StepAbort
 from flower_ls.runtime.engine import run_workflow
-from flower_ls.runtime.notes import EDITABLE, same_text
+from flower_ls.runtime.notify import notify, notify_of_waits
 from flower_ls.runtime.revisions import settle_notes, withdrawals
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.summary import summarise
@@ -29,7 +32,8 @@ async def drive(run: Run, workflow: Workflow) -> None:
     ending = None
     try:
         with run.scope:
-            await run_workflow(run, workflow)
+            async with meanwhile(partial(notify_of_waits, run)), meanwhile(partial(_stop_in_time, run)):
+                await run_workflow(run, workflow)
             if not run.state.options.clarify_only:
                 await summarise(run.task)
             ending = _outcome(run.state)
@@ -54,22 +58,24 @@ async def drive(run: Run, workflow: Workflow) -> None:
         ending = e.StatusChanged(status="failed", reason="error", message=problem)
     finally:
         _end(run.task, ending or run.ending or HOST_ENDED)
+        with anyio.CancelScope(shield=True):
+            if run.state.status not in (STOPPED, HOST_ENDED):  # of those the user knows
+                await notify(run)
         run.over.set()
+
+
+async def _stop_in_time(run: Run) -> None:
+    await run.task.until(lambda state: state.options.max_time_s)
+    limit_s = run.state.options.max_time_s or 0
+    await run.task.clock.sleep(limit_s)
+    message = f"The task has run for its limit of {limit_s:g} s. Resume to give it as long again."
+    run.ending = e.StatusChanged(status="stopped", reason="max_time", message=message)
+    run.scope.cancel()
 
 
 def recover(task: Task) -> None:
     """Marks a task that the journal shows as active, although no host runs it."""
-    journal, state = task.site.journal, task.state
-    earlier = {
-        "brief.md": [entry.markdown for entry in journal.of_kind(task.id, e.BriefRevised)[-2:]],
-        "goal.md": [entry.goal.markdown for entry in journal.of_kind(task.id, e.GoalRevised)[-2:]],
-    }
-    # A file that holds the revision before the last is no edit: its host died before rewriting it.
-    on_disk = {name: task.notes.edit_on_disk(state, name) for name in EDITABLE}
-    behind = tuple(
-        name for name, text in on_disk.items() if text is not None and same_text(text, earlier[name][0])
-    )
-    task.notes.restore(state, overwrite=behind)
+    task.notes.restore(task.state)
     _end(task, HOST_ENDED)
 
 

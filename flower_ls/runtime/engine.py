@@ -4,6 +4,8 @@ import inspect
 from contextlib import suppress
 from typing import TypeVar, cast
 
+import anyio
+
 from flower_ls.domain import entries as e
 from flower_ls.domain.text import count
 from flower_ls.runtime.endings import Outdated, StepAbort
@@ -26,6 +28,7 @@ async def run_workflow(run: Run, workflow: Workflow) -> None:
     while step := await _first_due(ctx, workflow):
         with suppress(Outdated):
             await _advance(ctx, workflow, step)
+        await anyio.lowlevel.checkpoint()  # a gate that never waits must not keep a stop from arriving
 
 
 def _grant_more_attempts(ctx: Context, workflow: Workflow) -> None:
@@ -43,6 +46,7 @@ async def _first_due(ctx: Context, workflow: Workflow) -> Step | None:
         state = task.state.step_state(step.name)
         ended = state.phase in ("passed", "failed")
         outdated = ended and step.amendable and is_outdated(task.state, state.session_key, step.spec)
+        outdated = outdated or (state.phase == "passed" and step.holds is not None and not step.holds(ctx))
         stops = state.phase == "failed" and step.on_fail == "stop"
         if ended and not outdated and not stops:
             continue
@@ -64,6 +68,8 @@ async def _first_due(ctx: Context, workflow: Workflow) -> Step | None:
 async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
     """Takes `step` through one attempt and its gate."""
     run, name = ctx.run, step.name
+    if step.before:
+        await _value(step.before(ctx))
     state = run.state.step_state(name)
     if state.phase != "working":
         told = (state.message or "") if state.phase == "reopened" else state.message

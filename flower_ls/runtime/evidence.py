@@ -1,21 +1,18 @@
-"""Runs a goal's commands, and makes sure that the goal is still the user's."""
+"""Runs a goal's commands for a task, the slow ones last, and journals what they do."""
 
-import difflib
-import hashlib
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 
 from flower_ls.domain import entries as e
-from flower_ls.domain.errors import Refusal
-from flower_ls.domain.goal import Goal
-from flower_ls.domain.questions import options
+from flower_ls.domain.goal import Check, Goal
 from flower_ls.domain.text import head_and_tail
-from flower_ls.domain.verdict import Evidence
-from flower_ls.runtime.notes import EDITABLE, Editable, in_force
-from flower_ls.runtime.questions import ask, draft
-from flower_ls.runtime.revisions import adopt_edits, edit
+from flower_ls.domain.verdict import CommandRun, Evidence
 from flower_ls.runtime.run import Run
-from flower_ls.workspace.checks import run_check
+from flower_ls.runtime.task import Delta
+from flower_ls.workspace.checks import Examiner, examining
 
-_CHOICES = options(keep="Keep the edit: it is mine", discard="Discard it")
+_DELTA_CHARS_PER_S = 20_000
 
 
 def goal_of(run: Run) -> Goal:
@@ -23,53 +20,58 @@ def goal_of(run: Run) -> Goal:
     return run.state.goal
 
 
-async def gather_evidence(run: Run, goal: Goal) -> Evidence:
-    """One after the other, since they share a tree. `goal` must have been approved."""
-    task, settings, runs = run.task, run.settings, []
-    for check in goal.checks:
-        if check.command is None:
-            continue
-        task.record(e.CheckStarted(check_id=check.id, run=check.command))
-        with run.working(writes=True):
-            ran = await run_check(
-                check,
-                workspace=task.site.workspace,
-                environ=settings.command_environ(),
-                scratch=task.site.scratch,
-                timeout_s=settings.check_timeout_s,
+def examiner_for(run: Run) -> AbstractAsyncContextManager[Examiner]:
+    return examining(run.shell, run.settings.check_timeout_s)
+
+
+def is_slow(run: Run, check: Check) -> bool:
+    """By how long its command took when it last ran, or by the longer limit that it asks for."""
+    took_s = run.state.durations.get(check.run or "", 0)
+    return took_s >= run.settings.slow_check_s or (check.timeout or 0) > run.settings.check_timeout_s
+
+
+async def gather_evidence(
+    run: Run, checks: Sequence[Check] | None = None, *, defer: bool = False
+) -> Evidence:
+    """Runs `checks`, or all of the goal's, and ends their services. The goal must have been approved."""
+    async with examiner_for(run) as examiner:
+        return await examine(run, examiner, goal_of(run).checks if checks is None else checks, defer=defer)
+
+
+async def examine(run: Run, examiner: Examiner, checks: Sequence[Check], *, defer: bool) -> Evidence:
+    """One after the other, since they share a tree. With `defer`, slow ones wait for the quick to pass."""
+    task, revision = run.task, goal_of(run).revision
+    slow = {check.id for check in checks if is_slow(run, check)}
+    runs: dict[str, CommandRun] = {}
+    for check in sorted((check for check in checks if check.is_run), key=lambda check: check.id in slow):
+        command = check.run or check.serve or ""
+        if defer and check.id in slow and any(ran.failure for id_, ran in runs.items() if id_ not in slow):
+            why = "It is slow, so it was not run while a quick check fails."
+            runs[check.id] = CommandRun(
+                id=check.id, run=command, output="", duration_s=0, failure=why, deferred=True
             )
-        task.record(e.CheckEnded(run=ran))
-        runs.append(ran)
+        else:
+            task.record(e.CheckStarted(check_id=check.id, run=command))
+            saved = task.notes.folder(task.state) / "evidence" / f"{task.seq}-{check.id}"
+            with run.working(writes=True):
+                runs[check.id] = await examiner.run(check, saved, _progress(run, check.id))
+        task.record(e.CheckEnded(run=runs[check.id]))
     tree = await task.snapshot()
     if left_out := task.site.snapshots.not_covered:
         task.warn("not_covered", head_and_tail(f"Snapshots do not cover: {'; '.join(left_out)}", 2000))
-    return Evidence(goal_revision=goal.revision, tree=tree, runs=tuple(runs))
-
-
-async def review_notes(run: Run) -> None:
-    """Asks about each edit of the brief or the goal that an agent or a check could have made."""
-    task = run.task
-    adopt_edits(task)
-    if task.state.notes_exposed:
-        for name in EDITABLE:
-            if (text := task.notes.edit_on_disk(task.state, name)) is not None:
-                await _review(run, name, text)
-        task.record(e.NotesSettled())
-
-
-async def _review(run: Run, name: Editable, text: str) -> None:
-    task, official = run.task, in_force(run.state, name) or ""
-    lines = difflib.unified_diff(official.splitlines(), text.splitlines(), "in force", "on disk", lineterm="")
-    wording = (
-        f"{name} was changed while agents were at work, so the edit may be theirs and not yours.\n\n"
-        f"````diff\n{head_and_tail(chr(10).join(lines), 8000)}\n````"
+    return Evidence(
+        goal_revision=revision, tree=tree, runs=tuple(runs[check.id] for check in checks if check.id in runs)
     )
-    key = f"edit:{hashlib.sha256((official + text).encode()).hexdigest()}"
-    question = await ask(run, key, lambda: draft("edit", wording, _CHOICES))
-    try:
-        if question.option == "keep":
-            edit(task, name, text)
-        elif task.notes.edit_on_disk(task.state, name) == text:
-            task.notes.restore(task.state, overwrite=(name,))
-    except Refusal as refusal:
-        task.warn(refusal.code, f"{refusal} The last good revision stays in force.")
+
+
+def _progress(run: Run, check_id: str) -> Callable[[str], None]:
+    """Shows a command's output as it comes, and drops what no person could read."""
+    began, shown = time.monotonic(), 0
+
+    def show(text: str) -> None:
+        nonlocal shown
+        if text and shown < _DELTA_CHARS_PER_S * (time.monotonic() - began + 1):
+            shown += len(text := text[-4000:])
+            run.task.show(Delta("check", None, text, check_id))
+
+    return show

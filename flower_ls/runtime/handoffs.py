@@ -5,6 +5,7 @@ import re
 import msgspec
 
 from flower_ls.domain import entries as e
+from flower_ls.domain import plan
 from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.faults import Fault
@@ -82,7 +83,7 @@ def apply_brakes(lineage: Lineage) -> None:
         window = lineage.window
         raise StepAbort(
             f"The {role} starts at {session.floor} tokens, which is over the handoff threshold of "
-            f"{window.threshold} for a window of {window}. {_LARGER}",
+            f"{window.threshold} for a window of {window.size} ({window.source}). {_LARGER}",
             reason="startup_floor",
         )
     if session.degraded_in_a_row >= DEGRADED_IN_A_ROW:
@@ -110,7 +111,10 @@ async def _hand_over(
     task, session = lineage.run.task, lineage.state
     tree = await task.snapshot()
     markdown = render(
-        handoff, document_on_disk(task, session.predecessor) if session.predecessor else "", degraded=degraded
+        handoff,
+        document_on_disk(task, session.predecessor) if session.predecessor else "",
+        degraded=degraded,
+        plan=plan.render(task.state.plan) if lineage.spec.plans else "",
     )
     name = re.sub(r"\W+", "-", f"{lineage.spec.name}-{lineage.key}")
     file = f"handoffs/{name}-{len(session.retired) + 1}.md"
@@ -122,7 +126,7 @@ async def _hand_over(
         session.level,
         pending=session.handoff.pending if session.handoff else pending,
         file=file,
-        path=str(task.notes.folder(task.state) / file),
+        path=None if lineage.run.aside else str(task.notes.folder(task.state) / file),
         markdown=markdown,
         degraded=degraded is not None,
         tree=tree,

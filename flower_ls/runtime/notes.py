@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -48,7 +49,28 @@ class Notes:
             text = official if data == official.encode() else decode(data)
         except (OSError, InvalidInput):
             return None
-        return None if same_text(text, official) else text
+        return None if same_text(text, official) or self._is_behind(state, name, text) else text
+
+    def _is_behind(self, state: TaskState, name: Editable, text: str) -> bool:
+        """Whether the file is an earlier revision that a crash or a full disk kept us from replacing."""
+        modified = (self.folder(state) / name).stat().st_mtime
+        if modified > datetime.fromisoformat(state.revised_at[name]).timestamp() + 0.001:
+            return False
+        journal, task_id = self._site.journal, self._task_id
+        briefs = (entry.markdown for entry in journal.of_kind(task_id, e.BriefRevised))
+        goals = (entry.goal.markdown for entry in journal.of_kind(task_id, e.GoalRevised))
+        return any(same_text(text, earlier) for earlier in (briefs if name == "brief.md" else goals))
+
+    def set_aside(self, state: TaskState, name: Editable, edit: str) -> list[e.Warned]:
+        """Writes the revision in force over `edit`, which is kept beside it."""
+        kept = f"{Path(name).stem}.unused-{self._site.journal.newest(self._task_id)}.md"
+        self.write(state, kept, edit)
+        self.write(state, name, in_force(state, name) or "")
+        return [
+            e.Warned(
+                code="edit_kept", text=f"{name} held an edit that was not in force. It is now in {kept}."
+            )
+        ]
 
     def follow(self, before: TaskState, after: TaskState) -> list[e.Warned]:
         """Brings the files in line with a change of state. Returns what the user should hear of it."""
@@ -76,19 +98,23 @@ class Notes:
                 )
         return warnings
 
-    def restore(self, state: TaskState, *, overwrite: tuple[Editable, ...] = ()) -> None:
-        """Writes the notes that are missing, and those in `overwrite`."""
+    def restore(self, state: TaskState) -> None:
+        """Writes the notes that are missing or behind."""
         with suppress(OSError, Refusal):  # the next change reports it
             elsewhere = self._site.workbench.notes(self._task_id, archived=not state.archived)
             if not self.folder(state).exists() and elsewhere.is_dir():
                 self.folder(state).parent.mkdir(parents=True, exist_ok=True)
                 elsewhere.rename(self.folder(state))
             for name in EDITABLE:
-                text = in_force(state, name)
-                if text is not None and (name in overwrite or not (self.folder(state) / name).exists()):
+                text, path = in_force(state, name), self.folder(state) / name
+                if text is not None and (not path.exists() or self._needs_writing(state, name, text)):
                     self.write(state, name, text)
         if not (self.folder(state) / "manifest.json").exists():
             self.follow(msgspec.structs.replace(state, questions={}, steps={}), state)
+
+    def _needs_writing(self, state: TaskState, name: Editable, text: str) -> bool:
+        on_disk = (self.folder(state) / name).read_bytes().decode("utf-8", "replace")
+        return not same_text(on_disk, text) and self._is_behind(state, name, on_disk)
 
     def _replace(self, before: TaskState, after: TaskState, name: Editable, text: str) -> list[e.Warned]:
         """Writes a new revision. An edit on disk that never came into force is kept beside it."""
@@ -98,14 +124,7 @@ class Notes:
         if edit is None:
             self.write(after, name, text)
             return []
-        kept = f"{Path(name).stem}.unused-{self._site.journal.newest(self._task_id)}.md"
-        self.write(after, kept, edit)
-        self.write(after, name, text)
-        return [
-            e.Warned(
-                code="edit_kept", text=f"{name} held an edit that was not in force. It is now in {kept}."
-            )
-        ]
+        return self.set_aside(after, name, edit)
 
     def write(self, state: TaskState, name: str, text: str) -> None:
         if not self._site.workspace.is_dir():

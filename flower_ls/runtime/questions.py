@@ -13,7 +13,7 @@ from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Option, Question, QuestionKind
 from flower_ls.domain.record import Json
 from flower_ls.runtime.concurrency import meanwhile
-from flower_ls.runtime.revisions import adopt_edits, require_size, settle_notes
+from flower_ls.runtime.revisions import add_message, adopt_edits, require_size, settle_notes
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.task import Task
 
@@ -21,7 +21,7 @@ from flower_ls.runtime.task import Task
 def draft(
     kind: QuestionKind, text: str, options: tuple[Option, ...] = (), role: str | None = None
 ) -> Question:
-    free_text = kind not in ("budget", "edit")
+    free_text = kind not in ("budget", "appeal", "edit")
     return Question(
         question_id="", kind=kind, state="open", text=text, options=options, free_text=free_text, role=role
     )
@@ -109,6 +109,8 @@ def answer(
     key = next(key for key, id_ in task.state.asked.items() if id_ == question_id)
     closed = replace(question, state="skipped" if skip else "answered", option=option, answer=text)
     _close(task, key, closed, *([e.OptionsChanged(options=options)] if options else []))
+    if text and question.kind != "clarify":  # it must reach the task even if the question is moot by then
+        add_message(task, text, question_id)
 
 
 def require_open(task: Task, question_id: str) -> Question:

@@ -7,7 +7,7 @@ from pathlib import Path
 import anyio
 
 from flower_ls.domain import entries as e
-from flower_ls.domain import prices
+from flower_ls.domain import prices, shell
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.record import Json
 from flower_ls.domain.text import head_and_tail, one_line
@@ -18,6 +18,8 @@ from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.notes import EDITABLE
 from flower_ls.runtime.repeats import Repeats
 from flower_ls.runtime.task import Delta
+from flower_ls.runtime.wording import message
+from flower_ls.workspace.rules import nested_names, read_rules
 
 SILENCE_S = 60
 """After this long without a word from the model, the task shows that it waits."""
@@ -61,7 +63,7 @@ class Recorder:
         self._run.wait(self, "silence", f"{text} If the connection stays silent, the request is sent again.")
 
     def writes(self, text: str) -> None:
-        self._task.show(Delta(self._session.role, self._session.job_id, text))
+        self._task.show(Delta(self._session.role, self.lineage.job_id, text))
 
     def said(self, text: str) -> None:
         self.gauge.add_output(text)
@@ -98,7 +100,7 @@ class Recorder:
                 role=session.role,
                 step=session.step,
                 round=state.step_state(session.step).attempt,
-                job_id=session.job_id,
+                job_id=self.lineage.job_id,
                 model=model,
                 tokens=tokens,
                 cost_usd=cost,
@@ -141,10 +143,25 @@ class Recorder:
     def refusal(self, tool: str, arguments: Json) -> str | None:
         if self.lineage.state.handoff and tool != OUR_PREFIX + SUBMIT_HANDOFF:
             return "Your context is full. Only the handoff can be written now."
-        notes = self._task.notes.folder(self._task.state)
-        if tool in FILE_WRITERS and self._path_in(arguments) in [notes / name for name in EDITABLE]:
+        path = self._path_in(arguments) if tool in FILE_WRITERS else None
+        if path and path.name in EDITABLE and path.is_relative_to(self._task.site.workbench.root / "notes"):
             return "Only the user changes the brief and the goal. If one is wrong, say so in your report."
         return None
+
+    def note_for(self, tool: str, arguments: Json) -> str:
+        """The rules of a folder, when the session first works in it."""
+        workspace, session = self._task.site.workspace, self.lineage.state
+        named = [arguments.get(field) for field in ("file_path", "notebook_path", "path")]
+        named += shell.words(str(arguments.get("command", ""))) if tool == "Bash" else []
+        found = nested_names(workspace, (each for each in named if isinstance(each, str)))
+        if not (names := tuple(name for name in found if name not in session.rules)):
+            return ""
+        rules, problems = read_rules(workspace, names)
+        for problem in problems:
+            self._task.warn("rules", problem)
+        self._task.record(e.RulesGiven(key=self.lineage.key, role=self._session.role, names=names))
+        self.gauge.add_result(note := message("nested_rules", rules=rules))
+        return note
 
     def _path_in(self, arguments: Json) -> Path | None:
         path = arguments.get("file_path") or arguments.get("notebook_path")
@@ -155,4 +172,4 @@ class Recorder:
     def _remark(self, kind: Callable[..., e.Remark], **fields: object) -> None:
         if not self._run.aside:
             session = self._session
-            self._task.record(kind(key=session.key, role=session.role, job_id=session.job_id, **fields))
+            self._task.record(kind(key=session.key, role=session.role, job_id=self.lineage.job_id, **fields))

@@ -19,7 +19,11 @@ def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
     assert session.turn is not None
     key, journal, since = session.started.key, task.site.journal, session.turn_seq
     made = {call.call_id: call for call in journal.of_kind(task.id, e.ToolCalled, since) if call.key == key}
-    results = {result.call_id: result for result in journal.of_kind(task.id, e.ToolReturned, since)}
+    results = {
+        result.call_id: result
+        for result in journal.of_kind(task.id, e.ToolReturned, since)
+        if result.key == key
+    }
     turn = transcript.read(session.turn.mark)
     kept = turn[: worth_keeping(turn, made, results)]
     transcript.truncate(session.turn.mark + len(kept))

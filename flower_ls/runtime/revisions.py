@@ -50,9 +50,13 @@ def add_message(task: Task, text: str, message_id: str | None = None) -> str:
 
 def read_goal(task: Task, markdown: str) -> Goal:
     """`markdown` as the revision after the one in force."""
+    return parse_goal(markdown, task.state.goal)
+
+
+def parse_goal(markdown: str, previous: Goal | None) -> Goal:
     require_size(markdown, "goal")
     try:
-        return revise(task.state.goal, markdown, *goal_text.parse(markdown))
+        return revise(previous, markdown, *goal_text.parse(markdown))
     except goal_text.GoalSyntaxError as error:
         raise Refusal("invalid_goal", f"goal.md cannot be read as a goal: {error}") from None
 

@@ -43,7 +43,11 @@ def worker() -> AgentSpec:
 
 def coordinator(workers: Mapping[str, AgentSpec] | None = None) -> AgentSpec:
     return AgentSpec(
-        "coordinator", prompt("coordinator"), workers=workers or {"worker": worker()}, can_ask=True
+        "coordinator",
+        prompt("coordinator"),
+        workers=workers or {"worker": worker()},
+        can_ask=True,
+        plans=True,
     )
 
 

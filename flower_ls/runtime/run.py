@@ -11,6 +11,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.state import TaskState
 from flower_ls.runtime.clock import iso
 from flower_ls.runtime.task import Task
+from flower_ls.workspace.commands import Shell
 from flower_ls.workspace.spill import Spill
 
 
@@ -33,6 +34,7 @@ class Run:
         """How many sessions and checks that can write files are running now."""
         self.out_of_money = anyio.Lock()
         self.spill = Spill(task.site.workbench.spill, settings.spill_chars)
+        self.shell = Shell(task.site.workspace, settings.command_environ(), task.site.scratch)
         self._working = 0
         self._rested = anyio.Event()
         self._waits: dict[object, e.StatusChanged] = {}

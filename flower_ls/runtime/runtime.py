@@ -10,21 +10,21 @@ import anyio
 
 from flower_ls.config.settings import Settings, resolve
 from flower_ls.domain import entries as e
-from flower_ls.domain.errors import InvalidInput, Refusal
+from flower_ls.domain.errors import Refusal
+from flower_ls.domain.fold import fold
 from flower_ls.domain.options import Options
-from flower_ls.domain.state import TaskState, fold
+from flower_ls.domain.state import TaskState
 from flower_ls.runtime import driver, oracle, revisions
+from flower_ls.runtime.admission import Given, access, has_news, options_change, options_with, require_words
 from flower_ls.runtime.clock import Clock
 from flower_ls.runtime.concurrency import task_group
-from flower_ls.runtime.flow import starter_flow
+from flower_ls.runtime.flow import quick_flow, starter_flow
 from flower_ls.runtime.run import Run
-from flower_ls.runtime.site import Site
+from flower_ls.runtime.site import Site, require_folder
 from flower_ls.runtime.task import Task, Watcher
 from flower_ls.runtime.workflow import Context, Workflow
-from flower_ls.workspace.checks import find_program
+from flower_ls.workspace.commands import find_program
 
-Given = Mapping[str, object]
-"""Options under the protocol's names, such as {"rounds": 2, "budgetUsd": 5}."""
 Resolver = Callable[[], Settings]
 """Gives the settings of the client that asks, where those are not the Runtime's own."""
 
@@ -54,7 +54,7 @@ class Runtime:
         """What opening the workspace found that a user must be told. Whoever tells them empties it."""
         self._environ = environ
         self._clock = clock or Clock()
-        self._workflows = {"default": starter_flow()}
+        self._workflows = {flow.name: flow for flow in (starter_flow(), quick_flow())}
         self._site: Site | None = None
         self._tasks: dict[str, Task] = {}
         self._runs: dict[str, Run] = {}
@@ -73,7 +73,7 @@ class Runtime:
 
     async def run(self, workflow: Workflow, prompt: str, options: Given | None = None) -> Context:
         """Runs a task to its next ending. An unfinished one of this workflow and prompt is resumed."""
-        _require_words(prompt, "prompt")
+        require_words(prompt, "prompt")
         async with self._control:
             self._workflows[workflow.name] = workflow
             task, given = await self.current(), dict(options or {})
@@ -132,11 +132,12 @@ class Runtime:
         self, prompt: str, options: Given | None = None, *, settings: Resolver | None = None
     ) -> Started:
         """Starts a task and returns at once. Where there is a current one, `prompt` amends it."""
-        _require_words(prompt, "prompt")
+        require_words(prompt, "prompt")
         async with self._control:
-            if task := await self.current():
-                return await self._resume(task, prompt, dict(options or {}), settings)
-            return await self._create(prompt, dict(options or {}), settings, self._workflows["default"])
+            given = dict(options or {})
+            if given.get("workflow") != "quick" and (task := await self.current()):
+                return await self._resume(task, prompt, given, settings)
+            return await self._create(prompt, given, settings)
 
     async def new(
         self,
@@ -146,9 +147,9 @@ class Runtime:
         settings: Resolver | None = None,
     ) -> Started:
         """Stops and archives the current task, starts another, and returns at once."""
-        _require_words(prompt, "prompt")
+        require_words(prompt, "prompt")
         async with self._control:
-            return await self._create(prompt, dict(options or {}), settings, self._workflows["default"])
+            return await self._create(prompt, dict(options or {}), settings)
 
     async def resume(
         self,
@@ -179,7 +180,7 @@ class Runtime:
 
     def send(self, task: Task, text: str, *, interrupt: bool = False) -> str:
         """Stores a message for `task` and returns its id. It sets nothing going."""
-        _require_words(text, "text")
+        require_words(text, "text")
         message_id = revisions.add_message(task, text)
         if interrupt and task.id in self._runs:
             self._runs[task.id].interrupt()
@@ -188,28 +189,35 @@ class Runtime:
     async def ask_oracle(
         self, task: Task, question: str, *, settings: Resolver | None = None
     ) -> e.OracleAnswered:
-        _require_words(question, "question")
+        require_words(question, "question")
         resolved = self._settings(settings)
-        task.record(*_access(resolved, {}, task.state))
+        task.record(*access(resolved, {}, task.state))
         return await oracle.consult(task, resolved, question)
 
     async def _create(
-        self, prompt: str, given: dict[str, object], settings: Resolver | None, workflow: Workflow
+        self,
+        prompt: str,
+        given: dict[str, object],
+        settings: Resolver | None,
+        workflow: Workflow | None = None,
     ) -> Started:
-        Options().updated(given)
-        if not self.workspace.is_dir():
-            await self._open(create=False)  # refuses, before the missing .env can be blamed
+        options = options_with(Options(), given)
+        workflow = workflow or self._workflows[options.workflow]
+        require_folder(self.workspace)
         resolved = self._settings(settings)
-        consent = _access(resolved, given, TaskState())
+        consent = access(resolved, given, TaskState())
         for program in ("git", "bash"):
             find_program(program, resolved.command_environ())
         site = await self._open(create=True)
         assert site is not None
-        await self._archive_current()
+        # A quick edit is never the current task: it is born in the archive.
+        aside = [e.ArchiveChanged(archived=True)] if workflow.name == "quick" else []
+        if not aside:
+            await self._archive_current()
         task = self._load(f"{self._clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
         try:
             created = e.TaskCreated(prompt=prompt, workflow=workflow.name, options=given)
-            self._set_going(task, resolved, created, *consent)
+            self._set_going(task, resolved, created, *aside, *consent)
         except Refusal:
             del self._tasks[task.id]
             raise
@@ -219,30 +227,28 @@ class Runtime:
         self, task: Task, message: str | None, given: dict[str, object], settings: Resolver | None
     ) -> Started:
         state, started = task.state, Started(task, task.seq)
-        state.options.updated(given)
+        options_with(state.options, given)
         revisions.require_size(message or "", "message")
         if state.active:
-            task.record(*_options_change(task, given))
+            task.record(*options_change(task, given))
             if message:
                 revisions.add_message(task, message)
             return started
         self._workflow_of(task)
         revisions.adopt_edits(task)
-        edited = state.verdict and task.state.goal and task.state.goal.revision != state.verdict.goal_revision
-        unheard = state.step and len(state.messages) > _heard(state, state.step)
-        if state.status.status == "done" and not (message or edited or unheard):
-            task.record(*_options_change(task, given))
+        if state.status.status == "done" and not (message or has_news(task.state) or "goalMarkdown" in given):
+            task.record(*options_change(task, given))
             return started
         resolved = self._settings(settings)
-        consent = _access(resolved, given, state)
-        if state.archived:
+        consent = access(resolved, given, state)
+        if state.archived and state.workflow != "quick":
             await self._archive_current()
             task.record(e.ArchiveChanged(archived=False))
         if state.status.reason == "clarify_only":
             given.setdefault("clarifyOnly", False)
         if message:
             revisions.add_message(task, message)
-        self._set_going(task, resolved, *_options_change(task, given), *consent)
+        self._set_going(task, resolved, *options_change(task, given), *consent)
         return started
 
     def _set_going(self, task: Task, settings: Settings, *first: e.Entry) -> None:
@@ -293,34 +299,3 @@ class Runtime:
                 f"Task {task.id} runs the workflow {name!r}. Resume it from the program that defines that.",
             )
         return self._workflows[name]
-
-
-def _require_words(text: str, field: str) -> None:
-    if not text.strip():
-        raise InvalidInput(f"`{field}` is empty. Say what you want in a sentence.")
-    revisions.require_size(text, field)
-
-
-def _heard(state: TaskState, step: str) -> int:
-    session = state.sessions.get(state.steps[step].session_key)
-    return session.messages_heard if session else 0
-
-
-def _options_change(task: Task, given: dict[str, object]) -> list[e.Entry]:
-    moot = revisions.withdrawals(task, "budget") if "budgetUsd" in given else []
-    return [e.OptionsChanged(options=given), *moot] if given else []
-
-
-def _access(settings: Settings, given: Given, state: TaskState) -> list[e.Entry]:
-    """Refuses unless requests can be made. Returns the consent to record, which is for one endpoint."""
-    settings.require_credentials()
-    endpoint = settings.needs_consent
-    if endpoint is None or endpoint == state.consented:
-        return []
-    if given.get("consent") is not True:
-        raise Refusal(
-            "needs_consent",
-            f"This workspace's .env names the endpoint {endpoint}, which would get a credential of yours: "
-            f"{settings.payer}. Give your consent (--consent) only if you trust that endpoint.",
-        )
-    return [e.ConsentGiven(endpoint=endpoint)]

@@ -10,6 +10,7 @@ from typing import Any
 from flower_ls.domain import entries as e
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.prices import dollars
+from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.window import tokens_in
 from flower_ls.runtime import budget, handoffs
 from flower_ls.runtime.endings import SessionFailed
@@ -20,6 +21,7 @@ from flower_ls.runtime.outages import Outage
 from flower_ls.runtime.resumption import pick_up
 from flower_ls.runtime.revisions import adopt_edits
 from flower_ls.runtime.spec import AgentSpec
+from flower_ls.runtime.stuck import press_on
 from flower_ls.runtime.turns import INTERRUPTED, take_turn
 from flower_ls.runtime.wording import message
 
@@ -35,12 +37,15 @@ class Result:
     submission: Any = None
 
 
-def result_of(spec: AgentSpec, ended: e.TurnEnded) -> Result | None:
-    """What a session has handed in with this turn, if it has."""
+def result_of(spec: AgentSpec, session: SessionState) -> Result | None:
+    """What a session at rest has handed in, if it has. Prose lets an earlier submission stand."""
+    if (ended := session.ended) is None:
+        return None
     if spec.submits is None:
         return None if ended.intents else Result(ended.text)
-    call = next((intent for intent in ended.intents if intent.tool == spec.submits.name), None)
-    return Result(ended.text, spec.submits.read(call.input)) if call else None
+    call = session.standing
+    stands = call and call.tool == spec.submits.name and (call in ended.intents or not ended.intents)
+    return Result(ended.text, spec.submits.read(call.input)) if call and stands else None
 
 
 class Session:
@@ -80,15 +85,13 @@ class Session:
         """The next message, or the result. An empty message is for a turn that need only go on."""
         lineage, spec = self._lineage, self._lineage.spec
         turn, ended = lineage.state.turn, lineage.state.ended
-        if turn and ended and turn.attempt == attempt and not lineage.state.handoff:
-            result = result_of(spec, ended)
-            outdated = (
-                not lineage.job_id
-                and lineage.hears_news
-                and is_outdated(lineage.run.state, lineage.key, spec)
-            )
-            if result:
-                return message("again", submits=spec.submits) if outdated else result
+        at_rest = turn and turn.attempt == attempt and not lineage.state.handoff
+        if at_rest and (result := result_of(spec, lineage.state)):
+            follows = lineage.hears_news and not lineage.job_id
+            if follows and is_outdated(lineage.run.state, lineage.key, spec):
+                return message("again", submits=spec.submits)
+            is_unfinished = spec.plans and not all(milestone.done for milestone in lineage.run.state.plan)
+            return await press_on(lineage) if is_unfinished else result
         handoffs.apply_brakes(lineage)
         if turn is None:
             return await opening(lineage, self._assignment())
@@ -96,10 +99,11 @@ class Session:
         if lineage.state.handoff:
             return handoffs.request(lineage, picked_up)
         if ended is None:
-            return picked_up
+            return f"{picked_up}\n\n{told}".lstrip() if turn.attempt < attempt and told else picked_up
         if turn.attempt < attempt:
             return told or message("again", submits=spec.submits)
         if ended.intents and self._act:
+            self._reminders = 0
             return await self._act(lineage, ended.intents)
         self._reminders += 1
         if self._reminders <= REMINDERS:

@@ -22,6 +22,11 @@ from flower_ls.workspace.workbench import Workbench
 _HANDOVER_S = 5
 
 
+def require_folder(workspace: Path) -> None:
+    if not workspace.is_dir():
+        raise Refusal("no_workspace", f"The workspace {workspace} is not a folder. Name one that exists.")
+
+
 class Site:
     def __init__(self, workspace: Path, environ: Mapping[str, str], found: identity.Identity) -> None:
         self.workspace = workspace
@@ -37,8 +42,7 @@ class Site:
     @classmethod
     async def open(cls, workspace: Path, environ: Mapping[str, str], *, create: bool) -> "Site | None":
         """None where no task was ever started, unless `create`; then nothing has been written."""
-        if not workspace.is_dir():
-            raise Refusal("no_workspace", f"The workspace {workspace} is not a folder. Name one that exists.")
+        require_folder(workspace)
         found = (identity.establish if create else identity.find)(workspace, state_home(environ))
         if found is None:
             return None

@@ -27,6 +27,8 @@ class AgentSpec:
     """For a worker: what the coordinator is told that it is good for."""
     workers: Mapping[str, "AgentSpec"] = field(default_factory=dict)
     """With any, it has `delegate`. The first is the default."""
+    plans: bool = False
+    """Whether it keeps milestones, and can try and appeal the goal's checks."""
     can_ask: bool = False
     """Whether it has `ask`."""
     submits: Tool[Any] | None = None

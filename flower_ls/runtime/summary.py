@@ -25,7 +25,7 @@ async def summarise(task: Task) -> None:
         goal=state.goal,
         verdict=verdict,
         account=session.ended.text if session.ended else "",
-        changes=await site.snapshots.changes(state.baseline.tree, verdict.tree) if state.baseline else [],
+        changes=await site.snapshots.changes(state.first_tree or verdict.tree, verdict.tree),
         dead_ends=list(filter(None, (dead_ends_in(document_on_disk(task, handoff)) for handoff in handoffs))),
         scripts=[line for line in index.splitlines() if line.startswith("- `.flower/scripts/")],
         cost=("about " if state.estimated else "") + dollars(state.cost_usd),

@@ -9,7 +9,8 @@ import anyio
 from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
-from flower_ls.domain.state import TaskState, apply, fold
+from flower_ls.domain.fold import apply, fold
+from flower_ls.domain.state import TaskState
 from flower_ls.runtime.clock import Clock, iso
 from flower_ls.runtime.notes import Notes
 from flower_ls.runtime.site import Site
@@ -18,11 +19,12 @@ log = logging.getLogger(__name__)
 
 
 class Delta(NamedTuple):
-    """Text as a model writes it. It is shown, never stored."""
+    """Text as a model or a check's command writes it. It is shown, never stored."""
 
     role: str
     job_id: str | None
     text: str
+    check_id: str | None = None
 
 
 Watcher = Callable[["Task", e.Stamped | Delta], None]

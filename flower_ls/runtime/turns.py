@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Final, Literal
 
 import anyio
+from msgspec.structs import replace
 
 from flower_ls.agent.listener import Ended, GoOn, Outcome, Paused
 from flower_ls.domain import entries as e
@@ -18,7 +19,7 @@ from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.news import News, news_for
 from flower_ls.runtime.outages import Outage
 from flower_ls.runtime.recorder import Recorder
-from flower_ls.runtime.tools import tools_of
+from flower_ls.runtime.toolbox import Toolbox
 from flower_ls.runtime.trimming import as_loaded, trim_if_due
 from flower_ls.runtime.wording import message, prompt
 
@@ -47,7 +48,10 @@ async def take_turn(
             if recorder.responses:
                 outage.end()
             if isinstance(outcome, Ended):
-                run.task.record(e.TurnEnded(key=lineage.key, text=outcome.text, intents=outcome.intents))
+                # A gateway may number calls anew in each response, and a task must tell them all apart.
+                turn = lineage.state.turn_seq
+                intents = tuple(replace(each, call_id=f"{turn}:{each.call_id}") for each in outcome.intents)
+                run.task.record(e.TurnEnded(key=lineage.key, text=outcome.text, intents=intents))
             elif isinstance(outcome, Paused):
                 run.task.record(e.TurnPaused(key=lineage.key, level=outcome.level))
             else:
@@ -73,10 +77,14 @@ def _begin(lineage: Lineage, text: str, attempt: int) -> str:
         # What was passed on in mid-turn may have been cut from the transcript with the rest.
         news = news._replace(messages=state.messages[session.turn.messages_heard :])
     text = "\n\n".join(filter(None, [text or message("go_on"), news.text]))
+    window = lineage.window
     started = e.TurnStarted(
         key=lineage.key,
         message=text,
         mark=len(lineage.transcript),
+        window=window.size,
+        window_source=window.source,
+        hands_off=lineage.hands_off,
         attempt=attempt,
         messages_heard=session.messages_heard if session.handoff else len(state.messages),
         goal_seen=state.goal.revision if state.goal else 0,
@@ -100,12 +108,12 @@ class _Decider(Recorder):
         lineage, run, level = self.lineage, self.lineage.run, self.gauge.level
         self.gauge.next_round()
         self._rounds += 1
-        times, call, failure = self.repeats.worst() if lineage.job_id else (0, "", "")
+        times, call, failure = self.repeats.worst()
         if times >= repeats.END_AT and not lineage.state.handoff:
             run.task.record(
                 e.Warned(
                     code="repeating",
-                    text=f"Job {lineage.job_id} was ended: it kept repeating a failing call.",
+                    text=f"The {lineage.spec.name} was stopped: it kept repeating a failing call.",
                 )
             )
             return Ended(
@@ -138,7 +146,7 @@ async def _run(lineage: Lineage, text: str, recorder: _Decider) -> Outcome:
         as_loaded=as_loaded(lineage),
         system_prompt=f"Role: {spec.name}\n\n{spec.instructions.strip()}\n\n{prompt('common')}",
         sdk_tools=spec.allowed_tools,
-        our_tools=tools_of(lineage),
+        our_tools=Toolbox(lineage).tools,
         workspace=run.task.site.workspace,
         scratch=run.task.site.scratch,
         environ=run.settings.agent_environ(model),

@@ -59,6 +59,10 @@ class Step:
     when: "Callable[[Context], MaybeAsync[bool]] | None" = None
     reduce: "Callable[[StepResult, Context], object] | None" = None
     """Makes `ctx[name]` from the result; by default that is its text."""
+    before: "Callable[[Context], MaybeAsync[None]] | None" = None
+    """Prepares for the step. It is called whenever the step is taken up, so also after a resume."""
+    holds: "Callable[[Context], bool] | None" = None
+    """False reopens the step after it has passed."""
     amendable: bool = False
     """Whether a message or an edit from the user reopens the step after it has ended."""
 
@@ -111,7 +115,7 @@ class Context:
         state, results = self.run.state, {}
         for name, step in self._steps.items():
             session = state.sessions.get(state.step_state(name).session_key)
-            if session and session.ended and (result := result_of(step.spec, session.ended)):
+            if session and (result := result_of(step.spec, session)):
                 results[name] = StepResult(
                     step=name,
                     session_id=session.started.session_id,

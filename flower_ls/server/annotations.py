@@ -15,6 +15,16 @@ from flower_ls.domain.verdict import CheckResult
 _LABELS = {"achieved": "✓ achieved", "not_achieved": "✗ not achieved", "unachievable": "! unachievable"}
 
 
+def _remark(result: CheckResult) -> str:
+    remarks = {
+        "flaky": result.flaky,
+        "timed out": result.timed_out,
+        "not run yet": result.deferred,
+        "appealed": result.original,
+    }
+    return "".join(f" · {remark}" for remark, applies in remarks.items() if applies)
+
+
 class Annotations:
     def __init__(self, state: TaskState, text: str, codec: PositionCodec) -> None:
         self._state, self._codec = state, codec
@@ -50,7 +60,7 @@ class Annotations:
         return [
             self._hint(title, f"{standing} · {cost}", state.status.message),
             *(
-                self._hint(check.line, self._label(result.state), result.reason)
+                self._hint(check.line, self._label(result.state) + _remark(result), result.reason)
                 for check, result in self._results()
             ),
         ]

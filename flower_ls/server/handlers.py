@@ -18,9 +18,10 @@ from flower_ls.domain.state import TaskState
 from flower_ls.domain.window import Window
 from flower_ls.protocol import messages as m
 from flower_ls.protocol.notices import notice
-from flower_ls.runtime import questions, revisions
+from flower_ls.runtime import questions, revisions, verification
 from flower_ls.runtime.models import window_for
 from flower_ls.runtime.runtime import Runtime, Started
+from flower_ls.runtime.site import require_folder
 from flower_ls.runtime.task import Task
 from flower_ls.server.documents import Documents
 from flower_ls.server.jsonrpc import CANCELLED, RpcError
@@ -71,11 +72,17 @@ def handles(method: str) -> Callable[[Handler], Handler]:
 
 @handles("flower/start")
 async def start(call: Call, params: m.StartParams) -> m.TaskRef:
+    if _for_the_oracle(params.prompt) and (task := await call.runtime.current()):
+        return await resume(call, m.ResumeParams(task_id=task.id, message=params.prompt))
     return call.follow(await call.runtime.start(params.prompt, params.options, settings=call.settings))
 
 
 @handles("flower/resume")
 async def resume(call: Call, params: m.ResumeParams) -> m.TaskRef:
+    if question := _for_the_oracle(params.message):
+        task_id = (await call.task(params)).id
+        answered = await oracle(call, m.OracleParams(task_id=task_id, question=question))
+        return m.TaskRef(task_id=task_id, answer=answered.answer, cost_usd=answered.cost_usd)
     return call.follow(
         await call.runtime.resume(params.task_id, params.message, params.options, settings=call.settings)
     )
@@ -141,6 +148,37 @@ async def edit_goal(call: Call, params: m.EditGoalParams) -> m.Revision:
     return m.Revision(revision=_goal_of(task).revision)
 
 
+@handles("flower/verify")
+async def verify(call: Call, params: m.VerifyParams) -> m.VerifyResult:
+    if params.markdown is not None:
+        require_folder(call.runtime.workspace)
+        goal = revisions.parse_goal(params.markdown, None)
+    else:
+        task = await call.task(params)
+        revisions.adopt_edits(task)
+        if (goal := _goal_of(task)) != task.state.approved:
+            raise Refusal(
+                "not_approved", "The goal's commands do not run before it is approved. Approve it first."
+            )
+    workspace = call.runtime.workspace
+    evidence = workspace / params.evidence_path if params.evidence_path else None
+    with call.cancellable:
+        results = await verification.verify(workspace, call.settings(), goal, params.check_ids, evidence)
+        return m.VerifyResult(checks=tuple(results))
+    raise RpcError(CANCELLED, "The checks were cancelled.")
+
+
+@handles("flower/changes")
+async def changes(call: Call, params: m.ChangesParams) -> m.ChangesResult:
+    task = await call.task(params)
+    snapshots, after = task.site.snapshots, await task.snapshot()
+    before = task.state.first_tree or after
+    files = tuple(
+        m.ChangedFile(path=path, change=change) for path, change in await snapshots.changes(before, after)
+    )
+    return m.ChangesResult(files=files, patch=await snapshots.patch(before, after) if params.patch else None)
+
+
 @handles("flower/tasks")
 async def tasks(call: Call, _params: m.Empty) -> m.TasksResult:
     outlines = await call.runtime.outlines()
@@ -155,7 +193,8 @@ async def state(call: Call, params: m.TaskParams) -> m.StateResult:
     await call.runtime.freshen(task)
     state = task.state
     session = state.sessions.get(state.step_state(state.step or "").session_key)
-    window = Window(session.started.window, session.started.window_source) if session else None
+    turn = session.turn if session else None
+    window = Window(turn.window, turn.window_source) if turn else None
     return m.StateResult(
         **_summary(task.id, state),
         seq=task.seq,
@@ -169,13 +208,14 @@ async def state(call: Call, params: m.TaskParams) -> m.StateResult:
         checks=state.goal.checks if state.goal else (),
         verdict=state.verdict,
         by_hand=state.by_hand,
+        milestones=state.plan,
         paths=_paths(task),
         step=state.step,
         round=state.step_state("work").attempt,
         context=session.context if session else 0,
         window=window.size if window else None,
         window_source=window.source if window else None,
-        threshold=window.threshold if window else None,
+        threshold=window.threshold if window and turn and turn.hands_off else None,
     )
 
 

@@ -21,6 +21,8 @@ def serve(daemon: bool) -> int:
     if isinstance(opening, int):
         return opening
     notices = []
+    # A CI job must not leave a process behind it.
+    daemon = daemon and environ.get("CI", "").lower() in ("", "0", "false")
     if daemon and hasattr(socket, "AF_UNIX") and sys.platform != "win32" and opening.workspace.is_dir():
         from flower_ls.server.relay import NoDaemon, relay
 

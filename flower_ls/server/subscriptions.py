@@ -27,7 +27,7 @@ class Subscriptions:
             return
         if isinstance(what, Delta):
             if self._cursors[task] == task.seq:
-                delta = DeltaNotice(task_id=task.id, role=what.role, job_id=what.job_id, text=what.text)
+                delta = DeltaNotice(task_id=task.id, **what._asdict())
                 self._outbox.notify("flower/delta", delta)
         elif what.seq == self._cursors[task] + 1:
             self._send(task, what)

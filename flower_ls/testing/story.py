@@ -80,7 +80,7 @@ def script(pace: float = 0) -> Script:
 
     roles: dict[str, Line] = {
         "clarifier": _CLARIFIER,
-        "goal_setter": _GOAL,
+        "goal_setter": lambda request: _SOUND if "before any work" in request.latest else _GOAL,
         "coordinator": _coordinator,
         "worker": _worker,
         "judge": _judge,
@@ -131,6 +131,7 @@ _GOAL = call(
         {"text": "The README explains the command"},
     ],
 )
+_SOUND = say("The commands are sound: they fail only because there is no export yet.")
 
 
 def _coordinator(request: Request) -> Reply:

@@ -1,101 +1,121 @@
-"""Runs one check's command, within its limits, and leaves none of its processes behind."""
+"""Runs checks in their one environment, with their retries, their services and their evidence."""
 
-import codecs
 import shutil
-import subprocess
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
+from anyio.abc import TaskGroup
+from msgspec.structs import replace
 
-from flower_ls.domain.errors import Refusal
 from flower_ls.domain.goal import Check
 from flower_ls.domain.verdict import CommandRun
-from flower_ls.workspace.leash import leashed
+from flower_ls.workspace import commands
+from flower_ls.workspace.commands import Output, Shell
+from flower_ls.workspace.services import Service, served
 
-MAX_OUTPUT_BYTES = 1 << 30
-HEAD, TAIL = 4_000, 12_000
-"""How many characters of the output are kept."""
-
-
-class _Output:
-    """Keeps the head and the tail of a stream, and looks for the expected text in all of it."""
-
-    def __init__(self, expect: str) -> None:
-        self.size = 0
-        self.found = not expect
-        self._expect = expect
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._head = self._tail = self._overlap = ""
-        self._characters = 0
-
-    def add(self, chunk: bytes) -> None:
-        text = self._decoder.decode(chunk)
-        self.size += len(chunk)
-        self._characters += len(text)
-        if not self.found:
-            window = self._overlap + text
-            self.found, self._overlap = self._expect in window, window[-len(self._expect) :]
-        room = HEAD - len(self._head)
-        self._head += text[:room]
-        self._tail = (self._tail + text[room:])[-TAIL:]
-
-    def __str__(self) -> str:
-        left_out = self._characters - len(self._head) - len(self._tail)
-        return self._head + (f"\n[… {left_out:,} characters left out …]\n" if left_out else "") + self._tail
+READY_S = 60
+"""How long a service may take to get ready, unless its check has a `timeout`."""
+MOST_EVIDENCE = 50
 
 
-def find_program(name: str, environ: Mapping[str, str]) -> str:
-    if found := shutil.which(name, path=environ.get("PATH")):
-        return str(Path(found).absolute())
-    raise Refusal("missing_program", f"flower-ls needs {name}, which is not on the PATH. Install it.")
+class Examiner:
+    """Services stay up until it is closed, and checks with the same `serve` share one."""
 
+    def __init__(self, shell: Shell, timeout_s: float, held: AsyncExitStack, readers: TaskGroup) -> None:
+        self.services: dict[str, Service] = {}
+        self._shell, self._timeout_s = shell.having(CI="1", NO_COLOR="1"), timeout_s
+        self._held, self._readers = held, readers
 
-async def run_check(
-    check: Check, *, workspace: Path, environ: Mapping[str, str], scratch: Path, timeout_s: float
-) -> CommandRun:
-    """`timeout_s` holds unless the check has a limit of its own."""
-    command, limit = check.run or "", check.timeout or timeout_s
-    output, began = _Output(check.expect or ""), time.monotonic()
-    failure, exit_code = None, None
-    environ = {**environ, "CI": "1", "NO_COLOR": "1", "PWD": str(workspace), "FLOWER_TMP": ""}
-    with leashed(scratch, environ) as leash:
-        (leash.folder / "tmp").mkdir()
-        process = await anyio.open_process(
-            leash.command(find_program("bash", environ), "-c", command),
-            cwd=workspace,
-            env={**environ, "FLOWER_TMP": str(leash.folder / "tmp")},
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
+    async def run(
+        self, check: Check, evidence: Path | None = None, watch: Callable[[str], None] = lambda _: None
+    ) -> CommandRun:
+        """What the check saves in `$FLOWER_EVIDENCE` is kept in the folder `evidence`."""
+        began = time.monotonic()
+        for attempt in range(1, (check.retries or 0) + 2):
+            folder = self._scratch()
+            (saved := folder / "evidence").mkdir()
+            ran = await self._run_once(check, folder, watch)
+            if ran.failure is None or attempt > (check.retries or 0):
+                files = _keep(saved, evidence) if evidence else ()
+                duration = round(time.monotonic() - began, 3)
+                return replace(
+                    ran,
+                    attempts=attempt,
+                    flaky=attempt > 1 and not ran.failure,
+                    evidence=files,
+                    duration_s=duration,
+                )
+        raise AssertionError("the last attempt returns")
+
+    async def _run_once(self, check: Check, folder: Path, watch: Callable[[str], None]) -> CommandRun:
+        ran = CommandRun(id=check.id, run=check.run or check.serve or "", output="", duration_s=0)
+        (folder / "tmp").mkdir()
+        shell = self._shell.having(FLOWER_TMP=str(folder / "tmp"), FLOWER_EVIDENCE=str(folder / "evidence"))
+        service = await self._service(check.serve) if check.serve else None
+        if service:
+            if trouble := await service.trouble(check.ready, check.timeout or READY_S):
+                return replace(ran, failure=trouble, output=str(service.log))
+            shell = shell.having(PORT=str(service.port))
+        if check.run is None:
+            return ran
+        output, limit_s = Output(check.expect or "", watch), check.timeout or self._timeout_s
+        code, timed_out = await shell.run(check.run, output, limit_s)
+        failure = None
+        if timed_out:
+            failure = f"The command timed out after {limit_s:g} s and was ended."
+        elif code is None:
+            failure = f"The command printed more than {commands.MAX_OUTPUT_BYTES:,} bytes and was ended."
+        elif code:
+            failure = f"The command exited with {code}."
+        elif not output.found:
+            failure = f"The command's output does not contain the expected text: {check.expect}"
+        log = (
+            f"\n[The end of the service's output:]\n{str(service.log)[-2000:]}" if service and failure else ""
         )
-        leash.pid = process.pid
-        assert process.stdout
+        return replace(ran, output=f"{output}{log}", exit_code=code, failure=failure, timed_out=timed_out)
+
+    async def _service(self, command: str) -> Service:
+        if command not in self.services or self.services[command].process.returncode is not None:
+            shell = self._shell.having(FLOWER_TMP=str(self._scratch()))
+            self.services[command] = await self._held.enter_async_context(
+                served(command, shell, self._readers)
+            )
+        return self.services[command]
+
+    def _scratch(self) -> Path:
+        self._shell.scratch.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(dir=self._shell.scratch, prefix=""))
+        self._held.callback(shutil.rmtree, folder, ignore_errors=True)
+        return folder
+
+
+@asynccontextmanager
+async def examining(shell: Shell, timeout_s: float) -> AsyncIterator[Examiner]:
+    """`timeout_s` holds for each check that has no limit of its own."""
+    failure = None
+    async with anyio.create_task_group() as readers:
         try:
-            with anyio.move_on_after(limit) as timer:
-                async for chunk in process.stdout:
-                    output.add(chunk)
-                    if output.size > MAX_OUTPUT_BYTES:
-                        failure = f"The command printed more than {MAX_OUTPUT_BYTES:,} bytes and was ended."
-                        break
-                else:
-                    exit_code = await process.wait()
-            if timer.cancelled_caught:
-                failure = f"The command timed out after {limit:g} s and was ended."
-        finally:
-            leash.let_go()
-            with anyio.CancelScope(shield=True):
-                await process.aclose()
-    if exit_code:
-        failure = f"The command exited with {exit_code}."
-    elif not failure and not output.found:
-        failure = f"The command's output does not contain the expected text: {check.expect}"
-    duration = round(time.monotonic() - began, 3)
-    return CommandRun(
-        id=check.id,
-        run=command,
-        output=str(output),
-        duration_s=duration,
-        exit_code=exit_code,
-        failure=failure,
-    )
+            async with AsyncExitStack() as held:
+                yield Examiner(shell, timeout_s, held, readers)
+        except Exception as error:  # noqa: BLE001  (raised again below, as itself rather than in a group)
+            failure = error
+        readers.cancel_scope.cancel()
+    if failure:
+        raise failure
+
+
+def _keep(saved: Path, evidence: Path) -> tuple[str, ...]:
+    kept = []
+    for file in sorted(path for path in saved.rglob("*") if path.is_file() and not path.is_symlink())[
+        :MOST_EVIDENCE
+    ]:
+        target = evidence / file.relative_to(saved)
+        with suppress(UnicodeEncodeError):  # a name that JSON cannot carry
+            str(target).encode()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            kept.append(str(shutil.move(file, target)))
+    return tuple(kept)

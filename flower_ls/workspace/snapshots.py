@@ -75,6 +75,11 @@ class Snapshots:
             for letter, path in zip(fields[::2], fields[1::2], strict=True)
         ]
 
+    async def patch(self, before: str, after: str) -> bytes:
+        """What `git apply` needs to make the one snapshot into the other."""
+        options = ("-r", "-p", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv")
+        return await self._git.ask_store("diff-tree", *options, _checked(before), _checked(after), "--")
+
     async def read(self, tree: str, path: str) -> bytes | None:
         """A file's bytes or a symlink's target. None if it was absent, or its content was not covered."""
         name = path_as_bytes(path)

@@ -39,6 +39,7 @@ class Listener:
         self.heard = defaultdict(list)
         self.decision = GoOn()
         self.refusal = lambda _tool, _arguments: None
+        self.note_for = lambda _tool, _arguments: ""
 
     def __getattr__(self, name):
         return lambda *arguments: self.heard[name].append(arguments)

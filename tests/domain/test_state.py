@@ -9,10 +9,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from flower_ls.domain import entries as e
-from flower_ls.domain.goal import Check, revise
+from flower_ls.domain.fold import apply, fold
+from flower_ls.domain.goal import Check, Command, revise
+from flower_ls.domain.plan import Milestone
 from flower_ls.domain.prices import Tokens
 from flower_ls.domain.questions import Question, QuestionKind, QuestionState
-from flower_ls.domain.state import TaskState, apply, fold
+from flower_ls.domain.state import TaskState
 from flower_ls.domain.verdict import CommandRun, Evidence, add_up
 from flower_ls.protocol.notices import notice
 from flower_ls.store.database import Database
@@ -64,6 +66,8 @@ def may_follow(state):
         e.ChecksRan: {"evidence": EVIDENCE},
         e.VerdictChanged: {"verdict": add_up(1, goal, [EVIDENCE], [])},
         e.GoalAccepted: {"check_ids": ("c1",)},
+        e.Appealed: {"proposed": Command(run="true"), "decider": "user"},
+        e.PlanChanged: {"milestones": (Milestone(text="One"),)},
         e.CheckEnded: {"run": RUN},
     }
     in_session = {"key": st.sampled_from(sorted(state.sessions))} if state.sessions else None
@@ -72,6 +76,7 @@ def may_follow(state):
         e.TurnStarted: in_session,
         e.TurnEnded: in_session,
         e.TurnPaused: in_session,
+        e.RulesGiven: in_session and {**in_session, "names": ("a/CLAUDE.md",)},
         e.Trimmed: in_session and {**in_session, "pointers": {}, "dropped": ()},
         e.HandoffChanged: in_session and {**in_session, "phase": st.sampled_from(get_args(e.HandoffPhase))},
         e.Spent: in_session

@@ -18,7 +18,7 @@ from tests.processes import gone, process_in, working_in
 pytestmark = pytest.mark.scenario
 
 DOOMED_HOST = str(Path(__file__).parent.parent / "doomed_host.py")
-ENTRIES = 152
+ENTRIES = 158
 """At least as many as the story has; the last case of the test below fails otherwise."""
 SAMPLE = {*random.Random(3).sample(range(1, ENTRIES), 7), ENTRIES}
 
@@ -69,7 +69,7 @@ async def test_a_kill_after_any_entry_changes_nothing(connect, host, model, proj
     assert journal[: len(doomed.entries)] == doomed.entries
     entries = [{"kind": entry["method"], **entry["params"]} for entry in journal]
     happened = Counter((entry["kind"], entry.get("state")) for entry in entries)
-    assert (happened["step", "started"], happened["step", "passed"]) == (4, 3)
+    assert (happened["step", "started"], happened["step", "passed"]) == (5, 3)
     assert (happened["job", "started"], happened["job", "done"], happened["session", None]) == (3, 3, 8)
     assert (happened["clarify", "open"], happened["approval", "open"], happened["warning", None]) == (1, 1, 0)
     assert "".join(model.requests_of("coordinator")[-1].heard).count("<report ") == 3

@@ -108,7 +108,7 @@ async def test_the_ledger_equals_the_usage_across_an_interrupt_and_a_kill(connec
     }
     assert cost["byJob"]["j1"] == pytest.approx(4 * (11 * 3 + 13 * 15 + 170 * 0.3 + 19 * 3.75) / 1e6)
     assert (cost["estimated"], cost["cacheShare"]) == (False, pytest.approx(680 / (800 + 100 * others)))
-    assert set(cost["byRound"]) == {"clarify 1", "goal 1", "goal 2", "work 1"}
+    assert set(cost["byRound"]) == {"clarify 1", "goal 1", "goal 2", "goal 3", "work 1"}
     for breakdown in ("byRole", "byStep", "byModel", "byRound", "byJob"):
         assert sum(cost[breakdown].values()) == pytest.approx(cost["costUsd"])
 

@@ -4,7 +4,7 @@ import pytest
 
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
-from tests.lines import GREETS, WRITE, Held, goal, ruling, script
+from tests.lines import GREETS, WRITE, Held, goal, is_repair, ruling, script
 
 pytestmark = pytest.mark.scenario
 
@@ -29,7 +29,7 @@ async def test_no_command_runs_before_approval_and_those_that_pass_already_are_f
     assert [warning["checkIds"] for warning in client.seen("event", code="already_passes")] == [["c2"]]
     assert "passed before the work" in model.requests_of("judge")[0].opening
     assert (await client.flower("getCost"))["budgetUsd"] == 7
-    assert len(model.requests_of("goal_setter")) == 1
+    assert [is_repair(request) for request in model.requests_of("goal_setter")] == [False, True]
 
 
 async def test_text_in_answer_revises_brief_and_goal(client, model):
@@ -133,7 +133,9 @@ async def test_an_agent_cannot_soften_its_own_goal(client, model, project):
     assert "Only the user changes" in model.requests_of("worker")[1].latest
     assert [question["kind"] for question in client.seen("question")] == ["edit"]
     assert client.verdicts[0]["checks"][0]["run"] == GREETS["run"]
-    assert GREETS["run"] in (await client.note("goal")).read_text()
+    path = await client.note("goal")
+    assert GREETS["run"] in path.read_text()
+    assert [kept.read_text() for kept in path.parent.glob("goal.unused-*.md")] == [soft]
 
 
 async def test_an_edit_during_the_work_counts_once_the_user_owns_it(client, model):

@@ -78,6 +78,7 @@ async def test_a_judge_may_fail_what_passed_and_an_omitted_check_fails(client, m
 async def test_the_commands_run_again_if_the_tree_changes_under_the_judge(client, model, roles, command):
     model.script = script(judge=in_session(call("Bash", command=command), ruling()), **roles)
     assert await client.run(rounds=1) == ("stopped", "rounds")
+    assert "greeting.txt" in client.seen("event", code="changed_under_judge")[0]["text"]
     assert [evidence["round"] for evidence in client.seen("event", kind="evidence")] == [0, 1, 1]
 
 

@@ -64,7 +64,7 @@ async def test_the_story(connect, project, model, daemon):
     manifest = json.loads((await client.note("manifest")).read_text())
     assert [(step["step"], step["attempts"]) for step in manifest["steps"]] == [
         ("clarify", 1),
-        ("goal", 1),
+        ("goal", 2),
         ("work", 2),
     ]
 

@@ -11,7 +11,9 @@ import psutil
 import pytest
 
 from flower_ls.domain.goal import Check
-from flower_ls.workspace import checks
+from flower_ls.workspace import commands
+from flower_ls.workspace.checks import examining
+from flower_ls.workspace.commands import Shell
 from flower_ls.workspace.leash import leashed
 from tests.processes import eventually, gone, is_running, process_in
 
@@ -22,9 +24,8 @@ ESCAPES = "(trap '' TERM; setsid sleep 600 & echo $! > pid) ; "
 def run(project, bare_environ, tmp_path):
     async def run(command, **fields):
         check = Check(id="c1", text="Text", line=1, run=command, **fields)
-        ran = await checks.run_check(
-            check, workspace=project, environ=bare_environ, scratch=tmp_path / "s", timeout_s=60
-        )
+        async with examining(Shell(project, bare_environ, tmp_path / "s"), 60) as examiner:
+            ran = await examiner.run(check)
         assert list((tmp_path / "s").iterdir()) == []
         return ran
 
@@ -58,7 +59,7 @@ async def test_the_expected_text_is_found_in_the_part_that_is_not_kept(run):
 
 
 async def test_endless_output_is_ended(run, monkeypatch):
-    monkeypatch.setattr(checks, "MAX_OUTPUT_BYTES", 1 << 20)
+    monkeypatch.setattr(commands, "MAX_OUTPUT_BYTES", 1 << 20)
     ran = await run("yes")
     assert (ran.exit_code, "printed more than" in ran.failure) == (None, True)
 

@@ -1,4 +1,4 @@
-"""The goal step's gate: writes goal.md, has it approved, and runs its commands once before the work."""
+"""The goal step's gate: writes goal.md, has it approved, and has faulty commands repaired."""
 
 from msgspec.structs import replace
 
@@ -7,33 +7,43 @@ from flower_ls.domain.goal import Goal, needs_approval, warnings
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Proposal, Question, options
 from flower_ls.runtime.endings import Outdated, StepAbort
-from flower_ls.runtime.evidence import gather_evidence, goal_of, review_notes
+from flower_ls.runtime.evidence import goal_of
+from flower_ls.runtime.flow.baseline import run_before_the_work
+from flower_ls.runtime.flow.review import review_notes
 from flower_ls.runtime.questions import ask, asked, draft
 from flower_ls.runtime.revisions import add_message, goal_change, read_goal, withdrawals
 from flower_ls.runtime.run import Run
+from flower_ls.runtime.tools import SUBMIT_GOAL
 from flower_ls.runtime.wording import message
-from flower_ls.runtime.workflow import Context, StepResult
+from flower_ls.runtime.workflow import Context, Reject, StepResult
 
 _CHOICES = options(approve="Approve", leave="Approve, and ask me nothing more")
 
 
-async def settle_goal(result: StepResult, ctx: Context) -> bool:
+async def settle_goal(result: StepResult, ctx: Context) -> bool | Reject:
     run, task = ctx.run, ctx.run.task
     await review_notes(run)
     session = run.state.sessions[run.state.steps[result.step].session_key]
-    assert session.ended is not None
-    call_id = session.ended.intents[0].call_id
+    assert session.standing is not None
+    assert session.turn is not None
+    call_id = session.standing.call_id
     if run.state.goal_call_id != call_id:
+        if run.state.goal_edited > session.turn.goal_seen:  # it would overwrite an edit that it never saw
+            return Reject(message("again", submits=SUBMIT_GOAL), free=True)
         goal, present = read_goal(task, result.submission.markdown), run.state.goal
         if present and present.markdown == goal.markdown:
-            task.record(e.GoalRevised(goal=present, author="agent", call_id=call_id))
+            task.record(e.GoalKept(call_id=call_id))
         else:
-            task.record(*goal_change(task, goal, "agent", call_id))
+            drops = [e.Warned(code="check_dropped", text=text) for text in _dropped(goal, run.state.approved)]
+            task.record(*goal_change(task, goal, "agent", call_id), *drops)
     if run.state.approved != run.state.goal:
         by = await _approver(run, f"approval:{call_id}")
         task.record(*withdrawals(task, "approval"), e.GoalApproved(revision=goal_of(run).revision, by=by))
-    if run.state.baseline is None:
-        await _run_before_the_work(run)
+    await run_before_the_work(run)
+    runs = run.state.baseline.runs if run.state.baseline else ()
+    # One repair, of the goal setter's own commands: what the user has edited stays as it is.
+    if result.attempts == 1 and not run.state.goal_edited and any(each.failure for each in runs):
+        return Reject(message("repair", runs=runs), free=True)
     return True
 
 
@@ -79,19 +89,3 @@ def _dropped(goal: Goal, approved: Goal | None) -> list[str]:
     kept = {check.id for check in goal.checks}
     before = approved.checks if approved else ()
     return [f"{check.id} ({check.text}) has been dropped." for check in before if check.id not in kept]
-
-
-async def _run_before_the_work(run: Run) -> None:
-    goal = goal_of(run)
-    evidence = await gather_evidence(run, goal)
-    passing = {each.id for each in evidence.runs if each.failure is None}
-    flags = [
-        e.Warned(
-            code="already_passes",
-            text=f"{check.id} ({check.text}) already passes, so it cannot show that the work was done.",
-            check_ids=(check.id,),
-        )
-        for check in goal.checks
-        if check.id in passing
-    ]
-    run.task.record(e.ChecksRan(round=0, evidence=evidence), *flags)

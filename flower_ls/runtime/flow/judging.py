@@ -4,25 +4,24 @@ from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Goal
-from flower_ls.domain.questions import options
 from flower_ls.domain.verdict import Evidence, Ruling, Verdict, add_up
-from flower_ls.runtime import roles
-from flower_ls.runtime.endings import Outdated, SessionFailed, StepAbort
-from flower_ls.runtime.evidence import gather_evidence, goal_of, review_notes
+from flower_ls.runtime import appeals, roles
+from flower_ls.runtime.endings import Outdated, SessionFailed
+from flower_ls.runtime.evidence import examine, examiner_for, gather_evidence, goal_of
+from flower_ls.runtime.flow import pinning
+from flower_ls.runtime.flow.review import review_notes
+from flower_ls.runtime.flow.unachievable import carry_acceptance, settle_unachievable
 from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.questions import ask, asked, draft
-from flower_ls.runtime.revisions import add_message, withdrawals
+from flower_ls.runtime.revisions import withdrawals
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.session import Session
+from flower_ls.runtime.stuck import ask_whether_to_go_on
 from flower_ls.runtime.wording import message
 from flower_ls.runtime.workflow import Context, Reject, StepResult
+from flower_ls.workspace.checks import Examiner
 
 JUDGES = 2
 """How many judges get the same evidence before the task fails for want of a ruling."""
-
-_CHOICES = options(
-    accept="Accept the work as it is", amend="Amend the goal", misjudged="It can be done: try again"
-)
 
 
 async def judge_work(result: StepResult, ctx: Context) -> bool | Reject:
@@ -34,10 +33,28 @@ async def judge_work(result: StepResult, ctx: Context) -> bool | Reject:
         case "achieved":
             return True
         case "not_achieved":
-            await _ask_if_stuck(run, result, verdict)
-            return Reject(message("not_achieved", verdict=verdict))
+            unchanged = run.state.unchanged_rounds
+            if (
+                unchanged
+                and unchanged % 2 == 0
+                and run.state.steps[result.step].rejections + 1 < ctx.options.rounds
+            ):
+                await ask_whether_to_go_on(
+                    run, f"stuck:{run.state.evidence_seq}", message("stuck", verdict=verdict)
+                )
+            return Reject(
+                message("not_achieved", verdict=verdict, pinned=ctx.options.goal_markdown is not None)
+            )
         case "unachievable":
-            return await _unachievable(run, verdict)
+            return await settle_unachievable(run, verdict)
+
+
+def verdict_holds(ctx: Context) -> bool:
+    """No task with a goal ends as done unless its verdict is for that goal and for the files as last seen."""
+    state = ctx.run.state
+    if not state.options.goal or state.goal is None:
+        return True
+    return state.verdict is not None and not state.verdict.stale and pinning.is_in_force(state)
 
 
 def _terms(run: Run) -> object:
@@ -46,62 +63,83 @@ def _terms(run: Run) -> object:
 
 
 async def _verdict(run: Run, result: StepResult) -> Verdict:
-    task, round_, terms = run.task, result.attempts, _terms(run)
+    terms = _terms(run)
     await review_notes(run)
     if _terms(run) != terms or run.state.approved != run.state.goal:
         raise Outdated
-    goal = goal_of(run)
-    tree = await task.snapshot()
+    tree = await run.task.snapshot()
+    carry_acceptance(run)
     ran, verdict = run.state.evidence, run.state.verdict
-    if ran and ran.round == round_ and run.state.judged and verdict:
-        if not verdict.stale or asked(task, f"unachievable:{run.state.evidence_seq}"):
-            return verdict
-        ran = None
-    if ran is None or (ran.round, ran.evidence.goal_revision, ran.evidence.tree) != (
-        round_,
-        goal.revision,
-        tree,
-    ):
-        ran = e.ChecksRan(round=round_, evidence=await gather_evidence(run, goal))
-        task.record(*withdrawals(task, "unachievable", "stuck"), ran)
-
-    evidence, rulings = [ran.evidence], await _rulings(run, result, goal, ran.evidence)
-    if await task.snapshot() != ran.evidence.tree:
-        evidence.append(await gather_evidence(run, goal))
-        task.record(e.ChecksRan(round=round_, evidence=evidence[-1], again=True))
+    if ran and ran.round == result.attempts and run.state.judged and verdict and not verdict.stale:
+        return verdict
+    verdict = await _judge(run, result, tree, defer=True)
+    waiting = [check.deferred for check in verdict.checks if check.state == "not_achieved"]
+    if waiting and all(waiting) and _terms(run) == terms:
+        # What the slow checks waited for is unachievable, so they would wait for ever.
+        verdict = await _judge(run, result, None, defer=False)
     await review_notes(run)
-    verdict = add_up(round_, goal, evidence, rulings)
+    run.task.record(e.VerdictChanged(verdict=replace(verdict, stale=_terms(run) != terms)))
     if _terms(run) != terms:
-        task.record(e.VerdictChanged(verdict=replace(verdict, stale=True)))
         raise Outdated
-    task.record(e.VerdictChanged(verdict=verdict))
     return verdict
 
 
-async def _rulings(run: Run, result: StepResult, goal: Goal, evidence: Evidence) -> tuple[Ruling, ...]:
+async def _judge(run: Run, result: StepResult, tree: str | None, *, defer: bool) -> Verdict:
+    """A judge that was cut off goes on, if its evidence is of this round, this goal and `tree`."""
+    task, goal, round_, ran = run.task, goal_of(run), result.attempts, run.state.evidence
+    has_services = any(check.serve for check in goal.checks)
+    found = (ran.round, ran.evidence.goal_revision, ran.evidence.tree) if ran else None
+    resumes = found == (round_, goal.revision, tree) and not run.state.judged and not has_services
+    async with examiner_for(run) as examiner:
+        if ran is None or not resumes:
+            ran = e.ChecksRan(round=round_, evidence=await examine(run, examiner, goal.checks, defer=defer))
+            task.record(*withdrawals(task, "unachievable", "stuck", "appeal"), ran)
+        key = f"judge:{run.state.evidence_seq}"
+        rulings = await _rulings(run, key, result, goal, ran.evidence, examiner)
+    evidence, after = [ran.evidence], await task.snapshot()
+    if after != ran.evidence.tree:
+        paths = ", ".join(
+            change.path for change in (await task.site.snapshots.changes(ran.evidence.tree, after))[:20]
+        )
+        task.record(
+            e.Warned(code="changed_under_judge", text=f"Files changed while the judge worked: {paths}")
+        )
+    if resumes or after != ran.evidence.tree:  # a snapshot does not show all that a pause may have changed
+        evidence.append(await gather_evidence(run, goal.checks, defer=defer))
+        task.record(e.ChecksRan(round=round_, evidence=evidence[-1], again=True))
+    verdict = add_up(round_, goal, evidence, rulings, run.state.originals)
+    for ruling in rulings:
+        if ruling.appeal:
+            await appeals.hear(
+                run, f"{key}:{ruling.id}", "judge", result.step, ruling.id, ruling.reason, ruling.appeal
+            )
+    return verdict
+
+
+async def _rulings(
+    run: Run, key: str, result: StepResult, goal: Goal, evidence: Evidence, examiner: Examiner
+) -> tuple[Ruling, ...]:
     state = run.state
-    before = state.baseline or evidence
     assignment = message(
         "judge",
         goal=goal,
         runs={each.id: each for each in evidence.runs},
-        passed_before={(each.id, each.run) for each in state.baseline.runs if not each.failure}
-        if state.baseline
-        else set(),
-        changes=await run.task.site.snapshots.changes(before.tree, evidence.tree),
+        before={(each.id, each.run): each for each in state.baseline.runs} if state.baseline else {},
+        originals=state.originals,
+        ports={command: service.port for command, service in examiner.services.items()},
+        changes=await run.task.site.snapshots.changes(state.first_tree or evidence.tree, evidence.tree),
         claim=result.text,
         overruled=any(question.option == "misjudged" for question in state.questions.values()),
     )
     spec = roles.judge(goal, can_run=state.options.judge_can_run)
     for number in range(1, JUDGES + 1):
-        key = f"judge:{state.evidence_seq}:{number}"
-        if f"judge:{state.evidence_seq}:{number + 1}" in run.state.sessions:
+        if f"{key}:{number + 1}" in run.state.sessions:
             continue
-        judge = Session(
-            Lineage(run=run, spec=spec, key=key, step=result.step, hears_news=False), lambda: assignment
-        )
+        lineage = Lineage(run=run, spec=spec, key=f"{key}:{number}", step=result.step, hears_news=False)
         try:
-            rulings: tuple[Ruling, ...] = (await judge.converse()).submission.checks
+            rulings: tuple[Ruling, ...] = (
+                await Session(lineage, lambda: assignment).converse()
+            ).submission.checks
             return tuple(_located(run, ruling) for ruling in rulings)
         except SessionFailed as failure:
             if number == JUDGES:
@@ -120,50 +158,3 @@ def _located(run: Run, ruling: Ruling) -> Ruling:
         return replace(ruling, path=None, line=None)
     line = ruling.line if ruling.line and 0 < ruling.line < 2**31 else None
     return replace(ruling, path=path.relative_to(workspace).as_posix(), line=line)
-
-
-async def _ask_if_stuck(run: Run, result: StepResult, verdict: Verdict) -> None:
-    state = run.state
-    has_rounds_left = state.steps[result.step].rejections + 1 < state.options.rounds
-    if has_rounds_left and state.unchanged_rounds and state.unchanged_rounds % 2 == 0:
-        text = message("stuck", verdict=verdict)
-        choices = options(**{"continue": "Go on", "stop": "Stop"})
-        question = await ask(run, f"stuck:{state.evidence_seq}", lambda: draft("stuck", text, choices))
-        if question.answer is not None:
-            add_message(run.task, question.answer, question.question_id)
-        if question.stops_the_task:
-            raise StepAbort(f"{text}\n\nResume, with a message that helps it on.", reason="no_progress")
-
-
-async def _unachievable(run: Run, verdict: Verdict) -> bool | Reject:
-    task, seq = run.task, run.state.evidence_seq
-    open_ids = tuple(result.id for result in verdict.checks if result.state == "unachievable")
-    foregone = {
-        check.id for check in goal_of(run).checks if (check.text, check.unverifiable) in run.state.foregone
-    }
-    if asked(task, f"unachievable:{seq}") or not foregone.issuperset(open_ids):
-        text = message("unachievable", verdict=verdict)
-        question = await ask(run, f"unachievable:{seq}", lambda: draft("unachievable", text, _CHOICES))
-        if (
-            question.option == "amend"
-            and question.answer is None
-            and goal_of(run).revision == verdict.goal_revision
-        ):
-            wording = "How should the goal change? Say it here, or edit goal.md and then skip this."
-            question = await ask(run, f"amend:{seq}", lambda: draft("clarify", wording))
-        if question.state == "withdrawn":
-            raise Outdated
-        if question.answer is not None:
-            add_message(task, question.answer, question.question_id)
-        if question.option != "accept":
-            if question.reply is None and goal_of(run).revision == verdict.goal_revision:
-                reasons = " ".join(
-                    f"{r.id} ({r.text}): {r.reason}" for r in verdict.checks if r.id in open_ids
-                )
-                raise StepAbort(f"The goal cannot be achieved here. {reasons}", reason="unachievable")
-            return Reject(
-                message("try_again", verdict=verdict, misjudged=question.option == "misjudged"), free=True
-            )
-    if run.state.by_hand != open_ids:
-        task.record(e.GoalAccepted(check_ids=open_ids))
-    return True

@@ -1,0 +1,206 @@
+"""The fold: from a journal's entries to a task's state. Resuming, attaching and the cost report read it."""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.options import Options
+from flower_ls.domain.sessions import InSession, advance, succeed
+from flower_ls.domain.state import Account, Job, TaskState
+from flower_ls.domain.verdict import Verdict
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+def fold(journal: Iterable[e.Stamped]) -> TaskState:
+    return reduce(apply, journal, TaskState())
+
+
+def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
+    """The state after one more entry."""
+    match entry := stamped.entry:
+        case e.TaskCreated():
+            options = Options().updated(entry.options)
+            return TaskState(prompt=entry.prompt, workflow=entry.workflow, options=options, since=stamped.at)
+        case e.OptionsChanged():
+            return replace(state, options=state.options.updated(entry.options))
+        case e.ConsentGiven():
+            return replace(state, consented=entry.endpoint)
+        case e.StatusChanged():
+            return _status_changed(replace(state, status=entry, since=stamped.at))
+        case e.ArchiveChanged():
+            # Another task's agents can write an archived task's notes.
+            return replace(state, archived=entry.archived, notes_exposed=True)
+
+        case e.AttemptStarted():
+            fresh = {} if entry.message is not None else {"session_key": f"{entry.step}#{entry.attempt}"}
+            return _step(
+                state, entry.step, phase="working", attempt=entry.attempt, message=entry.message, **fresh
+            )
+        case e.AttemptRejected():
+            rejections = state.step_state(entry.step).rejections + (not entry.free)
+            return _step(state, entry.step, phase="rejected", rejections=rejections, message=entry.feedback)
+        case e.StepEnded(outcome="passed"):
+            return _step(state, entry.step, phase="passed", message=None)
+        case e.StepEnded():
+            return _step(state, entry.step, phase=entry.outcome)
+        case e.StepReopened():
+            rejections = 0 if entry.fresh else state.step_state(entry.step).rejections
+            return _step(replace(state, by_hand=()), entry.step, phase="reopened", rejections=rejections)
+
+        case e.SessionStarted():
+            session = succeed(state.sessions.get(entry.key), entry, state.tree)
+            return replace(state, sessions=_put(state.sessions, entry.key, session))
+        case e.TurnStarted():
+            exposed = state.notes_exposed or state.sessions[entry.key].started.writes
+            return _in_session(replace(state, notes_exposed=exposed), entry, stamped)
+        case e.TurnEnded() | e.TurnPaused() | e.HandoffChanged() | e.Trimmed() | e.RulesGiven():
+            return _in_session(state, entry, stamped)
+        case e.Spent():
+            return _in_session(_spent(state, entry), entry, stamped)
+
+        case e.QuestionChanged(question=question):
+            questions = _put(state.questions, question.question_id, question)
+            return replace(
+                state, questions=questions, asked=_put(state.asked, entry.key, question.question_id)
+            )
+        case e.MessageQueued():
+            return _unjudged(replace(state, messages=(*state.messages, entry)))
+        case e.MessageDelivered():
+            number = 1 + [message.message_id for message in state.messages].index(entry.message_id)
+            return _session(
+                state, entry.key, messages_heard=max(number, state.sessions[entry.key].messages_heard)
+            )
+
+        case e.BriefRevised():
+            state = replace(
+                state, brief=entry.markdown, revised_at=_put(state.revised_at, "brief.md", stamped.at)
+            )
+            return (
+                _unjudged(replace(state, brief_edits=state.brief_edits + 1))
+                if entry.author == "user"
+                else state
+            )
+        case e.GoalRevised(goal=goal):
+            return replace(
+                state,
+                goal=goal,
+                goal_call_id=entry.call_id or state.goal_call_id,
+                goal_edited=goal.revision if entry.author == "user" else state.goal_edited,
+                revised_at=_put(state.revised_at, "goal.md", stamped.at),
+            )
+        case e.GoalKept():
+            return replace(state, goal_call_id=entry.call_id)
+        case e.NotesSettled():
+            return replace(state, notes_exposed=False)
+        case e.GoalApproved():
+            checks = state.goal.checks if state.goal and entry.by in ("user", "flag") else ()
+            seen = {check.text for check in checks if check.unverifiable}
+            return replace(state, approved=state.goal, foregone=state.foregone | seen)
+
+        case e.JobStarted():
+            state = _seen(state, entry.tree)
+            return replace(state, jobs=_put(state.jobs, entry.job_id, Job(started=entry, seq=stamped.seq)))
+        case e.JobEnded():
+            return replace(
+                state, jobs=_put(state.jobs, entry.job_id, replace(state.jobs[entry.job_id], ended=entry))
+            )
+        case e.CheckStarted():
+            return replace(state, notes_exposed=True)
+        case e.ChecksRan(round=0):
+            return replace(_seen(state, entry.evidence.tree), baseline=entry.evidence)
+        case e.ChecksRan(again=False):
+            return replace(state, evidence=entry, evidence_seq=stamped.seq, judged=False)
+        case e.VerdictChanged():
+            return _judged(state, entry.verdict)
+        case e.Summarised():
+            return replace(state, summary_tree=entry.tree)
+        case e.GoalAccepted():
+            results = state.verdict.checks if state.verdict else ()
+            accepted = {result.text for result in results if result.id in entry.check_ids}
+            return replace(state, by_hand=entry.check_ids, foregone=state.foregone | accepted)
+        case e.CheckEnded(run=run) if not run.deferred:
+            return replace(state, durations=_put(state.durations, run.run, run.duration_s / run.attempts))
+        case e.Appealed():
+            return replace(state, appeals=_put(state.appeals, entry.key, entry))
+        case e.Snapshotted():
+            return _seen(state, entry.tree)
+        case e.PlanChanged():
+            return replace(_seen(state, entry.tree), plan=entry.milestones)
+        case e.Nudged():
+            idle = state.nudged and (state.nudged.tree, state.nudged.done) == (entry.tree, entry.done)
+            return replace(state, nudged=entry, idle_nudges=state.idle_nudges + 1 if idle else 0)
+        case _:
+            return state
+
+
+def _status_changed(state: TaskState) -> TaskState:
+    """What ended a run must not end the next: a resume asks again, and gets a judge that is new."""
+    if state.status.status == "failed" or state.status.reason == "unachievable":
+        state = _unjudged(state)
+    if state.status.status == "stopped":
+        asked = {key: id_ for key, id_ in state.asked.items() if not state.questions[id_].stops_the_task}
+        sessions = {key: session.released() for key, session in state.sessions.items()}
+        if state.status.reason == "no_progress":
+            state = replace(state, unchanged_rounds=0, idle_nudges=0)
+        return replace(state, asked=asked, sessions=sessions)
+    return state
+
+
+def _unjudged(state: TaskState) -> TaskState:
+    return replace(state, evidence=None, judged=False)
+
+
+def _seen(state: TaskState, tree: str) -> TaskState:
+    return replace(state, first_tree=state.first_tree or tree, tree=tree)
+
+
+def _judged(state: TaskState, verdict: Verdict) -> TaskState:
+    if verdict.stale:
+        return replace(state, verdict=verdict)
+    if before := state.verdict:
+        unchanged = (before.tree, before.failing) == (verdict.tree, verdict.failing)
+    else:
+        unchanged = state.baseline is not None and state.baseline.tree == verdict.tree
+    rounds = state.unchanged_rounds + 1 if unchanged else 0
+    return replace(
+        state, verdict=verdict, judged=True, unchanged_rounds=rounds, summary_tree=None, by_hand=()
+    )
+
+
+def _spent(state: TaskState, entry: e.Spent) -> TaskState:
+    if entry.aside:
+        state = replace(state, oracle_cost_usd=state.oracle_cost_usd + entry.cost_usd)
+    else:
+        account = Account(
+            entry.role, entry.step, entry.model, f"{entry.step} {entry.round}", entry.job_id or entry.role
+        )
+        ledger = _put(state.ledger, account, state.ledger.get(account, 0) + entry.cost_usd)
+        state = replace(state, ledger=ledger, tokens=state.tokens + entry.tokens)
+    return replace(state, cost_usd=entry.total_usd, estimated=entry.total_estimated)
+
+
+def _in_session(state: TaskState, entry: InSession, stamped: e.Stamped) -> TaskState:
+    if entry.key not in state.sessions:  # an outline has the last Spent without its session
+        return state
+    return replace(
+        state, sessions=_put(state.sessions, entry.key, advance(state.sessions[entry.key], entry, stamped))
+    )
+
+
+def _step(state: TaskState, name: str, /, **changes: object) -> TaskState:
+    step = replace(state.step_state(name), **changes)
+    current = state.step if step.phase == "skipped" else name
+    return replace(state, step=current, steps=_put(state.steps, name, step))
+
+
+def _session(state: TaskState, key: str, /, **changes: object) -> TaskState:
+    return replace(state, sessions=_put(state.sessions, key, replace(state.sessions[key], **changes)))
+
+
+def _put(mapping: Mapping[K, V], key: K, value: V) -> Mapping[K, V]:
+    return {**mapping, key: value}

@@ -1,0 +1,34 @@
+"""A goal that the user hands in with the task. No agent sets it, aligns it or appeals it."""
+
+import hashlib
+
+from flower_ls.domain import brief
+from flower_ls.domain import entries as e
+from flower_ls.domain.state import TaskState
+from flower_ls.runtime.flow.baseline import run_before_the_work
+from flower_ls.runtime.revisions import goal_change, read_goal
+from flower_ls.runtime.workflow import Context
+
+
+def is_in_force(state: TaskState) -> bool:
+    return state.options.goal_markdown is None or state.goal_call_id == _mark(state.options.goal_markdown)
+
+
+async def pin_goal(ctx: Context) -> None:
+    task, markdown = ctx.run.task, ctx.options.goal_markdown
+    if markdown is None:
+        return
+    if not is_in_force(task.state):
+        goal, entries = read_goal(task, markdown), []
+        if task.state.brief is None:
+            asked = brief.Brief(
+                goal=goal.statement or ctx.prompt, acceptance=tuple(check.text for check in goal.checks)
+            )
+            entries.append(e.BriefRevised(markdown=brief.render(asked, ctx.prompt), author="runtime"))
+        approval = e.GoalApproved(revision=goal.revision, by="flag")
+        task.record(*entries, *goal_change(task, goal, "user", _mark(markdown)), approval)
+    await run_before_the_work(ctx.run)
+
+
+def _mark(markdown: str) -> str:
+    return f"pinned:{hashlib.sha256(markdown.encode()).hexdigest()}"

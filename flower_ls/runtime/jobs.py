@@ -1,0 +1,97 @@
+"""Gives the jobs of one message to workers: side by side, but in turn where their paths overlap."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio
+import msgspec
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.plan import overlap
+from flower_ls.domain.state import Job
+from flower_ls.domain.tools import FILE_WRITERS
+from flower_ls.runtime.endings import SessionFailed
+from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.session import Act, Session
+from flower_ls.runtime.tools import Delegate
+from flower_ls.runtime.wording import message
+
+
+class Batch:
+    def __init__(self, parent: Lineage, intents: Sequence[e.Intent], act: Act) -> None:
+        self._parent, self._act, self._task = parent, act, parent.run.task
+        self._calls = {
+            intent.call_id: msgspec.convert(intent.input, Delegate, strict=False) for intent in intents
+        }
+        self._over = {call_id: anyio.Event() for call_id in self._calls}
+
+    async def run(self, intent: e.Intent) -> str:
+        """Returns the job's report, as the coordinator is told it."""
+        call_id, call = intent.call_id, self._calls[intent.call_id]
+        if not (job := self._job(call_id)) or not job.ended:
+            for earlier in list(self._calls)[: list(self._calls).index(call_id)]:
+                if overlap(self._paths(call), self._paths(self._calls[earlier])):
+                    await self._over[earlier].wait()
+            async with self._parent.run.worker_slots:
+                await self._work(job.started if job else await self._start(call_id), call)
+        self._over[call_id].set()
+        return message("report", job=self._job(call_id))
+
+    def _job(self, call_id: str) -> Job | None:
+        return next((job for job in self._task.state.jobs.values() if job.started.call_id == call_id), None)
+
+    def _paths(self, call: Delegate) -> list[str]:
+        workspace = self._task.site.workspace
+        return [
+            str(Path(path).relative_to(workspace)) if Path(path).is_relative_to(workspace) else path
+            for path in call.paths
+        ]
+
+    async def _start(self, call_id: str) -> e.JobStarted:
+        tree, call = await self._task.snapshot(), self._calls[call_id]
+        jobs = self._task.state.jobs
+        job_id, earlier = f"j{len(jobs) + 1}", jobs[call.continues].started if call.continues else None
+        kind = earlier.worker_kind if earlier else call.worker or next(iter(self._parent.spec.workers))
+        key = earlier.key if earlier else job_id
+        started = e.JobStarted(
+            job_id=job_id,
+            call_id=call_id,
+            key=key,
+            attempt=1 + sum(job.started.key == key for job in jobs.values()),
+            worker_kind=kind,
+            worker=self._parent.spec.workers[kind].name,
+            text=call.job,
+            tree=tree,
+        )
+        self._task.record(started)
+        return started
+
+    async def _work(self, job: e.JobStarted, call: Delegate) -> None:
+        parent = self._parent
+        others = [
+            path for call_id, other in self._calls.items() if call_id != job.call_id for path in other.paths
+        ]
+        text = message("job", job=call.job, paths=call.paths, others=list(dict.fromkeys(others)))
+        spec = parent.spec.workers[job.worker_kind]
+        lineage = Lineage(run=parent.run, spec=spec, key=job.key, step=parent.step, job_id=job.job_id)
+        try:
+            result = await Session(lineage, lambda: text, self._act).converse(job.attempt, text)
+            report = parent.run.spill.shorten(result.text)
+        except SessionFailed:  # the journal has the cause; the coordinator learns only the fact
+            report = None
+        tree = await self._task.snapshot()
+        self._task.record(
+            e.JobEnded(job_id=job.job_id, report=report, files=await self._files_of(job, tree), tree=tree)
+        )
+
+    async def _files_of(self, job: e.JobStarted, tree: str) -> tuple[str, ...]:
+        """What changed while the job ran, less what only the file tools of the jobs beside it wrote."""
+        task = self._task
+        calls = task.site.journal.of_kind(task.id, e.ToolCalled, task.state.jobs[job.job_id].seq)
+        writes = [call for call in calls if call.tool in FILE_WRITERS]
+        theirs = {call.path for call in writes} - {call.path for call in writes if call.job_id == job.job_id}
+        return tuple(
+            change.path
+            for change in await task.site.snapshots.changes(job.tree, tree)
+            if change.path not in theirs
+        )

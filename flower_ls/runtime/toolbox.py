@@ -1,0 +1,135 @@
+"""A session's tools, and what each turns down so that the model can try again in the same turn."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from flower_ls.domain import entries as e
+from flower_ls.domain import goal_text
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.goal import Check, Command
+from flower_ls.domain.handoff import Handoff
+from flower_ls.domain.shell import hidden_status
+from flower_ls.domain.tools import SUBMIT_HANDOFF, Tool
+from flower_ls.runtime import tools as t
+from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.tools import require_alone, require_text
+
+UNANSWERED_ASKS = 5
+"""How many questions of an unattended task become assumptions before more are turned down."""
+
+Earlier = Sequence[e.Intent]
+
+
+class Toolbox:
+    def __init__(self, lineage: Lineage) -> None:
+        self._lineage, self._run, self._spec = lineage, lineage.run, lineage.spec
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        """Their names, texts and schemas never change while the session lives."""
+        spec = self._spec
+        kinds = "; ".join(f"{name}: {worker.description}" for name, worker in spec.workers.items())
+        delegate = (
+            "Give one job to a worker. Calls in one message run side by side. Your turn ends, and the next "
+            f"message brings their reports. Kinds of worker: {kinds}"
+        )
+        ask = "Ask the user one question. Your turn ends, and the next message brings the answer."
+        run_checks = "Run the goal's commands, without a judge, after this message's jobs. Your turn ends."
+        appeal = "Propose another command for a check whose command is faulty. Your turn ends."
+        offered: list[tuple[object, Tool[Any]]] = [
+            (spec.workers, Tool("delegate", delegate, t.Delegate, self._check_delegate)),
+            (spec.can_ask, Tool("ask", ask, t.Ask, self._check_ask)),
+            (
+                spec.plans,
+                Tool("update_plan", "Replace your list of milestones.", t.UpdatePlan, effect=self._plan),
+            ),
+            (spec.plans, Tool("run_checks", run_checks, t.RunChecks, self._check_run_checks)),
+            (spec.plans, Tool("appeal_check", appeal, t.AppealCheck, self._check_appeal)),
+            (
+                spec.hands_off,
+                Tool(SUBMIT_HANDOFF, "Only when a message asks for it.", Handoff, self._check_handoff),
+            ),
+        ]
+        submits = [replace(spec.submits, check=self._check_submission)] if spec.submits else []
+        return [*(tool for wanted, tool in offered if wanted), *submits]
+
+    def _check_ask(self, ask: t.Ask, earlier: Earlier) -> None:
+        require_text(question=ask.question)
+        if any(intent.tool == "ask" or intent.tool.startswith("submit_") for intent in earlier):
+            raise InvalidInput("One question at a time: ask this when you have the answer to the first.")
+        options, asked = self._run.state.options, [q for q in self._run.state.questions.values() if q.role]
+        too_many = options.max_asks is not None and 0 <= options.max_asks <= len(asked)
+        if too_many or (options.unattended and sum(q.state == "timeout" for q in asked) >= UNANSWERED_ASKS):
+            raise InvalidInput("The user takes no more questions. Decide yourself, and state the assumption.")
+
+    def _check_delegate(self, call: t.Delegate, earlier: Earlier) -> None:
+        require_text(job=call.job)
+        if call.worker and call.worker not in self._spec.workers:
+            raise InvalidInput(f"There is no such worker. The kinds are: {', '.join(self._spec.workers)}.")
+        if call.continues:
+            jobs = {id_: job.started for id_, job in self._run.state.jobs.items() if job.ended}
+            if call.continues not in jobs or jobs[call.continues].worker_kind not in self._spec.workers:
+                raise InvalidInput(
+                    f"`continue` takes the id of a job that has ended: {', '.join(jobs) or 'none has'}."
+                )
+            continued = (jobs.get(str(intent.input.get("continue"))) for intent in earlier)
+            if any(job and job.key == jobs[call.continues].key for job in continued):
+                raise InvalidInput("That worker has a job from this message already.")
+
+    async def _plan(self, call: t.UpdatePlan) -> None:
+        task = self._run.task
+        if call.milestones != task.state.plan:
+            task.record(e.PlanChanged(milestones=call.milestones, tree=await task.snapshot()))
+
+    def _check_run_checks(self, call: t.RunChecks, _earlier: Earlier) -> None:
+        self._require_checks(call.ids)
+
+    def _check_appeal(self, call: t.AppealCheck, _earlier: Earlier) -> None:
+        if not self._require_checks([call.id])[call.id].run:
+            raise InvalidInput(f"{call.id} has no command to appeal.")
+        if self._run.state.options.goal_markdown is not None:
+            raise InvalidInput("The user has pinned this goal, so it cannot be appealed.")
+        require_text(reason=call.reason)
+        self._require_sound(call.id, Command(run=call.run, expect=call.expect))
+
+    def _check_handoff(self, handoff: Handoff, earlier: Earlier) -> None:
+        if self._lineage.state.handoff is None:
+            raise InvalidInput("No handoff has been asked for. Go on with the work.")
+        require_alone(earlier)
+        require_text(doing=handoff.doing, next=handoff.next)
+
+    def _check_submission(self, submission: object, earlier: Earlier) -> None:
+        assert self._spec.submits is not None
+        self._spec.submits.check(submission, earlier)
+        if isinstance(submission, t.ProposedGoal):
+            # What the user has written is theirs to get wrong.
+            theirs = {check.run for check in self._run.state.goal.checks} if self._run.state.goal else set()
+            for check in submission.checks:
+                if check.run and check.run.strip() and check.run not in theirs:
+                    self._require_sound(f"“{check.text}”", Command(run=check.run))
+                if check.serve and (error := self._run.shell.syntax_error(check.serve)):
+                    raise InvalidInput(f"`serve` of “{check.text}” does not parse: {error}")
+        elif isinstance(submission, t.Rulings):
+            for ruling in submission.checks:
+                if ruling.appeal:
+                    self._require_sound(ruling.id, ruling.appeal)
+
+    def _require_checks(self, ids: Sequence[str]) -> dict[str, Check]:
+        state = self._run.state
+        if state.goal is None or state.goal != state.approved or not state.options.goal:
+            raise InvalidInput("This task has no approved goal, and so no checks.")
+        checks = {check.id: check for check in state.goal.checks}
+        if not set(ids) <= checks.keys():
+            raise InvalidInput(
+                "The checks are: " + "; ".join(f"{id_} {check.text}" for id_, check in checks.items())
+            )
+        return checks
+
+    def _require_sound(self, name: str, command: Command) -> None:
+        require_text(run=command.run)
+        goal_text.render("", [Check(id="", line=0, text="It", run=command.run, expect=command.expect)])
+        if error := self._run.shell.syntax_error(command.run):
+            raise InvalidInput(f"The command of {name} does not parse: {error}")
+        if how := hidden_status(command.run):
+            raise InvalidInput(f"The command of {name} hides its exit status: {how}.")

@@ -1,0 +1,114 @@
+"""Runs a bash command within its limits, and leaves none of its processes behind."""
+
+import codecs
+import shutil
+import subprocess
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio
+from anyio.abc import Process
+
+from flower_ls.domain.errors import Refusal
+from flower_ls.workspace.leash import leashed
+
+MAX_OUTPUT_BYTES = 1 << 30
+HEAD, TAIL = 4_000, 12_000
+"""How many characters of the output are kept."""
+
+
+def find_program(name: str, environ: Mapping[str, str]) -> str:
+    if found := shutil.which(name, path=environ.get("PATH")):
+        return str(Path(found).absolute())
+    raise Refusal("missing_program", f"flower-ls needs {name}, which is not on the PATH. Install it.")
+
+
+class Output:
+    """Keeps the head and the tail of a stream, and looks for the expected text in all of it."""
+
+    def __init__(self, expect: str = "", watch: Callable[[str], None] = lambda _: None) -> None:
+        self.size = 0
+        self.found = not expect
+        self._expect, self._watch = expect, watch
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._head = self._tail = self._overlap = ""
+        self._characters = 0
+
+    def add(self, chunk: bytes) -> None:
+        text = self._decoder.decode(chunk)
+        self.size += len(chunk)
+        self._characters += len(text)
+        if not self.found:
+            window = self._overlap + text
+            self.found, self._overlap = self._expect in window, window[-len(self._expect) :]
+        room = HEAD - len(self._head)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-TAIL:]
+        self._watch(text)
+
+    def __str__(self) -> str:
+        left_out = self._characters - len(self._head) - len(self._tail)
+        return self._head + (f"\n[… {left_out:,} characters left out …]\n" if left_out else "") + self._tail
+
+
+class Exit(NamedTuple):
+    code: int | None
+    """None when the command had to be ended."""
+    timed_out: bool = False
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Where commands run, and in what environment."""
+
+    workspace: Path
+    environ: Mapping[str, str]
+    scratch: Path
+
+    def having(self, **variables: str) -> "Shell":
+        return replace(self, environ={**self.environ, **variables})
+
+    @asynccontextmanager
+    async def started(self, command: str) -> AsyncIterator[Process]:
+        """The command runs, with stdin closed, until the block is left. Its stdout must be read."""
+        environ = {**self.environ, "PWD": str(self.workspace)}
+        with leashed(self.scratch, environ) as leash:
+            process = await anyio.open_process(
+                leash.command(find_program("bash", environ), "-c", command),
+                cwd=self.workspace,
+                env=environ,
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.STDOUT,
+            )
+            leash.pid = process.pid
+            try:
+                yield process
+            finally:
+                leash.let_go()
+                with anyio.CancelScope(shield=True):
+                    await process.aclose()
+
+    async def run(self, command: str, output: Output, limit_s: float) -> Exit:
+        async with self.started(command) as process:
+            with anyio.move_on_after(limit_s):
+                return Exit(await process.wait() if await drain(process, output) else None)
+            return Exit(None, timed_out=True)
+
+    def syntax_error(self, command: str) -> str | None:
+        """What bash has against `command`. It reads the command without running it."""
+        bash = [find_program("bash", self.environ), "-O", "extglob", "-n"]
+        read = subprocess.run(bash, input=command.encode(), env={}, capture_output=True, check=False)
+        return read.stderr.decode("utf-8", "replace").strip() if read.returncode else None
+
+
+async def drain(process: Process, output: Output) -> bool:
+    """Whether the output came to an end within its limit."""
+    assert process.stdout
+    async for chunk in process.stdout:
+        output.add(chunk)
+        if output.size > MAX_OUTPUT_BYTES:
+            return False
+    return True
