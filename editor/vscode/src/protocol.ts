@@ -3,7 +3,7 @@
 export const PROTOCOL_VERSION = 1;
 export const REFUSED = -32803;
 
-export type RefusalCode = "no_task" | "no_goal" | "no_workspace" | "no_credentials" | "needs_consent" | "bad_setting" | "stale_revision" | "invalid_goal" | "question_closed" | "too_large" | "workspace_locked" | "storage" | "missing_program" | "service";
+export type RefusalCode = "no_task" | "no_goal" | "not_approved" | "no_workspace" | "no_credentials" | "needs_consent" | "bad_setting" | "stale_revision" | "invalid_goal" | "question_closed" | "too_large" | "workspace_locked" | "storage" | "missing_program" | "service";
 
 /** An answer: text, an option, both, or a skip. */
 export interface AnswerParams {
@@ -20,6 +20,27 @@ export interface AnswerParams {
   budgetUsd?: number | null;
 }
 
+/** A file that differs. */
+export interface ChangedFile {
+  path: string;
+  change: "added" | "deleted" | "modified";
+}
+
+/** Which task's changes, and in what detail. */
+export interface ChangesParams {
+  /** Absent: the current task. */
+  taskId?: string;
+  /** Default: false. */
+  patch?: boolean;
+}
+
+/** What has changed since the work began. */
+export interface ChangesResult {
+  files: ChangedFile[];
+  /** If asked for: what `git apply` takes, in base64. */
+  patch?: string;
+}
+
 /** One thing that must be true of the finished work. */
 export interface Check {
   /** c1, c2 … Kept while the text or the command stays; never used twice. */
@@ -33,6 +54,12 @@ export interface Check {
   expect?: string;
   /** The command's time limit in seconds. */
   timeout?: number;
+  /** How often a failing command is run again. A pass then is flaky. */
+  retries?: number;
+  /** A command that runs, on $PORT, a server that the check needs. */
+  serve?: string;
+  /** A path or a command that shows that server to be ready. */
+  ready?: string;
   /** Why it cannot be checked on this machine. */
   unverifiable?: string;
 }
@@ -40,7 +67,8 @@ export interface Check {
 /** How one check stands. */
 export interface CheckResult {
   id: string;
-  state: "achieved" | "not_achieved" | "unachievable";
+  /** `not_run` comes only from flower/verify. */
+  state: "achieved" | "not_achieved" | "unachievable" | "not_run";
   text: string;
   reason?: string;
   run?: string;
@@ -51,6 +79,22 @@ export interface CheckResult {
   path?: string;
   /** The line in that file. */
   line?: number;
+  /** Its command passed only on a retry. Default: false. */
+  flaky?: boolean;
+  /** Default: false. */
+  timedOut?: boolean;
+  /** It is slow, and was not run because a quick check failed. Default: false. */
+  deferred?: boolean;
+  /** The files that its command saved, as absolute paths. Default: []. */
+  evidence?: string[];
+  /** Its command before an appeal changed it. */
+  original?: Command;
+}
+
+/** What an appeal can change of a check. */
+export interface Command {
+  run: string;
+  expect?: string;
 }
 
 /** What happened when the runtime ran one check's command. */
@@ -65,6 +109,16 @@ export interface CommandRun {
   exitCode?: number;
   /** Why it did not pass. Absent when it passed. */
   failure?: string;
+  /** Default: 1. */
+  attempts?: number;
+  /** It passed only on a retry. Default: false. */
+  flaky?: boolean;
+  /** Default: false. */
+  timedOut?: boolean;
+  /** It is slow, and was not run because a quick check failed. Default: false. */
+  deferred?: boolean;
+  /** The files that it saved, as absolute paths. Default: []. */
+  evidence?: string[];
 }
 
 /** A response has been paid for. */
@@ -108,6 +162,8 @@ export interface DeltaNotice {
   role: string;
   text: string;
   jobId?: string;
+  /** With the role `check`: this is that check's output. */
+  checkId?: string;
 }
 
 /** The server, and the settings that a task started by this client would get. */
@@ -139,7 +195,7 @@ export interface EventNotice {
   seq: number;
   /** ISO 8601, UTC. */
   at: string;
-  kind: "accepted" | "approval" | "archive" | "brief" | "check" | "error" | "evidence" | "job" | "message" | "notes" | "options" | "oracle" | "retry" | "session" | "step" | "summary" | "task" | "text" | "tool_call" | "tool_result" | "trim" | "turn" | "warning";
+  kind: "accepted" | "appeal" | "approval" | "archive" | "brief" | "check" | "error" | "evidence" | "goal" | "job" | "message" | "notes" | "nudge" | "options" | "oracle" | "plan" | "retry" | "rules" | "session" | "snapshot" | "step" | "summary" | "task" | "text" | "tool_call" | "tool_result" | "trim" | "turn" | "warning";
   state?: string;
   role?: string;
   text?: string;
@@ -155,6 +211,7 @@ export interface EventNotice {
   files?: string[];
   checkIds?: string[];
   result?: CommandRun;
+  milestones?: Milestone[];
   code?: string;
   retryAt?: string;
   question?: string;
@@ -222,6 +279,13 @@ export interface MessageRef {
   messageId: string;
 }
 
+/** One stage of the work. */
+export interface Milestone {
+  text: string;
+  /** Default: false. */
+  done?: boolean;
+}
+
 /** The newest entry at the time of the reply. */
 export interface Newest {
   seq: number;
@@ -263,6 +327,12 @@ export interface Options {
   trim?: boolean | null;
   /** Also write the closing summary into AGENTS.md and CLAUDE.md. Default: false. */
   remember?: boolean;
+  /** `quick` is one worker, unjudged, beside the current task. Default: "default". */
+  workflow?: "default" | "quick";
+  /** A goal.md that pins what is judged. The task gets no clarifier and no goal setter. */
+  goalMarkdown?: string | null;
+  /** The task stops this long after each start or resume. */
+  maxTimeS?: number | null;
   /** Agree that the endpoint which the workspace names now gets a credential from elsewhere. Default: false. */
   consent?: boolean;
 }
@@ -311,7 +381,7 @@ export interface Proposal {
 /** A question as it stands now. */
 export interface Question {
   questionId: string;
-  kind: "approval" | "budget" | "clarify" | "edit" | "stuck" | "unachievable";
+  kind: "appeal" | "approval" | "budget" | "clarify" | "edit" | "stuck" | "unachievable";
   state: "answered" | "open" | "skipped" | "timeout" | "withdrawn";
   /** Complete in itself, also for an approval. */
   text: string;
@@ -330,7 +400,7 @@ export interface Question {
 /** A question has opened or closed. An open approval is sent again when its goal is edited. */
 export interface QuestionNotice {
   questionId: string;
-  kind: "approval" | "budget" | "clarify" | "edit" | "stuck" | "unachievable";
+  kind: "appeal" | "approval" | "budget" | "clarify" | "edit" | "stuck" | "unachievable";
   state: "answered" | "open" | "skipped" | "timeout" | "withdrawn";
   /** Complete in itself, also for an approval. */
   text: string;
@@ -391,7 +461,7 @@ export interface StateResult {
   title: string;
   status: "done" | "failed" | "interrupted" | "running" | "stopped" | "waiting";
   costUsd: number;
-  /** The one task that is not archived is the current one. */
+  /** The current task is not; a quick edit always is. */
   archived: boolean;
   reason?: string;
   seq: number;
@@ -407,6 +477,7 @@ export interface StateResult {
   checks: Check[];
   /** The ids of the accepted checks that are left to the user. */
   byHand: string[];
+  milestones: Milestone[];
   paths: Paths;
   /** 0 before the work has begun. */
   round: number;
@@ -453,9 +524,13 @@ export interface TaskParams {
   taskId?: string;
 }
 
-/** The task that was set going. */
+/** The task that was set going, or whose oracle a text with a leading ? or ？ went to. */
 export interface TaskRef {
   taskId: string;
+  /** The oracle's. */
+  answer?: string;
+  /** The oracle's. */
+  costUsd?: number;
 }
 
 /** One task in a list. */
@@ -464,7 +539,7 @@ export interface TaskSummary {
   title: string;
   status: "done" | "failed" | "interrupted" | "running" | "stopped" | "waiting";
   costUsd: number;
-  /** The one task that is not archived is the current one. */
+  /** The current task is not; a quick edit always is. */
   archived: boolean;
   reason?: string;
 }
@@ -517,6 +592,23 @@ export interface VerdictNotice {
   at: string;
 }
 
+/** Checks to run. */
+export interface VerifyParams {
+  /** Absent: the current task. */
+  taskId?: string;
+  /** Absent: all. */
+  checkIds?: string[];
+  /** A goal.md to run in place of the task's. It needs no task. */
+  markdown?: string;
+  /** A folder in which to keep what the checks save. */
+  evidencePath?: string;
+}
+
+/** How the checks stand by their commands alone. */
+export interface VerifyResult {
+  checks: CheckResult[];
+}
+
 export interface Requests {
   /** Starts a task and replies at once. Where there is a current task, the prompt amends and continues it. */
   "flower/start": { params: StartParams; result: TaskRef };
@@ -536,6 +628,10 @@ export interface Requests {
   "flower/getGoal": { params: TaskParams; result: GoalResult };
   /** Replaces the goal. Saving `goal.md` in the editor does the same. */
   "flower/editGoal": { params: EditGoalParams; result: Revision };
+  /** Runs checks' commands: no model, no cost, no verdict. Cancellable. */
+  "flower/verify": { params: VerifyParams; result: VerifyResult };
+  /** The files changed since the work began. */
+  "flower/changes": { params: ChangesParams; result: ChangesResult };
   /** The workspace's tasks, archived ones too. */
   "flower/tasks": { params: Empty; result: TasksResult };
   /** A task as it stands. */
