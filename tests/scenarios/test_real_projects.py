@@ -23,7 +23,7 @@ SUITE = {
     "prices.py": "def gross(net):\n    return net + 19\n",
     "test_quick.py": "from prices import gross\nassert gross(200) == 238\n",
     "test_slow.py": "import prices\nprint('test 1 of 900', flush=True)\nopen('../slow', 'a').write('x')\n",
-    "test_flaky.py": "import os\nopen('../flaky', 'a').write('x')\nassert os.path.getsize('../flaky') % 2 == 0\n",
+    "test_flaky.py": "open('../flaky', 'a').write('x')\nassert len(open('../flaky').read()) % 2 == 0\n",
 }
 
 
@@ -154,7 +154,15 @@ async def test_a_web_app_from_nothing_checked_through_its_running_server(client,
 async def test_a_migration_in_twelve_milestones_within_three_rounds(client, model, project):
     tables = [f"t{number:02}" for number in range(1, 13)]
     create(project, {f"old/{table}.csv": f"{table},1\n" for table in tables})
-    rows = "import sqlite3; db = sqlite3.connect('new.db'); print(db.execute('select count(*) from rows').fetchone())"
+    move = """import os, sqlite3, sys
+with sqlite3.connect("new.db") as db:
+    db.execute("create table if not exists rows(name)")
+    for table in sys.argv[1:]:
+        db.execute("insert into rows values (?)", [table])
+        os.remove(f"old/{table}.csv")
+    print(db.execute("select count(*) from rows").fetchone())
+"""
+    create(project, {"move.py": move})
 
     def plan(done):
         return call(
@@ -166,9 +174,7 @@ async def test_a_migration_in_twelve_milestones_within_three_rounds(client, mode
 
     def worker(request):
         table = re.search(r"<job>\nMove (\w+)", request.opening)[1]
-        insert = f"db.execute('create table if not exists rows(name)'); db.execute('insert into rows values (?)', ['{table}'])"
-        move = f"""python3 -c "import sqlite3; db = sqlite3.connect('new.db'); {insert}; db.commit()" && rm old/{table}.csv"""
-        return in_session(call("Bash", command=move), say("Moved."))
+        return in_session(call("Bash", command=f"python3 move.py {table}"), say("Moved."))
 
     lines = [plan(0)]
     for done in (4, 8, 12):
@@ -179,7 +185,7 @@ async def test_a_migration_in_twelve_milestones_within_three_rounds(client, mode
         ]
     lines[5] = lines[5].but(usage={"input_tokens": 40_000})
     lines.insert(6, call("submit_handoff", doing="Two thirds", next="The rest"))
-    check = {"text": "Every row is moved", "run": f'python3 -c "{rows}"', "expect": "(12,)"}
+    check = {"text": "Every row is moved", "run": "python3 move.py", "expect": "(12,)"}
     model.script = script(goal_setter=goal(check), coordinator=lines, worker=worker)
     assert await client.run("Migrate to SQLite", window=60_000) == ("done", "achieved")
 

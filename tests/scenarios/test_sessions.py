@@ -38,7 +38,12 @@ async def test_each_role_has_its_tools_the_projects_rules_and_nothing_of_the_hos
         "goal_setter": {*READ, "Skill", "submit_goal"},
         "coordinator": {
             *READ,
-            *["delegate", "ask", "update_plan", "run_checks", "appeal_check", "submit_handoff"],
+            "delegate",
+            "ask",
+            "update_plan",
+            "run_checks",
+            "appeal_check",
+            "submit_handoff",
         },
         "worker": {*READ, *WEB, "Write", "Edit", "Bash", "Skill", "submit_handoff"},
         "judge": {*READ, "Bash", "Skill", "submit_verdict"},

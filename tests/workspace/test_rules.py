@@ -5,7 +5,7 @@ from flower_ls.workspace.rules import nested_names, read_rules
 
 def test_imports_are_resolved_once_within_the_workspace_and_outside_code(project):
     files = {
-        "CLAUDE.md": "See @docs/my_style_guide.md, ask @ada, and `@docs/code.md`.\n\n@../outside.md @.env @gone.md",
+        "CLAUDE.md": "@docs/my_style_guide.md, @ada, `@docs/code.md`.\n\n@../outside.md @.env @gone.md",
         "docs/my_style_guide.md": "Style. @deeper.txt @../CLAUDE.md",
         "docs/deeper.txt": "Deeper",
         "docs/code.md": "Only named in code",
