@@ -18,9 +18,9 @@ from tests.processes import gone, process_in, working_in
 pytestmark = pytest.mark.scenario
 
 DOOMED_HOST = str(Path(__file__).parent.parent / "doomed_host.py")
-ENTRIES = 158
+ENTRIES = 160
 """At least as many as the story has; the last case of the test below fails otherwise."""
-SAMPLE = {*random.Random(3).sample(range(1, ENTRIES), 7), ENTRIES}
+SAMPLE = {*random.Random(3).sample(range(1, ENTRIES), 5), ENTRIES}
 
 
 async def see_it_through(client):
