@@ -120,6 +120,11 @@ class TaskState(Record, frozen=True, kw_only=True):
         return tuple(question for question in self.questions.values() if question.state == "open")
 
     @property
+    def terms(self) -> object:
+        """All that the user has asked for. A result does not hold if this changes while it is reached."""
+        return self.goal, len(self.messages), self.brief_edits
+
+    @property
     def originals(self) -> dict[str, Command]:
         """The first command of each check that appeals have changed."""
         granted = [appeal for appeal in self.appeals.values() if appeal.granted]

@@ -33,9 +33,11 @@ async def drive(run: Run, workflow: Workflow) -> None:
     try:
         with run.scope:
             async with meanwhile(partial(notify_of_waits, run)), meanwhile(partial(_stop_in_time, run)):
-                await run_workflow(run, workflow)
-            if not run.state.options.clarify_only:
-                await summarise(run.task)
+                terms = None
+                while terms != run.state.terms:  # the user may speak while the summary is being written
+                    await run_workflow(run, workflow)
+                    terms = run.state.terms
+                    await summarise(run.task)
             ending = _outcome(run.state)
     except StepAbort as abort:
         ending = e.StatusChanged(status="stopped", reason=abort.reason, message=str(abort))

@@ -15,7 +15,7 @@ from flower_ls.workspace.rules import remember
 async def summarise(task: Task) -> None:
     state, site = task.state, task.site
     verdict = state.verdict
-    if verdict is None or state.goal is None or not state.options.goal:
+    if verdict is None or state.goal is None or not state.options.goal or state.options.clarify_only:
         return
     session = state.sessions[state.steps[state.step or ""].session_key]
     handoffs = [each.predecessor for each in state.sessions.values() if each.predecessor]

@@ -1,9 +1,11 @@
 """Ways in which a task could wrongly end as done, or lose what its user said, at awkward moments."""
 
+import asyncio
 import errno
 
 import pytest
 
+from flower_ls.domain.entries import StepEnded
 from flower_ls.runtime import notes
 from flower_ls.testing import Reply, call, in_session, say
 from tests.lines import BRIEF, GREETS, WRITE, Held, goal, ruling, script
@@ -147,3 +149,19 @@ async def test_a_done_task_takes_in_an_edited_brief_and_flags_a_new_check_that_p
     assert await client.outcome() == ("done", "achieved")
     assert [warning["checkIds"] for warning in client.seen("event", code="already_passes")] == [["c2"]]
     assert "Is it done" not in brief.read_text()
+
+
+async def test_a_message_that_comes_after_the_last_verdict_is_still_taken_in(host, client, model):
+    def speak_once_the_work_has_passed(task, what):
+        if (
+            getattr(what, "entry", None) == StepEnded(step="work", outcome="passed")
+            and not task.state.messages
+        ):
+            loop = asyncio.get_running_loop()
+            loop.call_soon(loop.call_soon, loop.call_soon, host.runtime.send, task, "One more thing")
+
+    host.runtime.watchers.append(speak_once_the_work_has_passed)
+    model.script = script()
+    assert await client.run() == ("done", "achieved")
+    assert "One more thing" in model.requests_of("coordinator")[-1].latest
+    assert len(client.verdicts) == 2

@@ -57,15 +57,10 @@ def verdict_holds(ctx: Context) -> bool:
     return state.verdict is not None and not state.verdict.stale and pinning.is_in_force(state)
 
 
-def _terms(run: Run) -> object:
-    """All that the user has said. A verdict does not hold if this changes while it is being reached."""
-    return run.state.goal, len(run.state.messages), run.state.brief_edits
-
-
 async def _verdict(run: Run, result: StepResult) -> Verdict:
-    terms = _terms(run)
+    terms = run.state.terms
     await review_notes(run)
-    if _terms(run) != terms or run.state.approved != run.state.goal:
+    if run.state.terms != terms or run.state.approved != run.state.goal:
         raise Outdated
     tree = await run.task.snapshot()
     carry_acceptance(run)
@@ -74,12 +69,12 @@ async def _verdict(run: Run, result: StepResult) -> Verdict:
         return verdict
     verdict = await _judge(run, result, tree, defer=True)
     waiting = [check.deferred for check in verdict.checks if check.state == "not_achieved"]
-    if waiting and all(waiting) and _terms(run) == terms:
+    if waiting and all(waiting) and run.state.terms == terms:
         # What the slow checks waited for is unachievable, so they would wait for ever.
         verdict = await _judge(run, result, None, defer=False)
     await review_notes(run)
-    run.task.record(e.VerdictChanged(verdict=replace(verdict, stale=_terms(run) != terms)))
-    if _terms(run) != terms:
+    run.task.record(e.VerdictChanged(verdict=replace(verdict, stale=run.state.terms != terms)))
+    if run.state.terms != terms:
         raise Outdated
     return verdict
 
