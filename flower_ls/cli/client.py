@@ -54,6 +54,14 @@ class Client:
     async def cost(self, task_id: str) -> m.CostResult:
         return await self._call("flower/getCost", m.TaskParams(task_id=task_id), m.CostResult)
 
+    async def changes(self, task_id: str, *, patch: bool = False) -> m.ChangesResult:
+        return await self._call(
+            "flower/changes", m.ChangesParams(task_id=task_id, patch=patch), m.ChangesResult
+        )
+
+    async def verify(self, params: m.VerifyParams) -> m.VerifyResult:
+        return decode(await self.connection.request("flower/verify", params, slow=True), m.VerifyResult)
+
     async def start(self, prompt: str, options: Json, *, new: bool) -> str:
         params = m.StartParams(prompt=prompt, options=options)
         return (await self._call("flower/new" if new else "flower/start", params, m.TaskRef)).task_id

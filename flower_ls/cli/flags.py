@@ -70,11 +70,21 @@ common = _together(
     for_output,
 )  # fmt: skip
 
+for_report = _together(
+    click.option(
+        "--report", metavar="DIR", help="Write the verdict, as JSON and JUnit XML, and its evidence."
+    ),
+)
+
 # Each flag is named after the protocol's option that it sets. The server has the defaults.
 for_task = _together(
     click.option("-y", "--yes", "approve", flag_value=False, help="Approve the goal and its checks unseen."),
     click.option(
         "--budget", "budgetUsd", type=limits.dollars, metavar="DOLLARS|none", help="Cap the task's cost."
+    ),
+    click.option(
+        "--max-time", "maxTimeS", type=limits.duration, metavar="TIME|none",
+        help="Stop the task after this long, such as 90s, 30m or 2h.",
     ),
     click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Allow N rounds of work."),
     click.option(
@@ -88,6 +98,9 @@ for_task = _together(
     click.option("--model", type=text, metavar="NAME", help="The model of every role."),
     click.option("--instructions", type=text, metavar="TEXT", help="Further instructions for every role."),
     click.option("--clarify-only", "clarifyOnly", is_flag=True, help="Stop once the brief is written."),
+    click.option(
+        "--quick", "workflow", flag_value="quick", help="One worker and no judge, beside the current task."
+    ),
     click.option("--no-goal", "goal", flag_value=False, help="Work without a goal or a judge."),
     click.option(
         "--judge-can-run/--no-judge-can-run", "judgeCanRun", help="Whether the judge may run commands."
@@ -120,11 +133,16 @@ def order(given: Mapping[str, Any]) -> Order:
     """The order that the `common` flags make."""
     named = given["workspace"]
     return Order(
-        place=Place(_folder(named), dict(os.environ), daemon=not given["no_daemon"]),
+        place=Place(_folder(named), dict(os.environ), daemon=not (given["no_daemon"] or _in_ci())),
         program="flower-ls" if named is None else f"flower-ls -w {shlex.quote(named)}",
         verbose=given["verbose"],
         json=given["json"],
     )
+
+
+def _in_ci() -> bool:
+    """The server then starts no daemon, so nothing may be left to go on without us."""
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
 
 
 def _folder(named: str | None) -> Path:

@@ -27,6 +27,8 @@ class Following:
         self._user = user
         self._order = order
         self._feed = feed
+        # The commands that lead on act on the current task, which a quick edit is not.
+        self._program = None if order.quick else order.program
 
     async def run(self) -> Exit:
         state = await self._catch_up()
@@ -100,10 +102,11 @@ class Following:
 
     def _detach(self, state: StateResult, screen: Screen) -> Exit:
         screen.show([GAP, line("Detached. The task goes on without this terminal.", style="bold")])
-        screen.show(summary.next_steps(state, self._order.program))
+        screen.show(summary.next_steps(state, self._program))
         return Exit.OK
 
     async def _report(self, state: StateResult) -> Exit:
-        self._user.screen.show(summary.outcome(state, await self._client.cost(state.task_id)))
-        self._user.screen.show(summary.next_steps(state, self._order.program))
+        changes = await self._client.changes(state.task_id) if self._order.quick else None
+        self._user.screen.show(summary.outcome(state, await self._client.cost(state.task_id), changes))
+        self._user.screen.show(summary.next_steps(state, self._program))
         return exit_for(state)

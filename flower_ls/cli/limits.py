@@ -8,6 +8,8 @@ from flower_ls.domain.window import SMALLEST
 _LARGEST = 10**9
 _TOKENS = re.compile(r"(\d{1,3}(?:,\d{3})+|\d+(?:\.\d+(?=[km]))?)([km]?)")
 _UNITS = {"": 1, "k": 1_000, "m": 1_000_000}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([smh]?)")
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def dollars(typed: str) -> float | None:
@@ -16,6 +18,16 @@ def dollars(typed: str) -> float | None:
 
 def seconds(typed: str) -> float | None:
     return _limit(typed, zero=True, example="a number of seconds, such as 600")
+
+
+def duration(typed: str) -> float | None:
+    if (word := typed.strip().lower()) == "none":
+        return None
+    if (found := _DURATION.fullmatch(word)) and 0 < (
+        limit := float(found[1]) * _SECONDS[found[2]]
+    ) <= _LARGEST:
+        return limit
+    raise ValueError(f"{typed!r} is not a time such as 90, 90s, 30m or 2h, or none for no limit.")
 
 
 def window(typed: str) -> int:

@@ -1,6 +1,7 @@
 """What the user asked for on the command line."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from flower_ls.cli.connection import Place
 from flower_ls.domain.record import Json
@@ -16,8 +17,15 @@ class Order:
     verbose: bool = False
     json: bool = False
     prompt: str | None = None
+    default_prompt: str | None = None
+    """Starts a task where there is no `prompt`, but amends none."""
     options: Json = field(default_factory=dict)
     new: bool = False
     detach: bool = False
+    report: Path | None = None
     autopilot: bool = False
     """Every question gets its first option, and stdin is not read."""
+
+    @property
+    def quick(self) -> bool:
+        return self.options.get("workflow") == "quick"

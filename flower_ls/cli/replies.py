@@ -42,6 +42,8 @@ def read_reply(task_id: str, question: Question, typed: str, *, attended: bool) 
         return answer(skip=True)
     if question.kind == "approval" and word in YES:
         return answer(option="approve")
+    if question.kind == "appeal" and word in (*YES, *NO):
+        return answer(option="approve" if word in YES else "reject")
     if question.kind in ("approval", "budget") and (amount := _AMOUNT.fullmatch(word)):
         usd = _budget(amount[1])
         return NewBudget(usd) if question.kind == "approval" else answer(option="raise", budget_usd=usd)

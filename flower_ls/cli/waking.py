@@ -32,9 +32,10 @@ class Waking:
     async def run(self) -> Feed:
         if self._order.verbose:
             self._user.screen.show(summary.settings(await self._client.describe()))
-        current = await self._client.current()
+        current = None if self._order.quick else await self._client.current()
         if current is None or self._order.new:
-            return await self._start(self._order.prompt or await self._ask_for_prompt(), current)
+            prompt = self._order.prompt or self._order.default_prompt or await self._ask_for_prompt()
+            return await self._start(prompt, current)
         self._user.screen.show(summary.banner(current))
         sentence = self._order.prompt or await self._ask_for_sentence(current)
         if sentence and current.status == "done" and await self._is_new_task():

@@ -25,6 +25,12 @@ def leaves_no_trace(model, project):
         (["--bugdet", "5", "Fix it"], "--budget"),
         (["Fix it", "--budget", "nan"], "not an amount in dollars"),
         (["Fix it", "--detach"], "--detach needs the daemon"),
+        (["--quick"], "--quick needs a prompt"),
+        (["Fix it", "--quick", "--goal", "goal.md"], "with --quick nothing is"),
+        (["Fix it", "--max-time", "soon"], "not a time such as"),
+        (["--goal", "goal.md"], "goal.md cannot be read"),
+        (["verify", "--goal", "/dev/null"], "/dev/null:1: The goal has no checks"),
+        (["Fix it", "--report", "/dev/null/out"], "report cannot be written"),
         ([b"Fix \xff it"], "not valid text"),
     ],
 )
@@ -32,6 +38,13 @@ async def test_a_usage_error_says_what_to_do(cli, arguments, advice):
     ended = await cli.run(*arguments)
     assert (ended.code, ended.out) == (2, "")
     assert advice in ended.err
+
+
+async def test_in_ci_nothing_detaches(cli):
+    cli.flags, cli.environ["CI"] = [], "true"
+    ended = await cli.run("Fix it", "--detach")
+    assert ended.code == 2
+    assert "--detach needs the daemon" in ended.err
 
 
 async def test_without_credentials(cli):

@@ -79,9 +79,8 @@ async def test_a_window_that_is_too_small_then_handoffs_and_what_they_cost(cli, 
 
     assert ended.code == 0
     milestones = [
-        "hands off at 12k", "Window   20,000 tokens (the task's option)", "nears a handoff",
-        "writes its handoff", "handed off", "has a window of 100,000", "handed off",
-        "! That handoff is degraded",
+        "hands off at 12k", "Window   20,000 tokens (the task's option)", "has a window of 100,000",
+        "nears a handoff", "writes its handoff", "handed off", "handed off", "! That handoff is degraded",
     ]  # fmt: skip
     assert re.search(".*".join(map(re.escape, milestones)), ended.out, re.DOTALL), ended.out
     assert "Reading" in Path(re.search(r"handed off.*: (.+)", ended.out)[1]).read_text()

@@ -8,13 +8,17 @@ import click
 
 from flower_ls.cli import flags
 from flower_ls.cli.client import Client, is_for_oracle
-from flower_ls.cli.connection import connect
+from flower_ls.cli.connection import Refused, connect
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.following import Following
+from flower_ls.cli.goal_file import read_goal_file
 from flower_ls.cli.order import Order
+from flower_ls.cli.report import folder
+from flower_ls.cli.report.findings import Findings, of_task
 from flower_ls.cli.terminal.gestures import catch_signals
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.user import meet_user, screen_for
+from flower_ls.cli.views.summary import fact
 from flower_ls.cli.waking import Waking
 
 
@@ -22,9 +26,15 @@ from flower_ls.cli.waking import Waking
 @click.argument("prompt", required=False, type=flags.text)
 @click.option("--new", is_flag=True, help="Archive the current task and start another.")
 @click.option("--detach", is_flag=True, help="Set the task going, and leave it to run.")
+@click.option(
+    "--goal", "goal_file", metavar="FILE", help="Be judged by this goal, which no agent can change."
+)
+@flags.for_report
 @flags.for_task
 @flags.common
-def go(prompt: str | None, new: bool, detach: bool, **given: Any) -> Exit:
+def go(
+    prompt: str | None, new: bool, detach: bool, goal_file: str | None, report: str | None, **given: Any
+) -> Exit:
     """Run the task that PROMPT describes: clarify, agree on a goal, then work until a judge passes it.
 
     Where the workspace has a task, PROMPT amends it. Without PROMPT, that task is resumed.
@@ -35,13 +45,42 @@ def go(prompt: str | None, new: bool, detach: bool, **given: Any) -> Exit:
             raise Failure('The prompt is empty. Say what should be done: flower-ls go "…"')
         if is_for_oracle(prompt):
             raise Failure("Text that starts with ? is for the oracle. Run flower-ls, and type it there.")
-    if detach and given["no_daemon"]:
-        raise Failure("--detach needs the daemon: with --no-daemon a task stops when flower-ls exits.")
     order = replace(flags.order(given), prompt=prompt, new=new, detach=detach, options=flags.options(given))
-    return anyio.run(carry_out, order, screen_for(order))
+    _refuse_conflicts(order, pinned=goal_file is not None, reported=report is not None)
+    if goal_file is not None:
+        goal = read_goal_file(goal_file)
+        order = replace(
+            order, default_prompt=goal.prompt, options={**order.options, "goalMarkdown": goal.markdown}
+        )
+    return anyio.run(carry_out, replace(order, report=folder.prepare(report)), screen_for(order))
+
+
+def _refuse_conflicts(order: Order, *, pinned: bool, reported: bool) -> None:
+    if order.detach and not order.place.daemon:
+        raise Failure(
+            "--detach needs the daemon: with --no-daemon, or CI set, a task stops when flower-ls exits."
+        )
+    if order.detach and reported:
+        raise Failure("--report is written when the task ends, which --detach does not wait for. Drop one.")
+    if order.quick and order.new:
+        raise Failure("--quick leaves the current task alone, and --new archives it. Drop one.")
+    if pinned and (order.quick or order.options.get("goal") is False):
+        flag = "--quick" if order.quick else "--no-goal"
+        raise Failure(f"--goal names what is judged, and with {flag} nothing is. Drop one.")
+    if order.quick and order.prompt is None:
+        raise Failure(f'--quick needs a prompt. Say what should be done: {order.program} go --quick "…"')
 
 
 async def carry_out(order: Order, screen: Screen) -> Exit:
+    with folder.reporting_failure(order.report, screen.warn):
+        exit_code, findings = await _follow(order, screen)
+    if order.report and findings:
+        folder.write(order.report, findings, screen.warn)
+        screen.show([fact("Report", str(order.report))])
+    return exit_code
+
+
+async def _follow(order: Order, screen: Screen) -> tuple[Exit, Findings | None]:
     # The keyboard is innermost: what is typed after the last line of output belongs to the shell.
     async with (
         catch_signals() as gestures,
@@ -50,4 +89,15 @@ async def carry_out(order: Order, screen: Screen) -> Exit:
     ):
         client = Client(connection)
         feed = await Waking(client, user, order).run()
-        return await Following(client, user, order, feed).run()
+        exit_code = await Following(client, user, order, feed).run()
+        return exit_code, await _findings(client, feed.task_id, screen) if order.report else None
+
+
+async def _findings(client: Client, task_id: str, screen: Screen) -> Findings:
+    """All is fetched before any is written, since the report's folder may lie in the workspace."""
+    try:
+        patch = (await client.changes(task_id, patch=True)).patch
+    except Refused as refusal:
+        screen.warn(f"The report has no patch. {refusal}")
+        patch = None
+    return of_task(await client.state(task_id), await client.cost(task_id), patch)

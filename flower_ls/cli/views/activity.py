@@ -9,6 +9,7 @@ from rich.text import Text
 
 from flower_ls.cli.terminal.text import harmless
 from flower_ls.cli.views.figures import dollars, duration, next_try, words
+from flower_ls.cli.views.output import LiveOutput
 from flower_ls.cli.views.progress import speaker
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import one_line
@@ -29,6 +30,7 @@ class Activity:
         self._doing = "starting"
         self._writer = ""
         self._written = ""
+        self._output = LiveOutput()
         self._wait: m.StatusNotice | m.StateResult | None = None
         self._keys = ""
         self._aside = ""
@@ -55,6 +57,10 @@ class Activity:
                 self._cost = dollars(notice.cost_usd, notice.estimated)
             case m.StatusNotice():
                 self._wait = notice if notice.status == "waiting" else None
+            case m.DeltaNotice(role="check"):
+                self._output.add(notice.text)
+                if last_line := self._output.last_line:
+                    self._do(f"running {notice.check_id}: {last_line}")
             case m.DeltaNotice():
                 writer = speaker(notice.role, notice.job_id)
                 before = self._written if writer == self._writer else ""
@@ -65,6 +71,7 @@ class Activity:
                 self._at_step(notice.step, notice.round)
                 self._do("working")
             case m.EventNotice(kind="check", state="started", check_ids=(check_id,)):
+                self._output.end()
                 self._do(f"running {check_id}: {notice.text}")
             case m.EventNotice(kind="tool_call"):
                 self._do(f"{speaker(notice.role, notice.job_id)}: {notice.tool} {notice.text or ''}")

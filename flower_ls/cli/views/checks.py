@@ -6,7 +6,7 @@ from rich.text import Text
 
 from flower_ls.cli.terminal.text import GAP, Line, exact, harmless, line, styled
 from flower_ls.cli.views.figures import words
-from flower_ls.domain.goal import Check
+from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.text import count
 from flower_ls.domain.verdict import CheckResult, Verdict
 
@@ -25,15 +25,45 @@ def with_commands(checks: Sequence[Check]) -> Iterator[Line]:
     """Each check with exactly what will be run for it."""
     for check in checks:
         yield line(check.text, lead=(f"{check.id:<4}", "bold"), indent=2)
-        # Each line of a command has a mark, so that a wrapped one cannot pass for two, nor two for one.
-        for index, part in enumerate(check.run.split("\n") if check.run else ()):
-            yield line(exact(part), lead=("> " if index else "$ ", "dim"), indent=6, style="cyan")
-        if check.expect:
-            yield line(exact(check.expect), lead=("must print: ", "dim"), indent=6)
+        if check.serve:
+            yield from _exactly(check.serve, 6, "serves with: ")
+        if check.ready:
+            yield from _exactly(
+                check.ready, 6, "is ready by: ", mark="  " if _is_address(check.ready) else "$ "
+            )
+        if check.run:
+            yield from _command(Command(run=check.run, expect=check.expect), 6)
+        if check.retries:
+            yield line(
+                f"is run again up to {count(check.retries, 'time')} if it fails", indent=6, style="dim"
+            )
         if check.unverifiable:
             yield line(f"cannot be checked here: {check.unverifiable}", indent=6, style="yellow")
         elif not check.run:
             yield line("no command: the judge rules on it", indent=6, style="dim")
+
+
+def _is_address(ready: str) -> bool:
+    return ready.startswith(("/", "http://"))
+
+
+def _command(command: Command, indent: int, label: str = "") -> Iterator[Line]:
+    yield from _exactly(command.run, indent, label)
+    if command.expect:
+        yield line(exact(command.expect), lead=("must print: ", "dim"), indent=indent + len(label))
+
+
+def _exactly(command: str, indent: int, label: str, mark: str = "$ ") -> Iterator[Line]:
+    # Each line of a command has a mark, so that a wrapped one cannot pass for two, nor two for one.
+    for index, part in enumerate(command.split("\n")):
+        lead = f"{' ' * len(label)}> " if index else label + mark
+        yield line(exact(part), lead=(lead, "dim"), indent=indent, style="cyan")
+
+
+def remarks(result: CheckResult) -> list[str]:
+    """What sets a run apart from a plain pass or failure."""
+    facts = {"flaky": result.flaky, "timed out": result.timed_out, "deferred": result.deferred}
+    return [remark for remark, holds in facts.items() if holds]
 
 
 def standing(checks: Sequence[Check], verdict: Verdict | None) -> Iterator[Line]:
@@ -60,6 +90,28 @@ def verdict_table(verdict: Verdict, *, verbose: bool) -> Iterator[Line]:
     yield GAP
 
 
+def verification_table(
+    results: Sequence[CheckResult], problem: str | None, *, verbose: bool
+) -> Iterator[Line]:
+    """`problem` is why this is no pass although no command failed."""
+    for result in results:
+        yield from _row(result, verbose)
+    yield GAP
+    ran = [result for result in results if result.state != "not_run"]
+    if problem:
+        yield line(problem, lead="✗ ", style="bold red")
+    elif failed := sum(result.state != "achieved" for result in ran):
+        yield line(f"{failed} of {count(len(ran), 'command')} failed.", lead="✗ ", style="bold red")
+    else:
+        yield line(f"{count(len(ran), 'command')} passed.", lead="✓ ", style="bold green")
+    if left := [result.id for result in results if result.state == "not_run"]:
+        yield line(
+            f"Not checked: {', '.join(left)}. Only commands are run here, and no judge.",
+            lead="! ",
+            style="yellow",
+        )
+
+
 def stale(verdict: Verdict) -> Line:
     text = f"The verdict of round {verdict.round} is stale: the goal or the files have changed since."
     return line(text, lead="! ", indent=2, style="yellow")
@@ -68,13 +120,21 @@ def stale(verdict: Verdict) -> Line:
 def _row(result: CheckResult, verbose: bool) -> Iterator[Line]:
     achieved = result.state == "achieved"
     note = "" if achieved else (f"  {words(result.state)}", _MARKS[result.state][1])
-    yield line(result.text, note, lead=_mark(result.id, result.state))
+    remarked = ("".join(f"  {remark}" for remark in remarks(result)), "yellow")
+    yield line(result.text, note, remarked, lead=_mark(result.id, result.state))
     place = f" ({':'.join(str(part) for part in (result.path, result.line) if part)})" if result.path else ""
     if result.reason or place:
         yield line(result.reason or "", place, indent=_UNDER_TEXT, style="dim" if achieved else "")
-    if result.run and result.output is not None and (verbose or not achieved):
+    with_output = result.output is not None and (verbose or not achieved)
+    if result.original:
+        yield from _command(result.original, _UNDER_TEXT, "before an appeal: ")
+        yield from _exactly(result.run or "", _UNDER_TEXT, "since the appeal: ")
+    elif result.run and with_output:
         yield line(result.run, lead=("$ ", "dim"), indent=_UNDER_TEXT, style="cyan")
-        yield from output_tail(result.output, _UNDER_TEXT)
+    if with_output:
+        yield from output_tail(result.output or "", _UNDER_TEXT)
+    for file in result.evidence:
+        yield line(file, lead=("evidence: ", "dim"), indent=_UNDER_TEXT)
 
 
 def output_tail(output: str, indent: int) -> Iterator[Line]:

@@ -1,10 +1,12 @@
 """The running account of a task: a line or two for each entry that a person cares about."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from flower_ls.cli.terminal.text import GAP, Line, Piece, line, styled
-from flower_ls.cli.views import checks
+from flower_ls.cli.views import checks, milestones
 from flower_ls.cli.views.figures import duration, next_try, tokens, words
+from flower_ls.cli.views.output import LiveOutput
+from flower_ls.domain.plan import Milestone
 from flower_ls.domain.questions import Proposal
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import count, one_line
@@ -13,6 +15,8 @@ from flower_ls.protocol import messages as m
 
 _OUR_TOOLS = "mcp__flower__"
 _SUMMARY = 300
+_UNDER_SPEAKER = 15
+_DECIDERS = {"user": " by you", "goal_setter": " by a fresh goal setter"}
 _APPROVED = {
     "flag": "approved by --yes",
     "unattended": "approved, since the task is unattended",
@@ -30,11 +34,18 @@ class Progress:
         self._outage: str | None = None
         self._window_shown = ""
         self._windows: dict[str | None, str] = {}
+        self._plan: tuple[Milestone, ...] = ()
+        self._output = LiveOutput()
+        self._appealed: tuple[str, ...] = ()
+        self._failed_before_work = False
+        self._repairing = False
 
     def lines(self, notice: Record) -> Iterator[Line]:
         match notice:
             case m.EventNotice():
                 yield from self._event(notice)
+            case m.DeltaNotice(role="check") if self._verbose:
+                yield from _output(self._output.add(notice.text))
             case m.CostNotice():
                 self._outage = None
             case m.HandoffNotice():
@@ -54,9 +65,28 @@ class Progress:
     def _event(self, event: m.EventNotice) -> Iterator[Line]:
         text = (event.text or "").strip()
         match event:
-            case m.EventNotice(kind="step", state="started", step=str(step)):
-                again = f" · round {event.round}" if step == "work" or (event.round or 1) > 1 else ""
-                yield from (GAP, line((words(step).capitalize(), "bold"), again, lead=("● ", "blue")))
+            case m.EventNotice(kind="step", step=str(step)):
+                yield from self._step(event, step)
+            case m.EventNotice(kind="turn") if text and text not in (
+                self._window_shown,
+                *self._windows.values(),
+            ):
+                self._window_shown = text  # a session that is resumed has no event of its own
+                yield _row("session", (f"has a window of {text}", "dim"))
+            case m.EventNotice(kind="plan"):
+                yield from self._planned(event.milestones or ())
+            case m.EventNotice(kind="nudge"):
+                yield _row("coordinator", ("stopped with milestones open, and is told to go on", "dim"))
+            case m.EventNotice(kind="appeal"):
+                self._appealed = event.check_ids or ()
+                ruling = (f"{event.state}{_DECIDERS.get(event.code or '', '')}", "yellow")
+                yield _by(
+                    event, f"appealed {', '.join(self._appealed)}, ", ruling, f": {one_line(text, _SUMMARY)}"
+                )
+            case m.EventNotice(kind="approval", state="appeal") if self._goal:
+                yield from checks.with_commands(
+                    [each for each in self._goal.checks if each.id in self._appealed]
+                )
             case m.EventNotice(kind="session") if text:
                 yield from self._window(event, text)
             case m.EventNotice(kind="trim") if self._verbose:
@@ -73,8 +103,9 @@ class Progress:
             case m.EventNotice(kind="job"):
                 yield from self._job(event, text)
             case m.EventNotice(kind="check", result=CommandRun() as run):
-                yield self._check(run)
+                yield from (*_output(self._output.end()), self._check(run))
             case m.EventNotice(kind="evidence", round=0, check_ids=(_, *_)):
+                self._failed_before_work = True
                 yield _row("checks", ("That was the run before the work, where failing is expected.", "dim"))
             case m.EventNotice(kind="approval", state=str(by)) if by in _APPROVED:
                 yield from self._approved_unseen(by)
@@ -91,6 +122,23 @@ class Progress:
                 yield _by(event, (f"✗ {one_line(text, _SUMMARY)}", "red"))
             case _:
                 pass
+
+    def _step(self, event: m.EventNotice, step: str) -> Iterator[Line]:
+        if (step, event.state) == ("goal", "rejected") and self._failed_before_work:
+            self._repairing = True
+            yield _row("goal setter", ("looks over its commands", "dim"))
+        elif event.state == "started":
+            if not (step == "goal" and self._repairing):
+                counts = step == "work" or (step != "goal" and (event.round or 1) > 1)
+                again = f" · round {event.round}" if counts else ""
+                yield from (GAP, line((words(step).capitalize(), "bold"), again, lead=("● ", "blue")))
+            self._failed_before_work = self._repairing = False
+
+    def _planned(self, plan: tuple[Milestone, ...]) -> Iterator[Line]:
+        if plan != self._plan:
+            yield _row("plan", milestones.tally(plan))
+            yield from milestones.listed(milestones.news(plan, self._plan), _UNDER_SPEAKER)
+        self._plan = plan
 
     def _window(self, session: m.EventNotice, window: str) -> Iterator[Line]:
         # Kept by role, so that two roles with different models do not repeat theirs at every turn.
@@ -120,6 +168,12 @@ class Progress:
 
     def _check(self, run: CommandRun) -> Line:
         result = ("fails", "red") if run.failure else ("passes", "green")
+        if run.deferred:
+            result = ("is deferred until the quick checks pass", "yellow")
+        elif run.timed_out:
+            result = ("timed out", "red")
+        elif run.flaky:
+            result = (f"is flaky: it passes at attempt {run.attempts}", "yellow")
         took = f" after {duration(run.duration_s)}" if run.duration_s >= 1 else ""
         return _row(f"check {run.id}", result, (f"{took}: {one_line(run.run, _SUMMARY)}", "dim"), clip=True)
 
@@ -143,6 +197,10 @@ def _handoff(notice: m.HandoffNotice) -> Iterator[Line]:
                 yield _warning(
                     "That handoff is degraded: it was built from the journal, and may lack reasons."
                 )
+
+
+def _output(rows: Iterable[str]) -> Iterator[Line]:
+    return (line(row, lead=("│ ", "dim"), indent=4, style="dim") for row in rows)
 
 
 def _is_ours(tool: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from flower_ls.cli.terminal.text import GAP, Line, line
+from flower_ls.cli.terminal.text import GAP, Line, exact, line
 from flower_ls.cli.views.checks import with_commands
 from flower_ls.cli.views.figures import dollars
 from flower_ls.cli.views.prose import BULLET, paragraphs
@@ -14,6 +14,7 @@ from flower_ls.domain.text import one_line
 from flower_ls.protocol.messages import OracleResult
 
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
+_FENCE = re.compile(r"(`{3,})\w*")
 _APPROVE = "Start the work on this goal?"
 _UNANSWERED = {
     "skipped": "Skipped.",
@@ -34,8 +35,8 @@ def asked(question: Question, goal_path: str, *, after: Question | None) -> Iter
         yield from (_term("Budget", _budget(question.proposal)), GAP)
     elif question.proposal:
         yield from _proposal(question.proposal, goal_path)
-    text = _APPROVE if question.proposal else question.text
-    yield from menu(text, [option.label for option in question.options])
+    yield from in_full(question)
+    yield from _numbered([option.label for option in question.options])
 
 
 def menu(text: str, labels: list[str]) -> Iterator[Line]:
@@ -43,6 +44,10 @@ def menu(text: str, labels: list[str]) -> Iterator[Line]:
     yield line(first, lead=("? ", "bold cyan"), style="bold")
     if rest:
         yield from (*paragraphs(rest, 2), GAP)
+    yield from _numbered(labels)
+
+
+def _numbered(labels: list[str]) -> Iterator[Line]:
     for number, label in enumerate(labels, 1):
         yield line(label, lead=(f"{number}  ", "bold cyan"), indent=2)
 
@@ -62,7 +67,27 @@ def hint(question: Question) -> str:
 
 def in_full(question: Question) -> Iterator[Line]:
     """Its text, without the options or the proposal."""
+    if question.kind == "appeal":
+        return _appeal(question.text)
     return menu(_APPROVE if question.proposal else question.text, [])
+
+
+def _appeal(text: str) -> Iterator[Line]:
+    """Every character, the fences too: a model wrote the reason, which may hold a fence of its own."""
+    first, *rest = text.strip("\n").split("\n")
+    yield line(exact(first), lead=("? ", "bold cyan"), style="bold")
+    fence, mark = None, "$ "
+    for row in rest:
+        opening = None if fence else _FENCE.fullmatch(row)
+        if opening or row == fence:
+            fence, mark = opening[1] if opening else None, "$ "
+            yield line(row, indent=2, style="dim")
+        elif fence:
+            yield line(exact(row), lead=(mark, "dim"), indent=2, style="cyan")
+            mark = "> "
+        else:
+            yield line(exact(row), indent=2) if row else GAP
+    yield GAP
 
 
 def in_short(question: Question) -> Line:

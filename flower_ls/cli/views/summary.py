@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from flower_ls.cli.terminal.text import GAP, Line, line
-from flower_ls.cli.views import checks
+from flower_ls.cli.terminal.text import GAP, Line, exact, line
+from flower_ls.cli.views import checks, milestones
 from flower_ls.cli.views.figures import dollars, next_try, share, tokens, words
 from flower_ls.cli.views.prose import paragraphs
-from flower_ls.protocol.messages import CostResult, DescribeResult, StateResult
+from flower_ls.domain.text import count
+from flower_ls.protocol.messages import ChangesResult, CostResult, DescribeResult, StateResult
 
 _STYLES = {"done": "green", "stopped": "yellow", "interrupted": "yellow", "failed": "red"}
 _CAUSES = {
@@ -16,6 +17,7 @@ _CAUSES = {
     "not_approved": "the goal was not approved",
     "rounds": "out of rounds",
     "budget": "out of budget",
+    "max_time": "out of time",
     "no_progress": "it is getting nowhere",
     "degraded_handoffs": "its handoffs keep failing",
     "startup_floor": "the window is too small",
@@ -45,6 +47,9 @@ def banner(state: StateResult) -> Iterator[Line]:
     if state.unattended:
         yield fact("Asks", "nothing: it is unattended. --timeout none changes that", "yellow")
     yield from checks.standing(state.checks, state.verdict)
+    if state.milestones:
+        yield fact("Plan", milestones.tally(state.milestones))
+        yield from milestones.listed(state.milestones, 2)
     yield GAP
 
 
@@ -54,7 +59,7 @@ def status(state: StateResult) -> str:
     )
 
 
-def outcome(state: StateResult, cost: CostResult) -> Iterator[Line]:
+def outcome(state: StateResult, cost: CostResult, changes: ChangesResult | None = None) -> Iterator[Line]:
     yield GAP
     mark = "✓" if state.status == "done" else "✗" if state.status == "failed" else "!"
     yield line(f"{mark} {status(state).capitalize()}", style=f"bold {_STYLES.get(state.status, '')}")
@@ -62,6 +67,8 @@ def outcome(state: StateResult, cost: CostResult) -> Iterator[Line]:
         yield from paragraphs(state.message, 2)
     yield GAP
     yield from by_hand(state)
+    if changes:
+        yield from _changed(changes)
     yield fact("Cost", dollars(cost.cost_usd, cost.estimated), "bold")
     for role, amount in sorted(cost.by_role.items(), key=lambda item: -item[1]):
         yield line(dollars(amount), lead=(f"{words(role):<12} ", "dim"), indent=9)
@@ -74,6 +81,12 @@ def outcome(state: StateResult, cost: CostResult) -> Iterator[Line]:
         yield fact("Goal", state.paths.goal)
     elif state.reason == "clarify_only":
         yield fact("Brief", state.paths.brief)
+
+
+def _changed(changes: ChangesResult) -> Iterator[Line]:
+    yield fact("Changed", count(len(changes.files), "file") if changes.files else "nothing", "bold")
+    for file in changes.files:
+        yield line(exact(file.path), lead=(f"{file.change:<12} ", "dim"), indent=9)
 
 
 def by_hand(state: StateResult) -> Iterator[Line]:
@@ -99,6 +112,8 @@ def next_steps(state: StateResult, program: str | None) -> Iterator[Line]:
             ways = {f" --rounds {state.round + 2}": "goes on for two more rounds"}
         case _, "budget":
             ways = {f" --budget {math.ceil(state.cost_usd * 2)}": "goes on with a higher budget"}
+        case _, "max_time":
+            ways = {"": "goes on for as long again", " --max-time none": "goes on without a limit"}
         case _, "no_progress":
             ways = {' go "…"': "goes on with your advice", ' --new "…"': "archives it and starts another"}
         case _, "startup_floor" | "degraded_handoffs":

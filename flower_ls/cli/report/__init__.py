@@ -1,0 +1,1 @@
+"""What --report leaves behind for a CI job."""
