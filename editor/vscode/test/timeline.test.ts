@@ -6,6 +6,7 @@ import { MAX_ACTIONS } from "../src/model/activity";
 import type { Entry } from "../src/model/notice";
 import { afterEntry, withDelta } from "../src/model/streams";
 import { MAX_ITEMS, replay } from "../src/model/timeline";
+import { lastLine } from "../src/model/wording";
 import type { EventNotice, HandoffNotice, QuestionNotice, VerdictNotice } from "../src/protocol";
 
 type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;
@@ -23,9 +24,48 @@ test("bookkeeping is not shown", () => {
     { kind: "session" },
     { kind: "turn" },
     { kind: "notes" },
+    { kind: "snapshot" },
+    { kind: "rules" },
+    { kind: "goal", state: "kept" },
     { kind: "tool_call", tool: "submit_goal" },
   );
   assert.deepEqual(items, []);
+});
+
+test("the repair of the commands is a note, not a step", () => {
+  const { items } = fold(
+    { kind: "step", step: "goal", state: "started", round: 1 },
+    { kind: "check", state: "started", checkIds: ["c1"] },
+    { kind: "evidence", round: 0, checkIds: ["c1"] },
+    { kind: "step", step: "goal", state: "rejected" },
+    { kind: "step", step: "goal", state: "started", round: 2 },
+    { kind: "step", step: "work", state: "started", round: 1 },
+  );
+  assert.deepEqual(
+    items.map(({ type }) => type),
+    ["step", "runs", "note", "step"],
+  );
+});
+
+test("a check's output is kept short, and only while it runs", () => {
+  const streams = withDelta(
+    {},
+    { taskId: "t", role: "check", checkId: "c1", text: `${"x".repeat(9000)}\n1%\r\x1b[1m2%\n` },
+  );
+  const output = streams.check?.text ?? "";
+  assert(output.length < 9000);
+  assert.equal(lastLine(output), "2%");
+  assert.deepEqual(afterEntry(streams, event({ kind: "check", state: "passed" })), {});
+});
+
+test("a try of the checks and the next run of them are two passes", () => {
+  const started: Fields = { kind: "check", state: "started", checkIds: ["c1"] };
+  const result = { id: "c1", run: "true", output: "", durationS: 0 };
+  const { items } = fold(started, { ...started, state: "passed", result }, started);
+  assert.deepEqual(
+    items.map((item) => item.type === "runs" && item.over),
+    [true, false],
+  );
 });
 
 test("jobs that run side by side keep their own calls, and a report is shown once", () => {

@@ -6,7 +6,7 @@ import type { Activity, Call, Item, Job, Said } from "./items";
 export const MAX_ACTIONS = 50;
 
 /** What these tools record comes as an entry of its own: a question, a job, a goal, a verdict. */
-const SHOWN_OTHERWISE = /^(mcp__flower__)?(ask|delegate|submit_\w+)$/;
+const SHOWN_OTHERWISE = /^(mcp__flower__)?(ask|delegate|update_plan|run_checks|appeal_check|submit_\w+)$/;
 
 export function withJob(items: readonly Item[], event: EventNotice): readonly Item[] {
   return changeJob(items, event, (job) => {

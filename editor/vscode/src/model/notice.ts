@@ -20,7 +20,16 @@ export const NOTICE_METHODS = [
   "flower/delta",
 ] as const satisfies Notice["method"][];
 
-const CHATTER = new Set<EventNotice["kind"]>(["text", "tool_call", "tool_result", "trim", "turn", "check"]);
+const CHATTER = new Set<EventNotice["kind"]>([
+  "text",
+  "tool_call",
+  "tool_result",
+  "trim",
+  "turn",
+  "check",
+  "rules",
+  "nudge",
+]);
 
 /** Whether `flower/state` may answer differently after this entry. */
 export function changesState(entry: Entry): boolean {

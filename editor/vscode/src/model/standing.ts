@@ -18,17 +18,24 @@ const STOPPED: Record<string, string> = {
   rounds: "Not achieved",
   unachievable: "Unachievable",
   budget: "Out of budget",
+  max_time: "Out of time",
   no_progress: "Getting nowhere",
   degraded_handoffs: "Handoffs keep failing",
   startup_floor: "Window too small",
 };
 
-export const RULINGS: Record<CheckResult["state"] | "not_run", Standing> = {
+export const RULINGS: Record<CheckResult["state"], Standing> = {
   achieved: { label: "Achieved", icon: "pass-filled", tone: "good" },
   not_achieved: { label: "Not achieved", icon: "error", tone: "bad" },
   unachievable: { label: "Unachievable", icon: "warning", tone: "attention" },
   not_run: { label: "Not run", icon: "circle-large", tone: "quiet" },
 };
+
+/** What sets a command's run apart from a plain pass or failure. */
+export function remarks({ flaky, timedOut, deferred, original }: CheckResult): string[] {
+  const facts = { flaky, "timed out": timedOut, deferred, appealed: original };
+  return Object.entries(facts).flatMap(([remark, holds]) => (holds ? [remark] : []));
+}
 
 export function isActive(task: StateResult): boolean {
   return task.status === "running" || task.status === "waiting";

@@ -1,4 +1,4 @@
-/** Text that a model is still writing, kept until the journal has the whole of it. */
+/** Text that a model or a check is still writing, kept until the journal has the whole of it. */
 
 import type { DeltaNotice } from "../protocol";
 import type { Entry } from "./notice";
@@ -6,9 +6,14 @@ import type { Entry } from "./notice";
 /** By job id, or by role outside a job. */
 export type Streams = Readonly<Record<string, DeltaNotice>>;
 
+/** The role, and so the key, of a running check's output. */
+export const CHECK = "check";
+const OUTPUT_KEPT = 2000;
+
 export function withDelta(streams: Streams, delta: DeltaNotice): Streams {
   const key = delta.jobId ?? delta.role;
-  return { ...streams, [key]: { ...delta, text: (streams[key]?.text ?? "") + delta.text } };
+  const text = (streams[key]?.text ?? "") + delta.text;
+  return { ...streams, [key]: { ...delta, text: key === CHECK ? text.slice(-OUTPUT_KEPT) : text } };
 }
 
 export function afterEntry(streams: Streams, entry: Entry): Streams {
@@ -29,6 +34,8 @@ function ends(entry: Entry, stream: DeltaNotice): boolean {
     case "retry":
     case "error":
       return role === stream.role;
+    case "check":
+      return stream.role === CHECK;
     case "step":
       return true;
     default:

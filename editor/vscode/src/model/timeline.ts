@@ -6,8 +6,12 @@ import { withHandoff } from "./handoffs";
 import type { Item, Note } from "./items";
 import type { Entry } from "./notice";
 import { withPassEnded, withRun } from "./runs";
+import { capitalised } from "./wording";
 
 export const MAX_ITEMS = 200;
+
+const REPAIRING = "The goal setter looks over its commands.";
+const DECIDERS: Record<string, string> = { user: " by you", goal_setter: " by a fresh goal setter" };
 
 export interface Timeline {
   items: readonly Item[];
@@ -55,9 +59,14 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
     case "message":
       return state === "queued" ? [...items, { type: "user", key, text }] : items;
     case "step":
-      return state === "started"
-        ? [...items, { type: "step", key, step: event.step ?? "", round: event.round ?? 1 }]
-        : items;
+      return withStep(items, event);
+    case "appeal":
+      return [...items, note(key, state === "granted" ? "warning" : "info", appealed(event))];
+    case "nudge":
+      return [
+        ...items,
+        note(key, "info", "The coordinator stopped with milestones open, and is told to go on."),
+      ];
     case "text":
       return withText(items, event);
     case "tool_call":
@@ -83,6 +92,23 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
     default:
       return items;
   }
+}
+
+/** After the run before the work the goal step starts again, which is neither a failure nor a new step. */
+function withStep(items: readonly Item[], event: EventNotice): readonly Item[] {
+  const { seq: key, state, step = "", round = 1 } = event;
+  const last = items.findLast((item) => item.type === "runs" || item.type === "step");
+  const repairing = step === "goal" && last?.type === "runs" && last.round === 0;
+  if (repairing && state === "rejected") return [...items, note(key, "info", REPAIRING)];
+  const previous = items.at(-1);
+  const announced = previous?.type === "note" && previous.text === REPAIRING;
+  return state === "started" && !(repairing && announced)
+    ? [...items, { type: "step", key, step, round }]
+    : items;
+}
+
+function appealed({ role = "", checkIds = [], state, code = "", text = "" }: EventNotice): string {
+  return `${capitalised(role)} appealed the command of ${checkIds.join(", ")}: ${state}${DECIDERS[code] ?? ""}.\n${text}`;
 }
 
 function withQuestion(items: readonly Item[], question: QuestionNotice): readonly Item[] {

@@ -29,6 +29,20 @@ export function firstLine(text: string): string {
   return text.trim().split("\n", 1)[0] ?? "";
 }
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's escape sequences begin with one
+const ESCAPE_SEQUENCE = /\x1b\[[0-?]*[ -/]*[@-~]/g;
+
+/** A progress bar draws itself anew after a carriage return, which so ends a line too. */
+export function lastLine(output: string): string {
+  return (
+    output
+      .replace(ESCAPE_SEQUENCE, "")
+      .trim()
+      .split(/[\r\n]/)
+      .at(-1) ?? ""
+  );
+}
+
 /** VS Code makes links, also to commands, of `[text](target)` in notifications and prompts. */
 export function inert(text: string): string {
   return text.replaceAll("](", "] (");

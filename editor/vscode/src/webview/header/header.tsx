@@ -1,4 +1,4 @@
-/** What stays in sight: the task, how it stands, its steps, its checks, its context and its cost. */
+/** What stays in sight: the task, how it stands, its steps, its plan, its checks, its context and its cost. */
 
 import { isActive, taskStanding } from "../../model/standing";
 import type { StateResult } from "../../protocol";
@@ -8,6 +8,7 @@ import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
 import { Checks } from "./checks";
 import { Meters } from "./meters";
+import { Milestones } from "./milestones";
 import { Steps } from "./steps";
 
 export function Header({ task }: { task: StateResult }) {
@@ -41,6 +42,7 @@ export function Header({ task }: { task: StateResult }) {
         </Fold>
       )}
       <Steps task={task} />
+      {task.milestones.length > 0 && !approving && <Milestones milestones={task.milestones} />}
       {task.checks.length > 0 && !approving && <Checks task={task} />}
       <Meters task={task} />
     </header>

@@ -1,5 +1,6 @@
 /** What an approval agrees to: the goal, the exact commands, the brief, and whose money. */
 
+import { counted } from "../../model/wording";
 import type { Check, Proposal } from "../../protocol";
 import { send } from "../host";
 import { Fold } from "../parts/fold";
@@ -55,7 +56,14 @@ function ProposedCheck({ check }: { check: Check }) {
       <p>
         <Phrase text={check.text} />
       </p>
+      {check.serve && (
+        <>
+          <p class="muted">Starts a server</p>
+          <Terminal command={check.serve} outcome={check.ready && `Ready by: ${check.ready}`} />
+        </>
+      )}
       {check.run && <Terminal command={check.run} outcome={check.expect && `Must print: ${check.expect}`} />}
+      {!!check.retries && <p class="muted">Run again up to {counted(check.retries, "time")} if it fails</p>}
       {check.unverifiable ? (
         <p class="muted">Left for you to check by hand</p>
       ) : (

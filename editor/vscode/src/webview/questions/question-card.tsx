@@ -20,6 +20,7 @@ const WORDING: Partial<Record<Question["kind"], typeof PLAIN>> = {
   },
   budget: { title: "The budget is spent", placeholder: "", skip: "Not now" },
   stuck: { title: "The work is getting nowhere", placeholder: "Or say what would help", skip: "Not now" },
+  appeal: { title: "Change this check's command?", placeholder: "", skip: "Skip" },
   edit: { title: "Keep this edit?", placeholder: "", skip: "Skip" },
 };
 
@@ -69,7 +70,7 @@ export function QuestionCard({ taskId, question }: { taskId: string; question: Q
           <button
             key={id}
             type="button"
-            class={id === "approve" ? "primary" : proposal ? "secondary" : "choice row"}
+            class={!proposal ? "choice row" : id === "approve" ? "primary" : "secondary"}
             disabled={optionsOff || (budget.invalid && id !== "stop")}
             onClick={() => answer({ option: id, text })}
           >

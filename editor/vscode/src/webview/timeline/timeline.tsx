@@ -2,7 +2,7 @@
 
 import { useMemo } from "preact/hooks";
 import type { Item } from "../../model/items";
-import type { Streams } from "../../model/streams";
+import { CHECK, type Streams } from "../../model/streams";
 import type { Timeline as Model } from "../../model/timeline";
 import { stepName } from "../header/steps";
 import { CallsLine } from "./activity";
@@ -17,15 +17,10 @@ export function Timeline({ timeline, streams, live }: { timeline: Model; streams
     <ol class="timeline" aria-label="Progress">
       {timeline.clipped && <li class="muted">Earlier progress is not shown.</li>}
       {timeline.items.map((item) => (
-        <Row
-          key={item.key}
-          item={item}
-          live={live}
-          writing={item.type === "job" ? streams[item.jobId]?.text : undefined}
-        />
+        <Row key={item.key} item={item} live={live} writing={streamOf(item, streams)} />
       ))}
       {Object.values(streams)
-        .filter(({ jobId }) => !jobId)
+        .filter(({ jobId, role }) => !jobId && role !== CHECK)
         .map(({ role, text }) => (
           <li key={role} aria-busy="true">
             <Speech speaker={role} text={text} />
@@ -33,6 +28,11 @@ export function Timeline({ timeline, streams, live }: { timeline: Model; streams
         ))}
     </ol>
   );
+}
+
+function streamOf(item: Item, streams: Streams): string | undefined {
+  if (item.type === "job") return streams[item.jobId]?.text;
+  return item.type === "runs" && !item.over ? streams[CHECK]?.text : undefined;
 }
 
 function Row({ item, live, writing }: { item: Item; live: boolean; writing?: string }) {
@@ -54,7 +54,7 @@ function draw(item: Item, live: boolean, writing?: string) {
     case "handoffs":
       return <HandoffsView handoffs={item} live={live} />;
     case "runs":
-      return <RunsLine pass={item} live={live} />;
+      return <RunsLine pass={item} live={live} output={writing} />;
     case "verdict":
       return <VerdictCard verdict={item.verdict} />;
     case "answered":

@@ -1,6 +1,6 @@
 /** A round's verdict: each check's ruling with its reason and evidence, unfolded where it fell short. */
 
-import { RULINGS } from "../../model/standing";
+import { RULINGS, remarks } from "../../model/standing";
 import type { CheckResult, Verdict } from "../../protocol";
 import { FileLink } from "../parts/file-link";
 import { Fold } from "../parts/fold";
@@ -37,6 +37,7 @@ function Ruling({ result }: { result: CheckResult }) {
       <span class="grow">
         <Phrase text={result.text} />
       </span>
+      <span class="remark attention">{remarks(result).join(", ")}</span>
     </>
   );
   const outcome = result.exitCode === undefined ? undefined : `Exit code ${result.exitCode}`;
@@ -44,7 +45,20 @@ function Ruling({ result }: { result: CheckResult }) {
     <Fold summary={summary} open={result.state !== "achieved"}>
       {result.reason && <Markdown text={result.reason} />}
       {result.path && <FileLink path={result.path} line={result.line} />}
+      {result.original && (
+        <>
+          <p class="muted">Before an appeal</p>
+          <Terminal
+            command={result.original.run}
+            outcome={result.original.expect && `Must print: ${result.original.expect}`}
+          />
+          <p class="muted">Since the appeal</p>
+        </>
+      )}
       {result.run && <Terminal command={result.run} output={result.output} outcome={outcome} />}
+      {result.evidence?.map((path) => (
+        <FileLink key={path} path={path} label={path.split(/[\\/]/).at(-1)} />
+      ))}
     </Fold>
   );
 }

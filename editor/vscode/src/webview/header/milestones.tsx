@@ -1,0 +1,39 @@
+/** The coordinator's plan. Folded, it names the milestone at hand, since a long plan would fill the head. */
+
+import type { Milestone } from "../../protocol";
+import { Fold } from "../parts/fold";
+import { Icon } from "../parts/icon";
+import { Phrase } from "../parts/phrase";
+
+export function Milestones({ milestones }: { milestones: readonly Milestone[] }) {
+  const next = milestones.find(({ done }) => !done);
+  const summary = (
+    <>
+      <span class="label">Plan</span>
+      <span class="grow clipped" title={next?.text}>
+        <Phrase text={next?.text ?? ""} />
+      </span>
+      <span class="muted">
+        {milestones.filter(({ done }) => done).length} of {milestones.length} done
+      </span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      <ol aria-label="Milestones">
+        {milestones.map(({ text, done }) => (
+          <li key={text} class="row">
+            {done ? (
+              <Icon name="check" tone="good" label="Done" />
+            ) : (
+              <Icon name="circle-large" tone="quiet" label="Open" />
+            )}
+            <span class="grow">
+              <Phrase text={text} />
+            </span>
+          </li>
+        ))}
+      </ol>
+    </Fold>
+  );
+}
