@@ -48,6 +48,9 @@ class Client:
                 return None
             raise
 
+    async def tasks(self) -> tuple[m.TaskSummary, ...]:
+        return (await self._call("flower/tasks", m.Empty(), m.TasksResult)).tasks
+
     async def state(self, task_id: str) -> m.StateResult:
         return await self._call("flower/state", m.TaskParams(task_id=task_id), m.StateResult)
 

@@ -55,6 +55,7 @@ class CheckResult(Record, frozen=True, kw_only=True):
     text: str
     reason: str | None = None
     run: str | None = None
+    expect: str | None = None
     exit_code: int | None = None
     output: str | None = None
     duration_s: float | None = None
@@ -129,7 +130,9 @@ def by_command(check: Check, run: CommandRun | None) -> CheckResult:
 def _result(
     check: Check, run: CommandRun | None, state: VerdictState | Literal["not_run"], reason: str | None
 ) -> CheckResult:
-    result = CheckResult(id=check.id, state=state, text=check.text, reason=reason, run=check.run)
+    result = CheckResult(
+        id=check.id, state=state, text=check.text, reason=reason, run=check.run, expect=check.expect
+    )
     shared = ("exit_code", "output", "duration_s", "flaky", "timed_out", "deferred", "evidence")
     return replace(result, **{name: getattr(run, name) for name in shared}) if run else result
 

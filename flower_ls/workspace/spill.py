@@ -22,7 +22,7 @@ if IFS= read -r -d '' -n {over} __text <"$__out"; then
   __file={folder}/command-$$-$RANDOM.txt
   command -p mkdir -p {folder} && command -p mv "$__out" "$__file" || __file=$__out
   command -p head -c {head} "$__file"
-  printf '\n[… The whole output is in %s …]\n' "$__file"
+  printf '\n[... The whole output is in %s ...]\n' "$__file"
   command -p tail -c {tail} "$__file"
 else
   printf %s "$__text"
@@ -47,7 +47,9 @@ class Spill:
     def shorten(self, text: str) -> str:
         if len(text) <= self.limit:
             return text
-        return f"{text[: self._head]}\n[… The whole output is in {self.save(text)} …]\n{text[-self._tail :]}"
+        return (
+            f"{text[: self._head]}\n[... The whole output is in {self.save(text)} ...]\n{text[-self._tail :]}"
+        )
 
     def shell_script(self, bash: str, scratch: Path) -> str:
         """A script that runs its argument as a command, and shortens the output in the same way."""

@@ -22,6 +22,11 @@ async def test_detach_status_and_stop(cli, model):
     [stopped] = (await cli.run("stop", "--json")).notifications
     assert (stopped["status"], stopped["reason"]) == ("stopped", "user")
 
+    model.script["worker"] = (held := Held(BRIEF))
+    await cli.run("Mend the typo", "--quick", "--detach")
+    await held.reached()
+    assert "Stopped the quick edit: Mend the typo" in (await cli.run("stop")).out
+
 
 async def test_a_closed_terminal_detaches_and_another_client_may_answer_first(cli, model):
     model.script = task(clarifier=[ASK, BRIEF])

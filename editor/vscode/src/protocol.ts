@@ -72,6 +72,7 @@ export interface CheckResult {
   text: string;
   reason?: string;
   run?: string;
+  expect?: string;
   exitCode?: number;
   output?: string;
   durationS?: number;

@@ -20,7 +20,7 @@ from flower_ls.cli.views import summary
 @click.command(short_help="Stop the task; it can be resumed.")
 @flags.common
 def stop(**given: Any) -> Exit:
-    """Stop the current task and its processes. Running flower-ls again resumes it.
+    """Stop the current task, any quick edit, and their processes. Running flower-ls resumes the task.
 
     With --json the output is what `status --json` gives afterwards.
     """
@@ -31,15 +31,19 @@ async def _stop(order: Order) -> Exit:
     screen = screen_for(order)
     async with connect(order.place, screen.warn) as connection:
         client = Client(connection)
+        quick_edits = [task for task in await client.tasks() if task.archived and is_live(task)]
+        for task in quick_edits:
+            await client.stop(task.task_id)
+            screen.say(f"Stopped the quick edit: {task.title}")
         state = await client.current()
-        if state is None:
-            screen.say(f"Nothing to stop: there is no task in {order.place.workspace}.")
-        elif is_live(state):
+        if state and is_live(state):
             await client.stop(state.task_id)
             state = await client.state(state.task_id)
             screen.show([*summary.banner(state), *summary.next_steps(state, order.program)])
-        else:
+        elif state and not quick_edits:
             screen.say(f"Nothing to stop: the task is not running ({summary.status(state)}).")
+        elif not quick_edits:
+            screen.say(f"Nothing to stop: there is no task in {order.place.workspace}.")
     if order.json:
         Screen(sys.stdout).json(msgspec.to_builtins(state))
     return Exit.OK

@@ -128,7 +128,8 @@ def _row(result: CheckResult, verbose: bool) -> Iterator[Line]:
     with_output = result.output is not None and (verbose or not achieved)
     if result.original:
         yield from _command(result.original, _UNDER_TEXT, "before an appeal: ")
-        yield from _exactly(result.run or "", _UNDER_TEXT, "since the appeal: ")
+        since = Command(run=result.run or "", expect=result.expect)
+        yield from _command(since, _UNDER_TEXT, "since the appeal: ")
     elif result.run and with_output:
         yield line(result.run, lead=("$ ", "dim"), indent=_UNDER_TEXT, style="cyan")
     if with_output:

@@ -52,7 +52,7 @@ function Ruling({ result }: { result: CheckResult }) {
             command={result.original.run}
             outcome={result.original.expect && `Must print: ${result.original.expect}`}
           />
-          <p class="muted">Since the appeal</p>
+          <p class="muted">Since the appeal{result.expect && `, it must print: ${result.expect}`}</p>
         </>
       )}
       {result.run && <Terminal command={result.run} output={result.output} outcome={outcome} />}
