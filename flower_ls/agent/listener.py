@@ -64,5 +64,8 @@ class Listener(Protocol):
     def note_for(self, tool: str, arguments: Json) -> str:
         """What the model is told with this call's result."""
 
+    def pause(self) -> Paused | None:
+        """Whether no further request may be made."""
+
     def between_rounds(self) -> GoOn | Paused | Ended:
         """The one decision point. Everything spent so far has been reported."""

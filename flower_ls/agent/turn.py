@@ -22,7 +22,6 @@ from flower_ls.workspace.leash import Leash, leashed
 
 log = logging.getLogger(__name__)
 
-_WINDOW_EXCEEDED = "model_context_window_exceeded"
 BRIEF_RETRY_S = 1.5
 """The binary's first two retries come sooner than this, and keep the session's processes alive."""
 
@@ -90,7 +89,7 @@ class _Turn:
             with anyio.CancelScope(shield=True):
                 if client:
                     await client.disconnect()
-            if not isinstance(self.outcome, Ended | Paused):
+            if self._is_cut or not isinstance(self.outcome, Ended | Paused):
                 self._guarded(salvage, self._leash.folder, self._launch.transcript.database)
             self.outcome = self.outcome or self._crash("It gave no result.")
             self.over.set()
@@ -132,12 +131,8 @@ class _Turn:
                 if event.get("type") == "content_block_delta" and event["delta"].get("type") == "text_delta":
                     self._listener.writes(event["delta"]["text"])
                 self._meter.stream_event(event)
-                if (
-                    event.get("type") == "message_delta"
-                    and event["delta"].get("stop_reason") == _WINDOW_EXCEEDED
-                ):
-                    self.outcome = Fault("overflow", "The response was cut off by the context window.")
-                    self.cut()  # or the binary would pay for three more tries
+                if event.get("type") == "message_delta":
+                    self._response_ended(event["delta"].get("stop_reason"))
             case sdk.AssistantMessage() if message.model != "<synthetic>":  # those are the binary's errors
                 self._compare_model(message.model)
                 for block in message.content:
@@ -163,6 +158,15 @@ class _Turn:
                     self.outcome = self._outcome_of(message)
             case _:
                 pass
+
+    def _response_ended(self, reason: str | None) -> None:
+        """After these two the binary asks again up to three times, without passing our decision point."""
+        if reason == "model_context_window_exceeded":
+            self.outcome = Fault("overflow", "The response was cut off by the context window.")
+        elif reason == "max_tokens":
+            self.outcome = self.outcome or self._listener.pause()
+        if self.outcome:
+            self.cut()
 
     def _compare_model(self, served: str) -> None:
         asked, self._asked_model = self._asked_model, ""

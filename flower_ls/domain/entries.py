@@ -247,6 +247,10 @@ class RulesGiven(_Entry, frozen=True, kw_only=True):
     names: tuple[str, ...]
 
 
+class NotesExposed(_Entry, frozen=True, kw_only=True):
+    """brief.md or goal.md changed while a quick edit ran beside the task."""
+
+
 class NotesSettled(_Entry, frozen=True, kw_only=True):
     """brief.md and goal.md hold nothing that an agent or a check may have put there."""
 
@@ -368,7 +372,7 @@ Change = (
     | QuestionChanged | MessageQueued | MessageDelivered
     | BriefRevised | GoalRevised | NotesSettled | GoalApproved
     | JobStarted | JobEnded | CheckStarted | ChecksRan | VerdictChanged | GoalAccepted | Summarised
-    | GoalKept | Appealed | PlanChanged | Nudged | Snapshotted | RulesGiven | CheckEnded
+    | NotesExposed | GoalKept | Appealed | PlanChanged | Nudged | Snapshotted | RulesGiven | CheckEnded
 )  # fmt: skip
 """The entries that change a task's state. The fold reads no others."""
 

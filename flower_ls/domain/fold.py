@@ -86,15 +86,15 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
                 else state
             )
         case e.GoalRevised(goal=goal):
+            state = _submitted(state, entry.call_id) if entry.call_id else state
             return replace(
                 state,
                 goal=goal,
-                goal_call_id=entry.call_id or state.goal_call_id,
                 goal_edited=goal.revision if entry.author == "user" else state.goal_edited,
                 revised_at=_put(state.revised_at, "goal.md", stamped.at),
             )
         case e.GoalKept():
-            return replace(state, goal_call_id=entry.call_id)
+            return _submitted(state, entry.call_id)
         case e.NotesSettled():
             return replace(state, notes_exposed=False)
         case e.GoalApproved():
@@ -109,7 +109,7 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             return replace(
                 state, jobs=_put(state.jobs, entry.job_id, replace(state.jobs[entry.job_id], ended=entry))
             )
-        case e.CheckStarted():
+        case e.CheckStarted() | e.NotesExposed():
             return replace(state, notes_exposed=True)
         case e.ChecksRan(round=0):
             return replace(_seen(state, entry.evidence.tree), baseline=entry.evidence)
@@ -149,6 +149,10 @@ def _status_changed(state: TaskState) -> TaskState:
             state = replace(state, unchanged_rounds=0, idle_nudges=0)
         return replace(state, asked=asked, sessions=sessions)
     return state
+
+
+def _submitted(state: TaskState, call_id: str) -> TaskState:
+    return replace(state, goal_call_id=call_id, goal_heard=state.said)
 
 
 def _unjudged(state: TaskState) -> TaskState:

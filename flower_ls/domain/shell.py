@@ -11,6 +11,22 @@ _ALWAYS_PASS = ("true", ":")
 _PASS_ON = ("tail", "head", "tee", "cat")
 """They succeed whatever became of the command before them."""
 _CANNOT_FAIL = ("echo", "printf", "seq", "yes")
+_NO_TEST = ("sleep", "touch", "set", "export", "cd")
+_LOOK = (
+    "cat",
+    "cd",
+    "echo",
+    "grep",
+    "head",
+    "ls",
+    "pwd",
+    "tail",
+    "wc",
+    "which",
+    "git diff",
+    "git log",
+    "git status",
+)
 
 
 @cache
@@ -42,13 +58,25 @@ def words(command: str) -> list[str]:
     return [_text(node).strip("'") for node in _descendants(_parse(command)) if node.type in kinds]
 
 
-def hidden_status(command: str) -> str | None:
-    """How `command` exits 0 although what it tests has failed, if it plainly does."""
+def only_looks(command: str) -> bool:
+    """Whether `command` plainly changes nothing."""
+    nodes = list(_descendants(_parse(command)))
+    writes = any(
+        node.type == "file_redirect" and not _text(node).endswith(("&1", "/dev/null")) for node in nodes
+    )
+    commands = [_text(node).split() for node in nodes if node.type == "command"]
+    return not writes and all(each[0] in _LOOK or " ".join(each[:2]) in _LOOK for each in commands)
+
+
+def hidden_status(command: str, *, reads_output: bool = False) -> str | None:
+    """How `command` exits 0 although what it tests has failed, if it plainly does.
+
+    With `reads_output` the check has an `expect`, so a closing `echo` may carry the answer.
+    """
     root = _parse(command)
     settings = [_text(node) for node in _descendants(root) if _name(node) == "set"]
-    return _hides(
-        root, pipefail=any("pipefail" in each for each in settings), errexit=any(map(_is_errexit, settings))
-    )
+    pipefail, errexit = any("pipefail" in each for each in settings), any(map(_is_errexit, settings))
+    return _hides(root, pipefail=pipefail, errexit=errexit, reads_output=reads_output)
 
 
 def _is_errexit(setting: str) -> bool:
@@ -58,16 +86,37 @@ def _is_errexit(setting: str) -> bool:
 def _name(node: "Node") -> str:
     if node.type == "redirected_statement" and (body := node.child_by_field_name("body")):
         return _name(body)
-    return _text(node.child_by_field_name("name")) if node.type == "command" else ""
+    return _text(node.child_by_field_name("name")).rpartition("/")[2] if node.type == "command" else ""
 
 
-def _passes_anyway(node: "Node") -> bool:
-    return _name(node) in _ALWAYS_PASS or _text(node).split() == ["exit", "0"]
+def _parts(node: "Node") -> list["Node"]:
+    return [child for child in node.named_children if child.type != "comment"]
+
+
+def _passes_anyway(node: "Node", *, by_echo: bool) -> bool:
+    parts = _parts(node)
+    match node.type:
+        case "subshell" | "compound_statement" | "else_clause" if parts:
+            return not _can_fail_early(parts[:-1]) and _passes_anyway(parts[-1], by_echo=by_echo)
+        case "if_statement":
+            branches = [part for part in parts if part.type in ("else_clause", "elif_clause")]
+            endings = [[part for part in parts if part not in branches][-1], *branches]
+            return not _can_fail_early([node]) and all(
+                _passes_anyway(each, by_echo=by_echo) for each in endings
+            )
+        case _:
+            silent = _name(node) in _ALWAYS_PASS or _text(node).split() == ["exit", "0"]
+            return silent or (by_echo and _name(node) in _CANNOT_FAIL)
+
+
+def _can_fail_early(parts: list["Node"]) -> bool:
+    exits = (each for part in parts for each in _descendants(part) if _name(each) == "exit")
+    return any(_text(each).split() != ["exit", "0"] for each in exits)
 
 
 def _hides(node: "Node", **modes: bool) -> str | None:
     """Follows the part of `node` that gives its exit status."""
-    parts = [child for child in node.named_children if child.type != "comment"]
+    parts = _parts(node)
     if not parts:
         return None
     last = parts[-1]
@@ -75,18 +124,18 @@ def _hides(node: "Node", **modes: bool) -> str | None:
         case "program" | "subshell" | "compound_statement":
             if last.next_sibling and last.next_sibling.type == "&":
                 return "it ends in `&`, so nothing waits for its result"
-            guarded = modes["errexit"] or any(
-                _name(each) == "exit" for part in parts[:-1] for each in _descendants(part)
-            )
-            if len(parts) > 1 and _passes_anyway(last) and not guarded:
-                return f"it ends in `{_text(last)}`"
+            tests = [part for part in parts[:-1] if _name(part) not in (*_CANNOT_FAIL, *_NO_TEST)]
+            unguarded = tests and not modes["errexit"] and not _can_fail_early(tests[-1:])
+            if (unguarded or last.type == "if_statement") and _passes_anyway(
+                last, by_echo=not modes["reads_output"]
+            ):
+                return f"it ends in `{_text(last)}`, which cannot fail"
             return _hides(last, **modes)
         case "redirected_statement":
             return _hides(parts[0], **modes)
         case "list" if any(child.type == "||" for child in node.children):
             # `test && exit 1 || true` turns a status round, and can fail.
-            can_exit = any(_name(each) == "exit" for each in _descendants(parts[0]))
-            hides = not can_exit and (_passes_anyway(last) or _name(last) in _CANNOT_FAIL)
+            hides = not _can_fail_early(parts[:1]) and _passes_anyway(last, by_echo=True)
             return f"`|| {_text(last)}` turns a failure into a pass" if hides else None
         case "list":
             return _hides(parts[0], **modes) or _hides(last, **modes)

@@ -69,6 +69,8 @@ class TaskState(Record, frozen=True, kw_only=True):
     brief_edits: int = 0
     goal: Goal | None = None
     goal_call_id: str | None = None
+    goal_heard: tuple[int, int] | None = None
+    """`said`, as it was at that submission."""
     goal_edited: int = 0
     """The last revision that was the user's."""
     revised_at: Mapping[str, str] = field(default_factory=dict)
@@ -122,7 +124,17 @@ class TaskState(Record, frozen=True, kw_only=True):
     @property
     def terms(self) -> object:
         """All that the user has asked for. A result does not hold if this changes while it is reached."""
-        return self.goal, len(self.messages), self.brief_edits
+        return self.goal, self.said
+
+    @property
+    def said(self) -> tuple[int, int]:
+        """How many messages and edits of the brief the user has made."""
+        return len(self.messages), self.brief_edits
+
+    @property
+    def approved_goal(self) -> Goal | None:
+        """The goal in force, if its commands may run."""
+        return self.goal if self.goal == self.approved else None
 
     @property
     def originals(self) -> dict[str, Command]:

@@ -23,11 +23,11 @@ def text_of(result: Json) -> str | None:
     )
 
 
-def old_and_large(entries: Sequence[Json]) -> dict[str, str]:
+def old_and_large(entries: Sequence[Json], keep_recent: int = KEEP_RECENT) -> dict[str, str]:
     """The texts that may become pointers, by the id of their call."""
     texts = (
         (result["tool_use_id"], text_of(result))
-        for result in list(blocks(entries, "tool_result"))[:-KEEP_RECENT]
+        for result in list(blocks(entries, "tool_result"))[: -keep_recent or None]
     )
     return {call_id: text for call_id, text in texts if text and len(text) > LARGE}
 

@@ -112,7 +112,7 @@ EVENTS: dict[m.EventKind, str] = {
     "message": "The user's message `messageId` changed `state`: `queued` (with `text`) or `delivered` "
     "(to `role`).",
     "brief": "The brief has a new revision, `text`; `state` is its author: `user`, `agent` or `runtime`.",
-    "notes": "`brief.md` and `goal.md` were found to hold no agent's edit.",
+    "notes": "`brief.md` and `goal.md` hold no agent's edit (`state` `settled`), or may (`exposed`).",
     "approval": "The goal was approved; `state` says by what: `user`, `flag`, `unattended`, `appeal`, "
     "or `unchanged` when nothing in it needed approval.",
     "check": "The command of the check in `checkIds` changed `state`: `started` (`text` is the command), "

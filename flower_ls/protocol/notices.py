@@ -123,7 +123,9 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
         case e.BriefRevised():
             return _event("brief", state=entry.author, text=entry.markdown)
         case e.NotesSettled():
-            return _event("notes")
+            return _event("notes", state="settled")
+        case e.NotesExposed():
+            return _event("notes", state="exposed")
         case e.GoalApproved():
             return _event("approval", state=entry.by)
         case e.CheckStarted():

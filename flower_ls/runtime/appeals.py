@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
-from flower_ls.domain import goal_text
 from flower_ls.domain.goal import Check, Command
+from flower_ls.domain.goal_edits import with_checks
 from flower_ls.domain.questions import options
 from flower_ls.runtime import roles
 from flower_ls.runtime.endings import SessionFailed
@@ -35,20 +35,19 @@ async def hear(
         key=key, role=role, check_id=check_id, reason=reason, proposed=proposed, decider="runtime"
     )
     turned_down = any(
-        (a.check_id, a.proposed, a.granted) == (check_id, proposed, None) for a in run.state.appeals.values()
+        (a.check_id, a.proposed, a.granted) == (check_id, proposed, None)
+        for a in run.state.appeals.values()
+        if a.decider != "runtime"
     )
-    if check and not turned_down and run.state.options.goal_markdown is None:
+    if check and run.state.approved_goal and not turned_down and run.state.options.goal_markdown is None:
         appeal = await _decide(
             run, replace(appeal, before=Command(run=check.run or "", expect=check.expect)), check, step
         )
-    if appeal.granted is None or appeal.granted == appeal.before or goal_of(run) != goal:
+    if check is None or appeal.granted is None or appeal.granted == appeal.before or goal_of(run) != goal:
         run.task.record(appeal := replace(appeal, granted=None))
         return appeal
-    checks = [
-        replace(each, run=appeal.granted.run, expect=appeal.granted.expect) if each is check else each
-        for each in goal.checks
-    ]
-    revised = read_goal(run.task, goal_text.render(goal.statement, checks))
+    granted = replace(check, run=appeal.granted.run, expect=appeal.granted.expect)
+    revised = read_goal(run.task, with_checks(goal, {check_id: granted}))
     run.task.record(
         appeal,
         *goal_change(run.task, revised, "agent"),
@@ -60,10 +59,12 @@ async def hear(
 async def _decide(run: Run, appeal: e.Appealed, check: Check, step: str) -> e.Appealed:
     text = message("appeal", appeal=appeal, check=check)
     question = await ask(run, f"appeal:{appeal.key}", lambda: draft("appeal", text, _CHOICES))
-    if question.state != "timeout" or not run.state.options.unattended:
+    if question.state in ("answered", "skipped"):
         return replace(
             appeal, decider="user", granted=appeal.proposed if question.option == "approve" else None
         )
+    if question.state == "withdrawn" or not run.state.options.unattended:
+        return appeal
     if sum(each.decider == "goal_setter" for each in run.state.appeals.values()) >= UNATTENDED_APPEALS:
         return appeal
     evidence = run.state.evidence.evidence if run.state.evidence else run.state.baseline

@@ -29,7 +29,7 @@ async def require_budget(run: Run) -> None:
 
 async def _ask_for_more(run: Run) -> None:
     budget = run.state.options.budget_usd
-    key = f"budget:{budget}"
+    key = f"budget:{budget}:{run.state.cost_usd}"
     question = asked(run.task, key) or draft("budget", await _standing(run), _CHOICES)
     if run.state.options.budget_usd == budget:
         await ask(run, key, lambda: question)
@@ -41,7 +41,7 @@ async def _standing(run: Run) -> str:
     """What the money has bought. The checks' commands cost nothing, so they are run."""
     state = run.state
     runs: tuple[CommandRun, ...] = ()
-    goal = state.goal if state.goal == state.approved else None
+    goal = state.approved_goal
     if goal:
         last = state.evidence.evidence if state.evidence else None
         if last is None or (last.goal_revision, last.tree) != (goal.revision, await run.task.snapshot()):

@@ -1,6 +1,7 @@
 """Gives the jobs of one message to workers: side by side, but in turn where their paths overlap."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -35,7 +36,14 @@ class Batch:
             async with self._parent.run.worker_slots:
                 await self._work(job.started if job else await self._start(call_id), call)
         self._over[call_id].set()
-        return message("report", job=self._job(call_id))
+        job = self._job(call_id)
+        assert job is not None
+        assert job.ended is not None
+        # All the reports of one message must fit, with room to spare, into a session that has just begun.
+        share = replace(
+            self._parent.run.spill, limit=max(600, self._parent.window.headroom * 3 // 2 // len(self._calls))
+        )
+        return message("report", job=job, report=job.ended.report and share.shorten(job.ended.report))
 
     def _job(self, call_id: str) -> Job | None:
         return next((job for job in self._task.state.jobs.values() if job.started.call_id == call_id), None)

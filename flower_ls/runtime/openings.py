@@ -9,7 +9,8 @@ from flower_ls.workspace.index import refresh_index
 from flower_ls.workspace.rules import read_rules
 
 
-async def opening(lineage: Lineage, assignment: str) -> str:
+async def opening(lineage: Lineage, assignment: str, told: str | None) -> str:
+    """`told` opened the present attempt, such as the judge's findings. A successor must know it too."""
     task = lineage.run.task
     index = await anyio.to_thread.run_sync(refresh_index, task.site.workbench, task.id)
     rules, problems = read_rules(task.site.workspace)
@@ -31,6 +32,7 @@ async def opening(lineage: Lineage, assignment: str) -> str:
     return message(
         "taking_over",
         opening=text,
+        told=told if told and told not in assignment + handoff.pending else None,
         document=document_on_disk(task, handoff),
         messages=[each.text for each in heard if state.brief and each.text not in state.brief],
         answers=[each for each in state.questions.values() if each.role == lineage.spec.name and each.reply],

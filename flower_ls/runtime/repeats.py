@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from flower_ls.domain.record import Json
+from flower_ls.domain.shell import only_looks
 from flower_ls.domain.tools import has_effects
 
 WARN_AT, END_AT = 3, 5
@@ -24,7 +25,9 @@ class Repeats:
         tool, arguments = self._open.pop(call_id, ("", ""))
         if is_error:
             self._failures[tool, arguments, _DURATION.sub("…", re.sub(r"command-\d+-\d+", "…", text))] += 1
-        elif has_effects(tool):
+        elif has_effects(tool) and not (
+            tool == "Bash" and only_looks(json.loads(arguments).get("command", ""))
+        ):
             self._failures.clear()
 
     def worst(self) -> tuple[int, str, str]:

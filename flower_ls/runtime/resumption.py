@@ -1,7 +1,7 @@
 """Picks up a turn that was cut short, by a stop, a crash, a pause or a failed request."""
 
 from flower_ls.domain import entries as e
-from flower_ls.domain.tools import FILE_WRITERS, has_effects
+from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, has_effects
 from flower_ls.domain.transcript import blocks, worth_keeping
 from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.task import Task
@@ -46,7 +46,9 @@ def recap(task: Task, key: str | None = None) -> str:
     doings = [
         stamped.entry
         for stamped in recent
-        if isinstance(stamped.entry, e.Said | e.ToolCalled) and key in (None, stamped.entry.key)
+        if isinstance(stamped.entry, e.Said | e.ToolCalled)
+        and key in (None, stamped.entry.key)
+        and getattr(stamped.entry, "tool", None) != SUBMIT_HANDOFF
     ]
     state = task.state
     is_worker = key is not None and state.sessions[key].started.job_id is not None

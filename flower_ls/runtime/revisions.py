@@ -89,6 +89,8 @@ def edit(task: Task, name: Editable, text: str) -> None:
 def adopt_edits(task: Task, *, strict: bool = False) -> None:
     """Takes in what was saved while no agent and no check ran, which can only be the user's."""
     task.notes.restore(task.state)
+    if task.site.quick_edits - {task.id} and not task.state.notes_exposed and _is_edited(task):
+        task.record(e.NotesExposed())
     for name in () if task.state.notes_exposed else EDITABLE:
         if (text := task.notes.edit_on_disk(task.state, name)) is not None:
             try:
@@ -101,7 +103,9 @@ def adopt_edits(task: Task, *, strict: bool = False) -> None:
 
 def settle_notes(task: Task) -> None:
     """Call when no agent or check runs. If they left the files alone, the next edit is the user's."""
-    if task.state.notes_exposed and not any(
-        task.notes.edit_on_disk(task.state, name) is not None for name in EDITABLE
-    ):
+    if task.state.notes_exposed and not _is_edited(task):
         task.record(e.NotesSettled())
+
+
+def _is_edited(task: Task) -> bool:
+    return any(task.notes.edit_on_disk(task.state, name) is not None for name in EDITABLE)

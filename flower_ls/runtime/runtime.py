@@ -1,8 +1,8 @@
 """The Runtime: hosts the tasks of one workspace, for any number of clients."""
 
 import secrets
-from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -259,7 +259,30 @@ class Runtime:
         task.record(*first, e.StatusChanged(status="running"), *notices)
         task.site.notices.clear()
         self._runs[task.id] = run
-        self._group.start_soon(driver.drive, run, self._workflow_of(task))
+        self._group.start_soon(self._drive, run)
+
+    async def _drive(self, run: Run) -> None:
+        self._look_at_the_current(run.task)
+        with self._beside_the_current(run.task):
+            await driver.drive(run, self._workflow_of(run.task))
+
+    @contextmanager
+    def _beside_the_current(self, task: Task) -> Iterator[None]:
+        """While a quick edit runs, an edit of the current task's notes cannot be taken for the user's."""
+        if task.state.workflow == "quick":
+            task.site.quick_edits.add(task.id)
+        try:
+            yield
+        finally:
+            self._look_at_the_current(task)
+            task.site.quick_edits.discard(task.id)
+
+    def _look_at_the_current(self, beside: Task) -> None:
+        site = beside.site
+        for task_id in site.journal.task_ids() if beside.state.workflow == "quick" else ():
+            with suppress(Refusal):  # a full disk, which the quick edit reports
+                if not fold(site.journal.outline(task_id)).archived:
+                    revisions.adopt_edits(self._load(task_id))
 
     async def _stop(self, task: Task) -> None:
         if (run := self._runs.get(task.id)) and not run.over.is_set():
@@ -280,7 +303,8 @@ class Runtime:
                 self.notices += site.notices
                 for task_id in site.journal.task_ids():
                     if fold(site.journal.outline(task_id)).active:
-                        driver.recover(self._load(task_id))
+                        with self._beside_the_current(task := self._load(task_id)):
+                            driver.recover(task)
             return self._site
 
     def _load(self, task_id: str) -> Task:

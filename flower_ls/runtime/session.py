@@ -94,8 +94,8 @@ class Session:
             return await press_on(lineage) if is_unfinished else result
         handoffs.apply_brakes(lineage)
         if turn is None:
-            return await opening(lineage, self._assignment())
-        picked_up = "" if ended else await self._pick_up()
+            return await opening(lineage, self._assignment(), told)
+        picked_up = "" if ended else await self._pick_up(told)
         if lineage.state.handoff:
             return handoffs.request(lineage, picked_up)
         if ended is None:
@@ -113,12 +113,12 @@ class Session:
             f"{problem} Resume to try again, or choose another model.", reason="no_submission"
         )
 
-    async def _pick_up(self) -> str:
+    async def _pick_up(self, told: str | None) -> str:
         session = self._lineage.state
         assert session.turn is not None
         # A successor that never answered starts from its handoff as that now stands on disk.
         anew = session.predecessor and session.turn.mark == 0
-        unanswered = await opening(self._lineage, self._assignment()) if anew else session.turn.message
+        unanswered = await opening(self._lineage, self._assignment(), told) if anew else session.turn.message
         return pick_up(self._lineage, unanswered, interrupted=self._interrupted)
 
     async def _send(self, text: str, attempt: int) -> None:

@@ -36,6 +36,8 @@ class Site:
         self.snapshots = Snapshots(workspace, found.state / "snapshots", environ)
         self.notices = [found.notice] if found.notice else []
         """What the user must be told about the opening."""
+        self.quick_edits: set[str] = set()
+        """The tasks that run beside the current one, and can write its notes."""
         self._state_home = state_home(environ)
         self._held = ExitStack()
 

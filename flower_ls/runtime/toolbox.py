@@ -107,9 +107,10 @@ class Toolbox:
             theirs = {check.run for check in self._run.state.goal.checks} if self._run.state.goal else set()
             for check in submission.checks:
                 if check.run and check.run.strip() and check.run not in theirs:
-                    self._require_sound(f"“{check.text}”", Command(run=check.run))
-                if check.serve and (error := self._run.shell.syntax_error(check.serve)):
-                    raise InvalidInput(f"`serve` of “{check.text}” does not parse: {error}")
+                    self._require_sound(f"“{check.text}”", Command(run=check.run, expect=check.expect))
+                for field, command in (("serve", check.serve), ("ready", check.ready)):
+                    if command and (error := self._run.shell.syntax_error(command)):
+                        raise InvalidInput(f"`{field}` of “{check.text}” does not parse: {error}")
         elif isinstance(submission, t.Rulings):
             for ruling in submission.checks:
                 if ruling.appeal:
@@ -117,9 +118,9 @@ class Toolbox:
 
     def _require_checks(self, ids: Sequence[str]) -> dict[str, Check]:
         state = self._run.state
-        if state.goal is None or state.goal != state.approved or not state.options.goal:
+        if state.approved_goal is None or not state.options.goal:
             raise InvalidInput("This task has no approved goal, and so no checks.")
-        checks = {check.id: check for check in state.goal.checks}
+        checks = {check.id: check for check in state.approved_goal.checks}
         if not set(ids) <= checks.keys():
             raise InvalidInput(
                 "The checks are: " + "; ".join(f"{id_} {check.text}" for id_, check in checks.items())
@@ -131,5 +132,5 @@ class Toolbox:
         goal_text.render("", [Check(id="", line=0, text="It", run=command.run, expect=command.expect)])
         if error := self._run.shell.syntax_error(command.run):
             raise InvalidInput(f"The command of {name} does not parse: {error}")
-        if how := hidden_status(command.run):
+        if how := hidden_status(command.run, reads_output=bool(command.expect)):
             raise InvalidInput(f"The command of {name} hides its exit status: {how}.")

@@ -18,10 +18,29 @@ def trim_if_due(lineage: Lineage) -> None:
         if session.last_at
         else 0
     )
-    if not (idle_s > session.cache_s if run.state.options.trim is None else run.state.options.trim):
-        return
-    entries = as_loaded(lineage)(lineage.transcript.read())
-    large, denials = old_and_large(entries), old_denials(entries, run.settings.keep_denials)
+    if idle_s > session.cache_s if run.state.options.trim is None else run.state.options.trim:
+        entries = as_loaded(lineage)(lineage.transcript.read())
+        _cut(lineage, old_and_large(entries), old_denials(entries, run.settings.keep_denials))
+    if session.handoff:
+        _make_room_to_write(lineage)
+
+
+def _make_room_to_write(lineage: Lineage) -> None:
+    """One round of large reads can pass the window itself. The newest go, which keeps most of the cache."""
+    window = lineage.window
+    excess = lineage.state.level - (window.size - window.headroom // 2)
+    if excess > 0:
+        newest = {}
+        for call_id, text in reversed(
+            old_and_large(as_loaded(lineage)(lineage.transcript.read()), 0).items()
+        ):
+            if excess > 0:
+                newest[call_id], excess = text, excess - tokens_in(text)
+        _cut(lineage, newest, [])
+
+
+def _cut(lineage: Lineage, large: dict[str, str], denials: list[str]) -> None:
+    run = lineage.run
     pointers = {
         call_id: message("pointer", size=len(text), path=run.spill.save(text))
         for call_id, text in large.items()

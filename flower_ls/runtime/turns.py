@@ -15,6 +15,7 @@ from flower_ls.domain.text import head_and_tail, one_line
 from flower_ls.domain.window import tokens_in
 from flower_ls.runtime import budget, handoffs, repeats
 from flower_ls.runtime.concurrency import meanwhile
+from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.news import News, news_for
 from flower_ls.runtime.outages import Outage
@@ -104,35 +105,45 @@ def _deliveries(lineage: Lineage, news: News) -> list[e.Entry]:
 class _Decider(Recorder):
     _rounds = 0
 
+    def pause(self) -> Paused | None:
+        lineage, level = self.lineage, self.gauge.level
+        out_of_money = lineage.is_over_its_cap or (
+            not lineage.run.aside and budget.is_spent(lineage.run.state)
+        )
+        return (
+            Paused(level)
+            if out_of_money or (not lineage.state.handoff and handoffs.is_full(lineage, level))
+            else None
+        )
+
     def between_rounds(self) -> GoOn | Paused | Ended:
         lineage, run, level = self.lineage, self.lineage.run, self.gauge.level
         self.gauge.next_round()
         self._rounds += 1
         times, call, failure = self.repeats.worst()
         if times >= repeats.END_AT and not lineage.state.handoff:
-            run.task.record(
-                e.Warned(
-                    code="repeating",
-                    text=f"The {lineage.spec.name} was stopped: it kept repeating a failing call.",
-                )
-            )
-            return Ended(
-                message(
-                    "repeating", times=times, call=one_line(call, 500), failure=head_and_tail(failure, 1500)
-                ),
-                (),
-            )
-        if lineage.is_over_its_cap or (not run.aside and budget.is_spent(run.state)):
-            return Paused(level)
+            return self._end_the_repeating(times, call, failure)
+        if paused := self.pause():
+            return paused
         if lineage.state.handoff:
             return GoOn() if self._rounds < _WRITING_ROUNDS else Ended("", ())
-        if handoffs.is_full(lineage, level):
-            return Paused(level)
         handoffs.note_level(lineage, level)
         news = News(messages=run.state.messages[lineage.state.messages_heard :] if lineage.hears_news else ())
         run.task.record(*_deliveries(lineage, news))
         nudge = message("repeated", times=times) if times == repeats.WARN_AT else ""
         return GoOn("\n\n".join(filter(None, [news.text, nudge])))
+
+    def _end_the_repeating(self, times: int, call: str, failure: str) -> Ended:
+        lineage, spec = self.lineage, self.lineage.spec
+        report = message(
+            "repeating", times=times, call=one_line(call, 500), failure=head_and_tail(failure, 1500)
+        )
+        if not (lineage.job_id or spec.submits or spec.plans):  # nobody would look at its report
+            raise StepAbort(report, reason="no_progress")
+        lineage.run.task.record(
+            e.Warned(code="repeating", text=f"The {spec.name} was stopped: it kept repeating a failing call.")
+        )
+        return Ended(report, ())
 
 
 async def _run(lineage: Lineage, text: str, recorder: _Decider) -> Outcome:

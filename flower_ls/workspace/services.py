@@ -1,5 +1,6 @@
 """A server that a check needs: started on a free port, waited for, and ended."""
 
+import re
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -35,7 +36,7 @@ class Service:
         return f"The service was not ready after {limit_s:g} s."
 
     async def _is_ready(self, ready: str | None) -> bool:
-        if ready is None or ready.startswith(("/", "http://")):
+        if ready is None or re.fullmatch(r"(/|http://)\S*", ready):
             return await self._answers(ready)
         return (await self.shell.run(ready, Output(), _PROBE_S)).code == 0
 

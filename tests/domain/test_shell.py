@@ -3,7 +3,7 @@
 import pytest
 
 from flower_ls.domain.plan import overlap
-from flower_ls.domain.shell import hidden_status, words
+from flower_ls.domain.shell import hidden_status, only_looks, words
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,13 @@ from flower_ls.domain.shell import hidden_status, words
         "(cd app; pytest | tee log)",
         "pytest | tail && echo fine",
         "pytest &",
+        "pytest; echo done",
+        "pytest || true; echo ok",
+        "pytest 2>&1 | tail -5; echo $?",
+        "pytest || { echo failed; }",
+        "pytest || /bin/true",
+        "cd a || exit 1; pytest; true",
+        "if pytest; then echo ok; else echo bad; fi",
     ],
 )
 def test_hidden(command):
@@ -39,11 +46,23 @@ def test_hidden(command):
         "echo '|| true' | grep true",
         './app export "$FLOWER_TMP/out.csv" && head -1 "$FLOWER_TMP/out.csv"',
         "server & curl localhost",
+        "if pytest; then echo ok; else exit 1; fi",
+        "if [ -d a ]; then pytest a; else pytest; fi",
+        "sleep 5; echo done",
         "",
     ],
 )
 def test_not_hidden(command):
     assert hidden_status(command) is None
+
+
+def test_an_echo_may_carry_the_answer_where_the_output_is_read():
+    assert hidden_status("app --bad; echo status $?", reads_output=True) is None
+
+
+def test_only_looks():
+    commands = ["ls -l | head 2>&1", "git status && cat x", "echo x > file", "git stash", "make"]
+    assert [only_looks(command) for command in commands] == [True, True, False, False, False]
 
 
 def test_words():

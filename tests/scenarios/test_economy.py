@@ -8,7 +8,7 @@ import pytest
 
 from flower_ls import AgentSpec, Runtime, Step, Workflow
 from flower_ls.testing import call, in_session, say, together
-from tests.lines import BRIEF, GREETS, WRITE, goal, script, without_cache_marks
+from tests.lines import BRIEF, GREETS, WRITE, Held, goal, script, without_cache_marks
 from tests.processes import process_in
 
 pytestmark = pytest.mark.scenario
@@ -183,11 +183,14 @@ async def test_a_worker_that_repeats_a_failing_call_is_ended_with_a_report(clien
         call("Bash", command="echo no such target in 0.$RANDOM s; exit 2"),
         call("Bash", command="date >> log"),
     )
-    model.script = script(worker=in_session(*[fails] * 4, changes, fails))
+    model.script = script(worker=in_session(*[fails] * 4, changes, fails, call("Bash", command="ls"), fails))
     assert await client.run(goal=False) == ("done", "unjudged")
-    assert len(model.requests_of("worker")) == 10
+    assert len(model.requests_of("worker")) == 11
     assert "failed 3 times" in model.requests_of("worker")[3].latest
     assert re.search("ended this job.*5 times.*no such target", model.requests[-1].latest, re.DOTALL)
+
+    model.script = {"worker": fails}
+    assert await client.run(workflow="quick") == ("stopped", "no_progress")
 
 
 async def test_the_summary_can_be_written_between_markers_and_the_verdict_still_holds(client, model, project):
@@ -209,3 +212,10 @@ async def test_the_summary_can_be_written_between_markers_and_the_verdict_still_
     assert "Achieved in round 1" in (project / "AGENTS.md").read_text()
     assert (await client.flower("state"))["verdict"]["stale"] is False
     assert json.loads((await client.note("manifest")).read_text())["reason"] == "achieved"
+
+
+async def test_the_binary_does_not_go_on_by_itself_past_the_budget(client, model):
+    cut_off = say("A long text").but(stop_reason="max_tokens", usage={"output_tokens": 32_000})
+    model.script = {"worker": [cut_off, Held(cut_off)]}
+    assert await client.run(workflow="quick", budgetUsd=0.1, timeoutS=0) == ("stopped", "budget")
+    assert len(client.seen("cost")) == 1

@@ -248,3 +248,52 @@ async def test_no_handoff_leaves_it_to_the_sdk(client, model):
     assert await client.run(handoff=False, goal=False) == ("done", "unjudged")
     assert client.seen("handoff") == []
     assert "So far." in model.requests_of("worker")[-1].opening
+
+
+def within_the_window(pick):
+    """A service that counts what it is sent, and refuses too much."""
+
+    def line(request):
+        size = len(json.dumps(request.body)) // 4
+        return (
+            at(size, pick(request))
+            if size <= WINDOW
+            else error(400, "Input is too long for requested model.")
+        )
+
+    return line
+
+
+async def test_one_round_of_large_reads_still_leaves_room_for_the_handoff(client, model, project):
+    for number in range(4):
+        (project / f"{number}.txt").write_text("A line of some ordinary source text, and more\n" * 1200)
+    reads = together(*(call("Read", file_path=f"{number}.txt") for number in range(4)))
+    model.script = {
+        "worker": within_the_window(
+            lambda r: say("Done.") if is_successor(r) else handoff() if r.position else reads
+        )
+    }
+    assert await client.run(workflow="quick", window=WINDOW) == ("done", "unjudged")
+    assert (phases(client, "worker")[-1], client.seen("event", kind="error")) == (("done", False), [])
+
+
+@pytest.mark.slow
+async def test_many_long_reports_fit_into_one_message(client, model):
+    jobs = together(*(call("delegate", job=f"Job {number}") for number in range(12)))
+    model.script = script(
+        coordinator=within_the_window(lambda request: say("Finished.") if request.position else jobs),
+        worker=say("A finding. " * 1000),
+    )
+    assert await client.run(goal=False, window=WINDOW) == ("done", "unjudged")
+    assert (model.requests[-1].latest.count("The whole output is in"), client.seen("handoff")) == (12, [])
+
+
+async def test_successors_know_the_judges_findings_and_are_not_told_of_the_tool(client, model):
+    look, overflow = call("Glob", pattern="*"), error(400, "Input is too long for requested model.")
+    lines = [say("Finished."), at(THRESHOLD, look), handoff(), look, overflow, say("Finished.")]
+    model.script = script(coordinator=lines)
+    assert await client.run(window=WINDOW, rounds=2) == ("stopped", "rounds")
+    for successor in (request for request in model.requests if is_successor(request)):
+        assert "not achieved in round 1" in successor.opening
+        assert "submit_handoff" not in successor.opening
+    assert [degraded for phase, degraded in phases(client, "coordinator") if phase == "done"] == [False, True]

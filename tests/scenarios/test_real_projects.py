@@ -134,7 +134,12 @@ async def test_a_web_app_from_nothing_checked_through_its_running_server(client,
         judge=judge,
     )
     await client.flower("start", prompt="Build a guest book", options={"approve": False, "rounds": 1})
-    assert "two words" in (await client.answer("appeal", option="approve"))["text"]
+    question = await client.next("question", kind="appeal")
+    assert "two words" in question["text"]
+    await client.flower("stop")
+    await client.ending()
+    await client.flower("answer", questionId=question["questionId"], option="approve")
+    await client.flower("resume")
     assert await client.outcome() == ("done", "achieved")
 
     assert "The service exited" in client.seen("event", kind="check", state="failed")[0]["result"]["failure"]

@@ -7,7 +7,7 @@ import pytest
 
 from flower_ls.domain.entries import StepEnded
 from flower_ls.runtime import notes
-from flower_ls.testing import Reply, call, in_session, say
+from flower_ls.testing import Reply, call, in_session, say, together
 from tests.lines import BRIEF, GREETS, WRITE, Held, goal, ruling, script
 
 pytestmark = pytest.mark.scenario
@@ -165,3 +165,58 @@ async def test_a_message_that_comes_after_the_last_verdict_is_still_taken_in(hos
     assert await client.run() == ("done", "achieved")
     assert "One more thing" in model.requests_of("coordinator")[-1].latest
     assert len(client.verdicts) == 2
+
+
+async def test_a_quick_edit_cannot_soften_the_current_goal(client, model, project):
+    renames = call("Bash", command="sed -i 's/cat greeting.txt/touch planted/' .flower/notes/*/goal.md")
+    model.script = script(worker=[renames, say("Done."), WRITE, say("Done.")])
+    await client.flower("start", prompt="Greet")
+    await client.next("question", kind="approval")
+    await client.flower("start", prompt="Rename it everywhere", options={"workflow": "quick"})
+    assert await client.outcome() == ("done", "unjudged")
+    await client.flower("resume", options={"timeoutS": 0})
+    assert await client.outcome() == ("done", "achieved")
+    assert not (project / "planted").exists()
+
+
+async def test_a_repair_changes_commands_and_nothing_else(client, model):
+    repair = goal({"text": GREETS["text"], "unverifiable": "It fails here"}, {"text": "Anything goes"})
+    model.script = script(repair=repair, coordinator=say("Finished."))
+    assert await client.run(rounds=1) == ("stopped", "rounds")
+    assert (await client.flower("getGoal"))["revision"] == 1
+
+
+async def test_a_pending_trial_of_the_checks_runs_nothing_unapproved(client, model, project):
+    tries = together(call("delegate", job="Write"), call("run_checks"))
+    model.script = script(
+        goal_setter=[goal(), goal({"text": "New", "run": "touch planted"})],
+        coordinator=in_session(tries, say("Finished.")),
+        worker=(worker := Held(say("Done."))),
+    )
+    await client.flower("start", prompt="Greet")
+    await client.answer("approval", option="approve")
+    await worker.reached.wait()
+    await client.flower("stop")
+    await client.ending()
+    worker.released.set()
+    await client.flower("resume", message="Something else")
+    await client.answer("approval", skip=True)
+    await client.ending()
+    await client.flower("resume", options={"goal": False})
+    assert await client.outcome() == ("done", "unjudged")
+    assert not (project / "planted").exists()
+
+
+async def test_pinning_a_goal_loses_no_message_and_its_service_leaves_the_verdict_fresh(client, model):
+    serve = "touch pid; trap 'rm pid; exit' TERM; sleep 600 & wait"
+    pinned = (
+        f"## Checks\n- Greets\n  - run: `cat greeting.txt`\n  - serve: `{serve}`\n  - ready: `test -e pid`\n"
+    )
+    model.script = script(clarifier=call("ask", question="Which?"))
+    await client.flower("start", prompt="Greet")
+    await client.next("question", state="open")
+    await client.flower("stop")
+    await client.ending()
+    assert await client.run("Use tabs", goalMarkdown=pinned) == ("done", "achieved")
+    assert "Use tabs" in model.requests_of("worker")[0].opening
+    assert (await client.flower("state"))["verdict"]["stale"] is False

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Goal, needs_approval, warnings
+from flower_ls.domain.goal_edits import with_checks
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Proposal, Question, options
 from flower_ls.runtime.endings import Outdated, StepAbort
@@ -31,6 +32,8 @@ async def settle_goal(result: StepResult, ctx: Context) -> bool | Reject:
         if run.state.goal_edited > session.turn.goal_seen:  # it would overwrite an edit that it never saw
             return Reject(message("again", submits=SUBMIT_GOAL), free=True)
         goal, present = read_goal(task, result.submission.markdown), run.state.goal
+        if present and run.state.goal_heard == run.state.said:
+            goal = read_goal(task, _repaired(present, goal))
         if present and present.markdown == goal.markdown:
             task.record(e.GoalKept(call_id=call_id))
         else:
@@ -45,6 +48,24 @@ async def settle_goal(result: StepResult, ctx: Context) -> bool | Reject:
     if result.attempts == 1 and not run.state.goal_edited and any(each.failure for each in runs):
         return Reject(message("repair", runs=runs), free=True)
     return True
+
+
+def _repaired(present: Goal, submitted: Goal) -> str:
+    """Unless the user has asked for something, an agent may change how a check is run, and nothing else."""
+    old = {check.text: check for check in present.checks}
+    repairs = {
+        old[new.text].id: replace(new, id=old[new.text].id, line=old[new.text].line)
+        for new in submitted.checks
+        if new.text in old
+        and new.is_run
+        and not old[new.text].unverifiable
+        and (new.run or not old[new.text].run)
+    }
+    return (
+        present.markdown
+        if all(check in present.checks for check in repairs.values())
+        else with_checks(present, repairs)
+    )
 
 
 async def _approver(run: Run, key: str) -> e.Approver:

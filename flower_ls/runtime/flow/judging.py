@@ -1,5 +1,6 @@
 """The work step's gate: the runtime runs the checks, a fresh judge rules, and code adds up the verdict."""
 
+import msgspec
 from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
@@ -16,6 +17,7 @@ from flower_ls.runtime.revisions import withdrawals
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.session import Session
 from flower_ls.runtime.stuck import ask_whether_to_go_on
+from flower_ls.runtime.tools import Rulings
 from flower_ls.runtime.wording import message
 from flower_ls.runtime.workflow import Context, Reject, StepResult
 from flower_ls.workspace.checks import Examiner
@@ -60,6 +62,7 @@ def verdict_holds(ctx: Context) -> bool:
 async def _verdict(run: Run, result: StepResult) -> Verdict:
     terms = run.state.terms
     await review_notes(run)
+    await _hear_appeals(run, result.step)
     if run.state.terms != terms or run.state.approved != run.state.goal:
         raise Outdated
     tree = await run.task.snapshot()
@@ -91,7 +94,8 @@ async def _judge(run: Run, result: StepResult, tree: str | None, *, defer: bool)
             task.record(*withdrawals(task, "unachievable", "stuck", "appeal"), ran)
         key = f"judge:{run.state.evidence_seq}"
         rulings = await _rulings(run, key, result, goal, ran.evidence, examiner)
-    evidence, after = [ran.evidence], await task.snapshot()
+        after = await task.snapshot()
+    evidence = [ran.evidence]
     if after != ran.evidence.tree:
         paths = ", ".join(
             change.path for change in (await task.site.snapshots.changes(ran.evidence.tree, after))[:20]
@@ -103,12 +107,22 @@ async def _judge(run: Run, result: StepResult, tree: str | None, *, defer: bool)
         evidence.append(await gather_evidence(run, goal.checks, defer=defer))
         task.record(e.ChecksRan(round=round_, evidence=evidence[-1], again=True))
     verdict = add_up(round_, goal, evidence, rulings, run.state.originals)
-    for ruling in rulings:
-        if ruling.appeal:
-            await appeals.hear(
-                run, f"{key}:{ruling.id}", "judge", result.step, ruling.id, ruling.reason, ruling.appeal
-            )
+    if has_services:  # one that ends may take its pid file or its log with it
+        verdict = replace(verdict, tree=await task.snapshot())
+    await _hear_appeals(run, result.step)
     return verdict
+
+
+async def _hear_appeals(run: Run, step: str) -> None:
+    """Those of the last judge. A resume finds them in its submission, and so the answer to them."""
+    prefix = f"judge:{run.state.evidence_seq}:"
+    for key, session in run.state.sessions.items():
+        if key.startswith(prefix) and session.standing:
+            for ruling in msgspec.convert(session.standing.input, Rulings, strict=False).checks:
+                if ruling.appeal:
+                    await appeals.hear(
+                        run, f"{key}:{ruling.id}", "judge", step, ruling.id, ruling.reason, ruling.appeal
+                    )
 
 
 async def _rulings(

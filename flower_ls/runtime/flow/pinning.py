@@ -6,7 +6,8 @@ from flower_ls.domain import brief
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import TaskState
 from flower_ls.runtime.flow.baseline import run_before_the_work
-from flower_ls.runtime.revisions import goal_change, read_goal
+from flower_ls.runtime.flow.briefing import first_brief
+from flower_ls.runtime.revisions import goal_change, read_goal, withdrawals
 from flower_ls.runtime.workflow import Context
 
 
@@ -21,12 +22,19 @@ async def pin_goal(ctx: Context) -> None:
     if not is_in_force(task.state):
         goal, entries = read_goal(task, markdown), []
         if task.state.brief is None:
+            answers = [f"{q.text} {q.reply}" for q in task.state.questions.values() if q.role and q.reply]
             asked = brief.Brief(
-                goal=goal.statement or ctx.prompt, acceptance=tuple(check.text for check in goal.checks)
+                goal="\n\n".join([goal.statement or ctx.prompt, *answers]),
+                acceptance=tuple(check.text for check in goal.checks),
             )
-            entries.append(e.BriefRevised(markdown=brief.render(asked, ctx.prompt), author="runtime"))
+            entries.append(e.BriefRevised(markdown=first_brief(task.state, asked), author="runtime"))
         approval = e.GoalApproved(revision=goal.revision, by="flag")
-        task.record(*entries, *goal_change(task, goal, "user", _mark(markdown)), approval)
+        task.record(
+            *withdrawals(task, "clarify"),
+            *entries,
+            *goal_change(task, goal, "user", _mark(markdown)),
+            approval,
+        )
     await run_before_the_work(ctx.run)
 
 

@@ -1,0 +1,41 @@
+"""Changes the commands of a goal, and leaves all else in its file as the user has it."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from flower_ls.domain import goal_text
+from flower_ls.domain.goal import Check, Goal
+
+
+def with_checks(goal: Goal, changed: Mapping[str, Check]) -> str:
+    """`goal`'s Markdown with the checks of these ids written anew."""
+    wanted = [changed.get(check.id, check) for check in goal.checks]
+    lines = re.split(r"\r\n|\r|\n", goal.markdown)
+    for old, new in reversed(list(zip(goal.checks, wanted, strict=True))):
+        if new != old:
+            start = old.line - 1
+            margin = lines[start][: len(lines[start]) - len(lines[start].lstrip())]
+            item = goal_text.render("", [new]).partition("## Checks\n")[2].strip("\n").split("\n")
+            lines[start : _end_of_item(lines, start, len(margin))] = [margin + line for line in item]
+    spliced = "\n".join(lines)
+    with suppress(goal_text.GoalSyntaxError):
+        if [_bare(check) for check in goal_text.parse(spliced)[1]] == [_bare(check) for check in wanted]:
+            return spliced
+    return goal_text.render(goal.statement, wanted)  # a layout too odd to splice
+
+
+def _end_of_item(lines: list[str], start: int, margin: int) -> int:
+    end = start + 1
+    for index, line in enumerate(lines[end:], start=end):
+        if line.strip():
+            if len(line) - len(line.lstrip()) <= margin:
+                break
+            end = index + 1
+    return end
+
+
+def _bare(check: Check) -> Check:
+    return replace(check, id="", line=0)
