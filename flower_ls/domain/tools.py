@@ -12,6 +12,7 @@ from flower_ls.domain.record import Json, Record
 
 OUR_PREFIX = "mcp__flower__"
 SUBMIT_HANDOFF = "submit_handoff"
+UPDATE_PLAN = "update_plan"
 READ_TOOLS = ("Read", "Glob", "Grep")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 FILE_WRITERS = ("Write", "Edit", "NotebookEdit")

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 
 from flower_ls.domain.record import Json
-from flower_ls.domain.tools import OUR_PREFIX, has_effects
+from flower_ls.domain.tools import OUR_PREFIX, SUBMIT_HANDOFF, UPDATE_PLAN, has_effects
 
 
 def worth_keeping(turn: Sequence[Json], called: Container[str], returned: Container[str]) -> int:
@@ -12,8 +12,8 @@ def worth_keeping(turn: Sequence[Json], called: Container[str], returned: Contai
     `called` and `returned` are the ids that the journal has. What comes after them happened while the
     session was being ended, and misleads: a killed command's exit code, a call that was blocked.
 
-    A last reply that would have ended the turn is dropped too, since the runtime never acted on it and
-    the model would take it for done. One that also changed something stays.
+    The last replies that would have ended the turn are dropped too, since the runtime never acted on them
+    and the model would take them for done. One that also changed something stays.
     """
     end = next(
         (index for index, entry in enumerate(turn) if not _journaled(entry, called, returned)), len(turn)
@@ -22,14 +22,21 @@ def worth_keeping(turn: Sequence[Json], called: Container[str], returned: Contai
     for index, entry in enumerate(turn[:end]):
         if entry.get("type") == "assistant" and entry["message"].get("model") != "<synthetic>":
             replies.setdefault(entry["message"].get("id", ""), []).append(index)
-    if not replies:
-        return 0
-    last = list(replies.values())[-1]
-    tools = [block["name"] for block in blocks([turn[index] for index in last], "tool_use")]
-    ends_turn = not tools or any(tool.startswith(OUR_PREFIX) for tool in tools)
-    if ends_turn and not any(map(has_effects, tools)):
-        return last[0] if len(replies) > 1 else 0
-    return end
+    for reply in reversed(replies.values()):
+        tools = [block["name"] for block in blocks([turn[index] for index in reply], "tool_use")]
+        ends_turn = not tools or any(tool.startswith(OUR_PREFIX) for tool in tools)
+        if not ends_turn or any(map(has_effects, tools)):
+            return end
+        end = reply[0]
+    return 0
+
+
+def unacted(kept: Sequence[Json]) -> list[str]:
+    """Our tools that said "Recorded" in what is kept of a cut turn, although its end never came."""
+    failed = {result["tool_use_id"] for result in blocks(kept, "tool_result") if result.get("is_error")}
+    ours = (call["name"] for call in blocks(kept, "tool_use") if call["id"] not in failed)
+    names = (name.removeprefix(OUR_PREFIX) for name in ours if name.startswith(OUR_PREFIX))
+    return [name for name in dict.fromkeys(names) if name not in (UPDATE_PLAN, SUBMIT_HANDOFF)]
 
 
 def _journaled(entry: Json, called: Container[str], returned: Container[str]) -> bool:

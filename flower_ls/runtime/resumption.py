@@ -2,7 +2,7 @@
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, has_effects
-from flower_ls.domain.transcript import blocks, worth_keeping
+from flower_ls.domain.transcript import blocks, unacted, worth_keeping
 from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.wording import message
@@ -33,7 +33,13 @@ def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
     calls = [
         (call, results.get(id_)) for id_, call in made.items() if id_ not in shown and _may_have_acted(call)
     ]
-    return message("pick_up", unanswered="" if kept else unanswered, calls=calls, interrupted=interrupted)
+    return message(
+        "pick_up",
+        unanswered="" if kept else unanswered,
+        calls=calls,
+        unacted=unacted(kept),
+        interrupted=interrupted,
+    )
 
 
 def _may_have_acted(call: e.ToolCalled) -> bool:

@@ -10,7 +10,7 @@ from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.handoff import Handoff
 from flower_ls.domain.shell import hidden_status
-from flower_ls.domain.tools import SUBMIT_HANDOFF, Tool
+from flower_ls.domain.tools import SUBMIT_HANDOFF, UPDATE_PLAN, Tool
 from flower_ls.runtime import tools as t
 from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.tools import require_alone, require_text
@@ -42,7 +42,7 @@ class Toolbox:
             (spec.can_ask, Tool("ask", ask, t.Ask, self._check_ask)),
             (
                 spec.plans,
-                Tool("update_plan", "Replace your list of milestones.", t.UpdatePlan, effect=self._plan),
+                Tool(UPDATE_PLAN, "Replace your list of milestones.", t.UpdatePlan, effect=self._plan),
             ),
             (spec.plans, Tool("run_checks", run_checks, t.RunChecks, self._check_run_checks)),
             (spec.plans, Tool("appeal_check", appeal, t.AppealCheck, self._check_appeal)),

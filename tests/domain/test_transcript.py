@@ -2,7 +2,7 @@
 
 import pytest
 
-from flower_ls.domain.transcript import worth_keeping
+from flower_ls.domain.transcript import unacted, worth_keeping
 
 PROMPT = {"type": "user", "message": {"content": "Go"}}
 ERROR = {"type": "assistant", "message": {"id": "e", "model": "<synthetic>", "content": []}}
@@ -25,6 +25,7 @@ ALL = {"Read", "Bash", ASK}
     ("turn", "returned", "kept"),
     [
         pytest.param([PROMPT, ERROR], ALL, 0, id="no reply: the message is sent again"),
+        pytest.param([PROMPT, reply("1", ASK), result(ASK), reply("2")], ALL, 0, id="an orphan went on"),
         pytest.param([PROMPT, reply("1")], ALL, 0, id="a final text that the journal lacks"),
         pytest.param([PROMPT, reply("1", "Read"), result("Read"), ERROR], ALL, 4, id="in mid-turn"),
         pytest.param(
@@ -41,3 +42,7 @@ ALL = {"Read", "Bash", ASK}
 )
 def test_worth_keeping(turn, returned, kept):
     assert worth_keeping(turn, ALL, returned) == kept
+
+
+def test_an_intent_that_stays_is_named_as_not_acted_on():
+    assert unacted([PROMPT, reply("1", "Bash"), reply("1", ASK), result("Bash"), result(ASK)]) == ["ask"]
