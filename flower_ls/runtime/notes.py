@@ -77,8 +77,7 @@ class Notes:
         warnings = []
         try:
             if before.archived != after.archived and self.folder(before).is_dir():
-                self.folder(after).parent.mkdir(parents=True, exist_ok=True)
-                self.folder(before).rename(self.folder(after))
+                _move(self.folder(before), self.folder(after))
             for name in EDITABLE:
                 if (text := in_force(after, name)) is not None and text != in_force(before, name):
                     warnings += self._replace(before, after, name, text)
@@ -103,8 +102,7 @@ class Notes:
         with suppress(OSError, Refusal):  # the next change reports it
             elsewhere = self._site.workbench.notes(self._task_id, archived=not state.archived)
             if not self.folder(state).exists() and elsewhere.is_dir():
-                self.folder(state).parent.mkdir(parents=True, exist_ok=True)
-                elsewhere.rename(self.folder(state))
+                _move(elsewhere, self.folder(state))
             for name in EDITABLE:
                 text, path = in_force(state, name), self.folder(state) / name
                 if text is not None and (not path.exists() or self._needs_writing(state, name, text)):
@@ -160,6 +158,11 @@ class Notes:
             "verdict": msgspec.to_builtins(state.verdict),
             "byHand": state.by_hand,
         }
+
+
+def _move(folder: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    folder.rename(target)
 
 
 def _question_log(state: TaskState) -> Iterator[str]:

@@ -82,7 +82,7 @@ def edit(task: Task, name: Editable, text: str) -> None:
         return
     goal = read_goal(task, text)
     # What users write needs no approval of theirs, unless it builds on a goal that still awaits one.
-    approval = [e.GoalApproved(revision=goal.revision, by="user")] if state.approved == state.goal else []
+    approval = [e.GoalApproved(revision=goal.revision, by="user")] if state.approved_goal else []
     task.record(*goal_change(task, goal, "user"), *approval)
 
 

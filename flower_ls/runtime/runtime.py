@@ -107,11 +107,11 @@ class Runtime:
 
     async def outlines(self) -> dict[str, TaskState]:
         """Each task's title, status and cost, oldest first."""
-        site = await self._open(create=False)
+        if (site := await self._open(create=False)) is None:
+            return {}
         return {
             id_: self._tasks[id_].state if id_ in self._tasks else fold(site.journal.outline(id_))
-            for id_ in (site.journal.task_ids() if site else [])
-            if site
+            for id_ in site.journal.task_ids()
         }
 
     async def current(self) -> Task | None:

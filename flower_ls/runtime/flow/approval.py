@@ -39,7 +39,7 @@ async def settle_goal(result: StepResult, ctx: Context) -> bool | Reject:
         else:
             drops = [e.Warned(code="check_dropped", text=text) for text in _dropped(goal, run.state.approved)]
             task.record(*goal_change(task, goal, "agent", call_id), *drops)
-    if run.state.approved != run.state.goal:
+    if run.state.approved_goal is None:
         by = await _approver(run, f"approval:{call_id}")
         task.record(*withdrawals(task, "approval"), e.GoalApproved(revision=goal_of(run).revision, by=by))
     await run_before_the_work(run)

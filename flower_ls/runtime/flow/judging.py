@@ -63,7 +63,7 @@ async def _verdict(run: Run, result: StepResult) -> Verdict:
     terms = run.state.terms
     await review_notes(run)
     await _hear_appeals(run, result.step)
-    if run.state.terms != terms or run.state.approved != run.state.goal:
+    if run.state.terms != terms or run.state.approved_goal is None:
         raise Outdated
     tree = await run.task.snapshot()
     carry_acceptance(run)
