@@ -82,6 +82,8 @@ async def test_the_tool_list_is_a_wall_and_the_first_request_is_lean(launch, lis
     assert (sorted(first.tools), list(project.iterdir())) == (["Bash", "Read", "ask"], [])
     assert first.latest.endswith("/clear")
     assert len(json.dumps(first.body)) < 9_000
+    bash = json.dumps(next(tool for tool in first.body["tools"] if tool["name"] == "Bash"))
+    assert ("1800000" in bash, "14400000" in bash) == (True, True), "30 minutes, and up to 4 hours"
     assert "tokens left" not in str(model.requests[-1].body)
 
 

@@ -127,3 +127,11 @@ async def test_verify_runs_only_what_is_approved_or_handed_in(client, model, pro
     await client.flower("answer", questionId=question["questionId"], option="approve")
     await client.ending()
     assert (await client.flower("verify", checkIds=["c1"]))["checks"][0]["state"] == "achieved"
+
+
+async def test_a_check_that_took_long_before_waits_for_the_quick_ones(host, model, environ):
+    client = await host.connect({**environ, "FLOWER_SLOW_CHECK": "3"})
+    suite = {"text": "The suite passes", "run": "sleep 3"}
+    model.script = script(goal_setter=goal(suite, GREETS), coordinator=say("Finished."))
+    assert await client.run(rounds=1) == ("stopped", "rounds")
+    assert [check.get("deferred") for check in client.verdicts[0]["checks"]] == [True, None]
