@@ -18,6 +18,11 @@ RefusalCode = Literal[
     "storage",
     "missing_program",
     "service",
+    "not_a_git_repository",
+    "no_copy",
+    "busy",
+    "nothing_to_undo",
+    "invalid_workflow",
 ]
 
 

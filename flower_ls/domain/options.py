@@ -14,6 +14,7 @@ from flower_ls.domain.window import SMALLEST
 # An upper bound also keeps out infinity and NaN, which would lift a limit without a word.
 Dollars = Annotated[float, Meta(gt=0, le=1e9)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+GitRight = Literal["commit", "switch"]
 
 
 class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,8 +44,34 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
     remember: Annotated[bool, doc("Also write the closing summary into AGENTS.md and CLAUDE.md.")] = False
     workflow: Annotated[
-        Literal["default", "quick"], doc("`quick` is one worker, unjudged, beside the current task.")
+        str,
+        Meta(pattern=r"^(default|quick|once|.+:.+)$"),
+        doc(
+            "`default`; `quick` (one worker) or `once` (one agent with `tools`), both unjudged and beside "
+            "the current task; or one of your own, as `FILE.py:NAME` or `module:NAME`."
+        ),
     ] = "default"
+    tools: Annotated[tuple[str, ...], doc("For `once`: the SDK's tools that its agent has.")] = (
+        "Read",
+        "Glob",
+        "Grep",
+    )
+    fork_of: Annotated[str | None, doc("For `once`: the id of an earlier one, whose session it copies.")] = (
+        None
+    )
+    permissions: Annotated[
+        Literal["auto", "ask"], doc("`auto`: commands run unasked, within the guards. `ask`: each is asked.")
+    ] = "auto"
+    allow_git: Annotated[
+        tuple[GitRight, ...], doc("What agents may do in git, which by default is neither.")
+    ] = ()
+    project_tools: Annotated[bool, doc("Load the project's MCP servers and skills for workers.")] = False
+    isolate: Annotated[bool, doc("Each worker works in a git worktree, which is merged back.")] = False
+    worktree: Annotated[bool, doc("The whole task works in a git worktree, until `flower/apply`.")] = False
+    setup_command: Annotated[str | None, doc("A bash command that prepares each new worktree.")] = None
+    copy_files: Annotated[
+        tuple[str, ...], doc("Ignored files that each worktree gets, as paths or glob patterns.")
+    ] = ()
     goal_markdown: Annotated[
         str | None, doc("A goal.md that pins what is judged. The task gets no clarifier and no goal setter.")
     ] = None

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from flower_ls.domain.goal import Check
 from flower_ls.domain.record import Record, doc
 
-QuestionKind = Literal["clarify", "approval", "unachievable", "budget", "stuck", "appeal", "edit"]
+QuestionKind = Literal[
+    "clarify", "approval", "unachievable", "budget", "stuck", "appeal", "edit", "permission"
+]
 QuestionState = Literal["open", "answered", "skipped", "timeout", "withdrawn"]
 
 
@@ -26,6 +28,21 @@ class Proposal(Record, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
     payer: Annotated[str, doc("The credential (masked), where it comes from, and the endpoint.")]
     budget_usd: float | None = None
+    permissions: Annotated[str, doc("What the agents may do, in a sentence or two.")] = ""
+    project_tools: Annotated[
+        tuple[str, ...], doc("The project's MCP servers, with their commands, and its skills; a line each.")
+    ] = ()
+    loads_project_tools: Annotated[bool, doc("Whether the user has opted in to those.")] = False
+
+
+class Permission(Record, frozen=True, kw_only=True):
+    """A tool call that waits for the user's word."""
+
+    role: str
+    tool: str
+    input: Annotated[str, doc("The whole command, or for another tool its input as JSON.")]
+    grants: Annotated[tuple[str, ...], doc("What `always` allows for the rest of the task.")]
+    job_id: str | None = None
 
 
 class Question(Record, frozen=True, kw_only=True):
@@ -39,6 +56,7 @@ class Question(Record, frozen=True, kw_only=True):
     free_text: Annotated[bool, doc("Whether text is taken for an answer.")]
     role: Annotated[str | None, doc("The role that asks. Absent when the runtime does.")] = None
     proposal: Proposal | None = None
+    permission: Permission | None = None
     option: Annotated[str | None, doc("The id of the chosen option.")] = None
     answer: Annotated[str | None, doc("The text that the user gave.")] = None
 
@@ -51,7 +69,9 @@ class Question(Record, frozen=True, kw_only=True):
     @property
     def stops_the_task(self) -> bool:
         unanswered = self.state in ("skipped", "timeout")
-        return self.option == "stop" or (unanswered and self.kind not in ("clarify", "appeal", "edit"))
+        return self.option == "stop" or (
+            unanswered and self.kind not in ("clarify", "appeal", "edit", "permission")
+        )
 
 
 def options(**labels: str) -> tuple[Option, ...]:

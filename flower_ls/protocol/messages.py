@@ -6,7 +6,7 @@ from msgspec import UNSET, Meta, UnsetType, field
 
 from flower_ls.domain.entries import HandoffPhase, Status
 from flower_ls.domain.goal import Check
-from flower_ls.domain.options import Dollars
+from flower_ls.domain.options import Dollars, Options
 from flower_ls.domain.plan import Milestone
 from flower_ls.domain.prices import Tokens
 from flower_ls.domain.questions import Question
@@ -51,13 +51,14 @@ class TaskRef(Record, frozen=True, kw_only=True):
 
 
 class AnswerParams(TaskParams, frozen=True, kw_only=True):
-    """An answer: text, an option, both, or a skip."""
+    """An answer: text, an option, both, or a skip. `options` change with it, such as `permissions`."""
 
     question_id: str
     text: Annotated[str | None, doc("Text that starts with ? or ？ goes to the oracle instead.")] = None
     option: Annotated[str | None, doc("The id of an option.")] = None
     skip: bool = False
     budget_usd: Annotated[Dollars | UnsetType | None, doc("A new budget; null lifts it.")] = UNSET
+    options: GivenOptions = field(default_factory=dict)
 
 
 class SendParams(TaskParams, frozen=True, kw_only=True):
@@ -126,6 +127,7 @@ class ChangesParams(TaskParams, frozen=True, kw_only=True):
     """Which task's changes, and in what detail."""
 
     patch: bool = False
+    paths: Annotated[tuple[str, ...] | None, doc("Files or folders. Absent: all.")] = None
 
 
 class ChangedFile(Record, frozen=True, kw_only=True):
@@ -136,10 +138,66 @@ class ChangedFile(Record, frozen=True, kw_only=True):
 
 
 class ChangesResult(Record, frozen=True, kw_only=True):
-    """What has changed since the work began."""
+    """What the task has changed. What only the user changed is left out."""
 
     files: tuple[ChangedFile, ...]
+    before: Annotated[str, doc("The snapshot of the files without the task's changes.")]
+    after: Annotated[str, doc("The snapshot of the files as they are.")]
+    not_covered: Annotated[tuple[str, ...], doc("Each path that snapshots leave out, and why.")]
     patch: Annotated[bytes | None, doc("If asked for: what `git apply` takes, in base64.")] = None
+
+
+class FileParams(TaskParams, frozen=True, kw_only=True):
+    """A file at a snapshot."""
+
+    path: str
+    snapshot: Annotated[str, doc("From `flower/changes`, a verdict's `tree` or a `snapshot` event.")]
+
+
+class FileResult(Record, frozen=True, kw_only=True):
+    """A file's bytes, or a symlink's target."""
+
+    content: Annotated[
+        bytes | None, doc("In base64. Absent if there was no such file, or it is not covered.")
+    ] = None
+
+
+class RevertParams(TaskParams, frozen=True, kw_only=True):
+    """What to take back. By default, all that the task has changed."""
+
+    paths: Annotated[tuple[str, ...] | None, doc("Files or folders. Absent: all.")] = None
+    to_round: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        doc("Go back to the files as that round left them; 0 is the start."),
+    ] = None
+    redo: Annotated[bool, doc("Take back the last revert instead.")] = False
+    dry_run: Annotated[bool, doc("Only say what would happen.")] = False
+
+
+class RevertResult(Record, frozen=True, kw_only=True):
+    """What was taken back."""
+
+    reverted: tuple[str, ...]
+    conflicts: Annotated[tuple[str, ...], doc("Left as they are: the user changed the same lines.")]
+
+
+class ApplyParams(TaskParams, frozen=True, kw_only=True):
+    """A task that works in a copy."""
+
+    update: Annotated[
+        bool,
+        doc(
+            "The other way: merge the workspace into the copy, and leave the task a message about conflicts."
+        ),
+    ] = False
+
+
+class ApplyResult(Record, frozen=True, kw_only=True):
+    """What was merged. With any conflict, nothing in the workspace has changed."""
+
+    applied: tuple[str, ...]
+    conflicts: tuple[str, ...]
+    checks: Annotated[tuple[CheckResult, ...], doc("The goal's commands, run in the workspace afterwards.")]
 
 
 class TaskSummary(Record, frozen=True, kw_only=True):
@@ -150,6 +208,9 @@ class TaskSummary(Record, frozen=True, kw_only=True):
     status: Status
     cost_usd: float
     archived: Annotated[bool, doc("The current task is not; a quick edit always is.")]
+    workflow: str
+    since: Annotated[str, doc("When it took its present status.")]
+    copy: Annotated[str | None, doc("The worktree that it works in, until it is applied. Absolute.")] = None
     reason: str | None = None
 
 
@@ -157,6 +218,9 @@ class TasksResult(Record, frozen=True, kw_only=True):
     """A workspace's tasks, oldest first."""
 
     tasks: tuple[TaskSummary, ...]
+    from_flower: Annotated[
+        str | None, doc("The title of a brief that flower left here. `flower/resume` goes on from it.")
+    ] = None
 
 
 class Paths(Record, frozen=True, kw_only=True):
@@ -173,7 +237,7 @@ class StateResult(TaskSummary, frozen=True, kw_only=True):
     """A task as it stands after the entry `seq`."""
 
     seq: int
-    since: Annotated[str, doc("When it took its present status.")]
+    options: Annotated[Options, doc("Those in force; a default is left out.")]
     estimated: Annotated[bool, doc("Part of the cost is an estimate.")]
     unattended: Annotated[bool, doc("Its questions are settled without the user; `timeoutS` is 0.")]
     questions: Annotated[tuple[Question, ...], doc("The open ones.")]
@@ -239,6 +303,58 @@ class CostResult(Record, frozen=True, kw_only=True):
     tokens: Tokens
     cache_share: Annotated[float, doc("The share of all input that was read from the prompt cache, 0 to 1.")]
     budget_usd: float | None = None
+
+
+class ChartPoint(Record, frozen=True, kw_only=True):
+    """The task after one response."""
+
+    at: str
+    cost_usd: float
+    context: int
+    role: str
+
+
+class ChartMark(Record, frozen=True, kw_only=True):
+    """A handoff or a verdict."""
+
+    at: str
+    seq: int
+    kind: Literal["handoff", "verdict"]
+    label: Annotated[str, doc("The role that handed off, or the verdict's state.")]
+
+
+class ChartResult(Record, frozen=True, kw_only=True):
+    """Cost and context over the whole task, oldest first."""
+
+    points: Annotated[tuple[ChartPoint, ...], doc("At most 200, spread evenly, with the newest.")]
+    marks: Annotated[tuple[ChartMark, ...], doc("The newest 200.")]
+
+
+class DoctorParams(Record, frozen=True, kw_only=True):
+    """What to examine."""
+
+    request: Annotated[bool, doc("Whether to make one tiny request of the model's service.")] = True
+    settings: Annotated[dict[str, str], doc("Laid over the editor's, to try them before they are kept.")] = (
+        field(default_factory=dict)
+    )
+    consent: Annotated[bool, doc("As the option of that name.")] = False
+
+
+class Finding(Record, frozen=True, kw_only=True):
+    """One thing that the doctor has looked at."""
+
+    name: str
+    state: Literal["ok", "warning", "problem"]
+    text: str
+    code: Annotated[str | None, doc("For the request: `auth`, `url`, `model`, `quota`, `window` …")] = None
+    advice: str | None = None
+
+
+class DoctorResult(Record, frozen=True, kw_only=True):
+    """What the doctor found. It holds no secret."""
+
+    findings: tuple[Finding, ...]
+    report: Annotated[str, doc("The same as Markdown, for a bug report.")]
 
 
 class SettingView(Record, frozen=True, kw_only=True):
@@ -325,6 +441,7 @@ EventKind = Literal[
     "task", "options", "archive", "step", "session", "turn", "text", "tool_call", "tool_result", "job",
     "message", "brief", "notes", "approval", "check", "evidence", "accepted", "retry", "error", "warning",
     "oracle", "trim", "summary", "goal", "appeal", "plan", "nudge", "snapshot", "rules",
+    "revert", "saved", "copy", "merge", "apply", "loaded",
 ]  # fmt: skip
 
 
@@ -352,6 +469,8 @@ class EventNotice(Journaled, frozen=True, kw_only=True):
     retry_at: str | None = None
     question: str | None = None
     cost_usd: float | None = None
+    snapshot: str | None = None
+    conflicts: tuple[str, ...] | None = None
 
 
 class DeltaNotice(Record, frozen=True, kw_only=True):

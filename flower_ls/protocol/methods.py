@@ -33,7 +33,9 @@ REQUESTS = {
         "current task again.",
     ),
     "flower/new": Request(
-        m.StartParams, (m.TaskRef,), "Stops and archives the current task, then starts another."
+        m.StartParams,
+        (m.TaskRef,),
+        "Starts a task. Unless it works in a copy, the current one is stopped and archived first.",
     ),
     "flower/stop": Request(
         m.TaskParams, (m.Empty,), "Stops a task, and replies once its processes are gone."
@@ -51,7 +53,8 @@ REQUESTS = {
     "flower/oracle": Request(
         m.OracleParams,
         (m.OracleResult,),
-        "Asks a read-only session about the task, which learns nothing of it. Cancellable.",
+        "Asks a read-only session about the task, which learns nothing of it. It remembers the last "
+        "questions, and its answer streams to the asker as `flower/delta` with the role `oracle`. Cancellable.",
     ),
     "flower/getGoal": Request(m.TaskParams, (m.GoalResult,), "The goal in force."),
     "flower/editGoal": Request(
@@ -62,7 +65,18 @@ REQUESTS = {
         (m.VerifyResult,),
         "Runs checks' commands: no model, no cost, no verdict. Cancellable.",
     ),
-    "flower/changes": Request(m.ChangesParams, (m.ChangesResult,), "The files changed since the work began."),
+    "flower/changes": Request(m.ChangesParams, (m.ChangesResult,), "The files that the task has changed."),
+    "flower/file": Request(m.FileParams, (m.FileResult,), "The content of a file at a snapshot."),
+    "flower/revert": Request(
+        m.RevertParams,
+        (m.RevertResult,),
+        "Takes back the task's changes, and keeps the user's. It can itself be taken back.",
+    ),
+    "flower/apply": Request(
+        m.ApplyParams,
+        (m.ApplyResult,),
+        "Merges a task's copy into the workspace, and runs its checks there. The task must be at rest.",
+    ),
     "flower/tasks": Request(m.Empty, (m.TasksResult,), "The workspace's tasks, archived ones too."),
     "flower/state": Request(m.TaskParams, (m.StateResult,), "A task as it stands."),
     "flower/subscribe": Request(
@@ -73,6 +87,12 @@ REQUESTS = {
     ),
     "flower/history": Request(m.HistoryParams, (m.HistoryResult,), "A page of earlier entries."),
     "flower/getCost": Request(m.TaskParams, (m.CostResult,), "What the task has cost, and where."),
+    "flower/chart": Request(m.TaskParams, (m.ChartResult,), "Cost and context over time, thinned out."),
+    "flower/doctor": Request(
+        m.DoctorParams,
+        (m.DoctorResult,),
+        "Examines the installation, the settings and the service. Cancellable.",
+    ),
     "flower/describe": Request(m.Empty, (m.DescribeResult,), "The server and the settings in force."),
 }
 
@@ -100,7 +120,14 @@ EVENTS: dict[m.EventKind, str] = {
     "`text` is its reason, and `code` who decided: `user`, `goal_setter` or `runtime`.",
     "plan": "The coordinator's `milestones` have changed.",
     "nudge": "The coordinator stopped with milestones open, and is told to go on.",
-    "snapshot": "A snapshot of the files was taken.",
+    "snapshot": "The `snapshot` was taken; `state` is `writing` if the changes from here on are the task's.",
+    "revert": "`files` have the `state` `undone` or `redone`; `conflicts` were left alone.",
+    "saved": "The user saved `files` in an editor while agents were at work.",
+    "copy": "The worktree at `path` is ready, for the job `jobId` or else for the whole task.",
+    "merge": "The copy of the job `jobId` was merged: `files`, but for its `conflicts`.",
+    "apply": "The task's copy was merged into the workspace (`state` `applied`), or the workspace into the "
+    "copy (`updated`): `files`, `conflicts`.",
+    "loaded": "`text` names the plugins, skills and MCP servers that a session of `role` has loaded.",
     "rules": "`role` was given the nested rules in `files`.",
     "trim": "Old results and denials were cut from a session of `role`; `text` says how many.",
     "summary": "The closing summary was written to `path`.",
@@ -143,4 +170,9 @@ REFUSALS: dict[RefusalCode, str] = {
     "storage": "The stored state cannot be read or written.",
     "missing_program": "`git` or `bash` is not on the PATH.",
     "service": "The oracle's request to the model failed.",
+    "not_a_git_repository": "`isolate` and `worktree` need a git repository.",
+    "no_copy": "The task does not work in a copy, or its copy is gone.",
+    "busy": "A task is at work in the files that the request would change.",
+    "nothing_to_undo": "There is no such round, or no revert to take back.",
+    "invalid_workflow": "The workflow cannot be loaded; the message says why.",
 }

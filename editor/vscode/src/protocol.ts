@@ -3,9 +3,9 @@
 export const PROTOCOL_VERSION = 1;
 export const REFUSED = -32803;
 
-export type RefusalCode = "no_task" | "no_goal" | "not_approved" | "no_workspace" | "no_credentials" | "needs_consent" | "bad_setting" | "stale_revision" | "invalid_goal" | "question_closed" | "too_large" | "workspace_locked" | "storage" | "missing_program" | "service";
+export type RefusalCode = "no_task" | "no_goal" | "not_approved" | "no_workspace" | "no_credentials" | "needs_consent" | "bad_setting" | "stale_revision" | "invalid_goal" | "question_closed" | "too_large" | "workspace_locked" | "storage" | "missing_program" | "service" | "not_a_git_repository" | "no_copy" | "busy" | "nothing_to_undo" | "invalid_workflow";
 
-/** An answer: text, an option, both, or a skip. */
+/** An answer: text, an option, both, or a skip. `options` change with it, such as `permissions`. */
 export interface AnswerParams {
   /** Absent: the current task. */
   taskId?: string;
@@ -18,6 +18,23 @@ export interface AnswerParams {
   skip?: boolean;
   /** A new budget; null lifts it. */
   budgetUsd?: number | null;
+  options?: Options;
+}
+
+/** A task that works in a copy. */
+export interface ApplyParams {
+  /** Absent: the current task. */
+  taskId?: string;
+  /** The other way: merge the workspace into the copy, and leave the task a message about conflicts. Default: false. */
+  update?: boolean;
+}
+
+/** What was merged. With any conflict, nothing in the workspace has changed. */
+export interface ApplyResult {
+  applied: string[];
+  conflicts: string[];
+  /** The goal's commands, run in the workspace afterwards. */
+  checks: CheckResult[];
 }
 
 /** A file that differs. */
@@ -32,13 +49,46 @@ export interface ChangesParams {
   taskId?: string;
   /** Default: false. */
   patch?: boolean;
+  /** Files or folders. Absent: all. */
+  paths?: string[];
 }
 
-/** What has changed since the work began. */
+/** What the task has changed. What only the user changed is left out. */
 export interface ChangesResult {
   files: ChangedFile[];
+  /** The snapshot of the files without the task's changes. */
+  before: string;
+  /** The snapshot of the files as they are. */
+  after: string;
+  /** Each path that snapshots leave out, and why. */
+  notCovered: string[];
   /** If asked for: what `git apply` takes, in base64. */
   patch?: string;
+}
+
+/** A handoff or a verdict. */
+export interface ChartMark {
+  at: string;
+  seq: number;
+  kind: "handoff" | "verdict";
+  /** The role that handed off, or the verdict's state. */
+  label: string;
+}
+
+/** The task after one response. */
+export interface ChartPoint {
+  at: string;
+  costUsd: number;
+  context: number;
+  role: string;
+}
+
+/** Cost and context over the whole task, oldest first. */
+export interface ChartResult {
+  /** At most 200, spread evenly, with the newest. */
+  points: ChartPoint[];
+  /** The newest 200. */
+  marks: ChartMark[];
 }
 
 /** One thing that must be true of the finished work. */
@@ -177,6 +227,23 @@ export interface DescribeResult {
   payer?: string;
 }
 
+/** What to examine. */
+export interface DoctorParams {
+  /** Whether to make one tiny request of the model's service. Default: true. */
+  request?: boolean;
+  /** Laid over the editor's, to try them before they are kept. */
+  settings?: Record<string, string>;
+  /** As the option of that name. Default: false. */
+  consent?: boolean;
+}
+
+/** What the doctor found. It holds no secret. */
+export interface DoctorResult {
+  findings: Finding[];
+  /** The same as Markdown, for a bug report. */
+  report: string;
+}
+
 /** A new text for goal.md. */
 export interface EditGoalParams {
   /** Absent: the current task. */
@@ -196,7 +263,7 @@ export interface EventNotice {
   seq: number;
   /** ISO 8601, UTC. */
   at: string;
-  kind: "accepted" | "appeal" | "approval" | "archive" | "brief" | "check" | "error" | "evidence" | "goal" | "job" | "message" | "notes" | "nudge" | "options" | "oracle" | "plan" | "retry" | "rules" | "session" | "snapshot" | "step" | "summary" | "task" | "text" | "tool_call" | "tool_result" | "trim" | "turn" | "warning";
+  kind: "accepted" | "appeal" | "apply" | "approval" | "archive" | "brief" | "check" | "copy" | "error" | "evidence" | "goal" | "job" | "loaded" | "merge" | "message" | "notes" | "nudge" | "options" | "oracle" | "plan" | "retry" | "revert" | "rules" | "saved" | "session" | "snapshot" | "step" | "summary" | "task" | "text" | "tool_call" | "tool_result" | "trim" | "turn" | "warning";
   state?: string;
   role?: string;
   text?: string;
@@ -217,6 +284,33 @@ export interface EventNotice {
   retryAt?: string;
   question?: string;
   costUsd?: number;
+  snapshot?: string;
+  conflicts?: string[];
+}
+
+/** A file at a snapshot. */
+export interface FileParams {
+  /** Absent: the current task. */
+  taskId?: string;
+  path: string;
+  /** From `flower/changes`, a verdict's `tree` or a `snapshot` event. */
+  snapshot: string;
+}
+
+/** A file's bytes, or a symlink's target. */
+export interface FileResult {
+  /** In base64. Absent if there was no such file, or it is not covered. */
+  content?: string;
+}
+
+/** One thing that the doctor has looked at. */
+export interface Finding {
+  name: string;
+  state: "ok" | "problem" | "warning";
+  text: string;
+  /** For the request: `auth`, `url`, `model`, `quota`, `window` … */
+  code?: string;
+  advice?: string;
 }
 
 /** The goal has a new revision. */
@@ -328,8 +422,26 @@ export interface Options {
   trim?: boolean | null;
   /** Also write the closing summary into AGENTS.md and CLAUDE.md. Default: false. */
   remember?: boolean;
-  /** `quick` is one worker, unjudged, beside the current task. Default: "default". */
-  workflow?: "default" | "quick";
+  /** `default`; `quick` (one worker) or `once` (one agent with `tools`), both unjudged and beside the current task; or one of your own, as `FILE.py:NAME` or `module:NAME`. Default: "default". */
+  workflow?: string;
+  /** For `once`: the SDK's tools that its agent has. Default: ["Read", "Glob", "Grep"]. */
+  tools?: string[];
+  /** For `once`: the id of an earlier one, whose session it copies. */
+  forkOf?: string | null;
+  /** `auto`: commands run unasked, within the guards. `ask`: each is asked. Default: "auto". */
+  permissions?: "ask" | "auto";
+  /** What agents may do in git, which by default is neither. Default: []. */
+  allowGit?: "commit" | "switch"[];
+  /** Load the project's MCP servers and skills for workers. Default: false. */
+  projectTools?: boolean;
+  /** Each worker works in a git worktree, which is merged back. Default: false. */
+  isolate?: boolean;
+  /** The whole task works in a git worktree, until `flower/apply`. Default: false. */
+  worktree?: boolean;
+  /** A bash command that prepares each new worktree. */
+  setupCommand?: string | null;
+  /** Ignored files that each worktree gets, as paths or glob patterns. Default: []. */
+  copyFiles?: string[];
   /** A goal.md that pins what is judged. The task gets no clarifier and no goal setter. */
   goalMarkdown?: string | null;
   /** The task stops this long after each start or resume. */
@@ -366,6 +478,17 @@ export interface Paths {
   summary: string;
 }
 
+/** A tool call that waits for the user's word. */
+export interface Permission {
+  role: string;
+  tool: string;
+  /** The whole command, or for another tool its input as JSON. */
+  input: string;
+  /** What `always` allows for the rest of the task. */
+  grants: string[];
+  jobId?: string;
+}
+
 /** What an approval shows, in parts, for a client that lays it out itself. */
 export interface Proposal {
   /** brief.md, as Markdown. */
@@ -377,12 +500,18 @@ export interface Proposal {
   /** The credential (masked), where it comes from, and the endpoint. */
   payer: string;
   budgetUsd?: number;
+  /** What the agents may do, in a sentence or two. */
+  permissions?: string;
+  /** The project's MCP servers, with their commands, and its skills; a line each. Default: []. */
+  projectTools?: string[];
+  /** Whether the user has opted in to those. Default: false. */
+  loadsProjectTools?: boolean;
 }
 
 /** A question as it stands now. */
 export interface Question {
   questionId: string;
-  kind: "appeal" | "approval" | "budget" | "clarify" | "edit" | "stuck" | "unachievable";
+  kind: "appeal" | "approval" | "budget" | "clarify" | "edit" | "permission" | "stuck" | "unachievable";
   state: "answered" | "open" | "skipped" | "timeout" | "withdrawn";
   /** Complete in itself, also for an approval. */
   text: string;
@@ -392,6 +521,7 @@ export interface Question {
   /** The role that asks. Absent when the runtime does. */
   role?: string;
   proposal?: Proposal;
+  permission?: Permission;
   /** The id of the chosen option. */
   option?: string;
   /** The text that the user gave. */
@@ -401,7 +531,7 @@ export interface Question {
 /** A question has opened or closed. An open approval is sent again when its goal is edited. */
 export interface QuestionNotice {
   questionId: string;
-  kind: "appeal" | "approval" | "budget" | "clarify" | "edit" | "stuck" | "unachievable";
+  kind: "appeal" | "approval" | "budget" | "clarify" | "edit" | "permission" | "stuck" | "unachievable";
   state: "answered" | "open" | "skipped" | "timeout" | "withdrawn";
   /** Complete in itself, also for an approval. */
   text: string;
@@ -411,6 +541,7 @@ export interface QuestionNotice {
   /** The role that asks. Absent when the runtime does. */
   role?: string;
   proposal?: Proposal;
+  permission?: Permission;
   /** The id of the chosen option. */
   option?: string;
   /** The text that the user gave. */
@@ -427,6 +558,27 @@ export interface ResumeParams {
   /** Reaches the brief, the goal and the coordinator. */
   message?: string;
   options?: Options;
+}
+
+/** What to take back. By default, all that the task has changed. */
+export interface RevertParams {
+  /** Absent: the current task. */
+  taskId?: string;
+  /** Files or folders. Absent: all. */
+  paths?: string[];
+  /** Go back to the files as that round left them; 0 is the start. */
+  toRound?: number;
+  /** Take back the last revert instead. Default: false. */
+  redo?: boolean;
+  /** Only say what would happen. Default: false. */
+  dryRun?: boolean;
+}
+
+/** What was taken back. */
+export interface RevertResult {
+  reverted: string[];
+  /** Left as they are: the user changed the same lines. */
+  conflicts: string[];
 }
 
 /** The revision now in force. */
@@ -464,10 +616,15 @@ export interface StateResult {
   costUsd: number;
   /** The current task is not; a quick edit always is. */
   archived: boolean;
-  reason?: string;
-  seq: number;
+  workflow: string;
   /** When it took its present status. */
   since: string;
+  /** The worktree that it works in, until it is applied. Absolute. */
+  copy?: string;
+  reason?: string;
+  seq: number;
+  /** Those in force; a default is left out. */
+  options: Options;
   /** Part of the cost is an estimate. */
   estimated: boolean;
   /** Its questions are settled without the user; `timeoutS` is 0. */
@@ -542,12 +699,19 @@ export interface TaskSummary {
   costUsd: number;
   /** The current task is not; a quick edit always is. */
   archived: boolean;
+  workflow: string;
+  /** When it took its present status. */
+  since: string;
+  /** The worktree that it works in, until it is applied. Absolute. */
+  copy?: string;
   reason?: string;
 }
 
 /** A workspace's tasks, oldest first. */
 export interface TasksResult {
   tasks: TaskSummary[];
+  /** The title of a brief that flower left here. `flower/resume` goes on from it. */
+  fromFlower?: string;
 }
 
 /** The usage of one response, or a sum of them. A count of 0 is left out. */
@@ -615,7 +779,7 @@ export interface Requests {
   "flower/start": { params: StartParams; result: TaskRef };
   /** Goes on with a task. A `done` one is reopened only by a message. An archived one becomes the current task again. */
   "flower/resume": { params: ResumeParams; result: TaskRef };
-  /** Stops and archives the current task, then starts another. */
+  /** Starts a task. Unless it works in a copy, the current one is stopped and archived first. */
   "flower/new": { params: StartParams; result: TaskRef };
   /** Stops a task, and replies once its processes are gone. */
   "flower/stop": { params: TaskParams; result: Empty };
@@ -623,7 +787,7 @@ export interface Requests {
   "flower/answer": { params: AnswerParams; result: Empty | OracleResult };
   /** Adds a message to the brief and passes it to the sessions at work. It sets no task going. */
   "flower/send": { params: SendParams; result: MessageRef | OracleResult };
-  /** Asks a read-only session about the task, which learns nothing of it. Cancellable. */
+  /** Asks a read-only session about the task, which learns nothing of it. It remembers the last questions, and its answer streams to the asker as `flower/delta` with the role `oracle`. Cancellable. */
   "flower/oracle": { params: OracleParams; result: OracleResult };
   /** The goal in force. */
   "flower/getGoal": { params: TaskParams; result: GoalResult };
@@ -631,8 +795,14 @@ export interface Requests {
   "flower/editGoal": { params: EditGoalParams; result: Revision };
   /** Runs checks' commands: no model, no cost, no verdict. Cancellable. */
   "flower/verify": { params: VerifyParams; result: VerifyResult };
-  /** The files changed since the work began. */
+  /** The files that the task has changed. */
   "flower/changes": { params: ChangesParams; result: ChangesResult };
+  /** The content of a file at a snapshot. */
+  "flower/file": { params: FileParams; result: FileResult };
+  /** Takes back the task's changes, and keeps the user's. It can itself be taken back. */
+  "flower/revert": { params: RevertParams; result: RevertResult };
+  /** Merges a task's copy into the workspace, and runs its checks there. The task must be at rest. */
+  "flower/apply": { params: ApplyParams; result: ApplyResult };
   /** The workspace's tasks, archived ones too. */
   "flower/tasks": { params: Empty; result: TasksResult };
   /** A task as it stands. */
@@ -643,6 +813,10 @@ export interface Requests {
   "flower/history": { params: HistoryParams; result: HistoryResult };
   /** What the task has cost, and where. */
   "flower/getCost": { params: TaskParams; result: CostResult };
+  /** Cost and context over time, thinned out. */
+  "flower/chart": { params: TaskParams; result: ChartResult };
+  /** Examines the installation, the settings and the service. Cancellable. */
+  "flower/doctor": { params: DoctorParams; result: DoctorResult };
   /** The server and the settings in force. */
   "flower/describe": { params: Empty; result: DescribeResult };
 }

@@ -1,13 +1,17 @@
-"""The subcommands, one to a module."""
+"""The subcommands, each in the module of its name."""
+
+import importlib
+import importlib.util
 
 import click
 
-from flower_ls.cli.commands.cost import cost
-from flower_ls.cli.commands.demo import demo
-from flower_ls.cli.commands.go import go
-from flower_ls.cli.commands.serve import serve
-from flower_ls.cli.commands.status import status
-from flower_ls.cli.commands.stop import stop
-from flower_ls.cli.commands.verify import verify
+_NAMES = (
+    "go", "status", "oracle", "cost", "verify", "diff", "undo", "apply", "stop",
+    "once", "run", "setup", "doctor", "gc", "demo", "serve", "completion",
+)  # fmt: skip
 
-COMMANDS: tuple[click.Command, ...] = (go, status, cost, verify, stop, demo, serve)
+COMMANDS: tuple[click.Command, ...] = tuple(
+    getattr(importlib.import_module(f"{__name__}.{name}"), name)
+    for name in _NAMES
+    if importlib.util.find_spec(f"{__name__}.{name}")
+)

@@ -1,0 +1,53 @@
+"""What a handler is given, and how it is found by its method."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import anyio
+
+from flower_ls.config.settings import Settings, resolve
+from flower_ls.domain.record import Record
+from flower_ls.protocol import messages as m
+from flower_ls.runtime.runtime import Runtime, Started
+from flower_ls.runtime.task import Task
+from flower_ls.server.documents import Documents
+from flower_ls.server.subscriptions import Subscriptions
+
+
+@dataclass
+class Call:
+    """One request of one client."""
+
+    runtime: Runtime
+    subscriptions: Subscriptions
+    documents: Documents
+    environ: Mapping[str, str]
+    editor_settings: Mapping[str, object]
+    cancellable: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    after_reply: Callable[[], None] = lambda: None
+
+    def settings(self) -> Settings:
+        """Read anew each time, so that a replaced key counts without a restart."""
+        return resolve(self.runtime.workspace, self.environ, self.editor_settings)
+
+    async def task(self, params: m.TaskParams) -> Task:
+        task = await self.runtime.task(params.task_id)
+        self.documents.show(task)
+        return task
+
+    def follow(self, started: Started) -> m.TaskRef:
+        self.after_reply = lambda: self.subscriptions.follow(started.task, started.after_seq)
+        return m.TaskRef(task_id=started.task.id)
+
+
+Handler = TypeVar("Handler", bound=Callable[[Call, Any], Awaitable[Record]])
+HANDLERS: dict[str, Callable[[Call, Any], Awaitable[Record]]] = {}
+
+
+def handles(method: str) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        HANDLERS[method] = handler
+        return handler
+
+    return register

@@ -1,0 +1,75 @@
+"""Starts, stops, answers and talks to a task."""
+
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.protocol import messages as m
+from flower_ls.runtime import questions
+from flower_ls.server.handlers.call import Call, handles
+from flower_ls.server.jsonrpc import CANCELLED, RpcError
+
+_ORACLE_MARKS = ("?", "？")
+
+
+@handles("flower/start")
+async def start(call: Call, params: m.StartParams) -> m.TaskRef:
+    if _for_the_oracle(params.prompt) and (task := await call.runtime.current()):
+        return await resume(call, m.ResumeParams(task_id=task.id, message=params.prompt))
+    return call.follow(await call.runtime.start(params.prompt, params.options, settings=call.settings))
+
+
+@handles("flower/resume")
+async def resume(call: Call, params: m.ResumeParams) -> m.TaskRef:
+    if question := _for_the_oracle(params.message):
+        task_id = (await call.task(params)).id
+        answered = await oracle(call, m.OracleParams(task_id=task_id, question=question))
+        return m.TaskRef(task_id=task_id, answer=answered.answer, cost_usd=answered.cost_usd)
+    return call.follow(
+        await call.runtime.resume(params.task_id, params.message, params.options, settings=call.settings)
+    )
+
+
+@handles("flower/new")
+async def new(call: Call, params: m.StartParams) -> m.TaskRef:
+    return call.follow(await call.runtime.new(params.prompt, params.options, settings=call.settings))
+
+
+@handles("flower/stop")
+async def stop(call: Call, params: m.TaskParams) -> m.Empty:
+    await call.runtime.stop(params.task_id)
+    return m.Empty()
+
+
+@handles("flower/answer")
+async def answer(call: Call, params: m.AnswerParams) -> m.Empty | m.OracleResult:
+    if question := _for_the_oracle(params.text):
+        return await oracle(call, m.OracleParams(task_id=params.task_id, question=question))
+    task, text, option = await call.task(params), params.text, params.option
+    questions.answer(
+        task, params.question_id, text=text, option=option, skip=params.skip, budget_usd=params.budget_usd
+    )
+    return m.Empty()
+
+
+@handles("flower/send")
+async def send(call: Call, params: m.SendParams) -> m.MessageRef | m.OracleResult:
+    if question := _for_the_oracle(params.text):
+        return await oracle(call, m.OracleParams(task_id=params.task_id, question=question))
+    return m.MessageRef(
+        message_id=call.runtime.send(await call.task(params), params.text, interrupt=params.interrupt)
+    )
+
+
+@handles("flower/oracle")
+async def oracle(call: Call, params: m.OracleParams) -> m.OracleResult:
+    task = await call.task(params)
+    with call.cancellable:
+        answered = await call.runtime.ask_oracle(task, params.question, settings=call.settings)
+        return m.OracleResult(answer=answered.answer, cost_usd=answered.cost_usd)
+    raise RpcError(CANCELLED, "The question to the oracle was cancelled.")
+
+
+def _for_the_oracle(text: str | None) -> str | None:
+    if text is None or not text.lstrip().startswith(_ORACLE_MARKS):
+        return None
+    if question := text.lstrip()[1:].strip():
+        return question
+    raise InvalidInput("`text` that starts with ? goes to the oracle, and needs a question after it.")
