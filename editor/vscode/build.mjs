@@ -1,11 +1,15 @@
 /** Bundles the extension and its panel into dist/, with the licences of what the bundles contain. */
 
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const common = { bundle: true, minify: true, metafile: true, outdir: "dist", logLevel: "warning" };
 
-rmSync("dist", { recursive: true, force: true });
+// The server's wheel is put there by `./dev vsix`; everything else is made here.
+mkdirSync("dist", { recursive: true });
+for (const name of readdirSync("dist")) {
+  if (!name.endsWith(".whl")) rmSync(`dist/${name}`, { recursive: true });
+}
 const bundles = await Promise.all([
   build({
     ...common,
@@ -35,3 +39,17 @@ const licences = [...packages].sort().flatMap((folder) =>
     ),
 );
 writeFileSync("dist/third-party-licences.txt", licences.join("\n\n"));
+
+// VS Code reads one bundle for each language; translations/ has a file for each part, PART.LANGUAGE.json.
+const languages = {};
+for (const name of readdirSync("translations").sort()) {
+  const [, language] = name.split(".");
+  languages[language] = {
+    ...languages[language],
+    ...JSON.parse(readFileSync(`translations/${name}`, "utf8")),
+  };
+}
+mkdirSync("dist/l10n");
+for (const [language, strings] of Object.entries(languages)) {
+  writeFileSync(`dist/l10n/bundle.l10n.${language}.json`, JSON.stringify(strings));
+}
