@@ -16,6 +16,8 @@ ROLE_MODELS = {
 }
 ENV_FILE = "FLOWER_ENV"
 DAEMON_IDLE = "FLOWER_DAEMON_IDLE"
+PLUGINS = "FLOWER_PLUGINS"
+SETUP = "FLOWER_SETUP"
 
 DEFAULTS = {
     BASE_URL: "https://api.anthropic.com",
@@ -25,6 +27,9 @@ DEFAULTS = {
     SPILL: "12000",
     KEEP_DENIALS: "1",
 }
+
+LIMITS = (WORKERS, CHECK_TIMEOUT, SPILL)
+"""A workspace may lower these, and not raise them."""
 
 KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
 BEDROCK = "CLAUDE_CODE_USE_BEDROCK"
@@ -96,5 +101,5 @@ FROM_WORKSPACE = frozenset(
 """The rest could redirect a cloud credential, name a program, or belong to the application itself."""
 
 FROM_CLAUDE_CODE = frozenset((*CONNECTION, *CLOUD_DETAILS))
-FROM_USER_FILE = FROM_WORKSPACE | {*CLOUD_DETAILS, *MACHINE, NOTIFY}
+FROM_USER_FILE = FROM_WORKSPACE | {*CLOUD_DETAILS, *MACHINE, NOTIFY, PLUGINS, SETUP}
 ALL = FROM_USER_FILE | {ENV_FILE, DAEMON_IDLE}

@@ -1,5 +1,6 @@
 """Resolves the settings of a workspace, and builds the environments that its processes run in."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,17 +8,21 @@ from typing import NamedTuple
 
 from flower_ls.config import names, values
 from flower_ls.config.choice import Choice, choose
+from flower_ls.config.claude_code import read_deny_rules
 from flower_ls.config.masking import masked, secrets_in
 from flower_ls.config.names import CREDENTIALS
-from flower_ls.config.places import config_home, state_home
+from flower_ls.config.places import config_home, state_home, user_home
+from flower_ls.config.plugins import plugin_folders
 from flower_ls.config.price_file import read_prices
+from flower_ls.config.project_file import read_project_file
 from flower_ls.config.source import Source
 from flower_ls.config.sources import read_sources
+from flower_ls.config.worker_kinds import WorkerKind
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.prices import Price
 from flower_ls.domain.window import SMALLEST
 
-__all__ = ["CREDENTIALS", "Setting", "Settings", "resolve"]
+__all__ = ["CREDENTIALS", "Setting", "Settings", "WorkerKind", "resolve"]
 
 _SHORTEST_SECRET = 8
 """A local server takes any key, and striking out every "x" or "none" would ruin a log."""
@@ -46,20 +51,34 @@ class Settings:
     keep_denials: int
     prices: Mapping[str, Price]
     """The user's own, by model name in lower case."""
+    defaults: Mapping[str, object]
+    """The options that flower.toml gives a new task, under the protocol's names. They only tighten."""
+    worker_kinds: Mapping[str, WorkerKind]
+    deny_rules: tuple[str, ...]
+    """Claude Code's `permissions.deny`. No path in them is relative to a settings file."""
+    plugins: tuple[Path, ...]
+    """The user's own plugin folders, whether or not they exist."""
+    setup_command: str | None
     warnings: tuple[str, ...]
     secrets: tuple[str, ...] = field(repr=False)
     """Every credential in any source, in force or not; the longest first, as one may contain another."""
 
     _choice: Choice = field(repr=False)
     _sources: list[Source] = field(repr=False)
+    _project: Source = field(repr=False)
     _environ: Mapping[str, str] = field(repr=False)
 
     def describe(self) -> dict[str, Setting]:
-        """Each variable in force, with secrets masked."""
-        return {
+        """Each variable in force, with secrets masked, and each option that flower.toml sets."""
+        options = {
+            name: Setting(value if isinstance(value, str) else json.dumps(value), self._project.name)
+            for name, value in self.defaults.items()
+        }
+        variables = {
             name: Setting(masked(name, self._text(name)), value.source.name)
             for name, value in sorted(self._choice.in_force.items())
         }
+        return variables | options
 
     @property
     def state_home(self) -> Path:
@@ -84,10 +103,15 @@ class Settings:
     def require_credentials(self) -> None:
         if self._choice.payer:
             return
-        searched = ", ".join(source.label for source in self._sources if source.kind != "default")
+        searched = ", ".join(
+            source.label
+            for source in self._sources
+            if source.kind != "default" and source is not self._project
+        )
         advice = (
             f"No credential for the model was found. flower looked in: {searched}. "
-            f"Put the line ANTHROPIC_API_KEY=<your key> in {config_home(self._environ) / '.env'}. "
+            f"Run `flower-ls setup`, or put the line ANTHROPIC_API_KEY=<your key> in "
+            f"{config_home(self._environ) / '.env'}. "
             f"For a gateway, put ANTHROPIC_AUTH_TOKEN and {names.BASE_URL} there instead. "
             "A Claude subscription login cannot be used."
         )
@@ -137,11 +161,15 @@ def resolve(
     workspace: Path, environ: Mapping[str, str], editor: Mapping[str, object] | None = None
 ) -> Settings:
     """Reads every source anew, so that a replaced key counts at once. Refuses with `bad_setting`."""
-    sources = read_sources(workspace, environ, editor or {})
+    project = read_project_file(workspace / "flower.toml")
+    sources = read_sources(workspace, environ, editor or {}, project.source)
     choice = choose(sources)
     in_force = choice.in_force
     for value in in_force.values():
         values.require_usable(value)
+    warnings = [*(warning for source in sources for warning in source.warnings), *choice.warnings]
+    deny_rules = read_deny_rules(workspace, user_home(environ), warnings)
+    plugins = plugin_folders(in_force.get(names.PLUGINS), environ, warnings)
     return Settings(
         model=in_force[names.MODEL].text if names.MODEL in in_force else None,
         base_url=values.endpoint(in_force[names.BASE_URL]),
@@ -156,10 +184,16 @@ def resolve(
         spill_chars=values.count(in_force[names.SPILL], 200),
         keep_denials=values.count(in_force[names.KEEP_DENIALS], 0),
         prices=read_prices(config_home(environ) / "prices.toml"),
-        warnings=(*(warning for source in sources for warning in source.warnings), *choice.warnings),
+        defaults=project.defaults,
+        worker_kinds=project.worker_kinds,
+        deny_rules=deny_rules,
+        plugins=plugins,
+        setup_command=in_force[names.SETUP].text if names.SETUP in in_force else None,
+        warnings=tuple(dict.fromkeys(warnings)),
         secrets=_secrets(sources, environ),
         _choice=choice,
         _sources=sources,
+        _project=project.source,
         _environ=dict(environ),
     )
 

@@ -69,6 +69,8 @@ class Source:
     def _advice(self, name: str) -> str | None:
         if name == names.ENV_FILE:
             return "Set it in the environment or in the editor."
+        if name in (names.NOTIFY, names.PLUGINS, names.SETUP) and self.kind == "workspace":
+            return "It would run a program, so only your own settings can set it."
         if name in names.ALL or name in names.CREDENTIALS:
             return None
         if close := difflib.get_close_matches(name.upper(), _DISTINCTIVE, n=1, cutoff=0.85):

@@ -1,17 +1,19 @@
 """Reads every source of settings, in the order in which they win."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from flower_ls.config import names
+from flower_ls.config import names, values
+from flower_ls.config.claude_code import read_json
 from flower_ls.config.env_file import read_env_file
 from flower_ls.config.places import config_home, user_home
 from flower_ls.config.source import Source, Value
-from flower_ls.domain.decoding import decode
 
 
-def read_sources(workspace: Path, environ: Mapping[str, str], editor: Mapping[str, object]) -> list[Source]:
+def read_sources(
+    workspace: Path, environ: Mapping[str, str], editor: Mapping[str, object], project: Source
+) -> list[Source]:
+    """`project` holds the variables of the workspace's flower.toml."""
     home = user_home(environ)
     given = [
         _from_mapping(editor, Source("editor", "editor", names.ALL)),
@@ -19,18 +21,34 @@ def read_sources(workspace: Path, environ: Mapping[str, str], editor: Mapping[st
     ]
     chosen = first(given, names.ENV_FILE)
     workspace_file = workspace / ".env"
-    return [
+    sources = [
         *given,
         *([_user_file(_chosen_path(chosen, workspace, home))] if chosen else []),
         read_env_file(workspace_file, Source("workspace", str(workspace_file), names.FROM_WORKSPACE)),
+        project,
         _user_file(config_home(environ) / ".env"),
         *([_claude_code(home / ".claude" / "settings.json")] if home else []),
         _from_mapping(names.DEFAULTS, Source("default", "default", names.ALL)),
     ]
+    _drop_raised_limits(sources)
+    return sources
 
 
 def first(sources: list[Source], name: str) -> Value | None:
     return next((source.values[name] for source in sources if name in source.values), None)
+
+
+def _drop_raised_limits(sources: list[Source]) -> None:
+    own = [source for source in sources if source.kind != "workspace"]
+    for name in names.LIMITS:
+        value, ceiling = first(sources, name), first(own, name)
+        read = values.seconds if name == names.CHECK_TIMEOUT else values.count
+        if value and ceiling and read(value) > read(ceiling):
+            del value.source.values[name]
+            value.source.warnings.append(
+                f"{name} ({value.place}) is ignored, since a workspace can only lower a limit. "
+                f"It stays {ceiling.text}; raise it in your own settings."
+            )
 
 
 def _from_mapping(variables: Mapping[str, object], source: Source) -> Source:
@@ -64,12 +82,7 @@ def _chosen_path(chosen: Value, workspace: Path, home: Path | None) -> Path:
 def _claude_code(path: Path) -> Source:
     """The `env` block of Claude Code's settings. The file is not ours, so a fault in it is only a warning."""
     source = Source("claude_code", str(path), names.FROM_CLAUDE_CODE)
-    try:
-        settings = json.loads(decode(path.read_bytes()).strip() or "{}") if path.is_file() else {}
-    except (OSError, ValueError) as error:
-        source.warnings.append(f"{path} is ignored until it can be read as JSON: {error}")
-        return source
-    match settings:
+    match read_json(path, source.warnings):
         case {"env": dict(block)}:
             scalars = {name: value for name, value in block.items() if not isinstance(value, list | dict)}
             return _from_mapping(scalars, source)

@@ -1,0 +1,63 @@
+"""Reads the files that belong to Claude Code. They are not ours, so a fault in one is only a warning."""
+
+import json
+import re
+from pathlib import Path, PurePath
+
+from flower_ls.domain.decoding import decode
+
+_PATH_RULE = re.compile(r"(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\((.*)\)", re.DOTALL)
+
+
+def read_json(path: Path, warnings: list[str]) -> object:
+    """What the file holds; an empty object if it is missing, empty or broken."""
+    try:
+        return json.loads(decode(path.read_bytes()).strip() or "{}") if path.is_file() else {}
+    except (OSError, ValueError, RecursionError) as error:
+        warnings.append(f"{path} is ignored until it can be read as JSON: {error}")
+        return {}
+
+
+def read_deny_rules(workspace: Path, home: Path | None, warnings: list[str]) -> tuple[str, ...]:
+    """`permissions.deny` of the user and of the workspace, in a form that needs no settings file."""
+    files = [
+        *([(home / ".claude" / "settings.json", home / ".claude")] if home else []),
+        *((workspace / ".claude" / name, workspace) for name in ("settings.json", "settings.local.json")),
+    ]
+    rules = [_anchored(rule, root) for path, root in files for rule in _denied(path, warnings)]
+    return tuple(dict.fromkeys(rules))
+
+
+def _denied(path: Path, warnings: list[str]) -> list[str]:
+    match read_json(path, warnings):
+        case {"permissions": {"deny": list(listed)}}:
+            pass
+        case {"permissions": {"deny": other}} if other is not None:
+            warnings.append(f"permissions.deny ({path}) is ignored. Write it as a list of rules.")
+            return []
+        case _:
+            return []
+    rules = []
+    for rule in listed:
+        if not isinstance(rule, str) or not rule.strip():
+            warnings.append(
+                f'The deny rule {json.dumps(rule)} ({path}) is ignored. Write it like "Read(.env)".'
+            )
+        elif (found := _PATH_RULE.fullmatch(rule.strip())) and found[2].startswith("!"):
+            # All files' rules become one list, where an exception would also lift another file's rule.
+            warnings.append(
+                f"The deny rule {rule} ({path}) is ignored: flower takes no exceptions to a rule."
+            )
+        else:
+            rules.append(rule.strip())
+    return rules
+
+
+def _anchored(rule: str, root: PurePath) -> str:
+    """In a rule, `/src` starts at the root that its file stands for, and `//src` at the file system's."""
+    found = _PATH_RULE.fullmatch(rule)
+    if not found or not re.match("/(?!/)", found[2]):
+        return rule
+    folder = re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", root.as_posix()).rstrip("/")
+    literal = re.sub(r"[\[\]*?]", r"\\\g<0>", folder)
+    return f"{found[1]}(/{literal}{found[2]})"
