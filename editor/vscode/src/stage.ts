@@ -1,0 +1,3 @@
+/** The task that the panel shows. */
+
+export { Folder as Stage } from "./folder";
