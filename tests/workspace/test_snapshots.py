@@ -344,7 +344,7 @@ async def test_old_snapshots_outlive_garbage_collection(snapshots, project, stor
 
 async def test_an_unknown_snapshot_is_an_error_and_not_an_absent_file(snapshots):
     await snapshots.take()
-    with pytest.raises(Refusal, match="not a tree object"):
+    with pytest.raises(InvalidInput, match="has no snapshot 1111"):
         await snapshots.read("1" * 40, "file")
     with pytest.raises(InvalidInput, match="not the id of a snapshot"):
         await snapshots.changes("--output=file", EMPTY_TREE)

@@ -1,0 +1,130 @@
+"""Makes a folder that was one tree into another, without overwriting anything that no snapshot holds."""
+
+import errno
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from flower_ls.workspace.objects import object_id
+from flower_ls.workspace.paths import all_folders_above, folders_above
+from flower_ls.workspace.rows import content_of, row_of
+from flower_ls.workspace.trees import STAND_IN, Change, Row, Trees, is_uncovered
+
+_SOMETHING_ELSE = Row(STAND_IN, b"")
+# These concern one path, and the others can still be done. A full disk concerns all.
+_IN_THE_WAY = (errno.EACCES, errno.EPERM, errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR, errno.EISDIR)
+
+
+class Checkout:
+    def __init__(self, trees: Trees, folder: Path, present: bytes, target: bytes) -> None:
+        self._trees = trees
+        self._folder = folder
+        self._present = present
+        self._target = target
+        self._made: list[tuple[Path, int]] = []
+
+    def run(self) -> list[bytes]:
+        """Gives the paths that it left alone."""
+        # A file that the target merely ignores stays; one that only the target covers is restored if lost.
+        changes = self._trees.changes(self._present, self._target, revealed=True)
+        gone = [change for change in changes if change.new is None]
+        try:
+            left = {change.path for change in gone if not self._apply(change)}
+            self._prune(all_folders_above(change.path for change in gone if change.path not in left))
+            left |= {change.path for change in changes if change.new and not self._apply(change)}
+        finally:
+            for folder, permissions in reversed(self._made):  # Last, since they may forbid writing.
+                with suppress(OSError):  # Some mounts have no modes.
+                    folder.chmod(permissions)
+        return sorted(left)
+
+    def _apply(self, change: Change) -> bool:
+        path, old, new = change
+        try:
+            found = self._look(path)
+            if found == new:
+                return True
+            if found != old or is_uncovered(old, new):
+                return False
+            if new is None:
+                self._place(path).unlink()
+            else:
+                self._write(path, old, new)
+        except OSError as error:
+            if error.errno not in _IN_THE_WAY:
+                raise
+            return False
+        return True
+
+    def _place(self, path: bytes) -> Path:
+        return self._folder / os.fsdecode(path)
+
+    def _is_reachable(self, path: bytes) -> bool:
+        """Whether real folders, and no symlinks, lead to a path."""
+        return all(_is_folder(self._place(folder)) for folder in reversed([*folders_above(path)]))
+
+    def _look(self, path: bytes) -> Row | None:
+        """The file that is there now."""
+        if not self._is_reachable(path):
+            return None
+        try:
+            status = self._place(path).lstat()
+        except FileNotFoundError:
+            return None
+        if stat.S_ISDIR(status.st_mode):
+            return None
+        if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+            return row_of(status, content_of(bytes(self._place(path)), status), object_id)
+        return _SOMETHING_ELSE
+
+    def _write(self, path: bytes, old: Row | None, new: Row) -> None:
+        content, place = self._trees.store.read(b"blob", new.id), self._place(path)
+        if old is None:
+            self._make_room(path)
+        draft = place.with_name(f".{os.urandom(8).hex()}.tmp")
+        try:
+            if stat.S_ISLNK(new.mode):
+                os.symlink(content, bytes(draft))  # noqa: PTH211 (a Path would tidy the target's slashes)
+            else:
+                with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                    file.write(content)
+                    file.flush()
+                    if old is not None:
+                        os.fsync(file.fileno())
+                with suppress(PermissionError):  # Some mounts have no modes.
+                    draft.chmod(new.permissions)
+            draft.replace(place)
+        except BaseException:
+            with suppress(OSError):  # The first failure is the one worth reporting.
+                draft.unlink()
+            raise
+
+    def _make_room(self, path: bytes) -> None:
+        """Makes the folders above a path, and removes empty ones in its place. Anything else there raises."""
+        for folder in reversed([*folders_above(path)]):
+            if not _is_folder(place := self._place(folder)):
+                row = self._trees.find(self._target, folder)
+                assert row is not None
+                place.mkdir(mode=0o700)
+                self._made.append((place, row.permissions))
+        if _is_folder(place := self._place(path)):
+            inside = list(os.walk(place, topdown=False))
+            if any(files for _, _, files in inside):
+                raise IsADirectoryError(errno.EISDIR, "A folder is in the way", str(place))
+            for name, _, _ in inside:
+                Path(name).rmdir()
+
+    def _prune(self, folders: set[bytes]) -> None:
+        for folder in sorted(folders - {b""}, reverse=True):
+            row = self._trees.find(self._target, folder)
+            if not (row and row.is_folder) and self._is_reachable(folder):
+                with suppress(OSError):  # It holds something else.
+                    self._place(folder).rmdir()
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return stat.S_ISDIR(path.lstat().st_mode)
+    except FileNotFoundError:
+        return False

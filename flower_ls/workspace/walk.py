@@ -1,0 +1,184 @@
+"""One pass over a folder, in a worker thread, which records it as a tree."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from anyio import from_thread
+
+from flower_ls.workspace.git import GitFailed
+from flower_ls.workspace.listing import Listing, list_files
+from flower_ls.workspace.memory import Folder, Memory, Pins, Stamp, pack, stamp
+from flower_ls.workspace.objects import EMPTY_TREE
+from flower_ls.workspace.paths import all_folders_above, path_as_text
+from flower_ls.workspace.rows import MAX_FILE_BYTES, content_of, row_of
+from flower_ls.workspace.trees import Row, Trees, folder_row, is_uncovered
+
+_NEVER_COVERED = (b".git", b".flower")
+_SECOND = 10**9
+
+
+class Walk:
+    """It enters only the folders in which something has changed, and reads only the files that have."""
+
+    def __init__(self, trees: Trees, workspace: Path, earlier: Memory, pins: Pins) -> None:
+        self.not_covered: list[str] = []
+        self._trees = trees
+        self._workspace = workspace
+        self._top = bytes(workspace) + b"/"
+        self._earlier = earlier
+        self._pins = pins
+        self._pinned_folders = all_folders_above(pins.covered)
+        self._began = time.time_ns()  # The real clock, because file systems stamp by it.
+        self._listings: dict[bytes, Listing] = {}
+        self._stale: set[bytes] = set()
+        self._closed: set[bytes] = set()
+
+    def record(self, listing: Listing, stale: set[bytes]) -> Memory:
+        self._stale = stale | all_folders_above(stale)
+        self._admit(listing)
+        root = self._folder(b"", listing, self._earlier.root)
+        ignored = self._ignored(root, self._earlier.ignored if root.tree == self._earlier.root.tree else {})
+        unseen = {path for path, answer in ignored.items() if answer} | self._closed | self._pins.left_out
+        self._trees.store.note_unseen(root.tree, unseen)
+        self._trees.store.keep(root.tree)
+        outputs = {prefix: each.output for prefix, each in self._listings.items()}
+        return Memory(root, outputs, ignored, self._earlier.booted)
+
+    def _admit(self, listing: Listing) -> Listing:
+        self._listings[listing.prefix] = listing
+        self._stale |= all_folders_above(listing.differences(self._earlier.listings.get(listing.prefix, b"")))
+        return listing
+
+    def _folder(self, prefix: bytes, listing: Listing, earlier: Folder | None) -> Folder:
+        """Going by the disk, we never pass through a symlink."""
+        if earlier is not None and prefix[:-1] not in self._stale:
+            return earlier
+        from_thread.check_cancelled()
+        earlier = earlier or Folder()
+        known, known_rows = earlier.stamps_by_name(), self._trees.rows(earlier.tree)
+        doubts = len(self.not_covered) + len(self._listings)
+        own, entries = self._entries(prefix)
+        folder, rows, stamps = Folder(), {}, {b".": own}
+        for entry in entries:
+            name, path = entry.name, prefix + entry.name
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    if rules := self._rules_within(entry, path, listing, folder):
+                        mode = entry.stat(follow_symlinks=False).st_mode
+                        inner = folder.folders[name] = self._folder(
+                            path + b"/", rules, earlier.folders.get(name)
+                        )
+                        if inner.tree != EMPTY_TREE:
+                            rows[name] = folder_row(mode, inner.tree)
+                elif not (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
+                    if os.path.lexists(entry):
+                        self._leave_out(path, "not a regular file")
+                elif not (listing.has(path) or path in self._pins.covered) or path in self._pins.left_out:
+                    folder.unlisted.append(path)
+                else:
+                    status = entry.stat(follow_symlinks=False)
+                    same = known.get(name) == stamp(status)
+                    if row := known_rows[name] if same else self._row(path, status):
+                        rows[name], stamps[name] = row, None if is_uncovered(row) else self._settled(status)
+            except OSError as error:
+                if error.filename != entry.path:
+                    raise
+                self._unreadable(path, error)
+        if len(self.not_covered) + len(self._listings) != doubts:
+            stamps[b"."] = None  # A nested repository, or what is left out, is looked at each time.
+        folder.tree = self._trees.write(rows)
+        folder.names, folder.stamps = b"\0".join(stamps), pack(list(stamps.values()))
+        return folder
+
+    def _entries(self, prefix: bytes) -> tuple[Stamp | None, list[os.DirEntry[bytes]]]:
+        try:
+            own = self._settled(os.lstat(self._top + prefix + b"."))
+            return own, [each for each in os.scandir(self._top + prefix) if each.name not in _NEVER_COVERED]
+        except OSError as error:
+            if not prefix:
+                raise
+            if self._unreadable(prefix, error):
+                self._closed.add(prefix[:-1])
+            return None, []
+
+    def _rules_within(
+        self, entry: os.DirEntry[bytes], path: bytes, listing: Listing, parent: Folder
+    ) -> Listing | None:
+        """The listing for a folder that may hold covered files. One listed as a whole is a repository."""
+        if listing.has_within(path):
+            return listing
+        if not os.access(entry, os.R_OK | os.X_OK):
+            if os.path.lexists(entry):
+                self._leave_out(path + b"/", "cannot be read (Permission denied)")
+                self._closed.add(path)
+        elif listing.has(path):
+            if not self._entries(path + b"/")[1]:
+                return listing  # A submodule that is not checked out. Its stamp tells when that changes.
+            try:
+                nested = from_thread.run(list_files, self._trees.store, self._workspace, path + b"/")
+                return self._admit(nested)
+            except GitFailed as failure:
+                self._leave_out(path + b"/", f"a nested repository that git cannot list ({failure.words})")
+                self._closed.add(path)
+        elif path in self._pinned_folders:
+            return listing
+        else:
+            parent.unlisted.append(path)
+        return None
+
+    def _row(self, path: bytes, status: os.stat_result) -> Row | None:
+        """None if the file is gone."""
+        from_thread.check_cancelled()
+        try:
+            if (content := content_of(self._top + path, status)) is None:
+                self._leave_out(path, f"larger than {MAX_FILE_BYTES // 2**20} MiB")
+        except OSError as error:
+            if not self._unreadable(path, error):
+                return None
+            content = None
+        return row_of(status, content, self._trees.store.write)
+
+    def _settled(self, status: os.stat_result) -> Stamp | None:
+        """The stamp, if another edit is sure to change it: edits in one tick of the clock share a stamp."""
+        moment = status.st_ctime_ns if os.name == "posix" else status.st_mtime_ns
+        tick = _SECOND // 20 if moment % _SECOND else 2 * _SECOND  # Some file systems count in seconds.
+        return stamp(status) if moment + tick < self._began else None
+
+    def _ignored(self, root: Folder, known: dict[bytes, bool]) -> dict[bytes, bool]:
+        """Tells the ignored paths from the other unlisted ones: empty folders, and what came just now."""
+        answers: dict[bytes, bool] = {}
+        waiting: dict[Listing, list[bytes]] = {}
+        folders = [(b"", root, self._listings[b""])]
+        for prefix, folder, above in folders:
+            listing = self._listings.get(prefix, above)
+            if folder.unlisted:
+                waiting.setdefault(listing, []).extend(folder.unlisted)
+            if folder.folders:
+                folders += [(prefix + name + b"/", each, listing) for name, each in folder.folders.items()]
+        for listing, paths in waiting.items():
+            while paths:
+                unknown = [path for path in paths if path not in known]
+                found = from_thread.run(listing.ignored, unknown) if unknown else set()
+                answers |= {path: known.get(path, path in found) for path in paths}
+                paths = [inner for path in paths if not answers[path] for inner in self._within(path)]
+        return answers
+
+    def _within(self, path: bytes) -> Iterator[bytes]:
+        with suppress(OSError):
+            if not Path(os.fsdecode(self._top + path)).is_symlink():
+                for entry in list(os.scandir(self._top + path)):
+                    if entry.name not in _NEVER_COVERED:
+                        yield path + b"/" + entry.name
+
+    def _unreadable(self, path: bytes, error: OSError) -> bool:
+        """Reports a path that cannot be read, unless it has just gone. Says whether it did."""
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            return False
+        self._leave_out(path, f"cannot be read ({error.strerror})")
+        return True
+
+    def _leave_out(self, path: bytes, why: str) -> None:
+        self.not_covered.append(f"{path_as_text(path)}: {why}")
