@@ -33,6 +33,11 @@ def read_env_file(path: Path, source: Source) -> Source:
     return source
 
 
+def subject_of(statement: str) -> str:
+    """The variable that a statement is about, or "" for a comment."""
+    return found[1] if (found := _SUBJECT.match(statement)) else ""
+
+
 def _take(binding: Binding, source: Source) -> None:
     # python-dotenv counts the blank lines before a statement as part of it.
     statement = binding.original.string.lstrip()
@@ -45,11 +50,11 @@ def _take(binding: Binding, source: Source) -> None:
         return  # a comment
     # An unclosed quote takes later lines with it, and ours may be among them.
     for part in statement.split("\n"):
-        if (subject := _SUBJECT.match(part)) and subject[1] in source.accepts and part.strip() != subject[1]:
+        if (name := subject_of(part)) in source.accepts and part.strip() != name:
             raise Refusal(
                 "bad_setting",
-                f"{subject[1]} cannot be read from {source.place(line)}. "
-                f"Write it as {subject[1]}=value, and close every quote.",
+                f"{name} cannot be read from {source.place(line)}. "
+                f"Write it as {name}=value, and close every quote.",
             )
     if source.kind != "workspace" and binding.key not in source.accepts:
         source.warnings.append(f"{source.place(line)} is ignored. Write it as NAME=value.")

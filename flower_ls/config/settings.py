@@ -9,7 +9,7 @@ from typing import NamedTuple
 from flower_ls.config import names, values
 from flower_ls.config.choice import Choice, choose
 from flower_ls.config.claude_code import read_deny_rules
-from flower_ls.config.masking import masked, secrets_in
+from flower_ls.config.masking import masked, secrets_among, secrets_in
 from flower_ls.config.names import CREDENTIALS
 from flower_ls.config.places import config_home, state_home, user_home
 from flower_ls.config.plugins import plugin_folders
@@ -23,9 +23,6 @@ from flower_ls.domain.prices import Price
 from flower_ls.domain.window import SMALLEST
 
 __all__ = ["CREDENTIALS", "Setting", "Settings", "WorkerKind", "resolve"]
-
-_SHORTEST_SECRET = 8
-"""A local server takes any key, and striking out every "x" or "none" would ruin a log."""
 
 
 class Setting(NamedTuple):
@@ -100,22 +97,23 @@ class Settings:
         """The endpoint, if only the workspace names it and the credential is not the workspace's."""
         return self.shown_url if self._choice.needs_consent else None
 
-    def require_credentials(self) -> None:
-        if self._choice.payer:
-            return
-        searched = ", ".join(
-            source.label
-            for source in self._sources
-            if source.kind != "default" and source is not self._project
-        )
-        advice = (
-            f"No credential for the model was found. flower looked in: {searched}. "
-            f"Run `flower-ls setup`, or put the line ANTHROPIC_API_KEY=<your key> in "
+    @property
+    def without_credential(self) -> tuple[str, str]:
+        """What to say where there is none: where it was looked for, and what to do."""
+        searched = [
+            each.label for each in self._sources if each.kind != "default" and each is not self._project
+        ]
+        return (
+            f"No credential for the model was found. flower looked in: {', '.join(searched)}.",
+            "Run `flower-ls setup`, or put the line ANTHROPIC_API_KEY=<your key> in "
             f"{config_home(self._environ) / '.env'}. "
             f"For a gateway, put ANTHROPIC_AUTH_TOKEN and {names.BASE_URL} there instead. "
-            "A Claude subscription login cannot be used."
+            "A Claude subscription login cannot be used.",
         )
-        raise Refusal("no_credentials", " ".join([advice, *self.warnings]))
+
+    def require_credentials(self) -> None:
+        if not self._choice.payer:
+            raise Refusal("no_credentials", " ".join([*self.without_credential, *self.warnings]))
 
     def command_environ(self) -> dict[str, str]:
         """The client's environment without the model's credentials, for the commands of checks."""
@@ -170,6 +168,7 @@ def resolve(
     warnings = [*(warning for source in sources for warning in source.warnings), *choice.warnings]
     deny_rules = read_deny_rules(workspace, user_home(environ), warnings)
     plugins = plugin_folders(in_force.get(names.PLUGINS), environ, warnings)
+    offered = [(value.name, value.text) for source in sources for value in source.values.values()]
     return Settings(
         model=in_force[names.MODEL].text if names.MODEL in in_force else None,
         base_url=values.endpoint(in_force[names.BASE_URL]),
@@ -190,16 +189,9 @@ def resolve(
         plugins=plugins,
         setup_command=in_force[names.SETUP].text if names.SETUP in in_force else None,
         warnings=tuple(dict.fromkeys(warnings)),
-        secrets=_secrets(sources, environ),
+        secrets=secrets_among([*offered, *environ.items()]),
         _choice=choice,
         _sources=sources,
         _project=project.source,
         _environ=dict(environ),
     )
-
-
-def _secrets(sources: list[Source], environ: Mapping[str, str]) -> tuple[str, ...]:
-    variables = [(value.name, value.text) for source in sources for value in source.values.values()]
-    variables += [(name, environ[name].strip()) for name in CREDENTIALS if name in environ]
-    found = {secret for name, text in variables for secret in secrets_in(name, text)}
-    return tuple(sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=lambda s: (-len(s), s)))

@@ -1,0 +1,46 @@
+"""Makes findings, and writes them up for a bug report."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from flower_ls.protocol.messages import Finding
+from flower_ls.version import __version__
+
+
+def ok(name: str, text: str) -> Finding:
+    return Finding(name=name, state="ok", text=text)
+
+
+def warning(name: str, text: str, advice: str | None = None, code: str | None = None) -> Finding:
+    return Finding(name=name, state="warning", text=text, advice=advice, code=code)
+
+
+def problem(name: str, text: str, advice: str | None = None, code: str | None = None) -> Finding:
+    return Finding(name=name, state="problem", text=text, advice=advice, code=code)
+
+
+def struck_out(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return text
+
+
+def without(secrets: Sequence[str], finding: Finding) -> Finding:
+    advice = finding.advice and struck_out(finding.advice, secrets)
+    return msgspec.structs.replace(finding, text=struck_out(finding.text, secrets), advice=advice)
+
+
+def report(findings: Iterable[Finding], home: Path | None) -> str:
+    """Markdown to be made public, so it lacks even the ends of a key and the name of the home folder."""
+    rows = []
+    for each in findings:
+        first, *rest = [*each.text.splitlines(), *(each.advice or "").splitlines()]
+        rows += [f"{each.state:<8} {each.name:<11} {first}", *(" " * 21 + row for row in rest)]
+    body = re.sub(r"[!-~]{3}…[!-~]{4}", "***", "\n".join(rows))
+    if home and home != home.parent:
+        body = re.sub(rf"(?<![\w/\\]){re.escape(str(home))}(?![\w.-])", "~", body)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"# flower-ls {__version__}: doctor\n\n{fence}text\n{body}\n{fence}\n"
