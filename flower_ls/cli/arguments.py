@@ -2,61 +2,78 @@
 
 import difflib
 import shlex
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 import click
 
+from flower_ls.cli.commands import NAMES, load
 from flower_ls.cli.exits import Failure
 
 _HELP = ("-h", "--help")
 
 
-def route(arguments: Sequence[str], group: click.Group) -> list[str]:
+def route(arguments: Sequence[str]) -> list[str]:
     """`arguments` with the subcommand first."""
-    positions = list(_positions(arguments, group))
-    if not positions:
+    at = next(words_in(arguments), None)
+    if at is None:
         return ["--help"] if any(flag in arguments for flag in _HELP) else ["go", *arguments]
-    at = positions[0]
     word, others = arguments[at], [*arguments[:at], *arguments[at + 1 :]]
-    if word in group.commands:
+    if word in NAMES:
         return [word, *others]
     if word == "help":
         return [*others, "--help"]
-    if word.isascii() and len(word.split()) == 1:
-        raise Failure(_not_a_command(word, [arguments[each] for each in positions], group))
+    if word.startswith(("?", "？")):
+        return ["oracle", *arguments]
+    if _may_be_a_slip(word):
+        raise Failure(_not_a_command(word, [arguments[each] for each in words_in(arguments)]))
     return ["go", *arguments]
 
 
-def _positions(arguments: Sequence[str], group: click.Group) -> Iterator[int]:
+def words_in(arguments: Sequence[str]) -> Iterator[int]:
     """Where the arguments are that are neither a flag nor a flag's value."""
-    flags = (flag for command in group.commands.values() for flag in command.params)
-    valued = {
-        name: not flag.is_flag
-        for flag in flags
-        if isinstance(flag, click.Option)
-        for name in (*flag.opts, *flag.secondary_opts)
-    } | dict.fromkeys(_HELP, False)
     numbered = enumerate(arguments)
     for index, argument in numbered:
         if argument == "--":
             yield from (later for later, _ in numbered)
         elif argument == "-" or not argument.startswith("-"):
             yield index
-        elif _wants_value(argument, valued):
+        elif wants_value(argument):
             next(numbered, None)
 
 
-def _wants_value(argument: str, valued: dict[str, bool]) -> bool:
+def wants_value(argument: str) -> bool:
+    if argument in _HELP or not argument.startswith("-"):
+        return False
     if argument.startswith("--"):
         # What follows a mistyped flag is passed over, so that the error is about the flag.
-        return valued.get(argument, "=" not in argument)
+        return "=" not in argument and _takes_value(argument) is not False
     # In -vw the value is the next argument; in -wapp it is the rest of this one.
-    takers = [index for index, letter in enumerate(argument) if valued.get(f"-{letter}")]
-    return takers[:1] == [len(argument) - 1]
+    takers = (index for index, letter in enumerate(argument) if index and _takes_value(f"-{letter}"))
+    return next(takers, None) == len(argument) - 1
 
 
-def _not_a_command(word: str, words: list[str], group: click.Group) -> str:
-    near = difflib.get_close_matches(word.lower(), group.commands, n=1, cutoff=0.65)
-    advice = f"Did you mean {near[0]}?" if near else f"The commands are {', '.join(group.commands)}."
+def _takes_value(name: str) -> bool | None:
+    """As the first command has it that knows the flag; None if none does."""
+    flags = (flag for command in NAMES for flag in load(command).params if isinstance(flag, click.Option))
+    return next((not flag.is_flag for flag in flags if name in (*flag.opts, *flag.secondary_opts)), None)
+
+
+def _may_be_a_slip(word: str) -> bool:
+    """One word, even where an input method or a word processor has had its way with it."""
+    plain = unicodedata.normalize("NFKC", word).strip()
+    if len(plain.split()) != 1:
+        return False
+    return plain.isascii() or unicodedata.category(plain[0]) == "Pd" or _nearest(plain) is not None
+
+
+def _nearest(word: str) -> str | None:
+    plain = unicodedata.normalize("NFKC", word).lower()
+    return next(iter(difflib.get_close_matches(plain, NAMES, n=1, cutoff=0.65)), None)
+
+
+def _not_a_command(word: str, words: list[str]) -> str:
+    near = _nearest(word)
+    advice = f"Did you mean {near}?" if near else f"The commands are {', '.join(NAMES)}."
     as_prompt = shlex.join(["flower-ls", "go", " ".join(words)])
     return f"{word!r} is not a command. {advice}\nTo start a task with this as its prompt: {as_prompt}"

@@ -1,10 +1,12 @@
 """The flower/* requests that the command line makes, with their types."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import msgspec
 
-from flower_ls.cli.connection import Connection, Refused
+from flower_ls.cli.connection import Connection, Notification, Refused
 from flower_ls.cli.exits import Failure
 from flower_ls.domain.record import Json, Record
 from flower_ls.protocol import messages as m
@@ -26,6 +28,10 @@ def is_for_oracle(text: str | None) -> bool:
     return (text or "").startswith(("?", "？"))
 
 
+def without_mark(question: str) -> str:
+    return question.strip().lstrip("?？").strip()
+
+
 def is_live(task: m.TaskSummary | m.StatusNotice) -> bool:
     return task.status in ("running", "waiting")
 
@@ -39,17 +45,28 @@ class Client:
     async def describe(self) -> m.DescribeResult:
         return await self._call("flower/describe", m.Empty(), m.DescribeResult)
 
-    async def current(self) -> m.StateResult | None:
-        """The workspace's current task, if it has one."""
+    async def current(self, named: str | None = None) -> m.StateResult | None:
+        """The task that is `named`, or else the workspace's current one, if it has one."""
         try:
-            return await self._call("flower/state", m.TaskParams(), m.StateResult)
+            return await self._call("flower/state", m.TaskParams(task_id=named), m.StateResult)
         except Refused as refusal:
-            if refusal.code == "no_task":
-                return None
-            raise
+            if refusal.code != "no_task":
+                raise
+        if named is None:
+            return None
+        raise Failure(f"There is no task {named} in this workspace. `flower-ls status --all` lists the ids.")
+
+    async def listing(self) -> m.TasksResult:
+        return await self._call("flower/tasks", m.Empty(), m.TasksResult)
+
+    async def prompt(self, task_id: str) -> str | None:
+        """What the task was started with, which its first entry has."""
+        params = m.HistoryParams(task_id=task_id, before_seq=2, limit=1)
+        [first] = (await self._call("flower/history", params, m.HistoryResult)).entries
+        return decode(first.params, m.EventNotice).text
 
     async def tasks(self) -> tuple[m.TaskSummary, ...]:
-        return (await self._call("flower/tasks", m.Empty(), m.TasksResult)).tasks
+        return (await self.listing()).tasks
 
     async def state(self, task_id: str) -> m.StateResult:
         return await self._call("flower/state", m.TaskParams(task_id=task_id), m.StateResult)
@@ -57,19 +74,26 @@ class Client:
     async def cost(self, task_id: str) -> m.CostResult:
         return await self._call("flower/getCost", m.TaskParams(task_id=task_id), m.CostResult)
 
-    async def changes(self, task_id: str, *, patch: bool = False) -> m.ChangesResult:
-        return await self._call(
-            "flower/changes", m.ChangesParams(task_id=task_id, patch=patch), m.ChangesResult
-        )
+    async def changes(
+        self, task_id: str, *, paths: tuple[str, ...] | None = None, patch: bool = False
+    ) -> m.ChangesResult:
+        params = m.ChangesParams(task_id=task_id, paths=paths, patch=patch)
+        return await self._call("flower/changes", params, m.ChangesResult, slow=True)
+
+    async def revert(self, params: m.RevertParams) -> m.RevertResult:
+        return await self._call("flower/revert", params, m.RevertResult, slow=True)
+
+    async def apply(self, params: m.ApplyParams) -> m.ApplyResult:
+        return await self._call("flower/apply", params, m.ApplyResult, slow=True)
 
     async def verify(self, params: m.VerifyParams) -> m.VerifyResult:
-        return decode(await self.connection.request("flower/verify", params, slow=True), m.VerifyResult)
+        return await self._call("flower/verify", params, m.VerifyResult, slow=True)
 
     async def start(self, prompt: str, options: Json, *, new: bool) -> str:
         params = m.StartParams(prompt=prompt, options=options)
         return (await self._call("flower/new" if new else "flower/start", params, m.TaskRef)).task_id
 
-    async def resume(self, task_id: str, message: str | None, options: Json) -> str:
+    async def resume(self, task_id: str | None, message: str | None, options: Json) -> str:
         params = m.ResumeParams(task_id=task_id, message=message, options=options)
         return (await self._call("flower/resume", params, m.TaskRef)).task_id
 
@@ -84,14 +108,27 @@ class Client:
     async def answer(self, params: m.AnswerParams) -> None:
         await self._call("flower/answer", params, m.Empty)
 
-    async def interrupt(self, task_id: str, text: str) -> None:
-        await self._call(
-            "flower/send", m.SendParams(task_id=task_id, text=text, interrupt=True), m.MessageRef
-        )
+    async def send(self, task_id: str, text: str, *, interrupt: bool) -> m.MessageRef:
+        params = m.SendParams(task_id=task_id, text=text, interrupt=interrupt)
+        return await self._call("flower/send", params, m.MessageRef)
 
     async def oracle(self, task_id: str, question: str) -> m.OracleResult:
         params = m.OracleParams(task_id=task_id, question=question)
-        return decode(await self.connection.request("flower/oracle", params, slow=True), m.OracleResult)
+        return await self._call("flower/oracle", params, m.OracleResult, slow=True)
 
-    async def _call(self, method: str, params: Record, result: type[R]) -> R:
-        return decode(await self.connection.request(method, params), result)
+    @contextmanager
+    def streaming(self, role: str, show: Callable[[m.DeltaNotice], None]) -> Iterator[None]:
+        """Passes on what `role` writes while the block waits for a reply."""
+
+        def tap(notification: Notification) -> None:
+            if notification.method == "flower/delta" and notification.params.get("role") == role:
+                show(decode(notification.params, m.DeltaNotice))
+
+        self.connection.taps.append(tap)
+        try:
+            yield
+        finally:
+            self.connection.taps.remove(tap)
+
+    async def _call(self, method: str, params: Record, result: type[R], *, slow: bool = False) -> R:
+        return decode(await self.connection.request(method, params, slow=slow), result)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -16,6 +17,7 @@ from anyio.streams.memory import MemoryObjectSendStream
 
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.race import background
+from flower_ls.cli.terminal.system import POSIX
 from flower_ls.domain.record import Json
 from flower_ls.protocol.framing import BadFrame, FrameReader, frame
 from flower_ls.protocol.methods import REFUSED
@@ -25,6 +27,7 @@ _INVALID_PARAMS = -32602
 _METHOD_NOT_FOUND = -32601
 _REPLY_WITHIN_S = 120
 _EXIT_WITHIN_S = 15
+_NEW_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 _GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
 
 
@@ -64,6 +67,8 @@ class Connection:
         self._ids = itertools.count(1)
         self._waiting: dict[int, MemoryObjectSendStream[Json]] = {}
         self._ended = False
+        self.taps: list[Callable[[Notification], None]] = []
+        """Each sees a notification as it arrives, and so before a reply that follows it."""
         # Unbounded, because a reply may stand behind any number of notifications.
         self._arrived, self._unread = anyio.create_memory_object_stream[Notification](math.inf)
 
@@ -148,6 +153,8 @@ class Connection:
             case {"method": "window/showMessage", "params": {"message": text}}:
                 self._warn(text)
             case {"method": method, "params": params} if method.startswith("flower/"):
+                for tap in self.taps:
+                    tap(Notification(method, params))
                 self._arrived.send_nowait(Notification(method, params))
 
     async def _write(self, **fields: object) -> None:
@@ -169,7 +176,8 @@ async def connect(place: Place, warn: Callable[[str], None]) -> AsyncIterator[Co
     command = [sys.executable, "-P", "-m", "flower_ls", "serve", *([] if place.daemon else ["--no-daemon"])]
     with tempfile.TemporaryFile() as log:
         # In a session of its own, the terminal's Ctrl-C and hang-up reach only the client.
-        process = await anyio.open_process(command, stderr=log, env=place.environ, start_new_session=True)
+        apart: Json = {"start_new_session": True} if POSIX else {"creationflags": _NEW_GROUP}
+        process = await anyio.open_process(command, stderr=log, env=place.environ, **apart)
         connection = Connection(process, log, warn)
         async with process, background() as group:
             listening = anyio.CancelScope(shield=True)

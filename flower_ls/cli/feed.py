@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import get_args
 
-from flower_ls.cli.client import Client, decode
+from flower_ls.cli.client import Client, decode, is_live
 from flower_ls.cli.connection import Notification
+from flower_ls.domain.questions import Question
 from flower_ls.domain.record import Record
-from flower_ls.protocol.messages import EventKind
+from flower_ls.protocol.messages import EventKind, StateResult, StatusNotice
 from flower_ls.protocol.methods import NOTIFICATIONS
 
 
@@ -29,7 +30,25 @@ class Feed:
         """Asks for all that has not been shown. Call it after a resume, which subscribes to less."""
         await self._client.subscribe(self.task_id, self._seq)
 
-    async def next(self) -> Record | None:
+    async def present(self) -> StateResult:
+        """The task as it stands, once all that led there has been shown."""
+        state = await self._client.state(self.task_id)
+        await self._catch_up(state.seq)
+        return state
+
+    async def until_rest(self, note: Callable[[Question], None] = lambda _: None) -> StateResult:
+        """Shows all until the task has ended. `note` is told of its questions."""
+        while True:
+            notice = await self._next()
+            if isinstance(notice, Question):
+                note(notice)
+            elif isinstance(notice, StatusNotice) and not is_live(notice):
+                state = await self._client.state(self.task_id)
+                if not is_live(state):  # else another client has already resumed it
+                    await self._catch_up(state.seq)
+                    return state
+
+    async def _next(self) -> Record | None:
         while True:
             notification = await self._client.connection.notification()
             seq = notification.params.get("seq")
@@ -41,9 +60,9 @@ class Feed:
         self._show(notification, notice)
         return notice
 
-    async def catch_up(self, seq: int) -> None:
+    async def _catch_up(self, seq: int) -> None:
         while self._seq < seq:
-            await self.next()
+            await self._next()
 
 
 def _decoded(notification: Notification) -> Record | None:

@@ -8,22 +8,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-import msgspec
-from click.core import ParameterSource
 
-from flower_ls.cli import limits
+from flower_ls.cli import completing
+from flower_ls.cli.client import is_for_oracle
 from flower_ls.cli.connection import Place
 from flower_ls.cli.exits import Failure
 from flower_ls.cli.order import Order
 from flower_ls.cli.terminal.screen import Screen
-from flower_ls.domain.options import Options
-from flower_ls.domain.record import Json
+from flower_ls.cli.terminal.system import POSIX
 from flower_ls.version import __version__
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _together(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
     def add(command: F) -> F:
         for flag in reversed(flags):
             command = flag(command)
@@ -40,6 +38,20 @@ def text(typed: str) -> str:
         raise ValueError("it is not valid text in this locale. Use UTF-8.") from None
 
 
+def prompt(typed: str) -> str:
+    if not (words := text(typed).strip()):
+        raise Failure('The prompt is empty. Say what should be done: flower-ls go "…"')
+    if is_for_oracle(words):
+        raise Failure('Text that starts with ? is for the oracle: flower-ls oracle "…"')
+    return words
+
+
+def task_id(typed: str) -> str:
+    if not (named := text(typed).strip()):  # an unset shell variable must not mean the current task
+        raise ValueError("it is empty. `flower-ls status --all` lists the ids.")
+    return named
+
+
 def _retired(note: str) -> Callable[[click.Context, click.Parameter, object], None]:
     def say(_: click.Context, flag: click.Parameter, value: object) -> None:
         if value:
@@ -48,7 +60,7 @@ def _retired(note: str) -> Callable[[click.Context, click.Parameter, object], No
     return say
 
 
-for_output = _together(
+for_output = together(
     click.option(
         "-v", "--verbose", is_flag=True, help="Also show settings, workers' prose and tool results."
     ),
@@ -56,8 +68,11 @@ for_output = _together(
     click.version_option(__version__, message="flower-ls %(version)s"),
 )
 
-common = _together(
-    click.option("-w", "--workspace", metavar="FOLDER", help="The project's folder.  [default: .]"),
+common = together(
+    click.option(
+        "-w", "--workspace", metavar="FOLDER", shell_complete=completing.folders,
+        help="The project's folder.  [default: .]",
+    ),
     click.option("--no-daemon", is_flag=True, help="Use no daemon: a task stops when flower-ls exits."),
     click.option(
         "-r", "--run-dir", hidden=True, expose_value=False,
@@ -70,73 +85,25 @@ common = _together(
     for_output,
 )  # fmt: skip
 
-for_report = _together(
-    click.option(
-        "--report", metavar="DIR", help="Write the verdict, as JSON and JUnit XML, and its evidence."
-    ),
-)
-
-# Each flag is named after the protocol's option that it sets. The server has the defaults.
-for_task = _together(
-    click.option("-y", "--yes", "approve", flag_value=False, help="Approve the goal and its checks unseen."),
-    click.option(
-        "--budget", "budgetUsd", type=limits.dollars, metavar="DOLLARS|none", help="Cap the task's cost."
-    ),
-    click.option(
-        "--max-time", "maxTimeS", type=limits.duration, metavar="TIME|none",
-        help="Stop the task after this long, such as 90s, 30m or 2h.",
-    ),
-    click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Allow N rounds of work."),
-    click.option(
-        "--asks", "maxAsks", type=click.IntRange(min=-1), metavar="N",
-        help="Allow N questions; -1 allows any number.",
-    ),
-    click.option(
-        "--timeout", "timeoutS", type=limits.seconds, metavar="SECONDS|none",
-        help="Wait this long for an answer; 0 is unattended.",
-    ),
-    click.option("--model", type=text, metavar="NAME", help="The model of every role."),
-    click.option("--instructions", type=text, metavar="TEXT", help="Further instructions for every role."),
-    click.option("--clarify-only", "clarifyOnly", is_flag=True, help="Stop once the brief is written."),
-    click.option(
-        "--quick", "workflow", flag_value="quick", help="One worker and no judge, beside the current task."
-    ),
-    click.option("--no-goal", "goal", flag_value=False, help="Work without a goal or a judge."),
-    click.option(
-        "--judge-can-run/--no-judge-can-run", "judgeCanRun", help="Whether the judge may run commands."
-    ),
-    click.option(
-        "--window", type=limits.window, metavar="TOKENS", help="The model's context window, such as 200k."
-    ),
-    click.option(
-        "--handoff/--no-handoff", help="Whether a full context is handed off, or compacted by the SDK."
-    ),
-    click.option(
-        "-T", "--trim/--no-trim",
-        help="Trim old results whenever a session is loaded, or never.  [default: once its cache is cold]",
-    ),
-    click.option(
-        "--remember/--no-remember", help="Whether the closing summary also goes into AGENTS.md and CLAUDE.md."
-    ),
-    click.option("--consent", is_flag=True, help="Send your credential to the workspace's own endpoint."),
+for_report = click.option(
+    "--report", metavar="DIR", shell_complete=completing.folders,
+    help="Write the verdict, as JSON and JUnit XML, and its evidence.",
 )  # fmt: skip
-
-
-def options(given: Mapping[str, Any]) -> Json:
-    """Those of the task's options that were typed. Sending a default would undo what the task keeps."""
-    source = click.get_current_context().get_parameter_source
-    names = (field.encode_name for field in msgspec.structs.fields(Options))
-    return {name: given[name] for name in names if source(name) is ParameterSource.COMMANDLINE}
+for_one_task = click.option(
+    "--task", type=task_id, metavar="ID", help="That task, not the current one; `status --all` has the ids."
+)
+for_detaching = click.option("--detach", is_flag=True, help="Set the task going, and leave it to run.")
 
 
 def order(given: Mapping[str, Any]) -> Order:
     """The order that the `common` flags make."""
     named = given["workspace"]
     return Order(
-        place=Place(_folder(named), dict(os.environ), daemon=not (given["no_daemon"] or _in_ci())),
+        place=Place(_folder(named), dict(os.environ), daemon=POSIX and not (given["no_daemon"] or _in_ci())),
         program="flower-ls" if named is None else f"flower-ls -w {shlex.quote(named)}",
         verbose=given["verbose"],
         json=given["json"],
+        task_id=given.get("task"),
     )
 
 

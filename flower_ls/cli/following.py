@@ -3,20 +3,21 @@
 import sys
 from functools import partial
 
-from flower_ls.cli.client import Client, is_for_oracle, is_live
-from flower_ls.cli.connection import Refused
+from flower_ls.cli.client import Client, is_live
 from flower_ls.cli.exits import Exit, exit_for
 from flower_ls.cli.feed import Feed
-from flower_ls.cli.interview import Interview, consult_oracle
+from flower_ls.cli.interview import Interview
 from flower_ls.cli.order import Order
-from flower_ls.cli.race import race
+from flower_ls.cli.race import background, race
+from flower_ls.cli.steering import Steering
 from flower_ls.cli.terminal.gestures import Gesture
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import GAP, line
 from flower_ls.cli.user import User
 from flower_ls.cli.views import summary
-from flower_ls.domain.questions import Question
-from flower_ls.protocol.messages import StateResult, StatusNotice
+from flower_ls.cli.views.next_steps import next_steps
+from flower_ls.protocol.messages import StateResult
+from flower_ls.task_groups import task_group
 
 
 class Following:
@@ -27,19 +28,15 @@ class Following:
         self._user = user
         self._order = order
         self._feed = feed
-        # The commands that lead on act on the current task, which a quick edit is not.
-        self._program = None if order.quick else order.program
 
     async def run(self) -> Exit:
-        state = await self._catch_up()
+        state = await self._feed.present()
         if not is_live(state):
             return await self._report(state)
         if self._order.detach:
             return self._detach(state, self._user.screen)
-        keys = "Ctrl-C interrupts · Ctrl-D detaches" if self._order.place.daemon else "Ctrl-C interrupts"
-        self._user.activity.begin(state, keys)
-        interview = Interview(self._client, self._user, self._feed, state, autopilot=self._order.autopilot)
-        match await race(partial(self._watch, interview), partial(self._listen, interview)):
+        self._user.activity.begin(state)
+        match await self._stay(state):
             case StateResult() as ended:
                 return await self._report(ended)
             case Gesture.LEAVE | Gesture.CLOSE_PIPE if self._order.place.daemon:
@@ -48,65 +45,57 @@ class Following:
             case _:
                 return await self._stop()
 
-    async def _catch_up(self) -> StateResult:
-        """The task as it stands, once all that led there has been shown."""
-        state = await self._client.state(self._feed.task_id)
-        await self._feed.catch_up(state.seq)
-        return state
+    async def _stay(self, state: StateResult) -> StateResult | Gesture:
+        async with task_group() as errands:  # a message that was typed is sent, however our stay ends
+            steering = Steering(self._client, self._user, state.task_id, errands)
+            interview = Interview(
+                self._client, self._user, self._feed, steering, state, autopilot=self._order.autopilot
+            )
+            ending = await race(
+                partial(self._feed.until_rest, interview.note), partial(self._listen, interview, steering)
+            )
+            if isinstance(ending, StateResult):
+                await race(steering.oracle_has_answered, self._user.gestures.wait)
+            steering.cancel_the_oracle()
+        return ending
 
-    async def _watch(self, interview: Interview) -> StateResult:
-        while True:
-            notice = await self._feed.next()
-            if isinstance(notice, Question):
-                interview.note(notice)
-            elif isinstance(notice, StatusNotice) and not is_live(notice):
-                state = await self._client.state(self._feed.task_id)
-                if not is_live(state):  # else another client has already resumed it
-                    await self._feed.catch_up(state.seq)
-                    return state
-
-    async def _listen(self, interview: Interview) -> Gesture:
+    async def _listen(self, interview: Interview, steering: Steering) -> Gesture:
         """Returns the gesture that ends our stay."""
-        gestures = self._user.gestures
-        while True:
-            await race(interview.run, gestures.wait)
-            gesture = gestures.pending.pop(0)
-            if gesture is not Gesture.INTERRUPT or not self._user.keyboard.attended:
-                return gesture
-            # Ctrl-C also ends a `| tee`, which must not rob the user of the second Ctrl-C.
-            if second := await race(self._take_message, partial(gestures.wait, but=Gesture.CLOSE_PIPE)):
-                return second
+        gestures, keyboard = self._user.gestures, self._user.keyboard
+        hint = "Enter sends a message · ?text asks the oracle · Ctrl-C interrupts"
+        if self._order.place.daemon:
+            hint += " · Ctrl-D detaches"
+        async with background() as group:
+            if not self._order.autopilot:
+                group.start_soon(keyboard.listen, hint, steering.hear)
+            while True:
+                await race(interview.run, partial(self._gesture, steering))
+                gesture = gestures.pending.pop(0)
+                if gesture is not Gesture.INTERRUPT or not keyboard.attended:
+                    return gesture
+                # Ctrl-C also ends a `| tee`, which must not rob the user of the second Ctrl-C.
+                if second := await race(steering.interrupt, partial(gestures.wait, but=Gesture.CLOSE_PIPE)):
+                    return second
 
-    async def _take_message(self) -> None:
-        screen, task_id = self._user.dialogue, self._feed.task_id
-        screen.show([GAP, line("What should the task know? It works on while you type.", style="bold")])
-        while typed := await self._user.keyboard.read(
-            "a message cuts in · Enter goes on · Ctrl-C stops the task"
-        ):
-            if is_for_oracle(typed):
-                await consult_oracle(self._client, self._user, task_id, typed)
-                continue
-            try:
-                await self._client.interrupt(task_id, typed)
-            except Refused as refusal:
-                screen.warn(str(refusal))
-            else:
-                return
-        screen.show([line("No message: the task goes on.", style="dim"), GAP])
+    async def _gesture(self, steering: Steering) -> None:
+        """Waits for a gesture that is meant for the task. While the oracle is at work, Ctrl-C is for that."""
+        gestures, attended = self._user.gestures, self._user.keyboard.attended
+        while await gestures.wait() is Gesture.INTERRUPT and attended and steering.cancel_the_oracle():
+            gestures.pending.pop(0)
 
     async def _stop(self) -> Exit:
         with self._user.activity.aside("stopping"):
             await self._client.stop(self._feed.task_id)
-            await self._report(await self._catch_up())
+            await self._report(await self._feed.present())
         return Exit.INTERRUPTED
 
     def _detach(self, state: StateResult, screen: Screen) -> Exit:
         screen.show([GAP, line("Detached. The task goes on without this terminal.", style="bold")])
-        screen.show(summary.next_steps(state, self._program))
+        screen.show(next_steps(state, self._order.program, named=self._order.in_a_copy))
         return Exit.OK
 
     async def _report(self, state: StateResult) -> Exit:
         changes = await self._client.changes(state.task_id) if self._order.quick else None
         self._user.screen.show(summary.outcome(state, await self._client.cost(state.task_id), changes))
-        self._user.screen.show(summary.next_steps(state, self._program))
+        self._user.screen.show(next_steps(state, self._order.program))
         return exit_for(state)

@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flower_ls.cli.exits import Failure
-from flower_ls.domain import goal_text
-from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput
 
 _MOST_BYTES = 1 << 22
@@ -18,6 +16,10 @@ class GoalFile(NamedTuple):
 
 
 def read_goal_file(named: str) -> GoalFile:
+    # Imported here, since most runs name no goal and need not wait for a Markdown parser.
+    from flower_ls.domain import goal_text
+    from flower_ls.domain.decoding import decode
+
     if not named:
         raise Failure("--goal is empty. Name the goal's file.")
     try:

@@ -9,7 +9,7 @@ from flower_ls.cli.connection import Refused
 from flower_ls.cli.feed import Feed
 from flower_ls.cli.race import race
 from flower_ls.cli.replies import NewBudget, Unclear, read_reply
-from flower_ls.cli.terminal.text import line
+from flower_ls.cli.steering import Steering
 from flower_ls.cli.user import User
 from flower_ls.cli.views import questions
 from flower_ls.domain.questions import Question
@@ -21,11 +21,19 @@ class Interview:
     """A question is asked until it closes, whoever closes it, and anew when its content changes."""
 
     def __init__(
-        self, client: Client, user: User, feed: Feed, state: StateResult, *, autopilot: bool
+        self,
+        client: Client,
+        user: User,
+        feed: Feed,
+        steering: Steering,
+        state: StateResult,
+        *,
+        autopilot: bool,
     ) -> None:
         self._client = client
         self._user = user
         self._feed = feed
+        self._steering = steering
         self._goal_path = state.paths.goal
         self._autopilot = autopilot
         self._open = {question.question_id: question for question in state.questions}
@@ -67,7 +75,9 @@ class Interview:
             await self._go_unattended()
             return True
         if is_for_oracle(typed):
-            await consult_oracle(self._client, self._user, task_id, typed)
+            self._steering.hear(typed)
+            if not keyboard.attended:  # the next line was written for after the answer
+                await self._steering.oracle_has_answered()
             return False
         try:
             reply = read_reply(task_id, question, typed, attended=keyboard.attended)
@@ -103,17 +113,6 @@ class Interview:
         with anyio.CancelScope(shield=True):
             await self._client.resume(self._feed.task_id, None, options)
             await self._feed.subscribe()
-
-
-async def consult_oracle(client: Client, user: User, task_id: str, typed: str) -> None:
-    user.dialogue.show([line(typed, lead=("› ", "magenta"))])
-    try:
-        with user.activity.aside("the oracle is looking into it"):
-            result = await client.oracle(task_id, typed[1:].strip())
-    except Refused as refusal:
-        user.dialogue.warn(str(refusal))
-    else:
-        user.dialogue.show(questions.oracle_answer(result))
 
 
 def _content(question: Question) -> object:

@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 from flower_ls.cli.arguments import route
-from flower_ls.cli.commands import COMMANDS
+from flower_ls.cli.commands import NAMES, load
+from flower_ls.cli.completing import VARIABLE, complete
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import line
@@ -19,11 +20,14 @@ class _Program(click.Group):
     """Its help also lists the flags of `go`, which is what runs when no command is named."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(NAMES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return load(cmd_name) if cmd_name in NAMES else None
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)
-        self.commands["go"].format_options(ctx, formatter)
+        load("go").format_options(ctx, formatter)
 
     def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         formatter.write_usage(ctx.command_path, "[go] [PROMPT] [OPTIONS]")
@@ -31,7 +35,6 @@ class _Program(click.Group):
 
 
 program = _Program(
-    commands=COMMANDS,
     help="Run a long coding task: clarify, agree on a goal, then work until a judge passes it.",
     epilog="Exit codes: 0 done or detached, 1 goal not reached, 2 usage or configuration, "
     "3 the model's service, 130 interrupted.",
@@ -42,7 +45,10 @@ program = _Program(
 def main() -> None:
     _open_missing_streams()
     try:
-        sys.exit(program.main(route(sys.argv[1:], program), "flower-ls", standalone_mode=False))
+        if instruction := os.environ.get(VARIABLE):
+            click.echo(complete(instruction, program))
+            sys.exit(Exit.OK)
+        sys.exit(program.main(route(sys.argv[1:]), "flower-ls", standalone_mode=False))
     except (KeyboardInterrupt, click.Abort):
         sys.exit(Exit.INTERRUPTED)
     except click.UsageError as error:

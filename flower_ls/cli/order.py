@@ -16,6 +16,7 @@ class Order:
     """How to call flower-ls on this workspace again; None where that leads nowhere, as in the demo."""
     verbose: bool = False
     json: bool = False
+    task_id: str | None = None
     prompt: str | None = None
     default_prompt: str | None = None
     """Starts a task where there is no `prompt`, but amends none."""
@@ -29,3 +30,12 @@ class Order:
     @property
     def quick(self) -> bool:
         return self.options.get("workflow") == "quick"
+
+    @property
+    def in_a_copy(self) -> bool:
+        return bool(self.options.get("worktree"))
+
+    @property
+    def own_workflow(self) -> str | None:
+        workflow: str = self.options.get("workflow", "")
+        return workflow if ":" in workflow else None

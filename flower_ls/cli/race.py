@@ -1,4 +1,4 @@
-"""Runs jobs side by side in a task group, without wrapping their errors."""
+"""Runs jobs side by side, until the one that matters has ended."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -7,6 +7,8 @@ from typing import TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
+from flower_ls.task_groups import task_group
+
 A = TypeVar("A")
 B = TypeVar("B")
 
@@ -14,12 +16,9 @@ B = TypeVar("B")
 @asynccontextmanager
 async def background() -> AsyncIterator[TaskGroup]:
     """A task group whose tasks end with the block. The first error is raised as itself."""
-    try:
-        async with anyio.create_task_group() as group:
-            yield group
-            group.cancel_scope.cancel()
-    except BaseExceptionGroup as errors:
-        raise errors.exceptions[0]  # noqa: B904  (the group stays on as its context)
+    async with task_group() as group:
+        yield group
+        group.cancel_scope.cancel()
 
 
 async def race(one: Callable[[], Awaitable[A]], other: Callable[[], Awaitable[B]]) -> A | B:

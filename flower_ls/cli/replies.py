@@ -11,6 +11,7 @@ from flower_ls.protocol.messages import AnswerParams
 
 YES = ("y", "yes", "ok")
 NO = ("n", "no")
+_YES_OR_NO = {"appeal": ("approve", "reject"), "permission": ("allow", "deny")}
 _AMOUNT = re.compile(r"\$ *(\S*)")
 
 
@@ -42,8 +43,8 @@ def read_reply(task_id: str, question: Question, typed: str, *, attended: bool) 
         return answer(skip=True)
     if question.kind == "approval" and word in YES:
         return answer(option="approve")
-    if question.kind == "appeal" and word in (*YES, *NO):
-        return answer(option="approve" if word in YES else "reject")
+    if question.kind in _YES_OR_NO and word in (*YES, *NO):
+        return answer(option=_YES_OR_NO[question.kind][word in NO])
     if question.kind in ("approval", "budget") and (amount := _AMOUNT.fullmatch(word)):
         usd = _budget(amount[1])
         return NewBudget(usd) if question.kind == "approval" else answer(option="raise", budget_usd=usd)

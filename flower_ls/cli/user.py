@@ -55,10 +55,12 @@ def screen_for(order: Order) -> Screen:
 
 
 @asynccontextmanager
-async def meet_user(order: Order, screen: Screen, gestures: Gestures) -> AsyncIterator[User]:
+async def meet_user(
+    order: Order, screen: Screen, gestures: Gestures, *, status: bool = True
+) -> AsyncIterator[User]:
     stream = Screen(sys.stdout) if order.json else None
     activity = Activity()
-    async with open_keyboard(screen, gestures, activity.status_line) as keyboard:
+    async with open_keyboard(screen, gestures, activity.status_line if status else lambda _: "") as keyboard:
         closing = Gesture.LEAVE if sys.stdout.isatty() else Gesture.CLOSE_PIPE
         (stream or screen).on_close = lambda: gestures.add(closing)
         redirected = keyboard.attended and not screen.stream.isatty()

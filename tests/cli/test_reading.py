@@ -4,17 +4,17 @@ import pytest
 from click import BadParameter
 from msgspec import to_builtins
 
-from flower_ls.cli import flags
+from flower_ls.cli import task_flags
 from flower_ls.cli.arguments import route
 from flower_ls.cli.commands.go import go
 from flower_ls.cli.exits import Failure
-from flower_ls.cli.main import program
 from flower_ls.cli.replies import NewBudget, Unclear, read_reply
 from flower_ls.domain.questions import Question, options
 
 OFFERED = {
     "clarify": options(o1="English", o2="French"),
     "approval": options(approve="Approve", leave="Approve and leave"),
+    "permission": options(allow="Allow", always="Always", deny="Deny"),
     "budget": options(**{"raise": "Raise it", "stop": "Stop"}),
 }
 
@@ -33,16 +33,31 @@ OFFERED = {
         (["--yes", "go", "fix"], ["go", "--yes", "fix"]),
         (["--", "-v is broken"], ["go", "--", "-v is broken"]),
         (["help", "stop"], ["stop", "--help"]),
+        (["-t", "Read", "-p", "plan", "once", "Look"], ["once", "-t", "Read", "-p", "plan", "Look"]),
+        (["--stat", "--task", "undo", "diff"], ["diff", "--stat", "--task", "undo"]),
+        (["？why"], ["oracle", "？why"]),
     ],
 )
 def test_the_subcommand_is_found_wherever_it_stands(typed, routed):
-    assert route(typed, program) == routed
+    assert route(typed) == routed
 
 
-@pytest.mark.parametrize("typed", [["fix"], ["--", "fix"], ["og", "Fix it"], ["-v", "STATUS"]])
-def test_one_ascii_word_starts_no_task(typed):
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ["fix"],
+        ["--", "fix"],
+        ["og", "Fix it"],
+        ["-v", "STATUS"],
+        ["ｓｔｏｐ"],
+        ["–help"],
+        ["stätus"],
+        ["undo\u200b"],
+    ],
+)
+def test_one_word_that_may_be_a_slip_starts_no_task(typed):
     with pytest.raises(Failure, match="is not a command"):
-        route(typed, program)
+        route(typed)
 
 
 @pytest.mark.parametrize(
@@ -58,11 +73,16 @@ def test_one_ascii_word_starts_no_task(typed):
         ("--window 200,000 --no-handoff -T", {"window": 200_000, "handoff": False, "trim": True}),
         ("--window 1M --no-trim --remember", {"window": 1_000_000, "trim": False, "remember": True}),
         ("--window 32.3k", {"window": 32_300}),
+        ("--isolate --worktree --setup make", {"isolate": True, "worktree": True, "setupCommand": "make"}),
+        ("--copy .env --copy *.db --no-isolate", {"copyFiles": (".env", "*.db"), "isolate": False}),
+        ("--permissions ask --project-tools", {"permissions": "ask", "projectTools": True}),
+        ("--allow-git commit,switch", {"allowGit": ["commit", "switch"]}),
+        ("--allow-git none", {"allowGit": []}),
     ],
 )
 def test_only_the_options_that_were_given_are_sent(typed, sent):
     with go.make_context("go", typed.split()) as context:
-        assert flags.options(context.params) == sent
+        assert task_flags.options(context.params) == sent
 
 
 @pytest.mark.parametrize("typed", ["", "big", "200", "0k", "-200k", "200.000", "20,00", "1e6", "2000M"])
@@ -73,7 +93,12 @@ def test_a_bad_window_is_refused(typed):
 
 def reply(kind, typed, attended=True):
     question = Question(
-        question_id="q1", kind=kind, state="open", text="?", options=OFFERED[kind], free_text=kind != "budget"
+        question_id="q1",
+        kind=kind,
+        state="open",
+        text="?",
+        options=OFFERED[kind],
+        free_text=kind in ("clarify", "approval"),
     )
     if isinstance(answer := read_reply("t", question, typed, attended=attended), NewBudget):
         return answer
@@ -99,6 +124,8 @@ def reply(kind, typed, attended=True):
         ("approval", "$None", NewBudget(None)),
         ("approval", "$HOME stays as it is", {"text": "$HOME stays as it is"}),
         ("clarify", "$40", {"text": "$40"}),
+        ("permission", "y", {"option": "allow"}),
+        ("permission", "No", {"option": "deny"}),
     ],
 )
 def test_a_line_answers(kind, typed, answer):
@@ -107,7 +134,11 @@ def test_a_line_answers(kind, typed, answer):
 
 @pytest.mark.parametrize(
     ("kind", "typed"),
-    [*(("approval", typed) for typed in ("", "3", "n", "$", "$4o", "$0", "$nan")), ("budget", "more")],
+    [
+        *(("approval", typed) for typed in ("", "3", "n", "$", "$4o", "$0", "$nan")),
+        ("budget", "more"),
+        ("permission", ""),
+    ],
 )
 def test_a_slip_is_asked_again(kind, typed):
     with pytest.raises(Unclear):

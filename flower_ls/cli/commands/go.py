@@ -6,8 +6,8 @@ from typing import Any
 import anyio
 import click
 
-from flower_ls.cli import flags
-from flower_ls.cli.client import Client, is_for_oracle
+from flower_ls.cli import completing, flags, task_flags
+from flower_ls.cli.client import Client
 from flower_ls.cli.connection import Refused, connect
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.following import Following
@@ -18,19 +18,25 @@ from flower_ls.cli.report.findings import Findings, of_task
 from flower_ls.cli.terminal.gestures import catch_signals
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.user import meet_user, screen_for
-from flower_ls.cli.views.summary import fact
+from flower_ls.cli.views.summary import fact, settings
 from flower_ls.cli.waking import Waking
 
 
 @click.command(short_help="Start, resume or attach to a task (the default).")
-@click.argument("prompt", required=False, type=flags.text)
+@click.argument("prompt", required=False, type=flags.prompt)
 @click.option("--new", is_flag=True, help="Archive the current task and start another.")
-@click.option("--detach", is_flag=True, help="Set the task going, and leave it to run.")
+@flags.for_one_task
+@flags.for_detaching
 @click.option(
-    "--goal", "goal_file", metavar="FILE", help="Be judged by this goal, which no agent can change."
+    "--goal",
+    "goal_file",
+    metavar="FILE",
+    shell_complete=completing.files,
+    help="Be judged by this goal, which no agent can change.",
 )
 @flags.for_report
-@flags.for_task
+@task_flags.for_default_flow
+@task_flags.for_task
 @flags.common
 def go(
     prompt: str | None, new: bool, detach: bool, goal_file: str | None, report: str | None, **given: Any
@@ -39,14 +45,10 @@ def go(
 
     Where the workspace has a task, PROMPT amends it. Without PROMPT, that task is resumed.
     """
-    if prompt is not None:
-        prompt = prompt.strip()
-        if not prompt:
-            raise Failure('The prompt is empty. Say what should be done: flower-ls go "…"')
-        if is_for_oracle(prompt):
-            raise Failure("Text that starts with ? is for the oracle. Run flower-ls, and type it there.")
-    order = replace(flags.order(given), prompt=prompt, new=new, detach=detach, options=flags.options(given))
-    _refuse_conflicts(order, pinned=goal_file is not None, reported=report is not None)
+    order = replace(
+        flags.order(given), prompt=prompt, new=new, detach=detach, options=task_flags.options(given)
+    )
+    refuse_conflicts(order, pinned=goal_file is not None, reported=report is not None)
     if goal_file is not None:
         goal = read_goal_file(goal_file)
         order = replace(
@@ -55,13 +57,16 @@ def go(
     return anyio.run(carry_out, replace(order, report=folder.prepare(report)), screen_for(order))
 
 
-def _refuse_conflicts(order: Order, *, pinned: bool, reported: bool) -> None:
+def refuse_conflicts(order: Order, *, pinned: bool, reported: bool) -> None:
     if order.detach and not order.place.daemon:
         raise Failure(
-            "--detach needs the daemon: with --no-daemon, or CI set, a task stops when flower-ls exits."
+            "--detach needs the daemon: with --no-daemon, in CI or on Windows, a task stops on exit."
         )
     if order.detach and reported:
         raise Failure("--report is written when the task ends, which --detach does not wait for. Drop one.")
+    for flag, starts in {"--new": order.new, "--quick": order.quick, "--worktree": order.in_a_copy}.items():
+        if starts and order.task_id:
+            raise Failure(f"--task goes on with a task, and {flag} starts one. Drop one.")
     if order.quick and order.new:
         raise Failure("--quick leaves the current task alone, and --new archives it. Drop one.")
     if pinned and (order.quick or order.options.get("goal") is False):
@@ -88,6 +93,8 @@ async def _follow(order: Order, screen: Screen) -> tuple[Exit, Findings | None]:
         meet_user(order, screen, gestures) as user,
     ):
         client = Client(connection)
+        if order.verbose:
+            screen.show(settings(await client.describe()))
         feed = await Waking(client, user, order).run()
         exit_code = await Following(client, user, order, feed).run()
         return exit_code, await _findings(client, feed.task_id, screen) if order.report else None

@@ -1,49 +1,52 @@
-"""flower-ls status: how the workspace's task stands."""
+"""flower-ls status: how a task stands, or all of the workspace's."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import anyio
 import click
-import msgspec
 
 from flower_ls.cli import flags
-from flower_ls.cli.client import Client
-from flower_ls.cli.connection import connect
-from flower_ls.cli.exits import Exit
+from flower_ls.cli.errand import errand, no_task, print_json
+from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.order import Order
-from flower_ls.cli.terminal.screen import Screen
-from flower_ls.cli.terminal.text import GAP, Line
+from flower_ls.cli.terminal.text import GAP, Line, line
 from flower_ls.cli.user import screen_for
-from flower_ls.cli.views import questions, summary
+from flower_ls.cli.views import questions, summary, tasks
+from flower_ls.cli.views.next_steps import next_steps
 from flower_ls.cli.views.prose import paragraphs
-from flower_ls.protocol.messages import StateResult
+from flower_ls.protocol.messages import StateResult, TasksResult
 
 
-@click.command(short_help="Show how the task stands.")
+@click.command(short_help="Show how the task stands, or list all tasks.")
+@click.option("--all", "every", is_flag=True, help="List the workspace's tasks with their ids.")
+@flags.for_one_task
 @flags.common
-def status(**given: Any) -> Exit:
+def status(every: bool, **given: Any) -> Exit:
     """Show the current task: its status, checks, cost, context and open questions. Nothing is changed.
 
-    With --json the output is the result of flower/state, or null where there is no task.
+    With --json the output is the result of flower/state, or null where there is no task. With --all it is
+    that of flower/tasks.
     """
-    return anyio.run(_show, flags.order(given))
+    order = flags.order(given)
+    if every and order.task_id:
+        raise Failure("--all lists every task, and --task names one. Drop one.")
+    return anyio.run(_show, order, every)
 
 
-async def _show(order: Order) -> Exit:
+async def _show(order: Order, every: bool) -> Exit:
     screen = screen_for(order)
-    async with connect(order.place, screen.warn) as connection:
-        client = Client(connection)
-        if order.verbose:
-            screen.show(summary.settings(await client.describe()))
-        state = await client.current()
+    async with errand(order, settings_on=screen) as server:
+        state = None if every else await server.client.current(order.task_id)
+        listing = await server.client.listing()
     if order.json:
-        Screen(sys.stdout).json(msgspec.to_builtins(state))
-    elif state is None:
-        screen.say(f'There is no task in {order.place.workspace}. Start one: {order.program} go "…"')
+        print_json(order, listing if every else state)
+    elif state:
+        screen.show([*_lines(state, order.program), *tasks.others(listing.tasks, state, order.program)])
+    elif every and listing.tasks:
+        screen.show(tasks.table(listing.tasks))
     else:
-        screen.show(_lines(state, order.program))
+        screen.show(_nothing(listing, order))
     return Exit.OK
 
 
@@ -54,4 +57,13 @@ def _lines(state: StateResult, program: str | None) -> Iterator[Line]:
     for question in state.questions:
         yield from (*questions.in_full(question), GAP)
     yield from summary.by_hand(state)
-    yield from summary.next_steps(state, program)
+    yield from next_steps(state, program)
+
+
+def _nothing(listing: TasksResult, order: Order) -> Iterator[Line]:
+    if listing.from_flower:
+        yield line(f"flower left a brief here: {listing.from_flower}")
+        yield line(f"To go on from it, run: {order.program}")
+    else:
+        yield line(no_task(order))
+    yield from tasks.others(listing.tasks, None, order.program)

@@ -1,13 +1,12 @@
 """What the user wants that is not a line of text: signals, control keys, a closed terminal."""
 
+import asyncio
 import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from enum import Enum, auto
 
 import anyio
-
-from flower_ls.cli.race import background
 
 
 class Gesture(Enum):
@@ -38,17 +37,22 @@ class Gestures:
 
 @asynccontextmanager
 async def catch_signals() -> AsyncIterator[Gestures]:
-    gestures = Gestures()
+    gestures, loop = Gestures(), asyncio.get_running_loop()
     meanings = {signal.SIGINT: Gesture.INTERRUPT, signal.SIGTERM: Gesture.STOP}
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup asks us to stay
-        meanings[signal.SIGHUP] = Gesture.LEAVE
+    hang_up = getattr(signal, "SIGHUP", None)
+    if hang_up and signal.getsignal(hang_up) is not signal.SIG_IGN:  # nohup asks us to stay
+        meanings[hang_up] = Gesture.LEAVE
 
-    with anyio.open_signal_receiver(*meanings) as signals:
+    def handle(number: int, _frame: object) -> None:
+        loop.call_soon_threadsafe(gestures.add, meanings[signal.Signals(number)])
 
-        async def translate() -> None:
-            async for number in signals:
-                gestures.add(meanings[number])
-
-        async with background() as group:
-            group.start_soon(translate)
-            yield gestures
+    before = {number: signal.getsignal(number) for number in meanings}
+    with ExitStack() as restoring:
+        for number, gesture in meanings.items():
+            restoring.callback(signal.signal, number, before[number])
+            try:
+                loop.add_signal_handler(number, gestures.add, gesture)
+                restoring.callback(loop.remove_signal_handler, number)
+            except NotImplementedError:  # Windows
+                signal.signal(number, handle)
+        yield gestures

@@ -2,19 +2,22 @@
 
 import codecs
 import errno
+import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
 
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.terminal.text import GAP, Line, line
+from flower_ls.cli.terminal.text import GAP, Line, harmless, line
 
 _WIDEST = 110
 _NARROWEST_BODY = 12
+_ROWS_AT_ONCE = 500
 _IN_ASCII = dict(zip("✓✗○●▸›→·│─…“”‘’—", "+xo*>>>-|-~\"\"''-", strict=True))
 
 
@@ -36,7 +39,13 @@ class Screen:
         self.make_room: Callable[[], None] = lambda: None
         """Called before each write, by whoever draws below the output."""
         self._console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
+        if self._console.legacy_windows:  # it would print the styles' escape sequences
+            self._console = Console(file=stream, color_system=None)
+        self.unfinished: Line | None = None
+        """A line that is still being written, for whoever draws below the output."""
         self._after_gap = True
+        self._mid_line = False
+        self._pencilled = False
 
     def show(self, lines: Iterable[Line]) -> None:
         width = self._width()
@@ -45,10 +54,39 @@ class Screen:
             if not (each is GAP and self._after_gap):
                 rows.extend(self._rows(each, width))
             self._after_gap = each is GAP
-        if rows:
+        self.unwrapped(rows)
+
+    def unwrapped(self, rows: Iterable[Text]) -> None:
+        """Leaves long rows to the terminal."""
+        rest = iter(rows)
+        while batch := list(itertools.islice(rest, _ROWS_AT_ONCE)):
             with self._console.capture() as capture:
-                self._console.print(Text("\n").join(rows), soft_wrap=True)
+                self._console.print(Text("\n").join(batch), soft_wrap=True)
             self._write(capture.get())
+
+    def flow(self, text: str) -> None:
+        """Plain text, which may end in the middle of a line."""
+        if text := harmless(text):
+            self._write(text)
+            self._mid_line = not text.endswith("\n")
+
+    def end_line(self) -> None:
+        self.flow("\n" if self._mid_line else "")
+
+    def raw(self, data: bytes) -> None:
+        """Byte for byte, so never for a terminal."""
+        with self._writing():
+            rest = memoryview(data)
+            while rest:  # an unbuffered stream may take only a part
+                rest = rest[self.stream.buffer.write(rest) :]
+
+    def pencil(self, row: str) -> None:
+        """Shows `row` until the next write, on a terminal that can be drawn on."""
+        self._write(harmless(row))
+        self._pencilled = bool(row)
+
+    def unfinished_rows(self) -> list[str]:
+        return [row.plain for row in self._rows(self.unfinished, self._width())] if self.unfinished else []
 
     def say(self, text: str, style: str = "") -> None:
         self.show([line(text, style=style)])
@@ -83,13 +121,19 @@ class Screen:
             yield row
 
     def _write(self, text: str) -> None:
+        with self._writing():
+            self.stream.write(("\r\x1b[K" if self._pencilled else "") + self.encodable(text))
+            self._pencilled = False
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
             self.make_room()
-            self.stream.write(self.encodable(text))
+            yield
             self.stream.flush()
         except OSError as error:
             self.close()
-            if error.errno not in (errno.EPIPE, errno.EIO):
+            if error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):  # the last is Windows's
                 problem = f"The output cannot be written: {error.strerror}."
                 raise Failure(
                     f"{problem} `flower-ls status` tells how the task stands.", Exit.NOT_REACHED

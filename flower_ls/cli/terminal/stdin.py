@@ -1,14 +1,13 @@
 """Reads standard input line by line, from a pipe or from a terminal that cannot be drawn on."""
 
-import os
 import sys
-import termios
-from contextlib import suppress
+from collections.abc import Callable
 
 import anyio
 
 from flower_ls.cli.terminal.gestures import Gesture, Gestures
 from flower_ls.cli.terminal.screen import Screen
+from flower_ls.cli.terminal.system import Input
 
 
 class PipedLines:
@@ -17,18 +16,23 @@ class PipedLines:
     attended = False
 
     def __init__(self) -> None:
+        self._input = Input()
         self._buffer = b""
         self._ended = False
 
-    async def read(self, hint: str) -> str | None:
+    async def read(self, hint: str, *, takes_draft: bool = False) -> str | None:
         while b"\n" not in self._buffer and not self._ended:
-            chunk = await _read_chunk()
+            chunk = await self._input.read()
             self._buffer += chunk
             self._ended = not chunk
         if not self._buffer:
             return None
         first, _, self._buffer = self._buffer.partition(b"\n")
         return first.decode("utf-8-sig", "replace").strip()
+
+    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
+        """Every line is kept for a question."""
+        await anyio.sleep_forever()
 
 
 class TypedLines:
@@ -38,24 +42,35 @@ class TypedLines:
 
     def __init__(self, gestures: Gestures) -> None:
         self._gestures = gestures
+        self._input = Input()
         self._prompts = Screen(sys.stderr)
+        self._turn = anyio.Lock()
+        self._listening = anyio.CancelScope()
+        self._asking = False
 
-    async def read(self, hint: str) -> str:
-        with suppress(termios.error):  # a closed terminal shows in the read
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed earlier answers nothing
+    async def read(self, hint: str, *, takes_draft: bool = False) -> str:
+        self._asking = True
+        self._listening.cancel()
+        try:
+            async with self._turn:
+                self._input.forget()  # what was typed earlier answers nothing
+                self._prompts.say(f"› {hint}", "dim")
+                return await self._line()
+        finally:
+            self._asking = False
+
+    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
+        self._input.forget()
         self._prompts.say(f"› {hint}", "dim")
-        typed = await _read_chunk()
+        while True:
+            async with self._turn:
+                with anyio.CancelScope() as self._listening:
+                    if not self._asking and (typed := await self._line()):
+                        hear(typed)
+
+    async def _line(self) -> str:
+        typed = await self._input.read()
         if not typed:
             self._gestures.add(Gesture.LEAVE)
             await anyio.sleep_forever()
         return typed.decode(sys.stdin.encoding, "replace").strip()
-
-
-async def _read_chunk() -> bytes:
-    """Some bytes, or none at the end."""
-    with suppress(PermissionError):  # a file cannot be waited for, and need not be
-        await anyio.wait_readable(sys.stdin.fileno())
-    try:
-        return os.read(sys.stdin.fileno(), 1 << 16)
-    except OSError:  # a closed terminal, or the unreadable stdin that nohup leaves
-        return b""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]{0,40}[ -/]{0,4}|\][^\x07\x1b\n]{0,400}\x1b?)?|\r)\Z")
 _LINE_BREAK = re.compile(r"\r\n?|[\u2028\u2029]")
 _CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -56,11 +57,21 @@ def harmless(text: str) -> str:
 
 def is_hidden(character: str) -> bool:
     """Whether it shows as nothing, passes for a space, or moves the text around it."""
-    return character not in " \n" and (
+    return character != " " and (
         unicodedata.category(character)[0] in "CZ" or _BLANK.match(character) is not None
     )
 
 
-def exact(text: str) -> Text:
-    """`text` with nothing left out: each hidden character is spelled, as in <U+202E>."""
-    return styled(*((f"<U+{ord(c):04X}>", "reverse red") if is_hidden(c) else c for c in text))
+def exact(text: str, *, shown: str = "\n") -> Text:
+    """`text` with nothing left out: each hidden character but those `shown` is spelled, as in <U+202E>."""
+    if text.isascii() and text.isprintable():
+        return Text(text)
+    return styled(
+        *((f"<U+{ord(c):04X}>", "reverse red") if is_hidden(c) and c not in shown else c for c in text)
+    )
+
+
+def split_unfinished(text: str) -> tuple[str, str]:
+    """`text` without, and then only, an escape sequence or a line end whose rest is still to come."""
+    at = found.start() if (found := _UNFINISHED.search(text)) else len(text)
+    return text[:at], text[at:]

@@ -7,17 +7,16 @@ from contextlib import contextmanager
 from rich.cells import cell_len
 from rich.text import Text
 
-from flower_ls.cli.terminal.text import harmless
+from flower_ls.cli.terminal.text import Line, harmless, line
 from flower_ls.cli.views.figures import dollars, duration, next_try, words
 from flower_ls.cli.views.output import LiveOutput
-from flower_ls.cli.views.progress import speaker
+from flower_ls.cli.views.rows import speaker
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import one_line
 from flower_ls.protocol import messages as m
 
 _SPINNER = "|/-\\"
 _KEPT = 200
-_LEAST_ROOM = 28
 
 
 class Activity:
@@ -32,13 +31,11 @@ class Activity:
         self._written = ""
         self._output = LiveOutput()
         self._wait: m.StatusNotice | m.StateResult | None = None
-        self._keys = ""
         self._aside = ""
 
-    def begin(self, state: m.StateResult, keys: str) -> None:
+    def begin(self, state: m.StateResult) -> None:
         self._cost = dollars(state.cost_usd, state.estimated)
         self._wait = state if state.status == "waiting" else None
-        self._keys = keys
         self._at_step(state.step, state.round)
         self._do("working")
 
@@ -61,7 +58,7 @@ class Activity:
                 self._output.add(notice.text)
                 if last_line := self._output.last_line:
                     self._do(f"running {notice.check_id}: {last_line}")
-            case m.DeltaNotice():
+            case m.DeltaNotice() if notice.role != "oracle":  # its asker shows that
                 writer = speaker(notice.role, notice.job_id)
                 before = self._written if writer == self._writer else ""
                 self._writer, self._written = writer, (before + notice.text)[-_KEPT:]
@@ -84,15 +81,12 @@ class Activity:
 
     def status_line(self, width: int) -> str:
         elapsed = time.monotonic() - self._began
-        facts = [self._cost, duration(elapsed), self._step]
-        left = f"{_SPINNER[int(elapsed * 8) % len(_SPINNER)]} {' · '.join(filter(None, facts))} · "
-        right = f"  {self._keys}"
-        if width - cell_len(left + right) < _LEAST_ROOM:
-            right = ""
-        room = width - cell_len(left + right)
-        text = Text(harmless(left + self._now(room)))
-        text.truncate(width - len(right), overflow="ellipsis", pad=True)
-        return text.plain + right
+        left = (
+            f"{_spinner(elapsed)} {' · '.join(filter(None, [self._cost, duration(elapsed), self._step]))} · "
+        )
+        text = Text(harmless(left + self._now(width - cell_len(left))))
+        text.truncate(width, overflow="ellipsis")
+        return text.plain
 
     def _now(self, room: int) -> str:
         if self._aside:
@@ -112,3 +106,37 @@ class Activity:
 
     def _at_step(self, step: str | None, round_: int | None) -> None:
         self._step = f"round {round_}" if step == "work" and round_ else step or ""
+
+
+class Checking:
+    """The present moment of checks that run outside a task, as far as their output tells."""
+
+    def __init__(self, doing: str) -> None:
+        self._began = time.monotonic()
+        self._doing = doing
+        self._check_id: str | None = None
+        self._output = LiveOutput()
+
+    def note(self, delta: m.DeltaNotice) -> list[Line]:
+        """The lines of output that are complete with it."""
+        lines = [] if delta.check_id == self._check_id else self.end()
+        self._check_id = delta.check_id
+        lines += self._lines(self._output.add(delta.text))
+        self._doing = f"running {delta.check_id}: {one_line(self._output.last_line, _KEPT)}".removesuffix(
+            ": "
+        )
+        return lines
+
+    def end(self) -> list[Line]:
+        return self._lines(self._output.end())
+
+    def status_line(self, _width: int) -> str:
+        elapsed = time.monotonic() - self._began
+        return f"{_spinner(elapsed)} {duration(elapsed)} · {self._doing}"
+
+    def _lines(self, rows: list[str]) -> list[Line]:
+        return [line(row, lead=(f"{self._check_id} │ ", "dim"), indent=2, style="dim") for row in rows]
+
+
+def _spinner(elapsed: float) -> str:
+    return _SPINNER[int(elapsed * 8) % len(_SPINNER)]

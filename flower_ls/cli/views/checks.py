@@ -26,9 +26,9 @@ def with_commands(checks: Sequence[Check]) -> Iterator[Line]:
     for check in checks:
         yield line(check.text, lead=(f"{check.id:<4}", "bold"), indent=2)
         if check.serve:
-            yield from _exactly(check.serve, 6, "serves with: ")
+            yield from exactly(check.serve, 6, "serves with: ")
         if check.ready:
-            yield from _exactly(
+            yield from exactly(
                 check.ready, 6, "is ready by: ", mark="  " if _is_address(check.ready) else "$ "
             )
         if check.run:
@@ -48,12 +48,12 @@ def _is_address(ready: str) -> bool:
 
 
 def _command(command: Command, indent: int, label: str = "") -> Iterator[Line]:
-    yield from _exactly(command.run, indent, label)
+    yield from exactly(command.run, indent, label)
     if command.expect:
         yield line(exact(command.expect), lead=("must print: ", "dim"), indent=indent + len(label))
 
 
-def _exactly(command: str, indent: int, label: str, mark: str = "$ ") -> Iterator[Line]:
+def exactly(command: str, indent: int, label: str = "", mark: str = "$ ") -> Iterator[Line]:
     # Each line of a command has a mark, so that a wrapped one cannot pass for two, nor two for one.
     for index, part in enumerate(command.split("\n")):
         lead = f"{' ' * len(label)}> " if index else label + mark

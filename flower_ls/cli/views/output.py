@@ -1,6 +1,6 @@
-"""A running check's output, which comes in pieces that end anywhere."""
+"""Text that comes in pieces which end anywhere: a running check's output, or a model's answer."""
 
-from flower_ls.cli.terminal.text import harmless
+from flower_ls.cli.terminal.text import harmless, split_unfinished
 
 _LONGEST = 4000
 
@@ -29,6 +29,28 @@ class LiveOutput:
         """The line that was left unfinished, if any."""
         rows, self._finished = self.add("\n"), ""
         return rows
+
+
+class Streamed:
+    """An answer that comes in pieces, any of which may be dropped, and then as a whole."""
+
+    def __init__(self) -> None:
+        self._shown = ""
+        self._held = ""
+
+    def add(self, piece: str) -> str:
+        """What can be shown now."""
+        ready, self._held = split_unfinished(self._held + piece)
+        ready = harmless(ready) if self._shown else harmless(ready).lstrip()
+        self._shown += ready
+        return ready
+
+    def end(self, whole: str) -> str:
+        """What is still to be shown."""
+        whole = harmless(whole).strip()
+        if self._shown.rstrip().endswith(whole):
+            return ""
+        return whole.removeprefix(self._shown) if whole.startswith(self._shown) else f"\n\n{whole}"
 
 
 def _rows(text: str) -> list[str]:

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 
-from flower_ls.cli.terminal.text import GAP, Line, Piece, line, styled
-from flower_ls.cli.views import checks, milestones
-from flower_ls.cli.views.figures import duration, next_try, tokens, words
+from flower_ls.cli.terminal.text import GAP, Line, line
+from flower_ls.cli.views import checks, happenings, milestones
+from flower_ls.cli.views.figures import next_try, words
 from flower_ls.cli.views.output import LiveOutput
+from flower_ls.cli.views.rows import SUMMARY, by, row, warning
 from flower_ls.domain.plan import Milestone
 from flower_ls.domain.questions import Proposal
 from flower_ls.domain.record import Record
-from flower_ls.domain.text import count, one_line
+from flower_ls.domain.text import one_line
 from flower_ls.domain.verdict import CommandRun
 from flower_ls.protocol import messages as m
 
 _OUR_TOOLS = "mcp__flower__"
-_SUMMARY = 300
+_QUOTE = 40
 _UNDER_SPEAKER = 15
 _DECIDERS = {"user": " by you", "goal_setter": " by a fresh goal setter"}
 _APPROVED = {
@@ -39,6 +40,8 @@ class Progress:
         self._appealed: tuple[str, ...] = ()
         self._failed_before_work = False
         self._repairing = False
+        self._messages: dict[str | None, str] = {}
+        self._loaded: set[str] = set()
 
     def lines(self, notice: Record) -> Iterator[Line]:
         match notice:
@@ -49,7 +52,7 @@ class Progress:
             case m.CostNotice():
                 self._outage = None
             case m.HandoffNotice():
-                yield from _handoff(notice)
+                yield from happenings.handoff(notice)
             case m.GoalNotice():
                 self._goal = notice
             case m.VerdictNotice(stale=True):
@@ -72,16 +75,16 @@ class Progress:
                 *self._windows.values(),
             ):
                 self._window_shown = text  # a session that is resumed has no event of its own
-                yield _row("session", (f"has a window of {text}", "dim"))
+                yield row("session", (f"has a window of {text}", "dim"))
             case m.EventNotice(kind="plan"):
                 yield from self._planned(event.milestones or ())
             case m.EventNotice(kind="nudge"):
-                yield _row("coordinator", ("stopped with milestones open, and is told to go on", "dim"))
+                yield row("coordinator", ("stopped with milestones open, and is told to go on", "dim"))
             case m.EventNotice(kind="appeal"):
                 self._appealed = event.check_ids or ()
                 ruling = (f"{event.state}{_DECIDERS.get(event.code or '', '')}", "yellow")
-                yield _by(
-                    event, f"appealed {', '.join(self._appealed)}, ", ruling, f": {one_line(text, _SUMMARY)}"
+                yield by(
+                    event, f"appealed {', '.join(self._appealed)}, ", ruling, f": {one_line(text, SUMMARY)}"
                 )
             case m.EventNotice(kind="approval", state="appeal") if self._goal:
                 yield from checks.with_commands(
@@ -90,43 +93,50 @@ class Progress:
             case m.EventNotice(kind="session") if text:
                 yield from self._window(event, text)
             case m.EventNotice(kind="trim") if self._verbose:
-                yield _by(event, (f"trimmed: {text}", "dim"))
+                yield by(event, (f"trimmed: {text}", "dim"))
             case m.EventNotice(kind="text") if text and (self._verbose or not event.job_id):
-                yield _by(event, text)
+                yield by(event, text)
             case m.EventNotice(kind="tool_call", tool=str(tool)) if self._verbose or not _is_ours(tool):
-                call = f"{tool.removeprefix(_OUR_TOOLS)} {one_line(text, _SUMMARY)}"
-                yield _by(event, (call, "dim"), clip=not self._verbose)
+                call = f"{tool.removeprefix(_OUR_TOOLS)} {one_line(text, SUMMARY)}"
+                yield by(event, (call, "dim"), clip=not self._verbose)
             case m.EventNotice(kind="tool_result") if self._verbose:
                 yield from checks.output_tail(text, 4)
             case m.EventNotice(kind="tool_result", is_error=True):
-                yield _by(event, (f"✗ {one_line(text, _SUMMARY)}", "dim red"), clip=True)
+                yield by(event, (f"✗ {one_line(text, SUMMARY)}", "dim red"), clip=True)
             case m.EventNotice(kind="job"):
                 yield from self._job(event, text)
             case m.EventNotice(kind="check", result=CommandRun() as run):
-                yield from (*_output(self._output.end()), self._check(run))
+                yield from (*_output(self._output.end()), happenings.check(run))
             case m.EventNotice(kind="evidence", round=0, check_ids=(_, *_)):
                 self._failed_before_work = True
-                yield _row("checks", ("That was the run before the work, where failing is expected.", "dim"))
-            case m.EventNotice(kind="approval", state=str(by)) if by in _APPROVED:
-                yield from self._approved_unseen(by)
+                yield row("checks", ("That was the run before the work, where failing is expected.", "dim"))
+            case m.EventNotice(kind="approval", state=str(way)) if way in _APPROVED:
+                yield from self._approved_unseen(way)
             case m.EventNotice(kind="message", state="queued"):
-                yield _row("you", (text, "bold"))
+                self._messages[event.message_id] = text
+                yield row("you", (text, "bold"), ("  queued", "dim"))
             case m.EventNotice(kind="message", state="delivered"):
-                yield _by(event, ("has your message", "dim"))
+                said = one_line(self._messages.get(event.message_id, ""), _QUOTE)
+                yield by(event, (f"has your message{f' “{said}”' if said else ''}  delivered", "dim"))
+            case m.EventNotice(kind="revert" | "saved" | "copy" | "merge" | "apply"):
+                yield from happenings.of_files(event, clip=not self._verbose)
+            case m.EventNotice(kind="loaded") if text and (self._verbose or text not in self._loaded):
+                self._loaded.add(text)
+                yield by(event, (f"has loaded {text}", "dim"))
             case m.EventNotice(kind="warning") if event.code != "unverifiable":  # the goal shows those
-                yield _warning(text)
+                yield warning(text)
             case m.EventNotice(kind="retry", retry_at=str(at)) if self._verbose or event.code != self._outage:
                 self._outage = event.code  # said once; the status line counts down to each further try
-                yield _warning(f"{one_line(text, _SUMMARY)} ({words(event.code or 'fault')}; {next_try(at)})")
+                yield warning(f"{one_line(text, SUMMARY)} ({words(event.code or 'fault')}; {next_try(at)})")
             case m.EventNotice(kind="error"):
-                yield _by(event, (f"✗ {one_line(text, _SUMMARY)}", "red"))
+                yield by(event, (f"✗ {one_line(text, SUMMARY)}", "red"))
             case _:
                 pass
 
     def _step(self, event: m.EventNotice, step: str) -> Iterator[Line]:
         if (step, event.state) == ("goal", "rejected") and self._failed_before_work:
             self._repairing = True
-            yield _row("goal setter", ("looks over its commands", "dim"))
+            yield row("goal setter", ("looks over its commands", "dim"))
         elif event.state == "started":
             if not (step == "goal" and self._repairing):
                 counts = step == "work" or (step != "goal" and (event.round or 1) > 1)
@@ -136,7 +146,7 @@ class Progress:
 
     def _planned(self, plan: tuple[Milestone, ...]) -> Iterator[Line]:
         if plan != self._plan:
-            yield _row("plan", milestones.tally(plan))
+            yield row("plan", milestones.tally(plan))
             yield from milestones.listed(milestones.news(plan, self._plan), _UNDER_SPEAKER)
         self._plan = plan
 
@@ -144,77 +154,32 @@ class Progress:
         # Kept by role, so that two roles with different models do not repeat theirs at every turn.
         if window != self._windows.get(session.role, self._window_shown):
             self._window_shown = window
-            yield _by(session, (f"has a window of {window}", "dim"))
+            yield by(session, (f"has a window of {window}", "dim"))
         self._windows[session.role] = window
 
-    def _approved_unseen(self, by: str) -> Iterator[Line]:
+    def _approved_unseen(self, way: str) -> Iterator[Line]:
         if self._goal and self._goal.revision != self._revision_asked:
-            yield from (GAP, line(("Goal", "bold underline"), (f" ({_APPROVED[by]})", "dim")))
+            yield from (GAP, line(("Goal", "bold underline"), (f" ({_APPROVED[way]})", "dim")))
             yield line(self._goal.statement, indent=2)
             yield from checks.with_commands(self._goal.checks)
         else:
-            yield line(f"The goal is {_APPROVED[by]}.", indent=2, style="dim")
+            yield line(f"The goal is {_APPROVED[way]}.", indent=2, style="dim")
         yield GAP
 
     def _job(self, event: m.EventNotice, text: str) -> Iterator[Line]:
-        said = text if self._verbose else one_line(text, _SUMMARY)
+        said = text if self._verbose else one_line(text, SUMMARY)
         if event.state == "started":
-            yield _by(event, ("▸ ", "blue"), said)
+            yield by(event, ("▸ ", "blue"), said)
             return
-        yield _by(event, *((("✓ ", "green"), said) if event.state == "done" else (("✗ failed", "red"),)))
+        yield by(event, *((("✓ ", "green"), said) if event.state == "done" else (("✗ failed", "red"),)))
         if event.files:
-            changed = f"  changed {count(len(event.files), 'file')}: {', '.join(event.files)}"
-            yield _row("", (changed, "dim"), clip=not self._verbose)
-
-    def _check(self, run: CommandRun) -> Line:
-        result = ("fails", "red") if run.failure else ("passes", "green")
-        if run.deferred:
-            result = ("is deferred until the quick checks pass", "yellow")
-        elif run.timed_out:
-            result = ("timed out", "red")
-        elif run.flaky:
-            result = (f"is flaky: it passes at attempt {run.attempts}", "yellow")
-        took = f" after {duration(run.duration_s)}" if run.duration_s >= 1 else ""
-        return _row(f"check {run.id}", result, (f"{took}: {one_line(run.run, _SUMMARY)}", "dim"), clip=True)
-
-
-def speaker(role: str | None, job_id: str | None) -> str:
-    return f"job {job_id}" if job_id else words(role or "")
-
-
-def _handoff(notice: m.HandoffNotice) -> Iterator[Line]:
-    who, context = speaker(notice.role, notice.job_id), tokens(notice.context)
-    match notice.phase:
-        case "near":
-            yield _row(
-                who, (f"nears a handoff: {context}, and it is due at {tokens(notice.threshold)}", "dim")
-            )
-        case "writing":
-            yield _row(who, (f"writes its handoff at {context}", "dim"))
-        case "done":
-            yield _row(who, "handed off to a new session: ", (notice.path or "", "dim"))
-            if notice.degraded:
-                yield _warning(
-                    "That handoff is degraded: it was built from the journal, and may lack reasons."
-                )
+            yield row("", ("  changed ", "dim"), happenings.several(event.files), clip=not self._verbose)
 
 
 def _output(rows: Iterable[str]) -> Iterator[Line]:
-    return (line(row, lead=("│ ", "dim"), indent=4, style="dim") for row in rows)
+    return (line(each, lead=("│ ", "dim"), indent=4, style="dim") for each in rows)
 
 
 def _is_ours(tool: str) -> bool:
     """Calls of these show as what they bring about: a question, a job, a verdict."""
     return tool.startswith(_OUR_TOOLS) or tool.islower()
-
-
-def _by(event: m.EventNotice, *body: Piece, clip: bool = False) -> Line:
-    return _row(speaker(event.role, event.job_id), *body, clip=clip)
-
-
-def _row(who: str, *body: Piece, clip: bool = False) -> Line:
-    return line(*body, lead=styled((f"{who:<11}", "blue"), "  "), indent=2, clip=clip)
-
-
-def _warning(text: str) -> Line:
-    return line(text, lead="! ", indent=2, style="yellow")

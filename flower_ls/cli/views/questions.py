@@ -3,17 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from flower_ls.cli.terminal.text import GAP, Line, exact, line
-from flower_ls.cli.views.checks import with_commands
-from flower_ls.cli.views.figures import dollars
-from flower_ls.cli.views.prose import BULLET, paragraphs
-from flower_ls.domain.questions import Proposal, Question
+from flower_ls.cli.views.checks import exactly
+from flower_ls.cli.views.proposal import proposed
+from flower_ls.cli.views.prose import paragraphs
+from flower_ls.cli.views.rows import speaker
+from flower_ls.domain.questions import Permission, Question
 from flower_ls.domain.text import one_line
-from flower_ls.protocol.messages import OracleResult
 
-_HEADING = re.compile(r"(#{1,6}) +(.*)")
 _FENCE = re.compile(r"(`{3,})\w*")
 _APPROVE = "Start the work on this goal?"
 _UNANSWERED = {
@@ -29,12 +26,10 @@ _TEXT_MEANS = {
 
 
 def asked(question: Question, goal_path: str, *, after: Question | None) -> Iterator[Line]:
-    """`after` is the question that was asked last. A new budget alone does not repeat brief and goal."""
+    """`after` is the question that was asked last."""
     yield GAP
-    if question.proposal and after and _only_budget_differs(question.proposal, after.proposal):
-        yield from (_term("Budget", _budget(question.proposal)), GAP)
-    elif question.proposal:
-        yield from _proposal(question.proposal, goal_path)
+    if question.proposal:
+        yield from proposed(question.proposal, goal_path, after=after.proposal if after else None)
     yield from in_full(question)
     yield from _numbered([option.label for option in question.options])
 
@@ -67,12 +62,25 @@ def hint(question: Question) -> str:
 
 def in_full(question: Question) -> Iterator[Line]:
     """Its text, without the options or the proposal."""
-    if question.kind == "appeal":
-        return _appeal(question.text)
+    if question.permission:
+        return _permission(question.permission)
+    if question.kind in ("appeal", "edit", "permission"):
+        return _to_the_letter(question.text, commands=question.kind != "edit")
     return menu(_APPROVE if question.proposal else question.text, [])
 
 
-def _appeal(text: str) -> Iterator[Line]:
+def _permission(wanted: Permission) -> Iterator[Line]:
+    who, is_command = speaker(f"the {wanted.role}", wanted.job_id), wanted.tool == "Bash"
+    what = "run this command" if is_command else f"call {wanted.tool} with this"
+    yield line(f"May {who} {what}?", lead=("? ", "bold cyan"), style="bold")
+    yield from exactly(wanted.input, 2, mark="$ " if is_command else "  ")
+    if wanted.grants:
+        yield line("“Always” allows, for the rest of the task:", indent=2, style="dim")
+        yield from (line(exact(grant, shown=""), lead="- ", indent=2) for grant in wanted.grants)
+    yield GAP
+
+
+def _to_the_letter(text: str, *, commands: bool) -> Iterator[Line]:
     """Every character, the fences too: a model wrote the reason, which may hold a fence of its own."""
     first, *rest = text.strip("\n").split("\n")
     yield line(exact(first), lead=("? ", "bold cyan"), style="bold")
@@ -83,7 +91,7 @@ def _appeal(text: str) -> Iterator[Line]:
             fence, mark = opening[1] if opening else None, "$ "
             yield line(row, indent=2, style="dim")
         elif fence:
-            yield line(exact(row), lead=(mark, "dim"), indent=2, style="cyan")
+            yield line(exact(row), lead=(mark if commands else "", "dim"), indent=2, style="cyan")
             mark = "> "
         else:
             yield line(exact(row), indent=2) if row else GAP
@@ -91,6 +99,8 @@ def _appeal(text: str) -> Iterator[Line]:
 
 
 def in_short(question: Question) -> Line:
+    if wanted := question.permission:
+        return line(f"{wanted.tool}: ", exact(wanted.input, shown=""), lead=("? ", "cyan"), clip=True)
     text = _APPROVE if question.proposal else question.text.strip().partition("\n\n")[0].removesuffix(":")
     return line(one_line(text, 300), lead=("? ", "cyan"))
 
@@ -100,51 +110,3 @@ def settled(question: Question, *, was_shown: bool) -> Iterator[Line]:
         yield in_short(question)
     yield line(_UNANSWERED.get(question.state) or question.reply or "Answered.", lead=("→ ", "bold cyan"))
     yield GAP
-
-
-def oracle_answer(result: OracleResult) -> Iterator[Line]:
-    yield line(result.answer, lead=("│ ", "magenta"), indent=2)
-    yield line(
-        f"The oracle, for {dollars(result.cost_usd)}. The task hears none of this.", indent=4, style="dim"
-    )
-
-
-def brief(markdown: str) -> Iterator[Line]:
-    """Every line of it: a full renderer would hide comments and the targets of links."""
-    yield line("Brief", style="bold underline")
-    for row in markdown.splitlines():
-        if heading := _HEADING.fullmatch(row):
-            if heading[0] != "# Brief":
-                yield line(heading[2], indent=2, style="bold")
-        elif bullet := BULLET.match(row):
-            yield line(row[bullet.end() :], lead=bullet[0], indent=4)
-        elif row.strip():
-            yield line(row, indent=4)
-    yield GAP
-
-
-def _proposal(proposal: Proposal, goal_path: str) -> Iterator[Line]:
-    yield from brief(proposal.brief)
-    yield line("Goal", style="bold underline")
-    yield line(proposal.statement, indent=2)
-    yield from with_commands(proposal.checks)
-    yield GAP
-    for warning in proposal.warnings:
-        yield line(warning, lead="! ", style="yellow")
-    yield GAP
-    yield _term("Paid by", proposal.payer)
-    yield _term("Budget", _budget(proposal))
-    yield _term("Goal file", goal_path)
-    yield GAP
-
-
-def _only_budget_differs(proposal: Proposal, before: Proposal | None) -> bool:
-    return before is not None and before != proposal == replace(before, budget_usd=proposal.budget_usd)
-
-
-def _budget(proposal: Proposal) -> str:
-    return "no limit" if proposal.budget_usd is None else dollars(proposal.budget_usd)
-
-
-def _term(label: str, value: str) -> Line:
-    return line(value, lead=(f"{label:<11}", "dim"))

@@ -1,16 +1,19 @@
 """A task at a glance: on waking, and when it has ended."""
 
-import math
 from collections.abc import Iterator
 
-from flower_ls.cli.terminal.text import GAP, Line, exact, line
+from flower_ls.cli.terminal.text import GAP, Line, line
 from flower_ls.cli.views import checks, milestones
 from flower_ls.cli.views.figures import dollars, next_try, share, tokens, words
+from flower_ls.cli.views.files import name
 from flower_ls.cli.views.prose import paragraphs
 from flower_ls.domain.text import count
 from flower_ls.protocol.messages import ChangesResult, CostResult, DescribeResult, StateResult
 
-_STYLES = {"done": "green", "stopped": "yellow", "interrupted": "yellow", "failed": "red"}
+FROM_FLOWER = (
+    "flower, which was used here. The task goes on from its brief and goal, whose files stay as they are."
+)
+STYLES = {"done": "green", "stopped": "yellow", "interrupted": "yellow", "failed": "red"}
 _CAUSES = {
     "user": "at your request",
     "clarify_only": "the brief is written",
@@ -37,7 +40,9 @@ def banner(state: StateResult) -> Iterator[Line]:
         f"round {state.round}" if state.round else state.step,
         next_try(state.retry_at) if state.retry_at else None,
     ]
-    yield fact("Status", " · ".join(filter(None, [status(state), *where])), _STYLES.get(state.status, ""))
+    yield fact("Status", " · ".join(filter(None, [status(state), *where])), STYLES.get(state.status, ""))
+    if state.copy:
+        yield fact("Copy", state.copy)
     budget = "" if state.budget_usd is None else f" of {dollars(state.budget_usd)}"
     yield fact("Cost", f"{dollars(state.cost_usd, state.estimated)}{budget} so far")
     threshold = f" · hands off at {tokens(state.threshold)}" if state.threshold else ""
@@ -59,14 +64,19 @@ def status(state: StateResult) -> str:
     )
 
 
-def outcome(state: StateResult, cost: CostResult, changes: ChangesResult | None = None) -> Iterator[Line]:
-    yield GAP
+def ending(state: StateResult) -> Iterator[Line]:
     mark = "✓" if state.status == "done" else "✗" if state.status == "failed" else "!"
-    yield line(f"{mark} {status(state).capitalize()}", style=f"bold {_STYLES.get(state.status, '')}")
+    yield line(f"{mark} {status(state).capitalize()}", style=f"bold {STYLES.get(state.status, '')}")
     if state.message:
         yield from paragraphs(state.message, 2)
-    yield GAP
+
+
+def outcome(state: StateResult, cost: CostResult, changes: ChangesResult | None = None) -> Iterator[Line]:
+    yield from (GAP, *ending(state), GAP)
     yield from by_hand(state)
+    if state.copy:
+        yield fact("Copy", state.copy, "bold")
+        yield fact("", "The work is there. The workspace is unchanged until you apply it.", "yellow")
     if changes:
         yield from _changed(changes)
     yield fact("Cost", dollars(cost.cost_usd, cost.estimated), "bold")
@@ -86,7 +96,7 @@ def outcome(state: StateResult, cost: CostResult, changes: ChangesResult | None 
 def _changed(changes: ChangesResult) -> Iterator[Line]:
     yield fact("Changed", count(len(changes.files), "file") if changes.files else "nothing", "bold")
     for file in changes.files:
-        yield line(exact(file.path), lead=(f"{file.change:<12} ", "dim"), indent=9)
+        yield line(name(file.path), lead=(f"{file.change:<12} ", "dim"), indent=9)
 
 
 def by_hand(state: StateResult) -> Iterator[Line]:
@@ -99,37 +109,8 @@ def by_hand(state: StateResult) -> Iterator[Line]:
     yield GAP
 
 
-def next_steps(state: StateResult, program: str | None) -> Iterator[Line]:
-    """The commands that lead on from here, each beginning with `program`."""
-    if program is None:
-        return
-    match state.status, state.reason:
-        case "running" | "waiting", _:
-            ways = {"": "attaches to the task", " status": "tells how it stands", " stop": "stops it"}
-        case "done", _:
-            ways = {' go "…"': "follows up on this task", ' --new "…"': "starts another"}
-        case _, "rounds":
-            ways = {f" --rounds {state.round + 2}": "goes on for two more rounds"}
-        case _, "budget":
-            ways = {f" --budget {math.ceil(state.cost_usd * 2)}": "goes on with a higher budget"}
-        case _, "max_time":
-            ways = {"": "goes on for as long again", " --max-time none": "goes on without a limit"}
-        case _, "no_progress":
-            ways = {' go "…"': "goes on with your advice", ' --new "…"': "archives it and starts another"}
-        case _, "startup_floor" | "degraded_handoffs":
-            ways = {" --window TOKENS": "goes on with another window", " --model NAME": "with another model"}
-        case _, "model":
-            ways = {" --model NAME": "goes on with another model"}
-        case _:
-            ways = {"": "goes on from here", ' --new "…"': "archives it and starts another"}
-    width = max(map(len, ways))
-    for index, (arguments, effect) in enumerate(ways.items()):
-        command = (f"{program}{arguments:<{width}}", "cyan")
-        yield line(command, (f"  {effect}", "dim"), lead=(f"{'' if index else 'Next':<9}", "dim"))
-
-
 def settings(described: DescribeResult) -> Iterator[Line]:
     yield fact("Server", f"flower-ls {described.version}, process {described.pid}")
-    for name, setting in described.settings.items():
-        yield line(f"{name}={setting.value}", (f"  from {setting.source}", "dim"), indent=9)
+    for key, setting in described.settings.items():
+        yield line(f"{key}={setting.value}", (f"  from {setting.source}", "dim"), indent=9)
     yield GAP

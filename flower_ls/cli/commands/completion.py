@@ -1,0 +1,23 @@
+"""flower-ls completion: the script that teaches a shell our commands and flags."""
+
+import sys
+
+import click
+
+from flower_ls.cli.completing import SHELLS, completer
+from flower_ls.cli.exits import Exit
+
+
+@click.command(short_help="Print the completion script for a shell.")
+@click.argument("shell", type=click.Choice(SHELLS))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> Exit:
+    """Print the script that completes commands and flags. Load it when the shell starts:
+
+    \b
+    bash  eval "$(flower-ls completion bash)"   in ~/.bashrc
+    zsh   eval "$(flower-ls completion zsh)"    in ~/.zshrc, after compinit
+    fish  flower-ls completion fish | source    in ~/.config/fish/config.fish
+    """
+    sys.stdout.write(completer(shell, context.find_root().command).source())
+    return Exit.OK

@@ -1,0 +1,110 @@
+"""flower-ls once: one agent, one prompt, one answer."""
+
+import re
+import sys
+import time
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import anyio
+import click
+
+from flower_ls.cli import flags, task_flags
+from flower_ls.cli.client import Client
+from flower_ls.cli.connection import Notification
+from flower_ls.cli.errand import errand
+from flower_ls.cli.exits import Exit, Failure, exit_for
+from flower_ls.cli.feed import Feed
+from flower_ls.cli.order import Order
+from flower_ls.cli.race import race
+from flower_ls.cli.starting import set_going
+from flower_ls.cli.terminal.gestures import Gesture
+from flower_ls.cli.terminal.screen import Screen
+from flower_ls.cli.terminal.ticker import ticking
+from flower_ls.cli.user import User, meet_user
+from flower_ls.cli.views import answer
+from flower_ls.domain.options import Options
+from flower_ls.domain.record import Record
+from flower_ls.protocol.messages import StateResult
+
+_MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
+_ONLY_LOOKING = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
+
+
+def _tools(typed: str) -> list[str]:
+    return re.findall(r"[^\s,，]+", flags.text(typed))
+
+
+@click.command(short_help="Give one agent one prompt, and print its answer.")
+@click.argument("prompt", type=flags.prompt)
+@click.option("-t", "--tools", type=_tools, metavar="A,B", help="Its tools.  [default: Read,Glob,Grep]")
+@click.option(
+    "-p", "--permission-mode", "mode", type=click.Choice(_MODES), metavar="MODE",
+    help="plan drops the tools that write or run. default, acceptEdits and bypassPermissions all allow the "
+    "given tools, within the guards.",
+)  # fmt: skip
+@click.option("--resume", metavar="ID", type=flags.task_id, help="Go on with the session of an earlier once.")
+@click.option("--fork", is_flag=True, help="With --resume: go on in a copy of that session.")
+@task_flags.for_any_agent
+@flags.common
+def once(prompt: str, mode: str | None, resume: str | None, fork: bool, **given: Any) -> Exit:
+    """Give PROMPT to one agent, with no brief, goal or judge. The current task is left alone.
+
+    The answer goes to standard output; the tool calls, the cost, the time and the id to standard error.
+    """
+    if fork and not resume:
+        raise Failure("--fork copies a session. Name it with --resume ID.")
+    options = {**task_flags.options(given), "workflow": "once", "timeoutS": 0}
+    order = replace(flags.order(given), prompt=prompt, task_id=resume, options=options)
+    return anyio.run(_once, order, mode == "plan", fork)
+
+
+async def _once(order: Order, only_looking: bool, fork: bool) -> Exit:
+    began, screen, said = time.monotonic(), Screen(sys.stderr), answer.Answer()
+    async with errand(order) as server, meet_user(order, screen, server.gestures) as user:
+
+        def show(notification: Notification, notice: Record | None) -> None:
+            said.note(notice)
+            if user.stream or order.verbose or answer.is_news(notice):
+                user.notify(notification, notice)
+            elif notice:
+                user.activity.note(notice)
+
+        task_id, before = await _start(server.client, user, order, only_looking, fork)
+        feed = Feed(server.client, task_id, before.seq if before else 0, show)
+        await feed.subscribe()
+        async with ticking(screen, user.activity.status_line):
+            ending = await race(feed.until_rest, server.gestures.wait)
+            if isinstance(ending, Gesture):
+                await server.client.stop(task_id)
+        state = await feed.present()
+    if state.status == "done" and not order.json:
+        out = Screen(sys.stdout)
+        out.flow(said.text)
+        out.end_line()
+    screen.show(
+        answer.receipt(state, before.cost_usd if before else 0, time.monotonic() - began, order.program)
+    )
+    return Exit.INTERRUPTED if isinstance(ending, Gesture) else exit_for(state)
+
+
+async def _start(
+    client: Client, user: User, order: Order, only_looking: bool, fork: bool
+) -> tuple[str, StateResult | None]:
+    """The task's id, and how it stood if it is resumed."""
+    assert order.prompt
+    earlier = await client.current(order.task_id) if order.task_id else None
+    if earlier and earlier.workflow != "once":
+        raise Failure(f"{earlier.task_id} is not from `once`. To go on with it: {order.program} --task ID")
+    options = dict(order.options)
+    tools = options.get("tools", (earlier.options if earlier else Options()).tools)
+    options["tools"] = [tool for tool in tools if tool in _ONLY_LOOKING or not only_looking]
+    if dropped := [tool for tool in tools if tool not in options["tools"]]:
+        user.screen.warn(f"-p plan leaves out {', '.join(dropped)}.")
+    if earlier and not fork:
+        resume = partial(client.resume, earlier.task_id, order.prompt)
+        return await set_going(client, user, resume, options), earlier
+    if earlier:
+        options["forkOf"] = earlier.task_id
+    return await set_going(client, user, partial(client.start, order.prompt, new=False), options), None

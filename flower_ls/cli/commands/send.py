@@ -1,0 +1,48 @@
+"""flower-ls send: a message for a task, without attaching to it."""
+
+from typing import Any
+
+import anyio
+import click
+
+from flower_ls.cli import flags
+from flower_ls.cli.client import is_for_oracle, is_live
+from flower_ls.cli.commands.oracle import ask
+from flower_ls.cli.errand import errand, print_json
+from flower_ls.cli.exits import Exit, Failure
+from flower_ls.cli.order import Order
+from flower_ls.cli.user import screen_for
+from flower_ls.cli.views.next_steps import calling
+
+
+@click.command(short_help="Send the task a message, without attaching.")
+@click.argument("text", type=flags.text)
+@click.option("--interrupt", is_flag=True, help="Cut the running turns short, so that they hear it at once.")
+@flags.for_one_task
+@flags.common
+def send(text: str, interrupt: bool, **given: Any) -> Exit:
+    """Add TEXT to the brief, and pass it to the agents at work. It starts nothing and resumes nothing.
+
+    With --json the output is the result of flower/send.
+    """
+    order, text = flags.order(given), text.strip()
+    if not text:
+        raise Failure(f'The message is empty. Say what the task should know: {order.program} send "…"')
+    if is_for_oracle(text):
+        return anyio.run(ask, order, text)
+    return anyio.run(_send, order, text, interrupt)
+
+
+async def _send(order: Order, text: str, interrupt: bool) -> Exit:
+    async with errand(order) as server:
+        task = await server.task()
+        sent = await server.client.send(task.task_id, text, interrupt=interrupt)
+    print_json(order, sent)
+    if not is_live(task):
+        when = f"It is not running, and gets it when you run: {calling(task, order.program)}"
+    elif task.questions:
+        when = f"It waits for an answer, which this is not. To give one, run: {calling(task, order.program)}"
+    else:
+        when = "It cuts in now." if interrupt else "The agents get it after their running tool calls."
+    screen_for(order).say(f"The message is queued for “{task.title}”.\n{when}")
+    return Exit.OK

@@ -1,0 +1,70 @@
+"""flower-ls undo: takes back a task's changes, and keeps the user's."""
+
+from typing import Any
+
+import anyio
+import click
+from msgspec.structs import replace
+
+from flower_ls.cli import completing, flags
+from flower_ls.cli.dialogue import Dialogue
+from flower_ls.cli.errand import Errand, errand, print_json
+from flower_ls.cli.exits import Exit, Failure
+from flower_ls.cli.order import Order
+from flower_ls.cli.paths import within
+from flower_ls.cli.terminal.screen import Screen
+from flower_ls.cli.user import meet_user, screen_for
+from flower_ls.cli.views import files
+from flower_ls.cli.views.next_steps import calling
+from flower_ls.protocol.messages import RevertParams, RevertResult
+
+
+@click.command(short_help="Take back the task's changes, and keep yours.")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=flags.text, shell_complete=completing.files)
+@click.option(
+    "--to-round", type=click.IntRange(min=0), metavar="N", help="Go back to the files as round N left them."
+)
+@click.option("--redo", is_flag=True, help="Take back the last undo instead.")
+@click.option("--dry-run", is_flag=True, help="List the files, and change nothing.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@flags.for_one_task
+@flags.common
+def undo(
+    paths: tuple[str, ...], to_round: int | None, redo: bool, dry_run: bool, yes: bool, **given: Any
+) -> Exit:
+    """Take back what the task has changed, or only in each PATH, which is relative to the workspace.
+
+    The files are listed first, and on a terminal you are asked. A file in which you changed the same lines
+    is left alone, and the exit code is 1. With --json the output is the result of flower/revert.
+    """
+    if redo and (paths or to_round is not None):
+        raise Failure("--redo takes back the whole of the last undo, so it takes no path and no round.")
+    order = flags.order(given)
+    params = RevertParams(
+        paths=within(order.place.workspace, paths), to_round=to_round, redo=redo, dry_run=dry_run
+    )
+    result = anyio.run(_undo, order, params, yes)
+    print_json(order, result)
+    return Exit.NOT_REACHED if result.conflicts else Exit.OK
+
+
+async def _undo(order: Order, params: RevertParams, yes: bool) -> RevertResult:
+    screen = screen_for(order)
+    async with errand(order) as server:
+        task = await server.task()
+        params = replace(params, task_id=task.task_id)
+        plan = await server.client.revert(replace(params, dry_run=True))
+        screen.show(files.to_revert(plan, redo=params.redo))
+        if params.dry_run or not plan.reverted:
+            return plan
+        await _await_the_word(server, screen, "Redo this?" if params.redo else "Undo this?", ask=not yes)
+        result = await server.client.revert(params)
+    screen.show(files.reverted(result, plan, calling(task, order.program), redo=params.redo))
+    return result
+
+
+async def _await_the_word(server: Errand, screen: Screen, question: str, *, ask: bool) -> None:
+    async with meet_user(server.order, screen, server.gestures, status=False) as user:
+        if ask and user.keyboard.attended and not await Dialogue(user).confirm(question):
+            raise Failure("Nothing was changed.", Exit.INTERRUPTED)
+        Dialogue(user).heed_gestures()

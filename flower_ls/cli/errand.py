@@ -1,0 +1,74 @@
+"""What the commands share that make a request or two of the server and leave."""
+
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from flower_ls.cli.client import Client
+from flower_ls.cli.connection import connect
+from flower_ls.cli.exits import Exit, Failure
+from flower_ls.cli.order import Order
+from flower_ls.cli.race import race
+from flower_ls.cli.terminal.gestures import Gesture, Gestures, catch_signals
+from flower_ls.cli.terminal.screen import Screen
+from flower_ls.cli.terminal.ticker import ticking
+from flower_ls.cli.views import summary
+from flower_ls.cli.views.activity import Checking
+from flower_ls.protocol.messages import DeltaNotice, StateResult
+
+T = TypeVar("T")
+
+
+class Errand(NamedTuple):
+    order: Order
+    client: Client
+    gestures: Gestures
+
+    async def task(self) -> StateResult:
+        """The one that --task names, or else the current one."""
+        if state := await self.client.current(self.order.task_id):
+            return state
+        raise Failure(no_task(self.order))
+
+    async def unless_interrupted(self, job: Callable[[], Awaitable[T]], otherwise: str) -> T:
+        result = await race(job, self.gestures.wait)
+        if isinstance(result, Gesture):
+            raise Failure(otherwise, Exit.INTERRUPTED)
+        return result
+
+    @asynccontextmanager
+    async def watching_checks(self, doing: str) -> AsyncIterator[None]:
+        """Shows on stderr how checks get on: a status line on a terminal, and with -v all their output."""
+        screen, checking = Screen(sys.stderr), Checking(doing)
+
+        def show(delta: DeltaNotice) -> None:
+            lines = checking.note(delta)
+            screen.show(lines if self.order.verbose else [])
+
+        with self.client.streaming("check", show):
+            async with ticking(screen, checking.status_line):
+                yield
+        screen.show(checking.end() if self.order.verbose else [])
+
+
+@asynccontextmanager
+async def errand(order: Order, settings_on: Screen | None = None) -> AsyncIterator[Errand]:
+    """Whatever is said on the side goes to stderr, so that stdout holds the result alone."""
+    aside = Screen(sys.stderr)
+    async with catch_signals() as gestures, connect(order.place, aside.warn) as connection:
+        client = Client(connection)
+        if order.verbose:
+            (settings_on or aside).show(summary.settings(await client.describe()))
+        yield Errand(order, client, gestures)
+
+
+def print_json(order: Order, result: object) -> None:
+    if order.json:
+        Screen(sys.stdout).json(msgspec.to_builtins(result))
+
+
+def no_task(order: Order) -> str:
+    return f'There is no task in {order.place.workspace}. Start one: {order.program} go "…"'

@@ -1,0 +1,106 @@
+"""The flags that set a task's options. Each is named after its option, and the server has the defaults."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import click
+import msgspec
+from click.core import ParameterSource
+
+from flower_ls.cli import completing, limits
+from flower_ls.cli.flags import text, together
+from flower_ls.domain.options import GitRight, Options
+from flower_ls.domain.record import Json
+
+
+def _git_rights(typed: str) -> list[str]:
+    rights = typed.lower().replace(",", " ").split()
+    if rights == ["none"]:
+        return []
+    if not rights or not set(rights) <= set(get_args(GitRight)):
+        raise ValueError(f"{typed!r} is not commit, switch, commit,switch or none.")
+    return rights
+
+
+for_any_agent = together(
+    click.option(
+        "-b", "--budget", "budgetUsd", type=limits.dollars, metavar="DOLLARS|none", help="Cap the cost."
+    ),
+    click.option(
+        "--max-time", "maxTimeS", type=limits.duration, metavar="TIME|none",
+        help="Stop after this long, such as 90s, 30m or 2h.",
+    ),
+    click.option("--model", type=text, metavar="NAME", help="The model of every role."),
+    click.option(
+        "-i", "--instructions", type=text, metavar="TEXT", help="Further instructions for every role."
+    ),
+    click.option(
+        "--allow-git", "allowGit", type=_git_rights, metavar="commit,switch|none",
+        help="Let agents commit, switch branches, or both.",
+    ),
+    click.option(
+        "--window", type=limits.window, metavar="TOKENS", help="The model's context window, such as 200k."
+    ),
+    click.option(
+        "--handoff/--no-handoff", help="Whether a full context is handed off, or compacted by the SDK."
+    ),
+    click.option(
+        "-T", "--trim/--no-trim",
+        help="Trim old results whenever a session is loaded, or never.  [default: once its cache is cold]",
+    ),
+    click.option("--consent", is_flag=True, help="Send your credential to the workspace's own endpoint."),
+)  # fmt: skip
+
+_for_copies = together(
+    click.option("--isolate/--no-isolate", help="Whether each worker has a git worktree, merged back."),
+    click.option("--worktree", is_flag=True, help="Start the task in a copy, to be applied when you say so."),
+    click.option("--setup", "setupCommand", type=text, metavar="COMMAND", help="Prepare each new worktree."),
+    click.option(
+        "--copy", "copyFiles", type=text, multiple=True, metavar="PATTERN", shell_complete=completing.files,
+        help="Give each worktree these ignored files. May be repeated.",
+    ),
+)  # fmt: skip
+
+for_task = together(
+    click.option("-y", "--yes", "approve", flag_value=False, help="Approve the goal and its checks unseen."),
+    click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Allow N rounds of work."),
+    click.option(
+        "--asks", "maxAsks", type=click.IntRange(min=-1), metavar="N",
+        help="Allow N questions; -1 allows any number.",
+    ),
+    click.option(
+        "--timeout", "timeoutS", type=limits.seconds, metavar="SECONDS|none",
+        help="Wait this long for an answer; 0 is unattended.",
+    ),
+    click.option(
+        "--permissions", type=click.Choice(["auto", "ask"]),
+        help="Whether commands run unasked within the guards, or each is asked.",
+    ),
+    click.option(
+        "--project-tools/--no-project-tools", "projectTools",
+        help="Whether workers get the project's MCP servers and skills.",
+    ),
+    click.option(
+        "--judge-can-run/--no-judge-can-run", "judgeCanRun", help="Whether the judge may run commands."
+    ),
+    click.option(
+        "--remember/--no-remember", help="Whether the closing summary also goes into AGENTS.md and CLAUDE.md."
+    ),
+    _for_copies,
+    for_any_agent,
+)  # fmt: skip
+
+for_default_flow = together(
+    click.option("--clarify-only", "clarifyOnly", is_flag=True, help="Stop once the brief is written."),
+    click.option("--no-goal", "goal", flag_value=False, help="Work without a goal or a judge."),
+    click.option(
+        "--quick", "workflow", flag_value="quick", help="One worker and no judge, beside the current task."
+    ),
+)  # fmt: skip
+
+
+def options(given: Mapping[str, Any]) -> Json:
+    """Those of the task's options that were typed. Sending a default would undo what the task keeps."""
+    source = click.get_current_context().get_parameter_source
+    names = (field.encode_name for field in msgspec.structs.fields(Options))
+    return {name: given[name] for name in names if source(name) is ParameterSource.COMMANDLINE}
