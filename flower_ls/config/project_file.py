@@ -78,7 +78,8 @@ def read_project_file(path: Path) -> ProjectFile:
 
 def _parse(path: Path, source: Source) -> Table:
     try:
-        text = decode(path.read_bytes()) if path.is_file() else ""
+        # What is copied from a web page has no-break spaces, which TOML does not take for spaces.
+        text = decode(path.read_bytes()).replace("\u00a0", " ") if path.is_file() else ""
         return Table(tomllib.loads(text), text, source)
     except OSError as error:
         cause = f"{error.strerror}. Check its permissions."

@@ -18,8 +18,12 @@ Changes = Mapping[str, str | None]
 
 
 def read_user_file(path: Path) -> str:
+    """Bytes in a code page pass through as they are, since a wrong guess at it would be saved."""
     try:
-        return decode(path.read_bytes()) if path.exists() else ""
+        data = path.read_bytes() if path.exists() else b""
+        if b"\0" in data:
+            return decode(data)
+        return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig", "surrogateescape"))
     except (OSError, InvalidInput) as error:
         cause = f"{error.strerror}." if isinstance(error, OSError) else error
         raise Refusal("bad_setting", f"{path} cannot be read, and is left as it is: {cause}") from None
@@ -52,7 +56,9 @@ def write_user_file(path: Path, text: str) -> None:
         line_end = "\r\n" if target.exists() and b"\r" in target.read_bytes() else "\n"
         descriptor, draft = tempfile.mkstemp(dir=target.parent)  # mode 0600
         try:
-            with os.fdopen(descriptor, "w", encoding="utf-8", newline=line_end) as file:
+            with os.fdopen(
+                descriptor, "w", encoding="utf-8", errors="surrogateescape", newline=line_end
+            ) as file:
                 file.write(text)
                 file.flush()
                 os.fsync(descriptor)

@@ -12,6 +12,7 @@ class Machine:
     def __init__(self, home, project):
         self.home, self.project = home, project
         self.workspace_file = project / ".env"
+        self.project_file = project / "flower.toml"
         self.user_file = home / ".config/flower/.env"
         self.claude_file = home / ".claude/settings.json"
         self.user_file.parent.mkdir(parents=True)

@@ -14,6 +14,8 @@ CLEAN = f"ANTHROPIC_API_KEY={KEY}\nANTHROPIC_MODEL=glm-4.6\n"
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.encode("utf-16-le"),
         f"# 我的密钥\n{CLEAN}".encode("gbk"),
+        f"# 請填寫金鑰\n{CLEAN}".encode("big5"),
+        f"# ここにキーを書く\n{CLEAN}".encode("shift_jis"),
         f"# clé d’accès\n{CLEAN}".encode("cp1252"),
         CLEAN.replace("ANTHROPIC", "export ANTHROPIC").encode(),
         CLEAN.replace("=", '="').replace("\n", '"\n').encode(),

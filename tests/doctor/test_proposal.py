@@ -28,6 +28,12 @@ def test_a_link_and_windows_line_ends_are_kept(tmp_path):
     assert (link.is_symlink(), real.read_bytes().decode()) == (True, "# 密钥\r\nA=1\r\nB=2\r\n")
 
 
+def test_a_comment_in_any_code_page_is_kept_byte_for_byte(tmp_path):
+    (path := tmp_path / ".env").write_bytes(before := "# ключ\n".encode("cp1251"))
+    write_user_file(path, changed(read_user_file(path), {"B": "2"}))
+    assert path.read_bytes() == before + b"B=2\n"
+
+
 def test_a_new_key_replaces_whatever_else_would_pay():
     before = "ANTHROPIC_AUTH_TOKEN=old\nCLAUDE_CODE_USE_BEDROCK=1\n"
     proposal = Proposal.of(variables_in(before)).answered(key="sk-ant-new")
