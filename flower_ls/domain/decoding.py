@@ -8,6 +8,8 @@ from flower_ls.domain.errors import InvalidInput
 
 # A short file fits many code pages equally well, so the choice is kept to those that editors offer first.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp950", "cp932", "cp1252"]
+# As Shift-JIS it is half-width katakana, and as Windows-1252 a run of accents and symbols.
+_MISREAD_CHINESE = re.compile(r"[\uff61-\uff9f]|[\xa1-\xff]{3}")
 
 
 def decode(data: bytes) -> str:
@@ -25,14 +27,13 @@ def decode(data: bytes) -> str:
 
 
 def _detected(data: bytes) -> str | None:
-    """The detector's choice, but for two ties that a few CJK words in a page of ASCII leave open."""
-    matches = list(from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False))
-    if re.search(rb"[\xa1-\xff]{3}", data):  # which Western words hardly ever hold
-        matches.sort(key=lambda match: match.encoding == "cp1252")
-    if not matches:
+    """The detector's choice, but for the ties that a few Chinese words in a page of ASCII leave open."""
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    best = min(matches, key=lambda match: bool(_MISREAD_CHINESE.search(str(match))), default=None)
+    if best is None:
         return None
     # A word of GB2312 is valid Big5 too, but seldom the other way round.
-    return (_strictly(data, "gb2312") if matches[0].encoding == "cp950" else None) or str(matches[0])
+    return (_strictly(data, "gb2312") if best.encoding == "cp950" else None) or str(best)
 
 
 def _strictly(data: bytes, encoding: str) -> str | None:

@@ -21,6 +21,7 @@ UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
         (CHINESE, "gb18030"),
         ("# 密钥\nKEY=value\n", "gbk"),
         ("# 测试\n", "gbk"),
+        ('rounds = 2\ninstructions = "无法达成"\n', "gbk"),
         ("# 目標\n匯出訂單\n# 判定清單\n- 有表頭\n", "big5"),
         ('instructions = "功能設定 許可"\n', "big5"),  # where a character's second byte is a backslash
         ("# 目標\n注文を表に出力する\n", "shift_jis"),
