@@ -56,6 +56,12 @@ AS_TYPED = {
     "numbers": {"\n- ": "\n1. ", "\n  - ": "\n   - "},
     "numbers with keys that Markdown does not nest": {"\n- ": "\n1) "},
     "Chinese numbers": {"\n- ": "\n1、"},
+    "numbers without a space": {"\n- ": "\n1."},
+    "full-width numbers": {"\n- T": "\n１．T", "\n- I": "\n（2）I"},
+    "numbers in brackets": {"\n- ": "\n(1) "},
+    "boxes without bullets": {"\n- ": "\n[ ] "},
+    "a task list of keys": {"- ": "- [ ] "},
+    "a zero-width space before the bullet": {"- ": "\u200b- "},
     "task list": {"\n- T": "\n- [ ] T", "\n- I": "\n- [x] I"},
     "typographic bullets": {"- ": "• "},
     "no space after the dash": {"- ": "-"},
@@ -96,6 +102,11 @@ AS_TYPED = {
         "\n  - unverifiable: ": " [此环境无法验证:",
         "here\n": "here]\n",
     },
+    "flower's tag under our heading, in front": {
+        "- It opens in Excel\n  - unverifiable: Excel is not installed here": (
+            "- 【此环境无法验证： Excel is not installed here】It opens in Excel"
+        )
+    },
     "an introduction": {"Checks\n": "Checks\nAll of these hold:\n"},
     "groups": {"- It opens": "### By hand\n- It opens"},
     "a rule": {"## Checks": "---\n## Checks", "- It opens": "\n---\n- It opens"},
@@ -115,6 +126,14 @@ def test_a_typed_goal_means_the_same(form):
         assert old in typed
         typed = typed.replace(old, new)
     assert meaning(typed) == meaning(CLEAN)
+
+
+def test_a_goal_of_flowers():
+    typed = "# 目标\n\n导出订单。\n\n# 判定清单\n\n- 表头有三列\n- 能打开 [此环境无法验证:没有 [Excel]]\n"
+    assert meaning(typed) == (
+        "导出订单。",
+        [check("表头有三列"), check("能打开", unverifiable="没有 [Excel]")],
+    )
 
 
 def test_lines_end_only_where_an_editor_ends_them():
@@ -149,6 +168,7 @@ def test_a_check_may_look_like_other_markdown(text):
         ("- a\n- run: `x`", 3, "Indent `run`"),
         ("run: x", 2, "belongs under a check"),
         ("- a\n-\n  - run: x", 3, "no text"),
+        ("\x1b[32m- a\n- b", 2, "colour code"),
         ("- a\n\nb", 4, "belongs to no check"),
         ("- a\n<!--\n- b", 3, "-->"),
         ("- a\n## More\n- b\n  - run: x", 5, "would never run"),
@@ -225,7 +245,7 @@ SYNTAX = [
         "&amp;",
     ),
     *("run", "run: ", "expect:", "timeout: ", "Checks", "## Checks", "Goal", "# Goal", "判定清单", "x"),
-    "[此环境无法验证:x]",
+    *("[此环境无法验证:x]", "【此环境无法验证", "(1)", "（1）", "1．", "☐", "\u200b", "\x1b"),
 ]
 texts = st.lists(
     st.sampled_from(SYNTAX) | st.characters(codec="utf-8", exclude_characters="\0\r"), max_size=12

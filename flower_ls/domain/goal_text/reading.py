@@ -1,0 +1,138 @@
+"""Reads goal.md as people type it. What could mean two things is an error that names its line."""
+
+import difflib
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.goal import Check
+from flower_ls.domain.goal_text.blocks import Block, GoalSyntaxError, read_blocks
+from flower_ls.domain.goal_text.escapes import take_tag, unescape
+from flower_ls.domain.goal_text.sections import checks_heading, checks_section, read_statement
+from flower_ls.domain.goal_text.values import KEYS, SYNONYMS, fold, read_literal
+
+MAX_CHECKS = 200
+
+
+def parse(markdown: str) -> tuple[str, list[Check]]:
+    """The statement and the checks, which have no ids yet."""
+    lines = re.split(r"\r\n|\r|\n", markdown.removeprefix("\ufeff"))
+    blocks = list(read_blocks(lines))
+    heading = checks_heading(blocks)
+    drafts: list[_Draft] = []
+    for block in checks_section(blocks, heading):
+        _take(block, drafts)
+    checks = [draft.check() for draft in drafts if not draft.is_empty]
+    if not checks:
+        raise GoalSyntaxError(heading.line, "The goal has no checks. List them here, each after `- `.")
+    if len(checks) > MAX_CHECKS:
+        problem = f"The goal has {len(checks)} checks, and {MAX_CHECKS} is the most. Merge or drop some."
+        raise GoalSyntaxError(checks[MAX_CHECKS].line, problem)
+    return read_statement(lines, blocks, heading), checks
+
+
+@dataclass
+class _Draft:
+    """A check whose lines are still being read."""
+
+    start: Block
+    text: str
+    last_line: int
+    keys: dict[str, Block] = field(default_factory=dict)
+    typed: dict[str, str] = field(default_factory=dict)
+    fenced: set[str] = field(default_factory=set)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.text and not self.keys
+
+    @property
+    def last_key(self) -> str | None:
+        return next(reversed(self.keys), None)
+
+    def add_key(self, name: str, typed: str, block: Block) -> None:
+        if first := self.keys.get(name):
+            problem = f"This check has `{name}` already, on line {first.line}. Keep one, or make two checks."
+            raise GoalSyntaxError(block.line, problem)
+        self.keys[name], self.typed[name] = block, typed
+
+    def add_fence(self, fence: Block) -> None:
+        name = self.last_key
+        if name is None or self.typed[name]:
+            if "run" in self.keys or fence.language not in ("", "bash", "sh", "shell"):
+                raise GoalSyntaxError(
+                    fence.line, "This block has no key. Put `- run:` or `- expect:` above it."
+                )
+            self.add_key(name := "run", "", fence)
+        self.typed[name] = fence.text
+        self.fenced.add(name)
+
+    def add_text(self, block: Block) -> None:
+        name = self.last_key
+        if block.depth <= self.start.depth and block.line > self.last_line + 1:
+            problem = "This line belongs to no check. Start it with `- `, or move it under another heading."
+            raise GoalSyntaxError(block.line, problem)
+        if name is None:
+            self.text = f"{self.text} {block.text}".strip()
+        elif not self.typed[name] or KEYS[name].read is fold:
+            self.typed[name] = f"{self.typed[name]} {block.text}".strip()
+        else:
+            problem = (
+                f"If this line continues `{name}`, use a fenced block. If it is a check, start it with `- `."
+            )
+            raise GoalSyntaxError(block.line, problem)
+
+    def check(self) -> Check:
+        values = {name: self._value(name) for name in self.keys}
+        text, reason = take_tag(fold(unescape(self.text)))
+        if reason:
+            values.setdefault("unverifiable", reason)
+        if not text:
+            raise GoalSyntaxError(self.start.line, "This check has no text. Say what must be true.")
+        return Check(id="", text=text, line=self.start.line, **values)
+
+    def _value(self, name: str) -> Any:
+        key, typed = KEYS[name], self.typed[name]
+        try:
+            if key.needs and key.needs not in self.keys:
+                raise InvalidInput(f"needs a command. Add `{key.needs}` to this check, or remove it.")
+            value = typed if name in self.fenced and key.read is read_literal else key.read(typed)
+            if value == "" or (name in ("run", "serve") and value.isspace()):
+                raise InvalidInput("is empty. Give it a value, or remove it.")
+        except InvalidInput as error:
+            raise GoalSyntaxError(self.keys[name].line, f"`{name}` {error}") from None
+        return value
+
+
+def _take(block: Block, drafts: list[_Draft]) -> None:
+    """Adds `block` to the last of `drafts`, or starts a new one."""
+    if block.kind == "text" and block.text.startswith("\x1b"):
+        raise GoalSyntaxError(block.line, "This line starts with a terminal's colour code. Remove that.")
+    name, typed = block.label
+    draft = drafts[-1] if drafts else None
+    # Markdown needs two columns to nest a list, so a bullet that is off by one still starts a check.
+    nested = draft is not None and block.depth > draft.start.depth + (name not in KEYS)
+    if block.kind == "bullet" and not nested:
+        if name in KEYS:
+            problem = f"Indent `{name}` under its check. If this line is a check, write `{name}\\:` instead."
+            raise GoalSyntaxError(block.line, problem)
+        drafts.append(_Draft(block, block.text, block.line))
+        return
+    if draft is None:
+        if block.kind == "fence" or name in KEYS:
+            raise GoalSyntaxError(block.line, "This belongs under a check. Add a line `- …` above it.")
+        return  # a sentence that introduces the list
+    if block.kind == "fence":
+        draft.add_fence(block)
+    elif name in KEYS:
+        draft.add_key(name, typed, block)
+    elif meant := SYNONYMS.get(name) or next(iter(difflib.get_close_matches(name, KEYS, n=1)), None):
+        raise GoalSyntaxError(block.line, f"`{name}` is not a key of a check. Did you mean `{meant}`?")
+    elif block.kind == "text":
+        draft.add_text(block)
+    elif block.text:
+        keys = ", ".join(f"`{key}:`" for key in KEYS)
+        problem = f"A bullet under a check starts with one of {keys}. If this is a check, do not indent it."
+        raise GoalSyntaxError(block.line, problem)
+    draft.last_line = block.line

@@ -1,0 +1,46 @@
+"""Writes goal.md, so that it reads back as what was written."""
+
+import re
+from collections.abc import Sequence
+
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.goal import Check
+from flower_ls.domain.goal_text.blocks import GoalSyntaxError
+from flower_ls.domain.goal_text.escapes import escape, escape_tags
+from flower_ls.domain.goal_text.reading import MAX_CHECKS, parse
+from flower_ls.domain.goal_text.values import KEYS, fold
+
+
+def render(statement: str, checks: Sequence[Check]) -> str:
+    """The file that `parse` reads back as these values. An empty value is left out, like a missing one."""
+    if not 1 <= len(checks) <= MAX_CHECKS:
+        raise InvalidInput(f"checks has {len(checks)} items. Give 1 to {MAX_CHECKS}.")
+    _require_writable("statement", fold(statement))
+    paragraphs = [escape(fold(part)) for part in re.split(r"\n\s*\n", statement) if part.strip()]
+    items = [_render_check(f"checks[{index}]", check) for index, check in enumerate(checks)]
+    return "# Goal\n" + "".join(f"{part}\n\n" for part in paragraphs) + "## Checks\n" + "".join(items)
+
+
+def _require_writable(field_name: str, text: str) -> None:
+    if found := re.search("[\0\r\ud800-\udfff]", text):
+        raise InvalidInput(
+            f"{field_name} holds the character {found[0]!a}, which goal.md cannot keep. Leave it out; "
+            "a command can make it with printf, or filter it out with tr."
+        )
+
+
+def _render_check(where: str, check: Check) -> str:
+    item = f"- {escape(escape_tags(fold(check.text)))}\n"
+    _require_writable(f"{where}.text", item)
+    for name, key in KEYS.items():
+        if (value := getattr(check, name)) not in (None, ""):
+            written = key.write(value)
+            _require_writable(f"{where}.{name}", written)
+            item += f"  - {name}:{written}\n"
+    if not check.text.strip():
+        raise InvalidInput(f"{where}.text is empty. Say what must be true.")
+    try:
+        parse(f"## Checks\n{item}")
+    except GoalSyntaxError as error:
+        raise InvalidInput(f"{where}: {error.problem}") from None
+    return item
