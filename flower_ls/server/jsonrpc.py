@@ -19,11 +19,12 @@ _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 
 class Message(NamedTuple):
-    """A request, or without an id a notification, or without a method a reply."""
+    """A request, or without an id a notification, or without a method a reply with its result."""
 
     id: int | str | None
     method: str | None
     params: Any
+    failed: bool = False
 
 
 class RpcError(Exception):
@@ -58,4 +59,6 @@ def read_message(body: bytes | BadFrame) -> Message:
         raise RpcError(
             INVALID_REQUEST, 'A message needs `jsonrpc: "2.0"` and a `method`.', request_id=request_id
         )
+    if is_reply:
+        return Message(request_id, None, message.get("result"), failed=message.get("error") is not None)
     return Message(request_id, method, {} if params in (None, []) else params)  # Lua's empty table is []

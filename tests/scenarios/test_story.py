@@ -121,7 +121,7 @@ async def test_the_story_with_another_librarys_client(environ, project):
     assert (statuses[-1].status, statuses[-1].reason) == ("done", "achieved")
     assert "is not quoted" in failures[0]
 
-    (uri,) = client.diagnostics
+    (uri,) = (each for each in client.diagnostics if each.endswith("goal.md"))
     everything = types.Range(types.Position(0, 0), types.Position(99, 0))
     hints = await client.text_document_inlay_hint_async(
         types.InlayHintParams(text_document=types.TextDocumentIdentifier(uri), range=everything)

@@ -46,7 +46,7 @@ def test_every_method_has_a_handler():
         ("flower/oracle", {"question": "\ud83d?"}, "no_task", "Start one"),
         ("flower/nonsense", {}, -32601, "flower/nonsense"),
         ("textDocument/didOpen", {}, -32601, "didOpen"),
-        ("textDocument/inlayHint", {"range": 3}, -32602, "textDocument"),
+        ("textDocument/inlayHint", {"range": 3}, -32602, "range"),
         ("workspace/executeCommand", {"command": "nonsense"}, -32602, "nonsense"),
         ("initialize", {"capabilities": {}}, -32600, "once"),
     ],
