@@ -88,9 +88,9 @@ test("jobs that run side by side keep their own calls, and a report is shown onc
 test("the timeline and each job stay bounded", () => {
   const texts = Array<Fields>(MAX_ITEMS + 1).fill({ kind: "text", text: "More" });
   const calls = Array<Fields>(MAX_ACTIONS + 7).fill({ kind: "tool_call", jobId: "j1", tool: "Read" });
-  const { items, clipped } = fold(...texts, ...calls);
+  const { items, from } = fold(...texts, ...calls);
   const job = items.at(-1);
-  assert(job?.type === "job" && clipped);
+  assert(job?.type === "job" && from === items[0]?.key);
   assert.deepEqual([items.length, job.actions.length, job.omitted], [MAX_ITEMS, MAX_ACTIONS, 7]);
 });
 
@@ -133,8 +133,8 @@ test("the budget question ends the pass over the checks that it reports", () => 
 test("retries in a row are one line", () => {
   const { items } = fold({ kind: "retry", text: "first" }, { kind: "retry", text: "second" });
   assert.deepEqual(
-    items.map((item) => item.type === "note" && item.text),
-    ["second"],
+    items.map((item) => item.type === "retry" && [item.text, item.count]),
+    [["second", 2]],
   );
 });
 

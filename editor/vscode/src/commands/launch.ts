@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Folder } from "../folder";
-import { NOT_A_BUDGET, readBudget } from "../model/budget";
+import { notABudget, readBudget } from "../model/budget";
 import { spent } from "../model/wording";
 import type { Options, StateResult } from "../protocol";
 import { isRefusal } from "../server/refusal";
@@ -21,21 +21,25 @@ export async function launch(
 }
 
 /** Resolves to false when the user calls it off. */
-export async function resume(folder: Folder, task: StateResult | undefined): Promise<boolean> {
+export async function resume(
+  folder: Folder,
+  task: StateResult | undefined,
+  message?: string,
+): Promise<boolean> {
   const options: Options = { model: settings(folder).model };
   // An unattended task asks nothing, so it would only stop again.
   if (task?.reason === "budget" && task.unattended) {
     options.budgetUsd = await askBudget(task);
     if (options.budgetUsd === undefined) return false;
   }
-  return withConsent(options, (options) => folder.request("flower/resume", { options }));
+  return withConsent(options, (options) => folder.request("flower/resume", { message, options }));
 }
 
 async function askBudget(task: StateResult): Promise<number | null | undefined> {
   const typed = await vscode.window.showInputBox({
     title: "Resume Task",
     prompt: `The task has cost ${spent(task)}. What is its new budget?`,
-    validateInput: (text) => (readBudget(text) === undefined ? NOT_A_BUDGET : undefined),
+    validateInput: (text) => (readBudget(text) === undefined ? notABudget() : undefined),
   });
   return typed === undefined ? undefined : readBudget(typed);
 }

@@ -27,6 +27,11 @@ export function withJob(items: readonly Item[], event: EventNotice): readonly It
   });
 }
 
+export function withMerge(items: readonly Item[], event: EventNotice): readonly Item[] {
+  const { conflicts = [] } = event;
+  return conflicts.length ? changeJob(items, event, (job) => ({ ...job, conflicts })) : items;
+}
+
 export function withText(items: readonly Item[], event: EventNotice): readonly Item[] {
   const said: Said = { type: "said", key: event.seq, role: event.role ?? "", text: event.text ?? "" };
   return event.jobId ? changeJob(items, event, (job) => extend(job, said)) : [...items, said];
@@ -54,12 +59,12 @@ export function withResult(items: readonly Item[], event: EventNotice): readonly
 
 /** A job that began before the timeline does gets a card without its text. */
 function changeJob(items: readonly Item[], event: EventNotice, change: (job: Job) => Job): readonly Item[] {
-  const { seq: key, jobId = "" } = event;
+  const { seq: key, at, jobId = "" } = event;
   const job = items.findLast((item): item is Job => item.type === "job" && item.jobId === jobId);
   if (job) return items.with(items.indexOf(job), change(job));
   return [
     ...items,
-    change({ type: "job", key, jobId, state: "running", text: "", files: [], actions: [], omitted: 0 }),
+    change({ type: "job", key, at, jobId, state: "running", text: "", files: [], actions: [], omitted: 0 }),
   ];
 }
 

@@ -7,7 +7,7 @@ export const MAX_HANDOFFS = 20;
 
 export function withHandoff(items: readonly Item[], notice: HandoffNotice): readonly Item[] {
   // The header's meter shows that one is near.
-  if (notice.phase === "near") return items;
+  if (notice.phase === "near" || notice.role === "oracle") return items;
   const { seq: key, role, jobId } = notice;
   const last = items.findLast(
     (item): item is Handoffs => item.type === "handoffs" && item.role === role && item.jobId === jobId,

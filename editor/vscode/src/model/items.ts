@@ -28,11 +28,14 @@ export interface Activity {
 export interface Job extends Activity {
   type: "job";
   key: number;
+  at: string;
   jobId: string;
   state: "running" | "done" | "failed";
   text: string;
   report?: string;
   files: readonly string[];
+  /** The files that could not be merged back from its copy. */
+  conflicts?: readonly string[];
 }
 
 export interface Calls extends Activity {
@@ -44,6 +47,7 @@ export interface Calls extends Activity {
 export interface Runs {
   type: "runs";
   key: number;
+  at: string;
   runs: readonly { checkId: string; command: string; result?: CommandRun }[];
   over: boolean;
   /** Known once all have run, where they ran for a round; 0 is before the work. */
@@ -64,9 +68,31 @@ export interface Handoffs {
 export interface Note {
   type: "note";
   key: number;
-  tone: "info" | "warning" | "error" | "retry";
+  tone: "info" | "warning" | "error";
+  /** The name of a codicon, in place of the tone's own. */
+  icon?: string;
   text: string;
-  retryAt?: string;
+  /** What unfolds below the text. */
+  detail?: string;
+  files?: readonly string[];
+}
+
+/** The last of `count` failed requests in a row. */
+export interface Retry {
+  type: "retry";
+  key: number;
+  text: string;
+  retryAt: string;
+  count: number;
+}
+
+export interface Message {
+  type: "message";
+  key: number;
+  messageId: string;
+  text: string;
+  /** The roles that have it; none while it is queued. */
+  heardBy: readonly string[];
 }
 
 /** `key` is the `seq` of the entry that began the item. */
@@ -77,8 +103,10 @@ export type Item =
   | Runs
   | Handoffs
   | Note
-  | { type: "user"; key: number; text: string }
-  | { type: "step"; key: number; step: string; round: number }
+  | Retry
+  | Message
+  | { type: "prompt"; key: number; text: string }
+  | { type: "step"; key: number; at: string; step: string; round: number }
   | { type: "answered"; key: number; question: Question }
   | { type: "verdict"; key: number; verdict: Verdict }
   | { type: "oracle"; key: number; question: string; answer: string; costUsd: number };

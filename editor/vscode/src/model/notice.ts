@@ -29,6 +29,7 @@ const CHATTER = new Set<EventNotice["kind"]>([
   "check",
   "rules",
   "nudge",
+  "loaded",
 ]);
 
 /** Whether `flower/state` may answer differently after this entry. */

@@ -7,7 +7,7 @@ export function withRun(items: readonly Item[], event: EventNotice): readonly It
   const { result, checkIds: [checkId = ""] = [] } = event;
   const run = { checkId, command: result?.run ?? event.text ?? "", result };
   const pass = openPass(items);
-  if (!pass) return [...items, { type: "runs", key: event.seq, runs: [run], over: false }];
+  if (!pass) return [...items, { type: "runs", key: event.seq, at: event.at, runs: [run], over: false }];
   // The coordinator's own tries have no entry that ends them, so the start of the next pass does.
   const moved = pass !== items.at(-1) || pass.runs.some((earlier) => earlier.checkId === checkId);
   if (moved && pass.runs.every((earlier) => earlier.result)) return withRun(withPassEnded(items), event);

@@ -1,7 +1,7 @@
 /** How a task and its checks stand, in the words and icons that the panel and the status bar share. */
 
+import { t } from "@vscode/l10n";
 import type { Check, CheckResult, StateResult } from "../protocol";
-import { capitalised } from "./wording";
 
 export type Tone = "busy" | "attention" | "good" | "bad" | "quiet";
 
@@ -12,66 +12,97 @@ export interface Standing {
   tone: Tone;
 }
 
-const AT_WORK: Record<string, string> = { clarify: "Clarifying", goal: "Setting the goal", work: "Working" };
-const WAITING: Record<string, string> = { offline: "Offline", rate_limit: "Rate limited" };
-const STOPPED: Record<string, string> = {
-  rounds: "Not achieved",
-  unachievable: "Unachievable",
-  budget: "Out of budget",
-  max_time: "Out of time",
-  no_progress: "Getting nowhere",
-  degraded_handoffs: "Handoffs keep failing",
-  startup_floor: "Window too small",
-};
+type Status = Pick<StateResult, "status" | "reason" | "step" | "verdict">;
 
-export const RULINGS: Record<CheckResult["state"], Standing> = {
-  achieved: { label: "Achieved", icon: "pass-filled", tone: "good" },
-  not_achieved: { label: "Not achieved", icon: "error", tone: "bad" },
-  unachievable: { label: "Unachievable", icon: "warning", tone: "attention" },
-  not_run: { label: "Not run", icon: "circle-large", tone: "quiet" },
-};
+export function rulingStanding(state: CheckResult["state"]): Standing {
+  switch (state) {
+    case "achieved":
+      return { label: t("Achieved"), icon: "pass-filled", tone: "good" };
+    case "not_achieved":
+      return { label: t("Not achieved"), icon: "error", tone: "bad" };
+    case "unachievable":
+      return { label: t("Unachievable"), icon: "warning", tone: "attention" };
+    case "not_run":
+      return { label: t("Not run"), icon: "circle-large", tone: "quiet" };
+  }
+}
 
 /** What sets a command's run apart from a plain pass or failure. */
 export function remarks({ flaky, timedOut, deferred, original }: CheckResult): string[] {
-  const facts = { flaky, "timed out": timedOut, deferred, appealed: original };
-  return Object.entries(facts).flatMap(([remark, holds]) => (holds ? [remark] : []));
+  return [
+    flaky && t("flaky"),
+    timedOut && t("timed out"),
+    deferred && t("deferred"),
+    original && t("appealed"),
+  ].filter((remark) => typeof remark === "string");
 }
 
-export function isActive(task: StateResult): boolean {
-  return task.status === "running" || task.status === "waiting";
+export function isActive({ status }: Pick<Status, "status">): boolean {
+  return status === "running" || status === "waiting";
 }
 
-export function taskStanding({ status, reason = "", step = "", verdict }: StateResult): Standing {
+export function taskStanding({ status, reason = "", step = "", verdict }: Status): Standing {
   switch (status) {
-    case "running":
-      return { label: AT_WORK[step] ?? "Running", icon: "loading", tone: "busy" };
-    case "waiting":
-      if (reason === "question") return { label: "Needs your answer", icon: "question", tone: "attention" };
-      return { label: WAITING[reason] ?? "Waiting to retry", icon: "watch", tone: "attention" };
+    case "running": {
+      const labels = new Map([
+        ["clarify", t("Clarifying")],
+        ["goal", t("Setting the goal")],
+        ["work", t("Working")],
+      ]);
+      return { label: labels.get(step) ?? t("Running"), icon: "loading", tone: "busy" };
+    }
+    case "waiting": {
+      if (reason === "question")
+        return { label: t("Needs your answer"), icon: "question", tone: "attention" };
+      const labels: Record<string, string> = { offline: t("Offline"), rate_limit: t("Rate limited") };
+      return { label: labels[reason] ?? t("Waiting to retry"), icon: "watch", tone: "attention" };
+    }
     case "done":
-      if (reason !== "achieved") return { label: capitalised(reason || "done"), icon: "pass", tone: "quiet" };
+      if (reason === "accepted") return { label: t("Accepted"), icon: "pass", tone: "quiet" };
+      if (reason !== "achieved") return { label: t("Finished, not judged"), icon: "pass", tone: "quiet" };
       return verdict?.stale
-        ? { label: "Achieved, changed since", icon: "history", tone: "quiet" }
-        : RULINGS.achieved;
+        ? changedSince(rulingStanding("achieved"), "history")
+        : rulingStanding("achieved");
     case "stopped":
       return {
-        label: STOPPED[reason] ?? "Stopped",
+        label: whyStopped(reason),
         icon: "stop-circle",
         tone: reason === "user" ? "quiet" : "attention",
       };
     case "failed":
-      return { label: "Failed", icon: "error", tone: "bad" };
+      return { label: t("Failed"), icon: "error", tone: "bad" };
     case "interrupted":
-      return { label: "Interrupted", icon: "debug-disconnect", tone: "attention" };
+      return { label: t("Interrupted"), icon: "debug-disconnect", tone: "attention" };
   }
 }
 
+function whyStopped(reason: string): string {
+  const labels = new Map([
+    ["rounds", t("Not achieved")],
+    ["unachievable", t("Unachievable")],
+    ["not_approved", t("Not approved")],
+    ["budget", t("Out of budget")],
+    ["max_time", t("Out of time")],
+    ["no_progress", t("Getting nowhere")],
+    ["degraded_handoffs", t("Handoffs keep failing")],
+    ["startup_floor", t("Window too small")],
+    ["auth", t("Credential refused")],
+    ["quota", t("Out of quota")],
+    ["outage", t("Service unreachable")],
+  ]);
+  return labels.get(reason) ?? t("Stopped");
+}
+
+function changedSince({ label }: Standing, icon: string): Standing {
+  return { label: t("{0}, changed since", label), icon, tone: "quiet" };
+}
+
 export function checkStanding(task: StateResult, check: Check): Standing {
-  if (task.byHand.includes(check.id)) return { label: "To check by hand", icon: "eye", tone: "attention" };
+  if (task.byHand.includes(check.id)) return { label: t("To check by hand"), icon: "eye", tone: "attention" };
   const result = task.verdict?.checks.find(({ id }) => id === check.id);
-  if (!result) return { label: "Not judged yet", icon: "circle-large", tone: "quiet" };
-  const ruling = RULINGS[result.state];
-  return task.verdict?.stale ? { ...ruling, label: `${ruling.label}, changed since`, tone: "quiet" } : ruling;
+  if (!result) return { label: t("Not judged yet"), icon: "circle-large", tone: "quiet" };
+  const ruling = rulingStanding(result.state);
+  return task.verdict?.stale ? changedSince(ruling, ruling.icon) : ruling;
 }
 
 /** How many of the goal's present checks the last verdict found achieved. */

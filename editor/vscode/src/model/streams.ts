@@ -8,6 +8,7 @@ export type Streams = Readonly<Record<string, DeltaNotice>>;
 
 /** The role, and so the key, of a running check's output. */
 export const CHECK = "check";
+export const ORACLE = "oracle";
 const OUTPUT_KEPT = 2000;
 
 export function withDelta(streams: Streams, delta: DeltaNotice): Streams {
@@ -22,6 +23,8 @@ export function afterEntry(streams: Streams, entry: Entry): Streams {
 }
 
 function ends(entry: Entry, stream: DeltaNotice): boolean {
+  // The oracle speaks beside the task. What a cancelled question left is dropped when the next is asked.
+  if (stream.role === ORACLE) return entry.method === "flower/event" && entry.params.role === ORACLE;
   if (entry.method === "flower/status") return entry.params.status !== "running";
   if (entry.method !== "flower/event") return false;
   const { kind, jobId, role } = entry.params;
@@ -30,7 +33,6 @@ function ends(entry: Entry, stream: DeltaNotice): boolean {
     case "tool_call":
     case "job":
       return (jobId ?? role) === (stream.jobId ?? stream.role);
-    case "oracle":
     case "retry":
     case "error":
       return role === stream.role;

@@ -1,38 +1,40 @@
 /** Folds journal entries into a bounded list of things worth reading. */
 
+import { t } from "@vscode/l10n";
 import type { EventNotice, QuestionNotice, VerdictNotice } from "../protocol";
-import { withCall, withJob, withResult, withText } from "./activity";
+import { withCall, withJob, withMerge, withResult, withText } from "./activity";
 import { withHandoff } from "./handoffs";
-import type { Item, Note } from "./items";
+import type { Item } from "./items";
+import { withMessage, withSession } from "./messages";
+import { type Remark, remarksOn } from "./notes";
 import type { Entry } from "./notice";
 import { withPassEnded, withRun } from "./runs";
-import { capitalised } from "./wording";
+import { ORACLE } from "./streams";
 
-export const MAX_ITEMS = 200;
-
-const REPAIRING = "The goal setter looks over its commands.";
-const DECIDERS: Record<string, string> = { user: " by you", goal_setter: " by a fresh goal setter" };
+export const MAX_ITEMS = 100;
+/** Enough entries to fill a timeline, however long the task has run. */
+export const PAGE = 2000;
 
 export interface Timeline {
   items: readonly Item[];
-  /** Whether the task began before the first item. */
-  clipped: boolean;
+  /** The `seq` at which it begins. What came before is on an earlier page. */
+  from: number;
 }
 
-export const emptyTimeline: Timeline = { items: [], clipped: false };
+export const emptyTimeline: Timeline = { items: [], from: 1 };
 
 export function replay(history: readonly Entry[]): Timeline {
-  return history.reduce(append, { items: [], clipped: (history[0]?.params.seq ?? 1) > 1 });
+  return history.reduce(append, { items: [], from: history[0]?.params.seq ?? 1 });
 }
 
 export function append(timeline: Timeline, entry: Entry): Timeline {
-  const items = withEntry(timeline.items, entry);
-  if (items === timeline.items) return timeline;
-  return { items: items.slice(-MAX_ITEMS), clipped: timeline.clipped || items.length > MAX_ITEMS };
+  const all = withEntry(timeline.items, entry);
+  if (all === timeline.items) return timeline;
+  const items = all.slice(-MAX_ITEMS);
+  return { items, from: all.length > MAX_ITEMS && items[0] ? Math.floor(items[0].key) : timeline.from };
 }
 
 function withEntry(items: readonly Item[], { method, params }: Entry): readonly Item[] {
-  const key = params.seq;
   switch (method) {
     case "flower/event":
       return withEvent(items, params);
@@ -42,31 +44,32 @@ function withEntry(items: readonly Item[], { method, params }: Entry): readonly 
       return withHandoff(items, params);
     case "flower/question":
       return withQuestion(items, params);
-    case "flower/goal":
-      return params.revision === 1
-        ? items
-        : [...items, note(key, "info", `The goal is now at revision ${params.revision}.`)];
+    case "flower/goal": {
+      const text = t("The goal is now at revision {0}", params.revision);
+      return withNotes(
+        items,
+        params.seq,
+        params.revision > 1 ? [{ tone: "info", icon: "checklist", text }] : [],
+      );
+    }
     default:
       return items;
   }
 }
 
 function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] {
-  const { seq: key, state, text = "" } = event;
+  const { seq: key, text = "", question = "", costUsd = 0 } = event;
+  if (event.kind === "oracle") return [...items, { type: "oracle", key, question, answer: text, costUsd }];
+  if (event.role === ORACLE) return items;
   switch (event.kind) {
     case "task":
-      return [...items, { type: "user", key, text }];
+      return [...items, { type: "prompt", key, text }];
     case "message":
-      return state === "queued" ? [...items, { type: "user", key, text }] : items;
+      return withMessage(items, event);
+    case "session":
+      return withSession(items, event);
     case "step":
       return withStep(items, event);
-    case "appeal":
-      return [...items, note(key, state === "granted" ? "warning" : "info", appealed(event))];
-    case "nudge":
-      return [
-        ...items,
-        note(key, "info", "The coordinator stopped with milestones open, and is told to go on."),
-      ];
     case "text":
       return withText(items, event);
     case "tool_call":
@@ -75,40 +78,35 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
       return withResult(items, event);
     case "job":
       return withJob(items, event);
+    case "merge":
+      return withMerge(items, event);
     case "check":
       return withRun(items, event);
     case "evidence":
       return withPassEnded(items, event.round ?? 0);
     case "retry":
-      return withRetry(items, { ...note(key, "retry", text), retryAt: event.retryAt });
-    case "warning":
-    case "error":
-      return [...items, note(key, event.kind, text)];
-    case "oracle":
-      return [
-        ...items,
-        { type: "oracle", key, question: event.question ?? "", answer: text, costUsd: event.costUsd ?? 0 },
-      ];
+      return withRetry(items, event);
+    case "loaded":
+      // Every session reports it, mostly in the same words.
+      if (items.some((item) => item.type === "note" && item.detail === text)) return items;
+      return withNotes(items, key, remarksOn(event));
     default:
-      return items;
+      return withNotes(items, key, remarksOn(event));
   }
 }
 
 /** After the run before the work the goal step starts again, which is neither a failure nor a new step. */
 function withStep(items: readonly Item[], event: EventNotice): readonly Item[] {
-  const { seq: key, state, step = "", round = 1 } = event;
+  const { seq: key, at, state, step = "", round = 1 } = event;
   const last = items.findLast((item) => item.type === "runs" || item.type === "step");
   const repairing = step === "goal" && last?.type === "runs" && last.round === 0;
-  if (repairing && state === "rejected") return [...items, note(key, "info", REPAIRING)];
+  const repair = t("The goal setter looks over its commands");
+  if (repairing && state === "rejected") return withNotes(items, key, [{ tone: "info", text: repair }]);
   const previous = items.at(-1);
-  const announced = previous?.type === "note" && previous.text === REPAIRING;
+  const announced = previous?.type === "note" && previous.text === repair;
   return state === "started" && !(repairing && announced)
-    ? [...items, { type: "step", key, step, round }]
+    ? [...items, { type: "step", key, at, step, round }]
     : items;
-}
-
-function appealed({ role = "", checkIds = [], state, code = "", text = "" }: EventNotice): string {
-  return `${capitalised(role)} appealed the command of ${checkIds.join(", ")}: ${state}${DECIDERS[code] ?? ""}.\n${text}`;
 }
 
 function withQuestion(items: readonly Item[], question: QuestionNotice): readonly Item[] {
@@ -132,13 +130,17 @@ function withVerdict(items: readonly Item[], verdict: VerdictNotice): readonly I
 }
 
 /** A night of retries is one line. */
-function withRetry(items: readonly Item[], retry: Note): readonly Item[] {
+function withRetry(items: readonly Item[], { seq, text = "", retryAt = "" }: EventNotice): readonly Item[] {
   const last = items.at(-1);
-  return last?.type === "note" && last.tone === "retry"
-    ? items.with(-1, { ...retry, key: last.key })
-    : [...items, retry];
+  return last?.type === "retry"
+    ? items.with(-1, { ...last, text, retryAt, count: last.count + 1 })
+    : [...items, { type: "retry", key: seq, text, retryAt, count: 1 }];
 }
 
-function note(key: number, tone: Note["tone"], text: string): Note {
-  return { type: "note", key, tone, text };
+/** The notes of one entry get keys between its `seq` and the next. */
+function withNotes(items: readonly Item[], seq: number, remarks: Remark[]): readonly Item[] {
+  const notes = remarks.map(
+    (remark, index): Item => ({ type: "note", key: seq + index / remarks.length, ...remark }),
+  );
+  return notes.length ? [...items, ...notes] : items;
 }

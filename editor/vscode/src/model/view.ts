@@ -1,6 +1,7 @@
 /** All that the extension shows, as a pure fold over updates which the host and the panel both run. */
 
 import type { DeltaNotice, StateResult } from "../protocol";
+import { type Lead, leadAfter } from "./doing";
 import type { Entry } from "./notice";
 import { afterEntry, type Streams, withDelta } from "./streams";
 import { append, emptyTimeline, replay, type Timeline } from "./timeline";
@@ -13,6 +14,7 @@ export interface View {
   task?: StateResult;
   timeline: Timeline;
   streams: Streams;
+  lead?: Lead;
 }
 
 export type Update =
@@ -35,7 +37,13 @@ export function reduce(view: View, update: Update): View {
     case "empty":
       return { ...initialView, loading: false };
     case "attached":
-      return { loading: false, task: update.task, timeline: replay(update.history), streams: {} };
+      return {
+        loading: false,
+        task: update.task,
+        timeline: replay(update.history),
+        streams: {},
+        lead: update.history.reduce(leadAfter, undefined),
+      };
     case "state":
       return { ...view, problem: undefined, task: update.task };
     case "entry":
@@ -43,6 +51,7 @@ export function reduce(view: View, update: Update): View {
         ...view,
         timeline: append(view.timeline, update.entry),
         streams: afterEntry(view.streams, update.entry),
+        lead: leadAfter(view.lead, update.entry),
       };
     case "delta":
       return { ...view, streams: withDelta(view.streams, update.delta) };

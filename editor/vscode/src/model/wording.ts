@@ -1,4 +1,6 @@
-/** Turns amounts, names and errors into text for people. */
+/** Turns amounts, times, names and errors into text for people. */
+
+import { t } from "@vscode/l10n";
 
 /** As the server writes it: an amount that is not nothing never reads as $0.00. */
 export function dollars(amount: number): string {
@@ -20,23 +22,74 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+export function files(count: number): string {
+  return count === 1 ? t("1 file") : t("{0} files", count);
+}
+
+/** A span of time, as exact as someone who glances at it needs. */
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (seconds < 60) return t("{0} s", seconds);
+  if (minutes < 60) return t("{0} min", minutes);
+  if (hours >= 48) return t("{0} days", Math.floor(hours / 24));
+  return minutes % 60 ? t("{0} h {1} min", hours, minutes % 60) : t("{0} h", hours);
+}
+
+/** What is left of a wait, as a clock shows it. */
+export function countdown(milliseconds: number): string {
+  const seconds = Math.max(0, Math.ceil(milliseconds / 1000));
+  const clock = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60];
+  return clock
+    .slice(seconds < 3600 ? 1 : 0)
+    .map((part, index) => String(part).padStart(index ? 2 : 1, "0"))
+    .join(":");
+}
+
 /** `goal_setter` becomes "Goal setter". */
 export function capitalised(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+}
+
+/** A workflow of the user's has roles and steps of its own, which keep their names. */
+export function roleName(role: string): string {
+  const names = new Map([
+    ["clarifier", t("Clarifier")],
+    ["goal_setter", t("Goal setter")],
+    ["coordinator", t("Coordinator")],
+    ["worker", t("Worker")],
+    ["judge", t("Judge")],
+    ["oracle", t("Oracle")],
+  ]);
+  return names.get(role) ?? capitalised(role);
+}
+
+export function stepName(step: string, round: number): string {
+  if (step === "work") return round > 0 ? t("Work · round {0}", round) : t("Work");
+  if (step === "goal") return t("Goal");
+  return step === "clarify" ? t("Clarify") : capitalised(step);
 }
 
 export function firstLine(text: string): string {
   return text.trim().split("\n", 1)[0] ?? "";
 }
 
+export function baseName(path: string): string {
+  return path.split(/[\\/]/).at(-1) ?? path;
+}
+
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's escape sequences begin with one
 const ESCAPE_SEQUENCE = /\x1b\[[0-?]*[ -/]*[@-~]/g;
+
+export function withoutColours(output: string): string {
+  return output.replace(ESCAPE_SEQUENCE, "");
+}
 
 /** A progress bar draws itself anew after a carriage return, which so ends a line too. */
 export function lastLine(output: string): string {
   return (
-    output
-      .replace(ESCAPE_SEQUENCE, "")
+    withoutColours(output)
       .trim()
       .split(/[\r\n]/)
       .at(-1) ?? ""

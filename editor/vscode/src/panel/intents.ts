@@ -1,37 +1,39 @@
-/** Carries out what the user does in the panel. */
+/** Carries out in VS Code what the user does in the panel. */
 
+import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { openFile } from "../commands/goal";
-import { launch } from "../commands/launch";
+import { launch, resume } from "../commands/launch";
 import { openSettings } from "../commands/register";
-import type { Folder } from "../folder";
-import { messageOf } from "../model/wording";
+import type { Stage } from "../stage";
 import type { Intent, Outcome } from "./messages";
 
-export async function perform(folder: Folder, intent: Intent): Promise<Outcome> {
-  try {
-    switch (intent.type) {
-      case "start":
-        return { done: await launch(folder, "flower/start", intent.prompt) };
-      case "answer":
-        await folder.request("flower/answer", intent.params);
-        break;
-      case "open":
-        await openFile(folder, intent.path, intent.line);
-        break;
-      case "command":
-        await vscode.commands.executeCommand(`flower.${intent.name}`);
-        break;
-      case "reconnect":
-        folder.open();
-        break;
-      case "settings":
-        await openSettings();
-        break;
+export async function perform(stage: Stage, intent: Intent, cancelled: AbortSignal): Promise<Outcome> {
+  const { task } = stage.view;
+  switch (intent.type) {
+    case "request": {
+      const source = new vscode.CancellationTokenSource();
+      cancelled.addEventListener("abort", () => source.cancel());
+      return { done: true, result: await stage.request(intent.method, intent.params, source.token) };
     }
-    return { done: true };
-  } catch (error) {
-    folder.log.error(`${intent.type}: ${messageOf(error)}`);
-    return { done: false, error: messageOf(error) };
+    case "start":
+      return { done: await launch(stage, "flower/start", intent.prompt) };
+    case "resume":
+      return { done: task?.taskId === intent.taskId && (await resume(stage, task, intent.message)) };
+    case "open":
+      await openFile(stage, task?.copy ? resolve(task.copy, intent.path) : intent.path, intent.line);
+      break;
+    case "command": {
+      const { name, taskId } = intent;
+      await vscode.commands.executeCommand(`flower.${name}`, ...(taskId ? [{ taskId }] : []));
+      break;
+    }
+    case "reconnect":
+      stage.open();
+      break;
+    case "settings":
+      await openSettings();
+      break;
   }
+  return { done: true };
 }

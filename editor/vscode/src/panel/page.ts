@@ -1,22 +1,28 @@
 /** The panel's page, under a policy that admits only the extension's own script, styles and font. */
 
-import { randomUUID } from "node:crypto";
-import * as vscode from "vscode";
+export interface Page {
+  /** The address of the folder that holds the bundle. */
+  assets: string;
+  /** The source that the policy admits. */
+  origin: string;
+  nonce: string;
+  language: string;
+  translations?: Record<string, string>;
+}
 
-export function page(webview: vscode.Webview, dist: vscode.Uri): string {
-  const nonce = randomUUID();
-  const own = webview.cspSource;
-  const asset = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(dist, name));
+export function page({ assets, origin, nonce, language, translations }: Page): string {
+  const strings = JSON.stringify(translations ?? {}).replaceAll("<", "\\u003c");
   return `<!doctype html>
-<html lang="en">
+<html lang="${translations ? language : "en"}">
   <head>
     <meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${own}; font-src ${own}; script-src 'nonce-${nonce}'">
+      content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${origin}; font-src ${origin}; script-src 'nonce-${nonce}'">
     <meta name="viewport" content="width=device-width, initial-scale=1">
     <title>Flower</title>
-    <link rel="stylesheet" href="${asset("panel.css")}">
+    <link rel="stylesheet" href="${assets}/panel.css">
+    <script id="translations" type="application/json">${strings}</script>
   </head>
-  <body><script nonce="${nonce}" src="${asset("panel.js")}"></script></body>
+  <body><script nonce="${nonce}" src="${assets}/panel.js"></script></body>
 </html>`;
 }

@@ -1,27 +1,35 @@
-/** Hosts the side-bar panel: hands it the view, then the updates in batches, and takes its intents. */
+/** Puts the panel in the side bar, and joins it to the task that is on show. */
 
+import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import type { Folder } from "../folder";
-import type { Update } from "../model/view";
+import type { Stage } from "../stage";
+import { Bridge } from "./bridge";
 import { perform } from "./intents";
-import type { FromPanel, ToPanel } from "./messages";
+import type { Addressee, FromPanel } from "./messages";
 import { page } from "./page";
-import { PANEL_ID } from "./reveal";
-
-const BATCH_MS = 30;
+import { PANEL_ID, revealPanel } from "./reveal";
 
 export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private host: vscode.WebviewView | undefined;
-  private batch: Update[] = [];
+  private readonly bridge: Bridge;
   private readonly registrations: vscode.Disposable;
 
   constructor(
-    private readonly folder: Folder,
+    private readonly stage: Stage,
     private readonly extension: vscode.Uri,
   ) {
+    this.bridge = new Bridge({
+      view: () => stage.view,
+      post: (message) => void this.host?.webview.postMessage(message),
+      perform: (intent, cancelled) => perform(stage, intent, cancelled),
+      report: (problem) => stage.log.error(problem),
+    });
+    // A look at another view must not cost the place in the timeline, or an answer of the oracle.
+    const webviewOptions = { retainContextWhenHidden: true };
     this.registrations = vscode.Disposable.from(
-      vscode.window.registerWebviewViewProvider(PANEL_ID, this),
-      folder.onUpdate((update) => this.forward(update)),
+      vscode.window.registerWebviewViewProvider(PANEL_ID, this, { webviewOptions }),
+      vscode.window.onDidChangeWindowState(() => this.reportSight()),
+      stage.onUpdate((update) => this.bridge.forward(update)),
     );
   }
 
@@ -29,45 +37,40 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     return this.host?.visible ?? false;
   }
 
+  /** Focuses the composer, with `text` added to its draft. */
+  async compose(to: Addressee, text = ""): Promise<void> {
+    await revealPanel();
+    this.bridge.tell({ type: "compose", to, text });
+  }
+
   resolveWebviewView(host: vscode.WebviewView): void {
+    const { webview } = host;
     const dist = vscode.Uri.joinPath(this.extension, "dist");
     this.host = host;
     host.onDidDispose(() => {
       this.host = undefined;
+      this.bridge.reset();
     });
-    host.webview.onDidReceiveMessage((message: FromPanel) => this.receive(message));
-    host.webview.options = { enableScripts: true, localResourceRoots: [dist] };
-    host.webview.html = page(host.webview, dist);
-    this.folder.open();
+    host.onDidChangeVisibility(() => this.reportSight());
+    webview.onDidReceiveMessage((message: FromPanel) => this.bridge.receive(message));
+    webview.options = { enableScripts: true, localResourceRoots: [dist] };
+    webview.html = page({
+      assets: webview.asWebviewUri(dist).toString(),
+      origin: webview.cspSource,
+      nonce: randomUUID(),
+      language: vscode.env.language,
+      translations: vscode.l10n.bundle,
+    });
+    this.reportSight();
+    this.stage.open();
   }
 
   dispose(): void {
     this.registrations.dispose();
   }
 
-  private async receive(message: FromPanel): Promise<void> {
-    if (message.type === "ready") {
-      // A hidden page is discarded, so each showing starts from the whole view, which includes the batch.
-      this.batch = [];
-      this.post({ type: "view", view: this.folder.view });
-    } else {
-      this.post({ type: "outcome", id: message.id, outcome: await perform(this.folder, message.intent) });
-    }
-  }
-
-  private forward(update: Update): void {
-    if (update.type !== "entry" && update.type !== "delta") this.offerTitleActions();
-    if (!this.visible || this.batch.push(update) > 1) return;
-    setTimeout(() => this.post({ type: "updates", updates: this.batch.splice(0) }), BATCH_MS);
-  }
-
-  private offerTitleActions(): void {
-    const { task } = this.folder.view;
-    void vscode.commands.executeCommand("setContext", "flower.hasTask", task !== undefined);
-    void vscode.commands.executeCommand("setContext", "flower.hasGoal", Boolean(task?.checks.length));
-  }
-
-  private post(message: ToPanel): void {
-    void this.host?.webview.postMessage(message);
+  private reportSight(): void {
+    const { focused, active } = vscode.window.state;
+    this.bridge.setSight(this.visible, focused && active);
   }
 }

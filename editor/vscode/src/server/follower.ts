@@ -1,13 +1,11 @@
 /** Keeps up with a workspace's current task: its state as the server tells it, and each entry once, in order. */
 
 import { changesState, type Entry, type Notice } from "../model/notice";
+import { PAGE } from "../model/timeline";
 import type { Update } from "../model/view";
 import type { StateResult } from "../protocol";
 import type { Connection } from "./connection";
 import { isRefusal } from "./refusal";
-
-/** Enough entries to fill the timeline, however long the task has run. */
-const HISTORY = 2000;
 
 export class Follower {
   private cursor: { taskId: string; seq: number; behind: boolean } | undefined;
@@ -71,7 +69,7 @@ export class Follower {
 
   private async attach(task: StateResult): Promise<void> {
     const { taskId, seq } = task;
-    const page = await this.server.request("flower/history", { taskId, beforeSeq: seq + 1, limit: HISTORY });
+    const page = await this.server.request("flower/history", { taskId, beforeSeq: seq + 1, limit: PAGE });
     this.cursor = { taskId, seq, behind: true };
     this.publish({ type: "attached", task, history: page.entries as unknown as Entry[] });
   }

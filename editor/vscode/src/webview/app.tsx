@@ -1,40 +1,46 @@
 /** Chooses what the panel shows: a task, an invitation to start one, or why it can show neither. */
 
+import { t } from "@vscode/l10n";
 import { isActive } from "../model/standing";
 import type { View } from "../model/view";
-import { Ending } from "./ending";
+import type { StateResult } from "../protocol";
+import { AwayBanner, useAbsence } from "./away";
+import { Composer } from "./foot/composer";
+import { Ending } from "./foot/ending";
 import { Header } from "./header/header";
 import { Icon } from "./parts/icon";
-import { Scroller } from "./parts/scroller";
 import { Problem } from "./problem";
-import { QuestionCard } from "./questions/question-card";
-import { Timeline } from "./timeline/timeline";
+import { Progress } from "./timeline/progress";
 import { Welcome } from "./welcome";
 
-export function App({ view }: { view: View }) {
+export function App({ view, present }: { view: View; present: boolean }) {
   const { task, problem } = view;
   if (problem) return <Problem message={problem} />;
   if (view.loading) {
     return (
       <p class="page muted" role="status">
-        <span>
-          <Icon name="loading" /> Connecting…
+        <span class="row">
+          <Icon name="loading" /> {t("Connecting…")}
         </span>
       </p>
     );
   }
-  if (!task) return <Welcome />;
-  const last = view.timeline.items.at(-1);
+  return task ? <Task key={task.taskId} task={task} view={view} present={present} /> : <Welcome />;
+}
+
+function Task({ task, view, present }: { task: StateResult; view: View; present: boolean }) {
+  const [absence, dismiss] = useAbsence(task, present);
   return (
     <>
-      <Header task={task} />
-      <Scroller key={task.taskId} answer={last?.type === "oracle" ? last.key : undefined}>
-        <Timeline timeline={view.timeline} streams={view.streams} live={isActive(task)} />
-        {task.questions.map((question) => (
-          <QuestionCard key={question.questionId} taskId={task.taskId} question={question} />
-        ))}
-      </Scroller>
-      {!isActive(task) && <Ending task={task} />}
+      <Header task={task} view={view} />
+      {absence && (
+        <AwayBanner taskId={task.taskId} absence={absence} timeline={view.timeline} dismiss={dismiss} />
+      )}
+      <Progress task={task} view={view} seenUpTo={absence?.from.seq} />
+      <footer class="foot">
+        {!isActive(task) && <Ending task={task} version={view.timeline.items.at(-1)?.key} />}
+        <Composer task={task} />
+      </footer>
     </>
   );
 }

@@ -1,36 +1,43 @@
 /** The state of a form: a draft that survives a reload, and the sending that clears it. */
 
-import { useState } from "preact/hooks";
-import type { Intent } from "../panel/messages";
-import { editor, send } from "./host";
+import type { Outcome } from "../panel/messages";
+import { fleeting, kept, useValue } from "./memory";
 
-export interface Form {
+interface Progress {
+  busy?: boolean;
+  error?: string;
+}
+
+export interface Form extends Progress {
   draft: string;
   setDraft(text: string): void;
-  busy: boolean;
-  error?: string;
+  setError(error: string | undefined): void;
   /** Resolves to whether it was done. */
-  submit(intent: Intent): Promise<boolean>;
+  submit(act: () => Promise<Outcome>): Promise<boolean>;
+}
+
+export function isBeingSent(name: string): boolean {
+  return fleeting.get<Progress>(name)?.busy ?? false;
 }
 
 export function useForm(name: string): Form {
-  const [draft, showDraft] = useState(editor.getState()?.[name] ?? "");
-  const [{ busy, error }, setProgress] = useState<{ busy: boolean; error?: string }>({ busy: false });
+  const [draft = "", keep] = useValue<string>(kept, name);
+  const [progress, setProgress] = useValue<Progress>(fleeting, name);
 
-  function setDraft(text: string): void {
-    const { [name]: _, ...others } = editor.getState() ?? {};
-    editor.setState(text ? { ...others, [name]: text } : others);
-    showDraft(text);
-  }
-
-  async function submit(intent: Intent): Promise<boolean> {
-    if (busy) return false;
+  async function submit(act: () => Promise<Outcome>): Promise<boolean> {
+    if (isBeingSent(name)) return false;
     setProgress({ busy: true });
-    const outcome = await send(intent);
-    if (outcome.done) setDraft("");
-    setProgress({ busy: false, error: outcome.error });
-    return outcome.done;
+    const { done, error } = await act();
+    if (done) keep(undefined);
+    setProgress(error ? { error } : undefined);
+    return done;
   }
 
-  return { draft, setDraft, busy, error, submit };
+  return {
+    ...progress,
+    draft,
+    setDraft: (text) => keep(text || undefined),
+    setError: (error) => setProgress({ ...fleeting.get<Progress>(name), error }),
+    submit,
+  };
 }

@@ -1,42 +1,73 @@
-/** What a task uses up: money against its budget, and context against the next handoff. */
+/** What a task uses up: money against its budget, and context against the next handoff. It unfolds the chart. */
 
+import { t } from "@vscode/l10n";
 import { dollars, spent, tokens } from "../../model/wording";
 import type { StateResult } from "../../protocol";
+import { Icon } from "../parts/icon";
 
-export function Meters({ task }: { task: StateResult }) {
-  return (
-    <div class="meters">
-      <Context task={task} />
-      <Cost task={task} />
-    </div>
-  );
-}
+const NEARLY_SPENT = 0.8;
 
-function Context({ task: { context, threshold, window, windowSource } }: { task: StateResult }) {
-  if (!threshold || !window) return null;
+export function Meters({ task, expanded, toggle }: { task: StateResult; expanded: boolean; toggle(): void }) {
+  const { costUsd, budgetUsd, context, threshold, window, windowSource = "" } = task;
   const exact = (count: number) => count.toLocaleString("en-US");
-  const tooltip = `Window: ${exact(window)} tokens (${windowSource})\nA handoff is due at ${exact(threshold)}`;
+  const used = budgetUsd ? costUsd / budgetUsd : undefined;
   return (
-    <div class="meter" title={tooltip}>
-      <span class="label">Context</span>
-      <progress aria-label="Context used" value={context} max={threshold} />
-      <span>
-        {tokens(context)}
-        <span class="muted"> of {tokens(threshold)}</span>
+    <button type="button" class="row summary meters" aria-expanded={expanded} onClick={toggle}>
+      <span class="gauges grow">
+        <Meter
+          name={t("Cost")}
+          value={spent(task)}
+          limit={budgetUsd ? dollars(budgetUsd) : undefined}
+          share={used}
+          urgent={used !== undefined && used >= NEARLY_SPENT}
+          tooltip={task.estimated ? t("Partly an estimate") : undefined}
+        />
+        {!!threshold && !!window && (
+          <Meter
+            name={t("Context")}
+            value={tokens(context)}
+            limit={tokens(threshold)}
+            share={context / threshold}
+            tooltip={t(
+              "Window: {0} tokens ({1})\nA handoff is due at {2}",
+              exact(window),
+              windowSource,
+              exact(threshold),
+            )}
+          />
+        )}
       </span>
-    </div>
+      <Icon name={expanded ? "chevron-down" : "graph-line"} tone="quiet" label={t("Chart")} />
+    </button>
   );
 }
 
-function Cost({ task }: { task: StateResult }) {
+interface Props {
+  name: string;
+  value: string;
+  limit?: string;
+  share?: number;
+  urgent?: boolean;
+  tooltip?: string;
+}
+
+function Meter({ name, value, limit, share, urgent, tooltip }: Props) {
   return (
-    <div class="meter">
-      <span class="label">Cost</span>
-      {task.budgetUsd && <progress aria-label="Budget used" value={task.costUsd} max={task.budgetUsd} />}
-      <span title={task.estimated ? "Partly an estimate" : undefined}>
-        {spent(task)}
-        {task.budgetUsd && <span class="muted"> of {dollars(task.budgetUsd)}</span>}
+    <span class="meter" title={tooltip}>
+      <span class="label">{name}</span>
+      {share !== undefined && <Bar share={share} urgent={urgent} />}
+      <span class="figure">
+        <strong>{value}</strong>
+        {limit && <span class="muted small"> {t("of {0}", limit)}</span>}
       </span>
-    </div>
+    </span>
+  );
+}
+
+export function Bar({ share, urgent }: { share: number; urgent?: boolean }) {
+  return (
+    <span class={urgent ? "bar urgent" : "bar"}>
+      <span style={{ width: `${100 * Math.min(1, share)}%` }} />
+    </span>
   );
 }

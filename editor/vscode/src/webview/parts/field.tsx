@@ -1,22 +1,23 @@
-/** A form's text field, where Enter sends unless an input method is using the key, and its error. */
+/** A form's text field, where Enter sends, and what is said when the sending is refused. */
 
+import type { Ref } from "preact";
 import type { Form } from "../form";
 import { Icon } from "./icon";
-
-/** Some input methods end the composition before its last key arrives, and mark that key only with this code. */
-const COMPOSING = 229;
+import { isEnter } from "./keys";
 
 interface Props {
   form: Form;
   label: string;
-  placeholder: string;
+  placeholder?: string;
   rows?: number;
-  onEnter(): void;
+  element?: Ref<HTMLTextAreaElement>;
+  onEnter(event: KeyboardEvent): void;
 }
 
-export function Field({ form, label, placeholder, rows = 1, onEnter }: Props) {
+export function Field({ form, label, placeholder, rows = 1, element, onEnter }: Props) {
   return (
     <textarea
+      ref={element}
       aria-label={label}
       placeholder={placeholder}
       rows={rows}
@@ -27,21 +28,14 @@ export function Field({ form, label, placeholder, rows = 1, onEnter }: Props) {
       onKeyDown={(event) => {
         if (!isEnter(event)) return;
         event.preventDefault();
-        onEnter();
+        onEnter(event);
       }}
     />
   );
 }
 
-export function isEnter(event: KeyboardEvent): boolean {
-  return event.key === "Enter" && !event.shiftKey && !event.isComposing && event.keyCode !== COMPOSING;
-}
-
-export function FormError({ form }: { form: Form }) {
-  return form.error ? <Refusal text={form.error} /> : null;
-}
-
-export function Refusal({ text }: { text: string }) {
+export function Refusal({ text }: { text: string | undefined }) {
+  if (!text) return null;
   return (
     <div class="row" role="alert">
       <Icon name="error" tone="bad" />

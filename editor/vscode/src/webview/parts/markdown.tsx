@@ -3,6 +3,7 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { type ComponentChild, h } from "preact";
 import { useMemo } from "preact/hooks";
+import { Spelled } from "./terminal";
 
 const parser = new MarkdownIt({ html: false }).disable("image");
 parser.validateLink = (url) => /^https?:\/\//i.test(url);
@@ -41,6 +42,15 @@ function element(token: Token, children: ComponentChild[]): ComponentChild {
   }
 }
 
+function line(text: string): ComponentChild {
+  return <Spelled text={text} />;
+}
+
+function changedLine(text: string): ComponentChild {
+  if (/^\+(?!\+\+ )/.test(text)) return <ins>{line(text)}</ins>;
+  return /^-(?!-- )/.test(text) ? <del>{line(text)}</del> : line(text);
+}
+
 function leaf(token: Token): ComponentChild {
   switch (token.type) {
     case "inline":
@@ -49,7 +59,14 @@ function leaf(token: Token): ComponentChild {
       return <code>{token.content}</code>;
     case "fence":
     case "code_block":
-      return <pre class="terminal">{token.content.trimEnd()}</pre>;
+      return (
+        <pre class="terminal">
+          {token.content
+            .trimEnd()
+            .split(/^/m)
+            .map(token.info === "diff" ? changedLine : line)}
+        </pre>
+      );
     case "softbreak":
     case "hardbreak":
       return <br />;

@@ -1,25 +1,32 @@
-/** What an approval agrees to: the goal, the exact commands, the brief, and whose money. */
+/** What an approval agrees to: the goal, the exact commands, what the agents may do, and whose money. */
 
-import { counted } from "../../model/wording";
+import { t } from "@vscode/l10n";
 import type { Check, Proposal } from "../../protocol";
-import { send } from "../host";
+import { run } from "../host";
+import { Button } from "../parts/buttons";
 import { Fold } from "../parts/fold";
-import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
 import { Phrase } from "../parts/phrase";
-import { Terminal } from "../parts/terminal";
-import { type BudgetDraft, BudgetField } from "./budget-field";
+import { Spelled, Terminal } from "../parts/terminal";
+import { HiddenWarning, Warning } from "./asked";
+import { BudgetField, PermissionFields, type Terms } from "./terms";
 
-export function ProposalView({ proposal, budget }: { proposal: Proposal; budget: BudgetDraft }) {
+export function ProposalView({
+  taskId,
+  proposal,
+  terms,
+}: {
+  taskId: string;
+  proposal: Proposal;
+  terms: Terms;
+}) {
+  const { projectTools = [] } = proposal;
   return (
     <>
-      <Markdown text={proposal.statement} />
       <div class="part stack">
         <div class="actions apart">
-          <h3 class="label">Checks</h3>
-          <button type="button" class="link" onClick={() => send({ type: "command", name: "editGoal" })}>
-            Edit Goal
-          </button>
+          <h3 class="label">{t("Checks")}</h3>
+          <Button look="link" small label={t("Edit Goal")} onClick={() => run("editGoal", taskId)} />
         </div>
         <ol class="stack">
           {proposal.checks.map((check) => (
@@ -27,22 +34,39 @@ export function ProposalView({ proposal, budget }: { proposal: Proposal; budget:
           ))}
         </ol>
         {proposal.warnings.map((warning) => (
-          <div key={warning} class="row">
-            <Icon name="warning" tone="attention" label="Warning" />
-            <p>{warning}</p>
-          </div>
+          <Warning key={warning} text={warning} />
         ))}
       </div>
-      <dl class="part terms">
-        <dt>Budget</dt>
-        <dd>
-          <BudgetField budget={budget} label="Budget" placeholder="An amount, or none" />
-        </dd>
-        <dt>Paid by</dt>
-        <dd>{proposal.payer}</dd>
-      </dl>
+      <div class="part stack tight">
+        <BudgetField terms={terms} label={t("Budget")} />
+        <p class="muted small">{t("Paid by {0}", proposal.payer)}</p>
+      </div>
+      <div class="part stack tight">
+        <h3 class="label">{t("Permissions")}</h3>
+        <PermissionFields terms={terms} />
+        {proposal.permissions && (
+          <p class="muted small">
+            {terms.changes.options && `${t("Before your change:")} `}
+            <Spelled text={proposal.permissions} />
+          </p>
+        )}
+      </div>
+      {projectTools.length > 0 && (
+        <div class="part stack tight">
+          <h3 class="label">{t("The project's tools")}</h3>
+          {projectTools.map((tool) => (
+            <Terminal key={tool} input={tool} />
+          ))}
+          <HiddenWarning texts={projectTools} />
+          <p class="muted small">
+            {proposal.loadsProjectTools
+              ? t("Workers get these.")
+              : t("Workers get these only if you approve with them.")}
+          </p>
+        </div>
+      )}
       <div class="part">
-        <Fold summary={<span class="label grow">Brief</span>} open>
+        <Fold summary={<span class="label grow">{t("Brief")}</span>} open>
           <Markdown text={proposal.brief.replace(/^# .*\n/, "")} />
         </Fold>
       </div>
@@ -51,24 +75,22 @@ export function ProposalView({ proposal, budget }: { proposal: Proposal; budget:
 }
 
 function ProposedCheck({ check }: { check: Check }) {
+  const remark = (text: string) => <p class="muted small">{text}</p>;
   return (
-    <li class="proposed">
+    <li class="stack tight">
       <p>
         <Phrase text={check.text} />
       </p>
-      {check.serve && (
-        <>
-          <p class="muted">Starts a server</p>
-          <Terminal command={check.serve} outcome={check.ready && `Ready by: ${check.ready}`} />
-        </>
-      )}
-      {check.run && <Terminal command={check.run} outcome={check.expect && `Must print: ${check.expect}`} />}
-      {!!check.retries && <p class="muted">Run again up to {counted(check.retries, "time")} if it fails</p>}
-      {check.unverifiable ? (
-        <p class="muted">Left for you to check by hand</p>
-      ) : (
-        !check.run && <p class="muted">No command: the judge decides</p>
-      )}
+      {check.serve && remark(t("Starts a server"))}
+      {check.serve && <Terminal command={check.serve} />}
+      {check.ready && remark(t("Waits for"))}
+      {check.ready && <Terminal input={check.ready} />}
+      {check.run && <Terminal command={check.run} expect={check.expect} />}
+      <HiddenWarning texts={[check.serve, check.ready, check.run, check.expect]} />
+      {!!check.retries && remark(t("Tried up to {0} times", check.retries + 1))}
+      {check.unverifiable
+        ? remark(t("Left for you to check by hand"))
+        : !check.run && remark(t("No command: the judge decides"))}
     </li>
   );
 }

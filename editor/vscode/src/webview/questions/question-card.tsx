@@ -1,103 +1,96 @@
 /** An open question: its options, a field where text is taken, and a way to skip. */
 
-import type { AnswerParams, Question } from "../../protocol";
+import { t } from "@vscode/l10n";
+import { useRef } from "preact/hooks";
+import { labelOf, wordingOf } from "../../model/choices";
+import type { AnswerParams, Question, StateResult } from "../../protocol";
+import { consult, isForTheOracle, useConsultation } from "../foot/oracle";
 import { useForm } from "../form";
-import { Field, FormError } from "../parts/field";
+import { request } from "../host";
+import { Button } from "../parts/buttons";
+import { Field, Refusal } from "../parts/field";
 import { Icon } from "../parts/icon";
-import { Markdown } from "../parts/markdown";
 import { Phrase } from "../parts/phrase";
-import { BudgetField, useBudget } from "./budget-field";
+import { Asked, Grants } from "./asked";
+import { answerDraft, termsDraft } from "./drafts";
+import { useNumberKeys } from "./number-keys";
 import { ProposalView } from "./proposal";
+import { BudgetField, useTerms } from "./terms";
 
-const PLAIN = { title: "Question", placeholder: "Answer in your own words", skip: "Skip" };
-const WORDING: Partial<Record<Question["kind"], typeof PLAIN>> = {
-  clarify: { ...PLAIN, skip: "Skip and let it assume" },
-  approval: { title: "Approve the goal", placeholder: "Or say what to change", skip: "Not now" },
-  unachievable: {
-    title: "The goal cannot be met",
-    placeholder: "Or say how to amend the goal",
-    skip: "Not now",
-  },
-  budget: { title: "The budget is spent", placeholder: "", skip: "Not now" },
-  stuck: { title: "The work is getting nowhere", placeholder: "Or say what would help", skip: "Not now" },
-  appeal: { title: "Change this check's command?", placeholder: "", skip: "Skip" },
-  edit: { title: "Keep this edit?", placeholder: "", skip: "Skip" },
-};
+export function QuestionCard({ task, question }: { task: StateResult; question: Question }) {
+  const { taskId } = task;
+  const { questionId, kind, proposal, permission } = question;
+  const { title, icon, placeholder, skip } = wordingOf(question);
+  const form = useForm(answerDraft(taskId, questionId));
+  const terms = useTerms(termsDraft(taskId, questionId), task, question);
+  const consultation = useConsultation(taskId);
+  const card = useRef<HTMLElement>(null);
+  useNumberKeys(card);
+  const toOracle = isForTheOracle(form.draft);
+  const text = form.draft.trim() && !toOracle ? form.draft : undefined;
 
-export function QuestionCard({ taskId, question }: { taskId: string; question: Question }) {
-  const { questionId, kind, proposal } = question;
-  const { title, placeholder, skip } = WORDING[kind] ?? PLAIN;
-  const form = useForm(`${taskId}/${questionId}`);
-  const text = form.draft.trim() ? form.draft : undefined;
-  const budget = useBudget(
-    `${taskId}/${questionId}/budget`,
-    proposal ? `${proposal.budgetUsd ?? "none"}` : "",
-  );
-  async function answer(params: Pick<AnswerParams, "text" | "option" | "skip">): Promise<void> {
+  function answer(params: Pick<AnswerParams, "text" | "option" | "skip">): void {
     const goesOn = !params.skip && params.option !== "stop";
-    if (goesOn && budget.invalid) return;
-    const budgetUsd = goesOn ? budget.usd : undefined;
-    if (await form.submit({ type: "answer", params: { taskId, questionId, budgetUsd, ...params } }))
-      budget.forget();
+    if (goesOn && terms.invalid) return;
+    void form.submit(() =>
+      request("flower/answer", { taskId, questionId, ...(goesOn && terms.changes), ...params }),
+    );
   }
-  const sendText = () => text && answer({ text });
+  function sendText(): void {
+    if (toOracle) void consult(task, form);
+    else if (text) answer({ text });
+  }
   // Text revises a goal, so approving would either drop what was typed or not be an approval.
   const optionsOff = form.busy || (kind === "approval" && text !== undefined);
 
   return (
-    <section class="card question stack" aria-label={title} aria-busy={form.busy}>
+    <section class="card question stack" ref={card} aria-label={title} aria-busy={form.busy}>
       <h2 class="row">
-        <Icon name={form.busy ? "loading" : "question"} tone="busy" />
+        <Icon name={form.busy ? "loading" : icon} tone="busy" />
         {title}
       </h2>
-      {proposal ? (
-        <ProposalView proposal={proposal} budget={budget} />
-      ) : (
-        <div role="alert">
-          <Markdown text={question.text} />
-        </div>
-      )}
+      <div role="alert">
+        <Asked question={question} />
+      </div>
+      {proposal && <ProposalView taskId={taskId} proposal={proposal} terms={terms} />}
       {kind === "budget" && (
-        <BudgetField
-          budget={budget}
-          label="New budget"
-          placeholder="New budget; empty doubles it"
-          onEnter={() => answer({ option: "raise" })}
-        />
+        <BudgetField terms={terms} label={t("New budget")} onEnter={() => answer({ option: "raise" })} />
       )}
       <div class={proposal ? "options pinned" : "options"}>
-        {question.options.map(({ id, label }) => (
+        {question.options.map((option, index) => (
           <button
-            key={id}
+            key={option.id}
             type="button"
-            class={!proposal ? "choice row" : id === "approve" ? "primary" : "secondary"}
-            disabled={optionsOff || (budget.invalid && id !== "stop")}
-            onClick={() => answer({ option: id, text })}
+            class={proposal && index === 0 ? "choice row primary" : "choice row"}
+            aria-keyshortcuts={index < 9 ? `${index + 1}` : undefined}
+            disabled={optionsOff || (terms.invalid && option.id !== "stop")}
+            onClick={() => answer({ option: option.id, text })}
           >
-            {!proposal && <Icon name="circle-large" tone="quiet" />}
-            <span>
-              <Phrase text={label} />
+            <span class="key" aria-hidden="true">
+              {index + 1}
+            </span>
+            <span class="grow">
+              <Phrase text={labelOf(question, option)} />
+              {permission && option.id === "always" && <Grants grants={permission.grants} />}
             </span>
           </button>
         ))}
+        {proposal && <Refusal text={form.error} />}
       </div>
       {question.freeText && (
-        <Field form={form} label="Your answer" placeholder={placeholder} onEnter={sendText} />
+        <Field form={form} label={t("Your answer")} placeholder={placeholder} onEnter={sendText} />
       )}
-      <FormError form={form} />
+      {!proposal && <Refusal text={form.error} />}
       <div class="actions apart">
-        <button type="button" class="link" disabled={form.busy} onClick={() => answer({ skip: true })}>
-          {skip}
-        </button>
-        {question.freeText && (
-          <button
-            type="button"
-            class={text ? "primary small" : "secondary small"}
-            disabled={!text || form.busy || budget.invalid}
+        <Button look="link" small label={skip} disabled={form.busy} onClick={() => answer({ skip: true })} />
+        {form.draft.trim() && (
+          <Button
+            look="primary"
+            small
+            label={toOracle ? t("Ask the Oracle") : t("Answer")}
+            disabled={form.busy || (toOracle ? consultation !== undefined : terms.invalid)}
             onClick={sendText}
-          >
-            Send
-          </button>
+          />
         )}
       </div>
     </section>

@@ -1,14 +1,15 @@
 /** A handoff as a card that opens its document, and the line that says one is being written. */
 
+import { t } from "@vscode/l10n";
 import type { Handoffs } from "../../model/items";
-import { capitalised, counted, tokens } from "../../model/wording";
+import { baseName, roleName, tokens } from "../../model/wording";
 import type { HandoffNotice } from "../../protocol";
 import { FileLink } from "../parts/file-link";
 import { Fold } from "../parts/fold";
 import { Icon } from "../parts/icon";
 
 export function HandoffsView({ handoffs, live }: { handoffs: Handoffs; live: boolean }) {
-  const who = capitalised(handoffs.role);
+  const who = roleName(handoffs.role);
   return (
     <div class="stack">
       <HandoffCard who={who} handoffs={handoffs} />
@@ -16,7 +17,7 @@ export function HandoffsView({ handoffs, live }: { handoffs: Handoffs; live: boo
         <div class="row">
           <Icon name={live ? "loading" : "debug-pause"} tone="quiet" />
           <span class="grow muted">
-            {who} {live ? "is" : "was"} writing its handoff
+            {live ? t("{0} is writing its handoff", who) : t("{0} was writing its handoff", who)}
           </span>
         </div>
       )}
@@ -27,44 +28,36 @@ export function HandoffsView({ handoffs, live }: { handoffs: Handoffs; live: boo
 function HandoffCard({ who, handoffs: { done, count } }: { who: string; handoffs: Handoffs }) {
   const [latest, ...earlier] = done.toReversed();
   if (!latest) return null;
-  const degraded = earlier.filter((each) => each.degraded).length;
-  const summary = (
-    <span class="grow muted">
-      {counted(count - 1, "earlier handoff")}
-      {degraded > 0 && `, ${degraded} degraded`}
-    </span>
-  );
   return (
-    <article class="card handoff stack" aria-label="Handoff">
-      <div class="row">
-        <Icon name="arrow-swap" tone="quiet" />
-        <strong class="grow">{who} handed off</strong>
+    <article class="card handoff row" aria-label={t("Handoff")}>
+      <Icon name="arrow-swap" tone="quiet" />
+      <div class="grow">
+        <p>{t("{0} handed off", who)}</p>
+        <Document handoff={latest} />
+        {earlier.length > 0 && (
+          <Fold summary={<span class="grow muted small">{t("{0} earlier", count - 1)}</span>}>
+            {earlier.map((each) => (
+              <Document key={each.seq} handoff={each} />
+            ))}
+          </Fold>
+        )}
       </div>
-      <Document handoff={latest} />
-      {earlier.length > 0 && (
-        <Fold summary={summary}>
-          {earlier.map((each) => (
-            <Document key={each.seq} handoff={each} />
-          ))}
-        </Fold>
-      )}
     </article>
   );
 }
 
 function Document({ handoff: { path, context, degraded } }: { handoff: HandoffNotice }) {
   return (
-    <div>
-      <div class="actions apart">
-        {path && <FileLink path={path} label={path.split(/[\\/]/).at(-1)} />}
-        <span class="muted">at {tokens(context)} tokens</span>
-      </div>
-      {degraded && (
-        <div class="row">
-          <Icon name="warning" tone="attention" label="Warning" />
-          <p>Degraded: built from the journal, so it may lack reasons.</p>
-        </div>
-      )}
+    <div class="small">
+      <p class="facts">
+        {path && (
+          <span>
+            <FileLink path={path} label={baseName(path)} />
+          </span>
+        )}
+        <span class="muted">{t("at {0} tokens", tokens(context))}</span>
+      </p>
+      {degraded && <p class="muted">{t("Built from the journal, so it may lack reasons.")}</p>}
     </div>
   );
 }

@@ -1,14 +1,15 @@
 /** One pass over the checks' commands, which unfolds to their output. */
 
+import { t } from "@vscode/l10n";
 import type { Runs } from "../../model/items";
-import { counted, lastLine } from "../../model/wording";
+import { lastLine } from "../../model/wording";
 import type { CommandRun } from "../../protocol";
 import { Fold } from "../parts/fold";
 import { Icon } from "../parts/icon";
 import { Terminal } from "../parts/terminal";
 
-function outcome({ failure, flaky, attempts }: CommandRun): string {
-  return failure ?? (flaky ? `Flaky: passed at attempt ${attempts}` : "Passed");
+function outcome({ failure, flaky, attempts = 1 }: CommandRun): string {
+  return failure ?? (flaky ? t("Flaky: passed at attempt {0}", attempts) : t("Passed"));
 }
 
 export function RunsLine({ pass, live, output }: { pass: Runs; live: boolean; output?: string }) {
@@ -17,12 +18,12 @@ export function RunsLine({ pass, live, output }: { pass: Runs; live: boolean; ou
   const total = pass.runs.length;
   const tally =
     pass.round === 0
-      ? `${passed} of ${total} passed before the work`
-      : `${passed} of ${counted(total, "command")} passed`;
+      ? t("{0} of {1} passed before the work", passed, total)
+      : t("Commands: {0} of {1} passed", passed, total);
   const summary = (
     <>
       <Icon name={running ? "loading" : "beaker"} tone="quiet" />
-      <span class="grow muted">{running ? "Running the checks" : tally}</span>
+      <span class="grow muted">{running ? t("Running the checks") : tally}</span>
     </>
   );
   return (
@@ -37,7 +38,7 @@ export function RunsLine({ pass, live, output }: { pass: Runs; live: boolean; ou
           />
         ))}
       </Fold>
-      {running && output && <pre class="muted clipped live-output">{lastLine(output)}</pre>}
+      {running && output && <p class="muted clipped indented typed">{lastLine(output)}</p>}
     </>
   );
 }

@@ -1,6 +1,8 @@
-/** A round's verdict: each check's ruling with its reason and evidence, unfolded where it fell short. */
+/** A round's verdict: each check's ruling with its reason and evidence, unfolded where the newest fell short. */
 
-import { RULINGS, remarks } from "../../model/standing";
+import { t } from "@vscode/l10n";
+import { remarks, rulingStanding } from "../../model/standing";
+import { baseName } from "../../model/wording";
 import type { CheckResult, Verdict } from "../../protocol";
 import { FileLink } from "../parts/file-link";
 import { Fold } from "../parts/fold";
@@ -9,56 +11,67 @@ import { Markdown } from "../parts/markdown";
 import { Phrase } from "../parts/phrase";
 import { Terminal } from "../parts/terminal";
 
-export function VerdictCard({ verdict }: { verdict: Verdict }) {
-  const { label, tone } = RULINGS[verdict.state];
+export function VerdictCard({ verdict, newest }: { verdict: Verdict; newest: boolean }) {
+  const { label, tone } = rulingStanding(verdict.state);
+  const outdated = verdict.stale && verdict.state === "achieved";
   return (
     <article
-      class={`card verdict ${verdict.stale ? "quiet" : tone}`}
-      aria-label={`Verdict of round ${verdict.round}`}
+      class={`card verdict ${outdated ? "quiet" : tone}`}
+      aria-label={t("Verdict of round {0}", verdict.round)}
     >
       <div class="row banner">
         <Icon name="law" />
         <strong class="grow">{label}</strong>
-        <span class="muted">Round {verdict.round}</span>
+        <span class="muted small">{t("Round {0}", verdict.round)}</span>
       </div>
-      {verdict.stale && <p class="muted">The goal or the files have changed since.</p>}
+      {verdict.stale && newest && <p class="muted small">{t("The goal or the files have changed since.")}</p>}
       {verdict.checks.map((result) => (
-        <Ruling key={result.id} result={result} />
+        <Ruling key={result.id} result={result} open={newest && result.state !== "achieved"} />
       ))}
     </article>
   );
 }
 
-function Ruling({ result }: { result: CheckResult }) {
-  const { icon, label, tone } = RULINGS[result.state];
+function Ruling({ result, open }: { result: CheckResult; open: boolean }) {
+  const { icon, label, tone } = rulingStanding(result.state);
   const summary = (
     <>
       <Icon name={icon} tone={tone} label={label} />
       <span class="grow">
         <Phrase text={result.text} />
+        {remarks(result).map((remark) => (
+          <span key={remark} class="tag">
+            {remark}
+          </span>
+        ))}
       </span>
-      <span class="remark attention">{remarks(result).join(", ")}</span>
     </>
   );
-  const outcome = result.exitCode === undefined ? undefined : `Exit code ${result.exitCode}`;
+  const outcome = result.exitCode === undefined ? undefined : t("Exit code {0}", result.exitCode);
   return (
-    <Fold summary={summary} open={result.state !== "achieved"}>
-      {result.reason && <Markdown text={result.reason} />}
-      {result.path && <FileLink path={result.path} line={result.line} />}
+    <Fold summary={summary} open={open}>
+      <div class="stack tight indented">
+        {result.reason && <Markdown text={result.reason} />}
+        {result.path && <FileLink path={result.path} line={result.line} />}
+        {result.evidence?.map((path) => (
+          <FileLink key={path} path={path} label={baseName(path)} />
+        ))}
+      </div>
       {result.original && (
         <>
-          <p class="muted">Before an appeal</p>
-          <Terminal
-            command={result.original.run}
-            outcome={result.original.expect && `Must print: ${result.original.expect}`}
-          />
-          <p class="muted">Since the appeal{result.expect && `, it must print: ${result.expect}`}</p>
+          <p class="label">{t("Before the appeal")}</p>
+          <Terminal command={result.original.run} expect={result.original.expect} />
+          <p class="label">{t("Since the appeal")}</p>
         </>
       )}
-      {result.run && <Terminal command={result.run} output={result.output} outcome={outcome} />}
-      {result.evidence?.map((path) => (
-        <FileLink key={path} path={path} label={path.split(/[\\/]/).at(-1)} />
-      ))}
+      {result.run && (
+        <Terminal
+          command={result.run}
+          output={result.output}
+          expect={result.original && result.expect}
+          outcome={outcome}
+        />
+      )}
     </Fold>
   );
 }

@@ -1,0 +1,98 @@
+/** The extension's end of the line to the panel: hands it the view, then updates in batches, and takes its intents. */
+
+import type { Update, View } from "../model/view";
+import { messageOf } from "../model/wording";
+import { type FromPanel, type Intent, METHODS, type Outcome, type ToPanel } from "./messages";
+
+const BATCH_MS = 30;
+
+/** All that the bridge needs of VS Code. */
+export interface Editor {
+  view(): View;
+  post(message: ToPanel): void;
+  perform(intent: Intent, cancelled: AbortSignal): Promise<Outcome>;
+  report(problem: string): void;
+}
+
+export class Bridge {
+  private ready = false;
+  private visible = true;
+  private present = true;
+  private batch: Update[] = [];
+  /** What must reach the page once it can hear. */
+  private readonly held: ToPanel[] = [];
+  private readonly underWay = new Map<number, AbortController>();
+
+  constructor(private readonly editor: Editor) {}
+
+  forward(update: Update): void {
+    if (!this.listening || this.batch.push(update) > 1) return;
+    setTimeout(() => {
+      if (this.batch.length) this.editor.post({ type: "updates", updates: this.batch.splice(0) });
+    }, BATCH_MS);
+  }
+
+  tell(message: ToPanel): void {
+    if (this.listening) this.editor.post(message);
+    else this.held.push(message);
+  }
+
+  setSight(visible: boolean, windowInUse: boolean): void {
+    const appears = visible && !this.visible;
+    this.visible = visible;
+    this.present = visible && windowInUse;
+    if (appears) this.catchUp();
+    else if (this.ready) this.editor.post({ type: "presence", present: this.present });
+  }
+
+  /** The page has gone. A new one says when it is ready. */
+  reset(): void {
+    this.ready = false;
+  }
+
+  async receive(message: FromPanel): Promise<void> {
+    switch (message.type) {
+      case "ready":
+        this.ready = true;
+        return this.catchUp();
+      case "cancel":
+        return this.underWay.get(message.id)?.abort();
+      case "intent":
+        return this.tell({
+          type: "outcome",
+          id: message.id,
+          outcome: await this.perform(message.id, message.intent),
+        });
+    }
+  }
+
+  private get listening(): boolean {
+    return this.ready && this.visible;
+  }
+
+  /** A hidden page gets no updates, so it starts again from the whole view, which includes the batch. */
+  private catchUp(): void {
+    if (!this.listening) return;
+    this.batch = [];
+    this.editor.post({ type: "presence", present: false });
+    this.editor.post({ type: "view", view: this.editor.view() });
+    this.editor.post({ type: "presence", present: this.present });
+    for (const message of this.held.splice(0)) this.editor.post(message);
+  }
+
+  private async perform(id: number, intent: Intent): Promise<Outcome> {
+    const control = new AbortController();
+    this.underWay.set(id, control);
+    try {
+      if (intent.type === "request" && !METHODS.includes(intent.method))
+        throw new Error(`The panel may not call ${intent.method}.`);
+      return await this.editor.perform(intent, control.signal);
+    } catch (error) {
+      if (control.signal.aborted) return { done: false };
+      this.editor.report(`${intent.type === "request" ? intent.method : intent.type}: ${messageOf(error)}`);
+      return { done: false, error: messageOf(error) };
+    } finally {
+      this.underWay.delete(id);
+    }
+  }
+}

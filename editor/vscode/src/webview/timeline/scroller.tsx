@@ -1,0 +1,106 @@
+/** Keeps the newest content in view until the user scrolls away. What must be read is shown from its top. */
+
+import { t } from "@vscode/l10n";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { fleeting, useValue } from "../memory";
+import { Icon } from "../parts/icon";
+
+const MARGIN = 12;
+const READ_FROM_THE_TOP = ".timeline > :last-child > .oracle, .question";
+
+export interface Course {
+  to: "latest" | "unseen";
+}
+
+/** Moves the timeline for something that the user did elsewhere in the panel. */
+export function steer(to: Course["to"]): void {
+  fleeting.set("course", { to });
+}
+
+export function useCourse(): Course | undefined {
+  return useValue<Course>(fleeting, "course")[0];
+}
+
+function topOf(frame: HTMLElement, selector: string): number | undefined {
+  const found = frame.querySelector<HTMLElement>(selector);
+  return found ? Math.min(frame.scrollHeight - frame.clientHeight, found.offsetTop - MARGIN) : undefined;
+}
+
+function restingPlace(frame: HTMLElement): number {
+  return topOf(frame, READ_FROM_THE_TOP) ?? frame.scrollHeight - frame.clientHeight;
+}
+
+interface Props {
+  /** The id of the first open question. */
+  question?: string;
+  /** Whether an earlier page is shown. */
+  inThePast: boolean;
+  children: ComponentChildren;
+}
+
+export function Scroller({ question, inThePast, children }: Props) {
+  const frame = useRef<HTMLElement>(null);
+  const following = useRef(true);
+  const lastTop = useRef(0);
+  const [away, setAway] = useState(false);
+  const course = useCourse();
+  const firstCourse = useRef(course);
+
+  function move(place: (frame: HTMLElement) => number): void {
+    const element = frame.current;
+    if (!element) return;
+    element.scrollTop = place(element);
+    lastTop.current = element.scrollTop;
+    following.current = element.scrollTop >= restingPlace(element) - MARGIN;
+    setAway(!following.current);
+  }
+
+  function follow(): void {
+    // Never upwards: the user may be reading further down a long question.
+    if (following.current) move((element) => Math.max(element.scrollTop, restingPlace(element)));
+  }
+
+  function track(element: HTMLElement): void {
+    if (element.scrollTop >= restingPlace(element) - MARGIN) following.current = true;
+    else if (element.scrollTop < lastTop.current) following.current = false;
+    lastTop.current = element.scrollTop;
+    setAway(!following.current);
+  }
+
+  // Only news and a change of the panel's size move it; unfolding a card leaves it where it is.
+  useLayoutEffect(follow, [children]);
+  useLayoutEffect(() => {
+    if (question && following.current) move((element) => topOf(element, ".question") ?? element.scrollTop);
+  }, [question]);
+  useLayoutEffect(() => {
+    if (course === firstCourse.current) return;
+    move(course?.to === "unseen" ? (element) => topOf(element, ".unseen") ?? 0 : restingPlace);
+  }, [course]);
+  useLayoutEffect(() => {
+    const sizes = new ResizeObserver(follow);
+    if (frame.current) sizes.observe(frame.current);
+    return () => sizes.disconnect();
+  }, []);
+
+  return (
+    <div class="scroller">
+      <section
+        class="frame"
+        ref={frame}
+        aria-label={t("Timeline")}
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+        tabIndex={0}
+        onScroll={(event) => track(event.currentTarget)}
+      >
+        {children}
+      </section>
+      {(away || inThePast) && (
+        <button type="button" class="latest row small" onClick={() => steer("latest")}>
+          <Icon name="arrow-down" />
+          {question ? t("A question waits") : t("Latest")}
+        </button>
+      )}
+    </div>
+  );
+}

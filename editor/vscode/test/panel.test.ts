@@ -1,0 +1,182 @@
+/** What the panel works out beside the timeline: hidden characters, times, messages, notes, absences. */
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { digest } from "../src/model/away";
+import { doing } from "../src/model/doing";
+import type { Entry } from "../src/model/notice";
+import { plot } from "../src/model/plot";
+import { spelled } from "../src/model/spelling";
+import { afterEntry, withDelta } from "../src/model/streams";
+import { replay } from "../src/model/timeline";
+import { initialView, reduce } from "../src/model/view";
+import { countdown, duration } from "../src/model/wording";
+import { Bridge } from "../src/panel/bridge";
+import type { ToPanel } from "../src/panel/messages";
+import { page } from "../src/panel/page";
+import type { EventNotice, StateResult } from "../src/protocol";
+
+type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;
+
+const minute = (count: number) => new Date(count * 60_000).toISOString();
+
+function journal(events: Fields[], first = 1): Entry[] {
+  return events.map((fields, index) => ({
+    method: "flower/event",
+    params: { taskId: "t", seq: first + index, at: minute(first + index), ...fields },
+  }));
+}
+
+const itemsOf = (...events: Fields[]) => replay(journal(events)).items;
+
+test("whatever could hide in a command is spelled out, and nothing else", () => {
+  const hidden = [
+    0x00, 0x0d, 0x1b, 0x85, 0xa0, 0xad, 0x61c, 0x200b, 0x2028, 0x202e, 0x2066, 0x2800, 0x3000, 0x3164, 0xd800,
+    0xfe0f, 0xfeff, 0xe0041,
+  ];
+  for (const code of hidden)
+    assert.equal(
+      spelled(`a${String.fromCodePoint(code)}b`),
+      `a⟨U+${code.toString(16).toUpperCase().padStart(4, "0")}⟩b`,
+    );
+  const plain = "echo '你好 é 🌸 שלום'\n\tls -l";
+  assert.equal(spelled(plain), plain);
+});
+
+test("spans of time", () => {
+  assert.deepEqual(
+    [-5, 59, 60, 3600, 11_100, 200_000].map((s) => duration(s * 1000)),
+    ["0 s", "59 s", "1 min", "1 h", "3 h 5 min", "2 days"],
+  );
+  assert.deepEqual(
+    [0.2, 62, 3725].map((s) => countdown(s * 1000)),
+    ["0:01", "1:02", "1:02:05"],
+  );
+});
+
+test("a message is queued until a role of the task hears it", () => {
+  const queued: Fields = { kind: "message", state: "queued", messageId: "m1", text: "Hi" };
+  const heardBy = (...later: Fields[]) =>
+    itemsOf(queued, ...later).map((item) => item.type === "message" && item.heardBy);
+  assert.deepEqual(heardBy({ kind: "session", role: "oracle" }), [[]]);
+  assert.deepEqual(heardBy({ kind: "message", state: "delivered", messageId: "m1", role: "worker" }), [
+    ["worker"],
+  ]);
+  assert.deepEqual(heardBy({ kind: "session", role: "goal_setter" }), [["goal_setter"]]);
+});
+
+test("an overflow is no error, and conflicts are warnings", () => {
+  const notes = itemsOf(
+    { kind: "error", code: "overflow", role: "worker", text: "Too long" },
+    { kind: "error", code: "auth", text: "Refused" },
+    { kind: "revert", state: "undone", files: ["a", "b"], conflicts: ["c"] },
+    { kind: "apply", state: "applied", files: [], conflicts: ["c"] },
+    { kind: "apply", state: "applied", files: ["a"] },
+    { kind: "saved", files: ["a"] },
+    { kind: "copy", jobId: "j1", path: "/copy" },
+    { kind: "loaded", text: "a skill" },
+    { kind: "loaded", text: "a skill" },
+  );
+  assert.deepEqual(
+    notes.map((item) => item.type === "note" && `${item.tone}: ${item.text}`),
+    [
+      "info: Worker filled its context",
+      "error: Refused",
+      "info: Undid the changes to 2 files",
+      "warning: Left alone, since you changed the same lines",
+      "warning: Not applied, because of conflicts",
+      "info: Applied 1 file to the project",
+      "info: You saved 1 file during the work",
+      "info: Loaded skills and tools",
+    ],
+  );
+  assert.equal(new Set(notes.map(({ key }) => key)).size, notes.length);
+});
+
+test("the oracle's stream outlasts the task's steps, but not its next question", () => {
+  const streams = withDelta({}, { taskId: "t", role: "oracle", text: "It" });
+  const [step, session] = journal([{ kind: "step" }, { kind: "session", role: "oracle" }]);
+  assert(step && session);
+  assert.deepEqual([afterEntry(streams, step), afterEntry(streams, session)], [streams, {}]);
+});
+
+test("what a task is doing, and since when", () => {
+  const events: Fields[] = [
+    { kind: "step", step: "work", state: "started" },
+    { kind: "job", state: "started", jobId: "j1" },
+    { kind: "job", state: "started", jobId: "j2" },
+    { kind: "job", state: "done", jobId: "j1" },
+    { kind: "job", state: "done", jobId: "j2" },
+    { kind: "check", state: "started", checkIds: ["c1"] },
+    { kind: "evidence", round: 1 },
+    { kind: "session", role: "judge" },
+  ];
+  const after = (count: number, since = 0) => {
+    const task = { since: minute(since) } as StateResult;
+    const view = reduce(initialView, { type: "attached", task, history: journal(events.slice(0, count)) });
+    return Object.values(doing(task, view.timeline.items, view.lead));
+  };
+  assert.deepEqual(after(3), ["2 workers are on their jobs", minute(2)]);
+  assert.deepEqual(after(5), ["Planning the next move", minute(5)]);
+  assert.deepEqual(after(6), ["Running the checks", minute(6)]);
+  assert.deepEqual(after(8), ["The judge is ruling", minute(8)]);
+  assert.deepEqual(after(3, 90), ["2 workers are on their jobs", minute(90)]);
+});
+
+test("an absence counts only what was missed, and owns up to a timeline that begins later", () => {
+  const jobs = ["j1", "j2", "j3"].map((jobId): Fields => ({ kind: "job", state: "started", jobId }));
+  const marks = [5, 12].map((seq) => ({ at: "", seq, kind: "verdict" as const, label: "achieved" }));
+  const facts = (seq: number) =>
+    digest(
+      { time: 0, seq, costUsd: 1 },
+      { time: 1, seq: 20, costUsd: 3.5 },
+      replay(journal(jobs, 10)),
+      marks,
+    ).map(({ text }) => text);
+  assert.deepEqual(facts(10), ["$2.50 spent", "2 jobs", "1 verdict"]);
+  assert.deepEqual(facts(2), ["$2.50 spent", "3+ jobs", "2 verdicts"]);
+});
+
+test("a chart of one instant without cost has finite coordinates", () => {
+  const point = { at: minute(1), costUsd: 0, context: 0, role: "worker" };
+  const { points } = plot({ points: [point, point], marks: [] });
+  assert.deepEqual(points.map(({ x, costY, contextY }) => [x, costY, contextY])[1], [0, 100, 100]);
+});
+
+test("a hidden panel gets the view and its outcomes when it shows again, and only the listed requests", async () => {
+  const posted: ToPanel[] = [];
+  const perform = async () => ({ done: true });
+  const bridge = new Bridge({
+    view: () => initialView,
+    post: (message) => posted.push(message),
+    perform,
+    report() {},
+  });
+  await bridge.receive({ type: "ready" });
+  bridge.setSight(false, true);
+  posted.length = 0;
+  await bridge.receive({
+    type: "intent",
+    id: 1,
+    intent: { type: "request", method: "flower/start" as never, params: {} },
+  });
+  assert.equal(posted.length, 0);
+  bridge.setSight(true, true);
+  assert(posted.some(({ type }) => type === "view"));
+  assert.deepEqual(posted.at(-1), {
+    type: "outcome",
+    id: 1,
+    outcome: { done: false, error: "The panel may not call flower/start." },
+  });
+});
+
+test("a translation cannot end its element", () => {
+  const html = page({
+    assets: "",
+    origin: "",
+    nonce: "",
+    language: "x",
+    translations: { a: "</script><b>" },
+  });
+  assert(!html.includes("<b>"));
+});

@@ -1,0 +1,62 @@
+/** Stands in for VS Code around the real follower and bridge, so that tests/panel can use a plain browser. */
+
+import { ResponseError } from "vscode-languageclient/node";
+import type { Notice } from "../src/model/notice";
+import { initialView, reduce } from "../src/model/view";
+import { Bridge } from "../src/panel/bridge";
+import type { Intent, Outcome, ToPanel } from "../src/panel/messages";
+import type { Connection } from "../src/server/connection";
+import { Follower } from "../src/server/follower";
+
+export { page } from "../src/panel/page";
+
+interface Message {
+  id?: string;
+  method?: string;
+  params?: unknown;
+  result?: unknown;
+  error?: { code: number; message: string; data?: unknown };
+}
+
+interface Ends {
+  toServer(message: Message): void;
+  toPanel(message: ToPanel): void;
+  /** Gets what only VS Code could carry out. */
+  toEditor(intent: Intent): void;
+}
+
+export function standIn({ toServer, toPanel, toEditor }: Ends) {
+  const awaited = new Map<string, (reply: Message) => void>();
+  let view = initialView;
+
+  async function request(method: string, params: unknown, cancelled?: AbortSignal): Promise<unknown> {
+    const id = `${Math.random()}`;
+    toServer({ id, method, params });
+    cancelled?.addEventListener("abort", () => toServer({ method: "$/cancelRequest", params: { id } }));
+    const { result, error } = await new Promise<Message>((resolve) => awaited.set(id, resolve));
+    if (error) throw new ResponseError(error.code, error.message, error.data);
+    return result;
+  }
+
+  async function perform(intent: Intent, cancelled: AbortSignal): Promise<Outcome> {
+    if (intent.type === "request")
+      return { done: true, result: await request(intent.method, intent.params, cancelled) };
+    if (intent.type === "start") await request("flower/start", { prompt: intent.prompt });
+    else if (intent.type === "resume") await request("flower/resume", { message: intent.message });
+    else toEditor(intent);
+    return { done: true };
+  }
+
+  const bridge = new Bridge({ view: () => view, post: toPanel, perform, report: () => {} });
+  const follower = new Follower({ request } as Pick<Connection, "request">, (update) => {
+    view = reduce(view, update);
+    bridge.forward(update);
+  });
+
+  function fromServer(message: Message): void {
+    if (message.method?.startsWith("flower/")) void follower.receive(message as Notice);
+    else if (message.id) awaited.get(message.id)?.(message);
+  }
+
+  return { bridge, follower, fromServer };
+}
