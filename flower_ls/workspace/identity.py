@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from flower_ls.domain.errors import Refusal
 from flower_ls.workspace.files import write_atomically
+from flower_ls.workspace.fingerprints import Disk, disk_of, fingerprint
 
 _RECORD = "workspace.json"
 _IGNORE_ALL = "*\n"
@@ -34,10 +35,17 @@ class _Claim(NamedTuple):
     modified: int
 
 
-class _Record(NamedTuple):
+class Record(NamedTuple):
+    """Where a workspace was last seen, and how to know it again."""
+
     claim: _Claim
     path: Path
     fingerprint: str
+    disk: Disk | None
+
+    def describes(self, folder: Path) -> bool:
+        """Whether a folder may be this workspace, wherever it is now."""
+        return fingerprint(folder) == self.fingerprint or _read_claim(folder) == self.claim
 
 
 def find(workspace: Path, state_home: Path) -> Identity | None:
@@ -62,10 +70,10 @@ def establish(workspace: Path, state_home: Path) -> Identity:
             return _create(workspace, states) if record is None else _renew(workspace, states, record)
 
 
-def _recognise(workspace: Path, states: Path) -> _Record | None:
-    place = (workspace, _fingerprint(workspace))
+def _recognise(workspace: Path, states: Path) -> Record | None:
+    place = (workspace, fingerprint(workspace))
     claim = _read_claim(workspace)
-    claimed = _read_record(states / claim.id) if claim else None
+    claimed = read_record(states / claim.id) if claim else None
     if claimed and (claimed.path, claimed.fingerprint) == place:
         return claimed
     # The path alone is not enough: a new folder may stand where a renamed or deleted one stood.
@@ -77,24 +85,24 @@ def _recognise(workspace: Path, states: Path) -> _Record | None:
     return None
 
 
-def _original_remains(record: _Record, workspace: Path) -> bool:
+def _original_remains(record: Record, workspace: Path) -> bool:
     """Whether another folder has a better right to the record: then `workspace` is a copy, not a move."""
     nearby = [record.path]
     with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
         nearby += record.path.parent.iterdir()  # The original may have been renamed since.
     for folder in nearby:
         with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-            if _fingerprint(folder) == record.fingerprint and not folder.samefile(workspace):
+            if fingerprint(folder) == record.fingerprint and not folder.samefile(workspace):
                 return True
     # Some file systems number their folders anew at each mount, which leaves only the id to go by.
     return (
-        _fingerprint(workspace) != record.fingerprint
+        fingerprint(workspace) != record.fingerprint
         and _read_claim(record.path) == record.claim
         and not record.path.samefile(workspace)
     )
 
 
-def _renew(workspace: Path, states: Path, record: _Record) -> Identity:
+def _renew(workspace: Path, states: Path, record: Record) -> Identity:
     """Brings the id file and the record of a known workspace up to date."""
     _prepare_workbench(workspace)
     claim, notice = _read_claim(workspace), None
@@ -105,7 +113,7 @@ def _renew(workspace: Path, states: Path, record: _Record) -> Identity:
         )
     if claim != record.claim:
         claim = _write_claim(workspace, record.claim.id)
-    if (present := _Record(claim, workspace, _fingerprint(workspace))) != record:
+    if (present := Record(claim, workspace, fingerprint(workspace), disk_of(workspace))) != record:
         _write_record(states, present)
     return Identity(claim.id, states / claim.id, notice)
 
@@ -116,7 +124,7 @@ def _create(workspace: Path, states: Path) -> Identity:
     claim = _write_claim(workspace, os.urandom(16).hex())
     (states / claim.id).mkdir(mode=0o700)
     write_atomically(states / ".gitignore", _IGNORE_ALL)  # A workspace may contain the state directory.
-    _write_record(states, _Record(claim, workspace, _fingerprint(workspace)))
+    _write_record(states, Record(claim, workspace, fingerprint(workspace), disk_of(workspace)))
     return Identity(claim.id, states / claim.id, notice)
 
 
@@ -124,7 +132,7 @@ def _why_separate(workspace: Path, states: Path) -> str | None:
     """What to tell a user who may expect earlier tasks here."""
     outcome = "so it is a separate workspace, with a new id and no earlier tasks."
     claim = _read_claim(workspace)
-    if claim and (record := _read_record(states / claim.id)):
+    if claim and (record := read_record(states / claim.id)):
         return f"This folder is a copy of the one last seen at {record.path}, {outcome}"
     if os.path.lexists(workspace / ".flower" / "id"):
         return f"This folder's .flower/id names no workspace in {states}, {outcome}"
@@ -174,10 +182,11 @@ def _write_claim(workspace: Path, workspace_id: str) -> _Claim:
     return _Claim(workspace_id, int(path.stat().st_mtime))
 
 
-def _read_record(state: Path) -> _Record | None:
+def read_record(state: Path) -> Record | None:
     try:
         fields = json.loads((state / _RECORD).read_bytes())
-        return _Record(_Claim(state.name, fields["id_modified"]), Path(fields["path"]), fields["fingerprint"])
+        claim, disk = _Claim(state.name, fields["id_modified"]), fields.get("disk")
+        return Record(claim, Path(fields["path"]), fields["fingerprint"], Disk(*disk) if disk else None)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError) as error:
@@ -188,42 +197,21 @@ def _read_record(state: Path) -> _Record | None:
         ) from error
 
 
-def _write_record(states: Path, record: _Record) -> None:
+def _write_record(states: Path, record: Record) -> None:
     fields = {
         "path": str(record.path),
         "fingerprint": record.fingerprint,
+        "disk": record.disk,
         "id_modified": record.claim.modified,
     }
     write_atomically(states / record.claim.id / _RECORD, json.dumps(fields, indent=2) + "\n")
 
 
-def _records(states: Path) -> Iterator[_Record]:
+def _records(states: Path) -> Iterator[Record]:
     for path in states.glob(f"*/{_RECORD}"):
         with suppress(Refusal):  # A damaged record is reported to the workspace that claims it, not to all.
-            if record := _read_record(path.parent):
+            if record := read_record(path.parent):
                 yield record
-
-
-def _fingerprint(folder: Path) -> str:
-    """What a rename keeps and a copy does not. Inode numbers are reused; the time of birth tells apart."""
-    status = folder.lstat()
-    return f"{status.st_ino}/{getattr(status, 'st_birthtime', None) or _birth(folder) or status.st_dev}"
-
-
-def _birth(folder: Path) -> str | None:
-    """The time of birth on Linux, where only statx(2) gives it, and Python has no binding for that."""
-    if sys.platform != "linux":
-        return None
-    import ctypes
-    import struct
-
-    at_fdcwd, at_symlink_nofollow, statx_btime = -100, 0x100, 0x800
-    statx = getattr(ctypes.CDLL(None), "statx", None)
-    result = ctypes.create_string_buffer(256)
-    if statx is None or statx(at_fdcwd, bytes(folder), at_symlink_nofollow, statx_btime, result) != 0:
-        return None
-    filled, seconds, nanoseconds = struct.unpack_from("=I76xqI", result)  # stx_mask and stx_btime
-    return f"{seconds}.{nanoseconds:09}" if filled & statx_btime else None
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Finds and frees the state that nobody needs any more."""

@@ -1,0 +1,52 @@
+"""What a look at the state directory has found."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from flower_ls.domain.record import Record
+
+Reason = Literal["in_use", "moved", "unreachable", "copy", "error"]
+
+
+class Waste(Record, frozen=True, kw_only=True):
+    """Something that can be freed."""
+
+    kind: Literal["workspace", "task", "snapshots", "log"]
+    path: str
+    """The workspace that it belongs to, or the log file."""
+    id: str
+    """The workspace's, the task's or the log's."""
+    bytes: int
+    title: str | None = None
+
+
+class Kept(Record, frozen=True, kw_only=True):
+    """Something that is left alone, though it may look like waste."""
+
+    reason: Reason
+    path: str
+    bytes: int
+    message: str
+
+
+class Findings(Record, frozen=True, kw_only=True):
+    freed: bool
+    """Whether `items` are gone, or only listed."""
+    bytes: int
+    items: tuple[Waste, ...]
+    kept: tuple[Kept, ...]
+
+
+def size_of(path: Path) -> int:
+    """The bytes in a file, or in a folder and all below it. No symlink is followed."""
+    total, waiting = 0, [str(path)]
+    for place in waiting:
+        with suppress(OSError):  # It went meanwhile, or is closed to us.
+            if stat.S_ISDIR((status := os.lstat(place)).st_mode):
+                waiting += [entry.path for entry in os.scandir(place)]
+            else:
+                total += status.st_size
+    return total

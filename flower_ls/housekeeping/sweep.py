@@ -1,0 +1,151 @@
+"""One pass over the state directory, which lists what can be freed, or frees it."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from flower_ls.config.places import state_home, user_home
+from flower_ls.domain.errors import Refusal
+from flower_ls.housekeeping.archive import Archive
+from flower_ls.housekeeping.findings import Findings, Kept, Reason, Waste, size_of
+from flower_ls.housekeeping.pruning import unneeded
+from flower_ls.housekeeping.whereabouts import Search, Unreachable
+from flower_ls.workspace.copying import remove_folder
+from flower_ls.workspace.identity import read_record
+from flower_ls.workspace.objects import Store
+from flower_ls.workspace.trees import Trees
+
+
+class Sweep:
+    """`before` is the age at which things are old. `log_of` names the log of a workspace's daemon."""
+
+    def __init__(self, environ: Mapping[str, str], before: datetime, log_of: Callable[[Path], Path]) -> None:
+        self._environ = environ
+        self._before = before
+        self._log_of = log_of
+        self._states = state_home(environ) / "workspaces"
+
+    async def survey(self) -> Findings:
+        return await self._pass(None)
+
+    async def free(self, listed: Findings) -> Findings:
+        """Frees what was listed, as far as it is still waste: the user may have taken long to answer."""
+        return await self._pass({(item.kind, item.id) for item in listed.items})
+
+    async def _pass(self, agreed: set[tuple[str, str]] | None) -> Findings:
+        self._agreed = agreed
+        self._items: list[Waste] = []
+        self._kept: list[Kept] = []
+        self._search = Search(user_home(self._environ))
+        self._orphaned_logs: set[Path] = set()
+        for state in sorted(self._states.glob("[0-9a-f]" * 32)):
+            store = Store(state / "snapshots", self._environ)
+            try:
+                await store.work(f"{state} could not be cleaned", partial(self._visit, store))
+            except Refusal as refusal:
+                self._kept.append(
+                    Kept(reason="error", path=str(state), bytes=size_of(state), message=str(refusal))
+                )
+        self._logs()
+        total = sum(item.bytes for item in self._items)
+        return Findings(freed=agreed is not None, bytes=total, items=(*self._items,), kept=(*self._kept,))
+
+    def _wants(self, item: Waste) -> bool:
+        return self._agreed is None or (item.kind, item.id) in self._agreed
+
+    def _visit(self, store: Store) -> None:
+        state = store.path.parent
+        if (record := read_record(state)) is None:
+            raise Refusal("storage", "Nothing says which workspace this is the state of.")
+        copies = sorted(path for path in state.glob("copies/*") if path.is_dir())
+        for copy in copies:
+            message = f"A copy of {record.path} with work that is not merged. Its task is kept too."
+            self._kept.append(Kept(reason="copy", path=str(copy), bytes=size_of(copy), message=message))
+
+        def keep(reason: Reason, message: str) -> None:
+            self._kept.append(
+                Kept(reason=reason, path=str(record.path), bytes=size_of(state), message=message)
+            )
+
+        try:
+            workspace = self._search.locate(record)
+            if workspace not in (None, record.path):
+                keep("moved", f"It is now at {workspace}.")
+            with _locked(state):
+                if read_record(state) != record:
+                    raise Timeout(str(state))  # It was opened in a new place while we searched.
+                if workspace is not None:
+                    self._old_tasks(store, workspace, copies)
+                elif not copies:
+                    self._deleted(state, record.path)
+        except Unreachable as why:
+            keep("unreachable", f"It may still exist: {why}. If it is gone for good, delete {state}.")
+        except Timeout:
+            keep("in_use", "flower-ls is at work there. Close its editor or stop its task to clean it.")
+
+    def _deleted(self, state: Path, workspace: Path) -> None:
+        item = Waste(kind="workspace", path=str(workspace), id=state.name, bytes=size_of(state))
+        if not self._wants(item):
+            return
+        if self._agreed is not None:
+            # The record goes last, so that what an interruption leaves is found again.
+            for path in sorted(state.iterdir(), key=lambda path: path.name == "workspace.json"):
+                if path.name != "lock":
+                    remove_folder(path)
+        self._items.append(item)
+        if not workspace.exists():
+            self._orphaned_logs.add(self._log_of(workspace))
+
+    def _old_tasks(self, store: Store, workspace: Path, copies: list[Path]) -> None:
+        state = store.path.parent
+        if not (state / "flower.db").exists():
+            return
+        with closing(Archive(state / "flower.db", workspace)) as archive:
+            tasks = [
+                task
+                for task in archive.old_tasks(self._before)
+                if self._wants(task) and not any(f"{copy.name}-".startswith(f"{task.id}-") for copy in copies)
+            ]
+            ids = {task.id for task in tasks}
+            # A journal that was set aside may yet be repaired, and names snapshots that we cannot see.
+            blind = any(state.glob("flower.db.damaged-*"))
+            files = [] if blind else unneeded(Trees(store), archive.snapshots_named(but=ids))
+            item = Waste(kind="snapshots", path=str(workspace), id=state.name, bytes=sum(map(size_of, files)))
+            files = files if self._wants(item) else []
+            if self._agreed is not None:
+                archive.forget(ids)
+                for file in files:
+                    remove_folder(file)
+            self._items += [*tasks, item] if files else tasks
+            if self._agreed is not None and tasks:
+                archive.shrink()
+
+    def _logs(self) -> None:
+        for log in sorted(self._log_of(self._states).parent.glob("*.log")):
+            try:
+                status = log.stat()
+                old = status.st_mtime <= self._before.timestamp() and not log.with_suffix(".sock").exists()
+                item = Waste(kind="log", path=str(log), id=log.stem, bytes=status.st_size)
+                if (old or log in self._orphaned_logs) and self._wants(item):
+                    if self._agreed is not None:
+                        log.unlink()
+                    self._items.append(item)
+            except OSError as error:
+                message = f"It could not be removed ({error.strerror})."
+                self._kept.append(Kept(reason="error", path=str(log), bytes=size_of(log), message=message))
+
+
+@contextmanager
+def _locked(state: Path) -> Iterator[None]:
+    """Holds the lock that a host holds. A state folder that was emptied goes with it."""
+    with FileLock(state / "lock", blocking=False):
+        with suppress(OSError):  # A host that comes now waits, since the holder is not at its workspace.
+            (state / "holder").write_text(f"{os.getpid()}\nthis workspace (`flower-ls gc`)")
+        yield
+    if {path.name for path in state.iterdir()} <= {"lock"}:
+        remove_folder(state)
