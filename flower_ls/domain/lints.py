@@ -22,7 +22,7 @@ _BOUNDARY = re.compile(
             r"^(?:add )?no (?:new|extra|additional|third-party) (?:dependenc|librar|package)",
             rf"^(?:no|the) {_PROJECT}.* (?:is|are|was|were) (?:not )?(?:{_DONE})\b",
             r"\b(?:(?:is|are|was|were|be) not touched|untouched|must not be (?:modified|changed|edited))\b",
-            r"^(?:请)?(?:不要|不得|不许|不准|禁止|请勿|勿|别)",
+            r"^(?:请)?(?:不要|不得|不许|不准|禁止|请勿)",
             r"^(?:不能|不可|不|未|没有|只|仅)(?:修改|改动|引入|新增|安装|提交)",
         ]
     ),

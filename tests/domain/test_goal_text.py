@@ -169,6 +169,7 @@ def test_a_check_may_look_like_other_markdown(text):
         ("run: x", 2, "belongs under a check"),
         ("- a\n-\n  - run: x", 3, "no text"),
         ("\x1b[32m- a\n- b", 2, "colour code"),
+        pytest.param("- a\n" + "  b\n" * 5000, 5001, "5,000 lines", id="too long"),
         ("- a\n\nb", 4, "belongs to no check"),
         ("- a\n<!--\n- b", 3, "-->"),
         ("- a\n## More\n- b\n  - run: x", 5, "would never run"),

@@ -10,7 +10,9 @@ _ESCAPED = re.compile(rf"^((?:(?!{_MARK}).)*)\\(?={_MARK})")
 _BLOCK_START = re.compile(r"[#>]|```|~~~|<!--|\[[ xX]?\]|[-*_=\s]+$")
 _UNVERIFIABLE = "此环境无法验证"
 _TAG_START = rf"[\[【［]\s*{_UNVERIFIABLE}"
-_TAG = re.compile(rf"(?<!\\){_TAG_START}\s*[:：]?((?:[^\[\]】］]|\[[^\[\]]*\])*)[\]】］]")
+_NO_BRACKET = r"[^\[\]【】［］]"
+_REASON = rf"(?:{_NO_BRACKET}|[\[【［]{_NO_BRACKET}*+[\]】］])*+"
+_TAG = re.compile(rf"(?<!\\){_TAG_START}\s*+[:：]?({_REASON})[\]】］]")
 
 
 def unescape(text: str) -> str:

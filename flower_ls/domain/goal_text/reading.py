@@ -13,11 +13,16 @@ from flower_ls.domain.goal_text.sections import checks_heading, checks_section, 
 from flower_ls.domain.goal_text.values import KEYS, SYNONYMS, fold, read_literal
 
 MAX_CHECKS = 200
+MAX_LINES = 5000
+"""A goal is read at each keystroke, and the server does nothing else meanwhile."""
 
 
 def parse(markdown: str) -> tuple[str, list[Check]]:
     """The statement and the checks, which have no ids yet."""
     lines = re.split(r"\r\n|\r|\n", markdown.removeprefix("\ufeff"))
+    if len(lines) > MAX_LINES:
+        problem = f"A goal may have {MAX_LINES:,} lines. Put long commands in a script, and run that."
+        raise GoalSyntaxError(MAX_LINES + 1, problem)
     blocks = list(read_blocks(lines))
     heading = checks_heading(blocks)
     drafts: list[_Draft] = []

@@ -68,7 +68,8 @@ class Board:
     def sheet(self, task: Task) -> Sheet:
         assert task.state.goal is not None
         if (text := self._texts.get(goal_path(task))) is None:
-            text = task.notes.edit_on_disk(task.state, "goal.md")
+            with suppress(OSError):  # some editors remove a file to save it
+                text = task.notes.edit_on_disk(task.state, "goal.md")
         shown = self.tasks[task]
         return Sheet(
             task.state, task.state.goal.markdown if text is None else text, shown.trials, shown.running
