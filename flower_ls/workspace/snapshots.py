@@ -34,6 +34,8 @@ class Snapshots:
     def __init__(self, workspace: Path, store: Path, environ: Mapping[str, str]) -> None:
         self.store = Store(store, environ)
         self.trees = Trees(self.store)
+        self.registering = anyio.Lock()
+        """Held while a copy is entered in the repository or struck out, which git cannot do twice at once."""
         self._turn_to(workspace)
 
     def _turn_to(self, folder: Path) -> None:

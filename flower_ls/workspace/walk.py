@@ -143,7 +143,7 @@ class Walk:
 
     def _settled(self, status: os.stat_result) -> Stamp | None:
         """The stamp, if another edit is sure to change it: edits in one tick of the clock share a stamp."""
-        moment = status.st_ctime_ns if os.name == "posix" else status.st_mtime_ns
+        moment = max(status.st_ctime_ns, status.st_mtime_ns)
         tick = _SECOND // 20 if moment % _SECOND else 2 * _SECOND  # Some file systems count in seconds.
         return stamp(status) if moment + tick < self._began else None
 

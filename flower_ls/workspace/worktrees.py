@@ -17,13 +17,18 @@ from flower_ls.workspace.git import Git
 from flower_ls.workspace.memory import Pins, file_for, load, save
 from flower_ls.workspace.objects import EMPTY_TREE
 from flower_ls.workspace.paths import path_as_bytes
-from flower_ls.workspace.repository import Repository, find_repository, pointed_at
+from flower_ls.workspace.registration import (
+    find_registration,
+    head_commit,
+    ignore_workbench,
+    keep_commits,
+    read_index,
+    reconnect,
+)
+from flower_ls.workspace.repository import find_repository
 from flower_ls.workspace.snapshots import Snapshots
 
-_EXCLUDE = b"# The link to the workbench, in flower-ls's copies of a workspace\n.flower\n"
-# The same commit each time, so that copies of a repository without commits leave one object behind.
-_FIRST_COMMIT = b"tree %s\nauthor %s\ncommitter %s\n\nStart from nothing\n"
-_NOBODY = b"flower-ls <> 0 +0000"
+_TRACKED = re.compile(rb"(.) (\d+) [^\t]+\t([^\0]+)\0")
 
 
 class _Copy(msgspec.Struct):
@@ -53,25 +58,30 @@ async def make_copy(snapshots: Snapshots, tree: str, home: Path, ignored: Sequen
     await remove_copy(snapshots, home)
     what = f"A copy of {workspace} could not be made in {home}"
     inner, git = workspace.relative_to(repository.top), _git(snapshots, repository.top)
-    folder, commit = home / inner, await _head(git)
+    folder, commit = home / inner, await head_commit(git)
 
     def begin() -> None:
         store.prepare()
         save(file_for(store, "copies", home), _Copy(bytes(inner), commit), durably=True)
         home.mkdir(mode=0o700, parents=True)
+        ignore_workbench(repository)
 
-    await store.work(what, begin)
-    await git.ask("worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", str(home), commit)
-    await _git(snapshots, home).ask("read-tree", "--no-recurse-submodules", commit)
+    async with snapshots.registering:
+        await store.work(what, begin)
+        await git.ask("worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", str(home), commit)
+    tracked = _TRACKED.findall(await git.ask("ls-files", "-z", "-t", "--stage"))
+    absent = [path for tag, _, path in tracked if tag == b"S"]
+    await read_index(_git(snapshots, home), commit, absent)
     await store.work(what, lambda: folder.mkdir(parents=True, exist_ok=True))
     uncovered = await snapshots.of(folder).check_out(EMPTY_TREE.hex(), tree)
-    tracked = (await git.ask("ls-files", "-z")).split(b"\0")[:-1] if inner.parts else []
 
     def complete() -> None:
-        around = [*map(_path, tracked), *(above / ".gitignore" for above in inner.parents)]
-        copy_files(repository.top, home, (path for path in around if not path.is_relative_to(inner)))
+        if inner.parts:
+            around = [*(_path(path) for *_, path in tracked), *(up / ".gitignore" for up in inner.parents)]
+            copy_files(repository.top, home, (path for path in around if not path.is_relative_to(inner)))
+        copy_files(repository.top, home, (_path(path) for _, mode, path in tracked if mode == b"160000"))
         copy_files(workspace, folder, (_path(path_as_bytes(path)) for path in uncovered))
-        _link_workbench(repository, workspace, folder)
+        _link_workbench(workspace, folder)
 
     await store.work(what, complete)
     if ignored:
@@ -89,14 +99,11 @@ async def mend_copy(snapshots: Snapshots, home: Path) -> None:
 
     def mend() -> None:
         repository = find_repository(snapshots.folder)
-        if repository and (registration := _registration(repository, home)):
-            if pointed_at(home / ".git") != registration:
-                (home / ".git").write_bytes(b"gitdir: %s\n" % bytes(registration))
-            if pointed_at(registration / "gitdir") != (home / ".git").resolve():
-                (registration / "gitdir").write_bytes(b"%s\n" % bytes((home / ".git").resolve()))
+        if repository and (registration := find_registration(repository, home)):
+            reconnect(registration, home)
         record = load(file_for(snapshots.store, "copies", home), _Copy)
         if record is not None and (folder := home / _path(record.inner)).is_dir():
-            _link_workbench(repository, snapshots.folder, folder)
+            _link_workbench(snapshots.folder, folder)
 
     home = home.absolute()
     await snapshots.store.work(f"The copy in {home} could not be linked to {snapshots.folder}", mend)
@@ -110,21 +117,23 @@ async def remove_copy(snapshots: Snapshots, home: Path) -> tuple[str, ...]:
     """
     store, home = snapshots.store, home.absolute()
     repository = find_repository(snapshots.folder)
-    registration = _registration(repository, home) if repository else None
+    registration = find_registration(repository, home) if repository else None
     record = load(file_for(store, "copies", home), _Copy)
     kept: tuple[str, ...] = ()
     if registration and record and all((registration / name).exists() for name in ("HEAD", "commondir")):
-        kept = await _keep_commits(store.git.at(registration, registration, registration), home, record)
+        kept = await keep_commits(store.git.at(registration, registration, registration), home, record.commit)
 
-    def remove() -> None:
-        remove_folder(home)
+    def strike_out() -> None:
         if registration:
             remove_folder(registration)
-        for kind in ("memory", "pins") if record else ():
+        for kind in ("memory", "pins"):
             file_for(store, kind, home / _path(record.inner if record else b"")).unlink(missing_ok=True)
         file_for(store, "copies", home).unlink(missing_ok=True)
 
-    await store.work(f"The copy in {home} could not be removed", remove)
+    what = f"The copy in {home} could not be removed"
+    await store.work(what, lambda: remove_folder(home))
+    async with snapshots.registering:
+        await store.work(what, strike_out)
     return kept
 
 
@@ -134,16 +143,6 @@ def _git(snapshots: Snapshots, top: Path) -> Git:
 
 def _path(name: bytes) -> PurePath:
     return PurePath(os.fsdecode(name))
-
-
-async def _head(git: Git) -> str:
-    """The present commit. Where there is none yet, an empty one that no branch holds."""
-    commit = (await git.run("rev-parse", "--quiet", "--verify", "HEAD^{commit}", statuses=(0, 1))).stdout
-    if not commit:
-        write = ("hash-object", "-w", "--stdin", "--no-filters", "-t")
-        nothing = (await git.ask(*write, "tree")).strip()
-        commit = await git.ask(*write, "commit", feed=_FIRST_COMMIT % (nothing, _NOBODY, _NOBODY))
-    return commit.decode().strip()
 
 
 async def _pin(copy: Snapshots, wanted: bytes) -> None:
@@ -161,19 +160,7 @@ async def _pin(copy: Snapshots, wanted: bytes) -> None:
     await copy.work(pin)
 
 
-def _registration(repository: Repository, home: Path) -> Path | None:
-    """The copy's folder in the repository. A crash may have left only one of the two ends."""
-    own, registrations = (home / ".git").resolve(), repository.common / "worktrees"
-    for registration in registrations.glob("*"):
-        if pointed_at(registration / "gitdir") == own:
-            return registration.resolve()
-    if (named := pointed_at(home / ".git")) and (registration := registrations / named.name).is_dir():
-        other = pointed_at(registration / "gitdir")
-        return None if other and other.exists() else registration.resolve()
-    return None
-
-
-def _link_workbench(repository: Repository | None, workspace: Path, folder: Path) -> None:
+def _link_workbench(workspace: Path, folder: Path) -> None:
     link, workbench = folder / ".flower", workspace / ".flower"
     workbench.mkdir(exist_ok=True)
     if not link.is_symlink() and link.is_dir():  # Somebody removed the link, and went on writing.
@@ -181,25 +168,3 @@ def _link_workbench(repository: Repository | None, workspace: Path, folder: Path
     if not link.is_symlink() or link.readlink() != workbench:
         link.unlink(missing_ok=True)
         link.symlink_to(workbench, target_is_directory=True)
-    if repository is not None:  # Git has no such file for one worktree alone.
-        exclude = repository.common / "info" / "exclude"
-        rules = exclude.read_bytes() if exclude.exists() else b""
-        if b".flower" not in rules.splitlines():
-            exclude.parent.mkdir(exist_ok=True)
-            with exclude.open("ab") as file:
-                file.write(_EXCLUDE if rules.endswith(b"\n") or not rules else b"\n" + _EXCLUDE)
-
-
-async def _keep_commits(git: Git, home: Path, record: _Copy) -> tuple[str, ...]:
-    seen = (await git.run("rev-list", "--walk-reflogs", "HEAD", "--", statuses=(0, 128))).stdout.split()
-    seen += (await git.run("rev-parse", "--quiet", "--verify", "HEAD", statuses=(0, 1))).stdout.split()
-    if not (made := {commit for commit in seen if commit.strip(b"0")} - {record.commit.encode()}):
-        return ()
-    feed = b"\n".join([*made, b"^%s\n" % record.commit.encode()])
-    output = await git.ask("rev-list", "--parents", "--stdin", "--not", "--glob=refs/*", feed=feed)
-    lines = [line.split() for line in output.decode().splitlines()]
-    tips = sorted({line[0] for line in lines} - {parent for line in lines for parent in line[1:]})
-    names = tuple(f"refs/flower/{re.sub('[^A-Za-z0-9_-]', '-', home.name)}/{tip[:12]}" for tip in tips)
-    for name, tip in zip(names, tips, strict=True):
-        await git.ask("update-ref", name, tip)
-    return names

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import anyio
 import pytest
@@ -14,7 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flower_ls.domain.errors import InvalidInput, Refusal
+from flower_ls.workspace import walk
 from flower_ls.workspace.snapshots import MAX_FILE_BYTES, Snapshots, path_as_bytes, path_as_text
+from tests.workspace.folders import write
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 TAKE = """
@@ -25,41 +28,6 @@ snapshots = Snapshots(Path(sys.argv[1]), Path(sys.argv[2]), os.environ)
 print(json.dumps([anyio.run(snapshots.take), snapshots.not_covered]))
 """
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any name")
-
-
-@pytest.fixture
-def store(home):
-    return home / "state/snapshots"
-
-
-@pytest.fixture
-def snapshots(project, store, bare_environ):
-    return Snapshots(project, store, bare_environ)
-
-
-@pytest.fixture
-def git(bare_environ):
-    def run(folder, *arguments):
-        command = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments]
-        return subprocess.check_output(command, cwd=folder, env=bare_environ, text=True).strip()
-
-    return run
-
-
-@pytest.fixture
-def commit(git):
-    def everything(folder):
-        git(folder, "init")
-        git(folder, "add", "--force", ".")
-        git(folder, "commit", "-m", "Everything")
-
-    return everything
-
-
-def write(folder, *names, text="text\n"):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode())
 
 
 async def covered(snapshots):
@@ -358,3 +326,89 @@ async def test_a_missing_git_and_an_unusable_store_are_refused(project, home, st
     with pytest.raises(Refusal, match=f"could not be saved in {home}/file/store") as refusal:
         await Snapshots(project, home / "file/store", bare_environ).take()
     assert refusal.value.code == "storage"
+
+
+async def test_a_patch_keeps_to_its_paths_and_git_applies_it(snapshots, project, edit, git, home):
+    before = await edit({"a/one": "1\r\n", "ab": "2\n", "a/gone": "3\n", "*": "4\n"})
+    shutil.copytree(project, home / "other")
+    after = await edit({"a/one": "one\r\n", "ab": "two\n", "a/gone": None, "a/new": "\0", "*": "four\n"})
+    (home / "patch").write_bytes(await snapshots.patch(before, after, ["./a/", "*"]))
+    git(home / "other", "apply", "--whitespace=nowarn", home / "patch")
+    assert await snapshots.changes(await snapshots.of(home / "other").take(), after) == [("ab", "modified")]
+    assert await snapshots.patch(before, after, []) == b""
+    assert await snapshots.patch(before, after, ["."]) == await snapshots.patch(before, after)
+
+
+async def test_a_change_of_ignore_rules_neither_adds_nor_deletes(snapshots, project, edit):
+    secrets = {".env": "key", "only/.env": "key", "build/old": "old"}
+    before = await edit({".gitignore": ".env\nbuild/\n", "notes/mine": "mine", "one": "1", **secrets})
+    after = await edit({".gitignore": "notes/\none\n", "only/new": "new"})
+    assert await snapshots.changes(before, after) == [(".gitignore", "modified"), ("only/new", "added")]
+    assert b"key" not in await snapshots.patch(before, after)
+
+
+async def test_a_folder_that_is_empty_or_holds_only_ignored_files_hides_nothing(snapshots, project, edit):
+    (project / "empty").mkdir()
+    before = await edit({"package/code": "1", "package/__pycache__/code": "2"})
+    after = await edit({"empty/new": "3", "package/code": None})
+    assert await snapshots.changes(before, after) == [("empty/new", "added"), ("package/code", "deleted")]
+
+
+@pytest.fixture
+def settled(monkeypatch):
+    """Lets a take trust each time stamp at once, as it would a moment later."""
+    monkeypatch.setattr(walk, "time", SimpleNamespace(time_ns=lambda: 2**63))
+
+
+async def test_a_new_host_reads_only_what_changed(project, store, bare_environ, edit, settled, monkeypatch):
+    await edit({"a/b/one": "1", "a/b/two": "2", "c/three": "3"})
+    write(project, "a/b/two", text="two")
+    read, content_of = [], walk.content_of
+    monkeypatch.setattr(
+        walk, "content_of", lambda path, status: read.append(path) or content_of(path, status)
+    )
+    restarted = Snapshots(project, store, bare_environ)
+    assert await restarted.read(await restarted.take(), "a/b/two") == b"two"
+    assert read == [bytes(project / "a/b/two")]
+
+
+async def test_what_is_remembered_never_hides_a_change(
+    snapshots, project, home, bare_environ, git, commit, settled
+):
+    write(project, "a/b/one", "a/b/two.log", "a/c/three", "nested/deep/four", "nested/deep/five")
+    write(project, ".gitignore", text="*.log\n")
+    git(project, "init")
+    git(project / "nested", "init")
+    steps = [
+        lambda: write(project, "a/b/one", text="longer than before"),
+        lambda: git(project, "add", "--force", "a/b/two.log"),
+        lambda: write(project, ".git/info/exclude", text="three\n"),
+        lambda: write(project, "nested/.git/info/exclude", text="four\n"),
+        lambda: (project / "a/b").chmod(0o700),
+        lambda: (project / "a/b/one").chmod(0o600),
+        lambda: (project / "a/b").rename(project / "a/d"),
+        lambda: write(project, "a/c/new"),
+        lambda: shutil.rmtree(project / "nested/.git"),
+        lambda: write(project, *(path for path in (home / "state").glob("*/memory/*")), "a/c/new", text="x"),
+    ]
+    seen = [await snapshots.take()]
+    for number, step in enumerate(steps):
+        step()
+        seen.append(await Snapshots(project, snapshots.store.path, bare_environ).take())
+        assert seen[-1] == await Snapshots(project, home / f"fresh{number}", bare_environ).take()
+    assert len(set(seen)) == len(seen)
+
+
+async def test_several_folders_share_a_store_at_once(snapshots, home):
+    for number in range(4):
+        write(home / f"copy{number}", "same", f"own{number}")
+    trees = await asyncio.gather(*(snapshots.of(home / f"copy{number}").take() for number in range(4)))
+    assert await snapshots.changes(trees[0], trees[3]) == [("own0", "deleted"), ("own3", "added")]
+
+
+async def test_a_damaged_object_is_an_error_and_not_an_empty_file(snapshots, store, edit, git):
+    tree = await edit({"work": "text"})
+    blob = git(store, "rev-parse", f"{tree}:work")
+    (store / "objects" / blob[:2] / blob[2:]).write_bytes(b"junk")
+    with pytest.raises(Refusal, match=f"are damaged: the blob {blob}"):
+        await snapshots.read(tree, "work")
