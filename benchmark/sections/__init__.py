@@ -1,0 +1,1 @@
+"""One module for each table. Its `measure` takes a Plan and returns the table."""
