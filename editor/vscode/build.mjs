@@ -1,6 +1,6 @@
 /** Bundles the extension and its panel into dist/, with the licences of what the bundles contain. */
 
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const common = { bundle: true, minify: true, metafile: true, outdir: "dist", logLevel: "warning" };
@@ -53,3 +53,6 @@ mkdirSync("dist/l10n");
 for (const [language, strings] of Object.entries(languages)) {
   writeFileSync(`dist/l10n/bundle.l10n.${language}.json`, JSON.stringify(strings));
 }
+
+// vsce takes the licence only from the extension's own folder.
+copyFileSync("../../LICENSE", "LICENSE");

@@ -1,27 +1,57 @@
-/** The entry point: wires one folder's server to the commands, the panel and the status bar. */
+/** The entry point: wires the folders' servers to the commands and the views. */
 
+import { config } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { Attention } from "./attention";
 import { registerCommands } from "./commands/register";
-import { Folder, preferredFolder } from "./folder";
+import { Folders } from "./folders";
+import { Installation } from "./install/installation";
 import { Panel } from "./panel/panel";
-import { StatusBar } from "./status-bar";
+import { Credentials } from "./setup/credentials";
+import { Stage } from "./stage";
+import { Attention } from "./views/attention";
+import { Changes } from "./views/changes";
+import { Checks } from "./views/checks";
+import { offerActions } from "./views/contexts";
+import { Snapshots } from "./views/snapshots";
+import { StatusBar } from "./views/status-bar";
+import { Tasks } from "./views/tasks";
 
-let folder: Folder | undefined;
+let folders: Folders | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
+  config({ contents: vscode.l10n.bundle ?? {} });
   const log = vscode.window.createOutputChannel("Flower", { log: true });
-  const root = preferredFolder();
-  // VS Code restarts extensions when a window gets its first folder.
-  folder = root && new Folder(root, context.workspaceState, log);
-  context.subscriptions.push(log, registerCommands(folder, log));
-  if (!folder) return;
-
-  const panel = new Panel(folder, context.extensionUri);
-  context.subscriptions.push(panel, new StatusBar(folder), new Attention(folder, panel));
-  folder.openIfUsed();
+  const installation = new Installation(context, log);
+  const services = {
+    installation,
+    credentials: new Credentials(context.secrets),
+    memory: context.workspaceState,
+    log,
+  };
+  folders = new Folders(services);
+  const stage = new Stage(folders, services.memory, log);
+  const panel = new Panel(stage, context.extensionUri);
+  const tasks = new Tasks(folders, stage);
+  const changes = new Changes(folders, stage);
+  const checks = new Checks(folders);
+  context.subscriptions.push(
+    log,
+    installation,
+    stage,
+    panel,
+    tasks,
+    changes,
+    checks,
+    new Snapshots(folders),
+    new StatusBar(stage),
+    new Attention(folders, stage, panel, tasks),
+    offerActions(stage),
+    registerCommands({ ...services, folders, stage, changes, checks }),
+  );
+  folders.open();
+  stage.open();
 }
 
 export async function deactivate(): Promise<void> {
-  await folder?.close();
+  await folders?.close();
 }

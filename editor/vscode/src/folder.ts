@@ -1,71 +1,85 @@
-/** One workspace folder: its server, started on first use, and the view of its current task. */
+/** One folder: its server, which is started only once flower is used there, and its tasks. */
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { initialView, reduce, type Update, type View } from "./model/view";
-import { messageOf } from "./model/wording";
-import type { Requests, StateResult } from "./protocol";
-import { Connection } from "./server/connection";
-import { Follower } from "./server/follower";
+import type { Installation } from "./install/installation";
+import type { Notice } from "./model/notice";
+import { inert, messageOf } from "./model/wording";
+import type { Requests } from "./protocol";
+import { Connection, type Invocation } from "./server/connection";
+import { Link } from "./server/link";
+import { Roster } from "./server/roster";
+import type { Credentials } from "./setup/credentials";
 
-const LOST = "The connection to the server has ended. The task is kept; reconnect to see how it stands.";
-
-interface Link {
-  connection: Connection;
-  follower: Follower;
+export interface Services {
+  installation: Installation;
+  credentials: Credentials;
+  memory: vscode.Memento;
+  log: vscode.LogOutputChannel;
 }
 
-/** The first folder where flower has been used, else the first. */
-export function preferredFolder(): vscode.WorkspaceFolder | undefined {
-  const folders = vscode.workspace.workspaceFolders ?? [];
-  return folders.find(isUsed) ?? folders[0];
-}
-
-function isUsed(root: vscode.WorkspaceFolder): boolean {
-  return existsSync(join(root.uri.fsPath, ".flower", "id"));
-}
+export type News =
+  | { type: "connected" | "disconnected" | "tasks" }
+  | { type: "problem"; error: unknown }
+  | { type: "notice"; notice: Notice }
+  /** This window has set the task going. */
+  | { type: "launched"; taskId: string };
 
 export class Folder {
-  view: View = initialView;
-  private link: Promise<Link> | undefined;
-  private readonly updates = new vscode.EventEmitter<Update>();
-  private readonly watchers: vscode.Disposable;
-  readonly onUpdate = this.updates.event;
+  readonly key: string;
+  readonly roster = new Roster(this, () => this.tell({ type: "tasks" }));
+  /** Why the server cannot be asked. */
+  problem: string | undefined;
+  private readonly link: Link<Connection>;
+  private readonly watcher: vscode.FileSystemWatcher;
 
   constructor(
     readonly root: vscode.WorkspaceFolder,
-    readonly memory: vscode.Memento,
-    readonly log: vscode.LogOutputChannel,
+    readonly services: Services,
+    private readonly tell: (news: News) => void,
+    readonly isDemo = false,
   ) {
+    this.key = root.uri.toString();
+    this.link = this.createLink();
     // The protocol does not announce a task that another client creates, but its notes do.
-    const notes = vscode.workspace.createFileSystemWatcher(
-      new vscode.RelativePattern(root, ".flower/notes/**"),
-      false,
-      true,
-      true,
-    );
-    this.watchers = vscode.Disposable.from(
-      notes,
-      notes.onDidCreate(() => this.open()),
-      vscode.workspace.onDidChangeConfiguration((change) => {
-        if (change.affectsConfiguration("flower.serverPath")) void this.disconnect().then(() => this.open());
-      }),
-    );
+    const notes = new vscode.RelativePattern(root.uri, "{.flower,.flower/notes/**}");
+    this.watcher = vscode.workspace.createFileSystemWatcher(notes, false, true, true);
+    this.watcher.onDidCreate(() => this.problem || this.open());
   }
 
-  /** Shows the current task, or why it cannot be shown. It never sets a task going. */
+  /** `git clean` removes the workbench but not the tasks, so the editor remembers too. */
+  get isUsed(): boolean {
+    const remembered = this.services.memory.get(`used:${this.key}`, false);
+    return this.link.isOpen || remembered || existsSync(join(this.root.uri.fsPath, ".flower"));
+  }
+
+  /** Reads the tasks, if flower is used here. It asks the user nothing, and sets nothing going. */
   open(): void {
-    this.currentTask().catch((error: unknown) => this.fail(error));
+    if (this.isUsed) this.watch(this.roster.refresh());
   }
 
-  openIfUsed(): void {
-    if (isUsed(this.root)) this.open();
+  reconnect(): void {
+    this.problem = undefined;
+    this.link.attend();
+    this.services.installation.forget();
+    this.open();
   }
 
-  async currentTask(): Promise<StateResult | undefined> {
-    await (await this.connect()).follower.refresh();
-    return this.view.task;
+  /** Prepares for something that the user has asked for. */
+  async ready(): Promise<void> {
+    await this.services.installation.ensure();
+    this.problem = undefined;
+    this.link.attend();
+    await this.roster.refresh();
+  }
+
+  async launched(taskId: string): Promise<void> {
+    this.roster.watched.add(taskId);
+    await this.roster.refresh();
+    this.tell({ type: "launched", taskId });
+    if (!this.isDemo) await this.services.memory.update(`used:${this.key}`, true);
   }
 
   async request<M extends keyof Requests>(
@@ -73,53 +87,76 @@ export class Folder {
     params: Requests[M]["params"],
     cancel?: vscode.CancellationToken,
   ): Promise<Requests[M]["result"]> {
-    return (await this.connect()).connection.request(method, params, cancel);
+    return (await this.link.connection()).request(method, params, cancel);
+  }
+
+  async execute(command: string, params: object): Promise<void> {
+    await (await this.link.connection()).execute(command, params);
+  }
+
+  /** Takes up a new server or new credentials. A task goes on through it. */
+  async renew(): Promise<void> {
+    if (this.isDemo) return;
+    await this.link.renew();
+    if (this.problem) this.reconnect();
   }
 
   close(): Promise<void> {
-    this.watchers.dispose();
-    return this.disconnect();
+    this.watcher.dispose();
+    return this.link.close();
   }
 
-  private connect(): Promise<Link> {
-    this.link ??= this.createLink().catch((error: unknown) => {
-      this.link = undefined;
-      this.fail(error);
-      throw error;
-    });
-    return this.link;
-  }
-
-  private async createLink(): Promise<Link> {
-    this.publish({ type: "connecting" });
-    let follower: Follower | undefined;
-    const connection = await Connection.open(this.root, this.log, {
-      notice: (notice) => follower?.receive(notice).catch((error: unknown) => this.fail(error)),
-      lost: () => {
-        this.link = undefined;
-        this.fail(new Error(LOST));
+  private createLink(): Link<Connection> {
+    const { log } = this.services;
+    const notice = (notice: Notice) => {
+      this.tell({ type: "notice", notice });
+      this.watch(this.roster.receive(notice));
+    };
+    return new Link({
+      invocation: () => this.invocation(),
+      open: (invocation, lost) => Connection.open(this.root, invocation, log, { notice, lost }),
+      connected: () => {
+        this.problem = undefined;
+        this.tell({ type: "connected" });
       },
+      disconnected: () => {
+        this.roster.disconnected();
+        this.tell({ type: "disconnected" });
+      },
+      revive: () => this.revive(),
+      failed: (error) => this.fail(error),
+      log: (line) => log.warn(line),
     });
-    follower = new Follower(connection, (update) => this.publish(update));
-    return { connection, follower };
   }
 
-  private async disconnect(): Promise<void> {
-    const link = this.link;
-    this.link = undefined;
-    await link
-      ?.then(({ connection }) => connection.close())
-      .catch((error: unknown) => this.log.warn(messageOf(error)));
+  private async invocation(): Promise<Invocation> {
+    const program = await this.services.installation.program();
+    if (this.isDemo) return { program, args: ["demo", "--serve"], settings: {} };
+    return { program, args: ["serve"], settings: await this.services.credentials.read() };
+  }
+
+  private async revive(): Promise<void> {
+    await this.roster.refresh();
+    for (const { taskId, title } of this.roster.cutOff) {
+      await this.request("flower/resume", { taskId });
+      void vscode.window.showInformationMessage(
+        inert(t("The server was restarted, and “{0}” goes on.", title)),
+      );
+    }
+  }
+
+  /** The link reports a connection that is lost or cannot be had. */
+  private watch(reading: Promise<void>): void {
+    reading.catch((error: unknown) => this.link.isOpen && this.fail(error));
   }
 
   private fail(error: unknown): void {
-    this.log.error(messageOf(error));
     // The first failure is the cause; requests that were under way only echo it.
-    if (!this.view.problem) this.publish({ type: "problem", message: messageOf(error) });
-  }
-
-  private publish(update: Update): void {
-    this.view = reduce(this.view, update);
-    this.updates.fire(update);
+    if (this.problem) return;
+    this.services.log.error(messageOf(error));
+    this.services.installation.forget();
+    this.roster.watched.clear();
+    this.problem = messageOf(error);
+    this.tell({ type: "problem", error });
   }
 }

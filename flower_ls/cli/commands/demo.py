@@ -30,9 +30,12 @@ _FAREWELL = (
 @click.command(short_help="Watch a whole task, with no key and no network.")
 @click.option("-y", "--yes", is_flag=True, help="Answer every question with its first option.")
 @click.option("--no-daemon", is_flag=True, hidden=True, expose_value=False)
+@click.option("--serve", is_flag=True, hidden=True)
 @flags.for_output
-def demo(yes: bool, verbose: bool, json: bool) -> Exit:
+def demo(yes: bool, serve: bool, verbose: bool, json: bool) -> Exit | int:
     """Run a whole task on a small project in a temporary folder. Only the model is scripted."""
+    if serve:
+        return _serve()
     return anyio.run(_demo, yes or not sys.stdin.isatty(), verbose, json)
 
 
@@ -58,6 +61,35 @@ async def _demo(autopilot: bool, verbose: bool, json: bool) -> Exit:
             exit_code = await carry_out(order, screen)
     screen.show([fact("Project", str(project)), fact("Demo", _FAREWELL, "magenta")])
     return exit_code
+
+
+def _serve() -> int:
+    """The demo's server, for the VS Code extension, which makes a scratch folder and removes it again.
+
+    The workspace is an empty folder in that one, and the server's home comes to lie beside it.
+    """
+    from anyio.from_thread import start_blocking_portal
+
+    from flower_ls.server.host import host_directly
+    from flower_ls.server.opening import read_opening
+    from flower_ls.server.stdio import claim_stdio
+    from flower_ls.testing import ScriptedModel
+    from flower_ls.testing.story import create_project, script
+
+    stdio = claim_stdio()
+    if isinstance(opening := read_opening(stdio), int):
+        return opening
+    project, home = opening.workspace, opening.workspace.parent / "demo-home"
+    if list(project.parent.iterdir()) == [project] and not any(project.iterdir()):
+        create_project(project)
+        home.mkdir()
+    elif set(project.parent.iterdir()) != {project, home}:  # as a server that was restarted finds them
+        raise click.UsageError(f"The demo runs only in an empty scratch folder, which {project} is not.")
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(ScriptedModel(script(pace=_SECONDS_PER_WORD))) as model,
+    ):
+        host_directly(stdio, opening, _environ(str(home)) | model.environ(), notices=[])
 
 
 def _environ(home: str) -> dict[str, str]:

@@ -2,15 +2,20 @@
 
 import { resolve } from "node:path";
 import * as vscode from "vscode";
-import type { Folder } from "../folder";
+import type { Parts } from "../parts";
+import type { Target } from "../stage";
+import { type Hint, taskFor } from "./targets";
 
 /** Saving is all that is left to do: the server takes the saved text as the next revision. */
-export async function editGoal(folder: Folder): Promise<void> {
-  await openFile(folder, (await folder.request("flower/getGoal", {})).path);
+export async function editGoal(parts: Parts, hint: Hint): Promise<void> {
+  const { folder, task } = await taskFor(parts, hint);
+  await openFile({ folder }, (await folder.request("flower/getGoal", { taskId: task.taskId })).path);
 }
 
-export async function openFile(folder: Folder, path: string, line?: number): Promise<void> {
-  const uri = vscode.Uri.file(resolve(folder.root.uri.fsPath, path));
+/** A relative path lies in the task's copy, while it has one. */
+export async function openFile({ folder, taskId }: Target, path: string, line?: number): Promise<void> {
+  const task = taskId ? folder.roster.tasks.find((task) => task.taskId === taskId) : folder.roster.current;
+  const uri = vscode.Uri.file(resolve(task?.copy ?? folder.root.uri.fsPath, path));
   const selection = line && line > 0 ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
   await vscode.commands.executeCommand("vscode.open", uri, { selection });
 }

@@ -1,51 +1,94 @@
-/** The table of commands, and the one place where their failures are shown. */
+/** The table of commands. */
 
 import * as vscode from "vscode";
-import type { Folder } from "../folder";
-import { inert, messageOf } from "../model/wording";
-import { ServerNotFound } from "../server/locate";
+import type { Parts } from "../parts";
+import { FORWARD, type Forwarded } from "../server/routing";
+import { doctor } from "../setup/doctor";
+import { installServer, setUp } from "../setup/set-up";
+import { showCost } from "./cost";
+import { closeDemo, tryDemo } from "./demo";
+import { OPEN_SETTINGS, showFailure } from "./failure";
 import { editGoal } from "./goal";
 import { askOracle } from "./oracle";
-import { newTask, resumeTask, startTask, stopTask } from "./task";
+import { applyCopy, redo, revertFile, reviewChanges, undo } from "./review";
+import { askAboutSelection, quickEditSelection, startWithSelection } from "./selection";
+import { newIn, quickEditIn, startIn, startInCopy } from "./start";
+import { folderFor, type Hint, taskFor } from "./targets";
+import { resumeTask, runChecks, showTask, stopTask } from "./task";
+import { runWorkflow } from "./workflow";
 
-const COMMANDS = {
-  "flower.start": startTask,
+type Command = (parts: Parts, hint: Hint, selected?: unknown) => unknown;
+
+const WALKTHROUGH = "flower-ls.flower-ls#flower.firstRun";
+
+const COMMANDS: Record<string, Command> = {
+  start: async (parts, hint) => startIn(await folderFor(parts, hint)),
+  new: async (parts, hint) => newIn(await folderFor(parts, hint)),
+  quickEdit: async (parts, hint) => quickEditIn(await folderFor(parts, hint)),
+  startInCopy,
+  runWorkflow,
+  startWithSelection,
+  quickEditSelection,
+  askAboutSelection,
+  showTask,
+  resume: resumeTask,
+  stop: stopTask,
+  oracle: (parts, hint) => askOracle(parts, hint),
+  editGoal,
+  runChecks,
+  reviewChanges,
+  closeChanges: ({ changes }) => changes.close(),
+  undo,
+  redo,
+  revertFile,
+  applyCopy,
+  showCost,
+  install: installServer,
+  setUp,
+  doctor,
+  demo: tryDemo,
+  closeDemo,
+  getStarted: () => vscode.commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH),
+  showLog: ({ log }) => log.show(),
+};
+
+/** The server's commands that have more to them here than being sent back. */
+const IN_PLACE_OF: Record<string, Command> = {
   "flower.resume": resumeTask,
-  "flower.new": newTask,
-  "flower.stop": stopTask,
-  "flower.oracle": askOracle,
-  "flower.editGoal": editGoal,
-} satisfies Record<string, (folder: Folder) => Promise<void>>;
+  "flower.showCost": showCost,
+  "flower.verify": async (parts, hint) => {
+    const { folder, task } = await taskFor(parts, hint);
+    await parts.checks.run(folder, task, hint.checkIds);
+  },
+};
 
-export function registerCommands(
-  folder: Folder | undefined,
-  log: vscode.LogOutputChannel,
-): vscode.Disposable {
-  const commands = Object.entries(COMMANDS).map(([id, run]) =>
-    vscode.commands.registerCommand(id, async () => {
-      try {
-        if (!folder) throw new Error("Flower works on a project. Open its folder first.");
-        await run(folder);
-      } catch (error) {
-        log.error(`${id}: ${messageOf(error)}`);
-        void showFailure(error, log);
-      }
-    }),
-  );
+export function registerCommands(parts: Parts): vscode.Disposable {
+  const guarded = async (action: () => unknown) => {
+    try {
+      return await action();
+    } catch (error) {
+      void showFailure(error, parts.log);
+      return undefined;
+    }
+  };
   return vscode.Disposable.from(
-    ...commands,
-    vscode.commands.registerCommand("flower.showLog", () => log.show()),
+    ...Object.entries(COMMANDS).map(([name, command]) =>
+      vscode.commands.registerCommand(`flower.${name}`, (hint?: Hint, selected?: unknown) =>
+        guarded(() => command(parts, hint ?? {}, selected)),
+      ),
+    ),
+    vscode.commands.registerCommand(FORWARD, (forwarded: Forwarded) =>
+      guarded(() => forward(parts, forwarded)),
+    ),
   );
 }
 
 export async function openSettings(): Promise<void> {
-  await vscode.commands.executeCommand("workbench.action.openSettings", "@ext:flower-ls.flower-ls");
+  await vscode.commands.executeCommand(...OPEN_SETTINGS);
 }
 
-async function showFailure(error: unknown, log: vscode.LogOutputChannel): Promise<void> {
-  const remedy =
-    error instanceof ServerNotFound
-      ? { title: "Open Settings", run: openSettings }
-      : { title: "Show Log", run: () => log.show() };
-  if (await vscode.window.showErrorMessage(inert(messageOf(error)), remedy.title)) await remedy.run();
+function forward(parts: Parts, { folder: key, command, params }: Forwarded): unknown {
+  const folder = parts.folders.find(key);
+  const own = IN_PLACE_OF[command];
+  return folder && (own ? own(parts, { ...params, folder }) : folder.execute(command, params));
 }

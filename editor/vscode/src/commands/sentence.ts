@@ -3,21 +3,31 @@
 import * as vscode from "vscode";
 import type { Folder } from "../folder";
 import { inert } from "../model/wording";
+import { revealPanel } from "../panel/reveal";
+import { given } from "./dialogs";
+
+export interface Box {
+  title: string;
+  placeHolder: string;
+  prompt: string;
+}
 
 export async function askSentence(
-  { memory }: Folder,
-  name: string,
-  box: { title: string; placeHolder: string; prompt: string },
+  { services: { memory }, key }: Folder,
+  name: "prompt" | "question",
+  box: Box,
   use: (sentence: string) => Promise<boolean>,
 ): Promise<void> {
-  const key = `draft:${name}`;
-  const sentence = await vscode.window.showInputBox({
+  const draft = `draft:${name}:${key}`;
+  const options = {
     ...box,
     prompt: inert(box.prompt),
-    value: memory.get<string>(key),
+    value: memory.get<string>(draft),
     ignoreFocusOut: true,
-  });
-  if (sentence === undefined) return;
-  await memory.update(key, sentence);
-  if (await use(sentence)) await memory.update(key, undefined);
+  };
+  const sentence = (await given(vscode.window.showInputBox(options))).trim();
+  await memory.update(draft, sentence || undefined);
+  if (!sentence || !(await use(sentence))) return;
+  await memory.update(draft, undefined);
+  await revealPanel();
 }

@@ -1,78 +1,73 @@
-/** The commands that set a task going and stop it. */
+/** The commands that show, resume, stop and check a task that exists. */
 
+import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import type { Folder } from "../folder";
+import { isActive } from "../model/standing";
+import { inert } from "../model/wording";
 import { revealPanel } from "../panel/reveal";
+import type { Parts } from "../parts";
 import type { StateResult } from "../protocol";
-import { launch, resume } from "./launch";
+import { confirm, waitFor } from "./dialogs";
+import { resume } from "./launch";
 import { askSentence } from "./sentence";
+import { type Hint, targetFor, taskFor } from "./targets";
 
-const PROMPT_DRAFT = "prompt";
-
-export async function startTask(folder: Folder): Promise<void> {
-  const task = await folder.currentTask();
-  const method = task?.status === "done" ? await followUpOrNew(task) : "flower/start";
-  if (method) await askAndLaunch(folder, method, task);
+export async function showTask({ stage }: Parts, hint: Hint): Promise<void> {
+  const { folder, taskId } = targetFor(stage, hint);
+  stage.show(folder, taskId);
+  await revealPanel();
 }
 
-export async function newTask(folder: Folder): Promise<void> {
-  await askAndLaunch(folder, "flower/new", await folder.currentTask());
-}
-
-export async function resumeTask(folder: Folder): Promise<void> {
-  const task = await folder.currentTask();
-  // Only a message reopens a task that is done.
-  if (task?.status === "done") await askAndLaunch(folder, "flower/start", task);
-  else if (await resume(folder, task)) await revealPanel();
-}
-
-export async function stopTask(folder: Folder): Promise<void> {
-  const progress = { location: vscode.ProgressLocation.Window, title: "Stopping the task" };
-  await vscode.window.withProgress(progress, () => folder.request("flower/stop", {}));
-}
-
-async function followUpOrNew(task: StateResult) {
-  const choice = await vscode.window.showQuickPick(
-    [
-      {
-        label: "$(reply) Follow up",
-        detail: "Reopen it with its brief, its goal and what it has learnt.",
-        method: "flower/start",
-      },
-      {
-        label: "$(add) New task",
-        detail: "Archive it and begin afresh. Nothing is deleted.",
-        method: "flower/new",
-      },
-    ] as const,
-    { title: "Start Task", placeHolder: `“${task.title}” is done. What comes next?` },
-  );
-  return choice?.method;
-}
-
-async function askAndLaunch(
-  folder: Folder,
-  method: "flower/start" | "flower/new",
-  task: StateResult | undefined,
-): Promise<void> {
-  await askSentence(folder, PROMPT_DRAFT, wording(method, task), async (prompt) => {
-    const launched = await launch(folder, method, prompt);
-    if (launched) await revealPanel();
-    return launched;
-  });
-}
-
-function wording(method: "flower/start" | "flower/new", task: StateResult | undefined) {
-  const placeHolder = "What should be done?";
-  if (!task)
-    return { title: "Start Task", placeHolder, prompt: "A sentence is enough: Flower asks about the rest." };
-  if (method === "flower/start") {
-    return {
-      title: "Continue Task",
-      placeHolder: "What should be added or changed?",
-      prompt: `This amends “${task.title}” and goes on with it.`,
-    };
+export async function resumeTask(parts: Parts, hint: Hint): Promise<void> {
+  const target = targetFor(parts.stage, hint);
+  const { roster } = target.folder;
+  await target.folder.ready();
+  const task = roster.fromFlower && !target.taskId ? undefined : (await taskFor(parts, target)).task;
+  if (
+    task?.archived &&
+    !task.copy &&
+    task.workflow === "default" &&
+    roster.current &&
+    isActive(roster.current)
+  ) {
+    await confirm(
+      t("Go back to “{0}”?", task.title),
+      t("This stops and archives “{0}”.", roster.current.title),
+      t("Resume Task"),
+    );
   }
-  const fate = task.status === "done" ? "archives" : "stops and archives";
-  return { title: "New Task", placeHolder, prompt: `This ${fate} “${task.title}”.` };
+  if (task?.status === "done") await reopen(target.folder, task);
+  else if (await resume(target, task)) await revealPanel();
+}
+
+export async function stopTask({ stage }: Parts, hint: Hint): Promise<void> {
+  const { folder, taskId } = targetFor(stage, hint);
+  await waitFor(t("Stopping the task"), () => folder.request("flower/stop", { taskId }));
+}
+
+export async function runChecks(parts: Parts, hint: Hint): Promise<void> {
+  const { folder, task } = await taskFor(parts, hint);
+  if (task.checks.length === 0) throw new Error(t("“{0}” has no checks to run.", task.title));
+  const results = await waitFor(t("Running the checks"), () => parts.checks.run(folder, task));
+  const ran = results.filter(({ state }) => state === "achieved" || state === "not_achieved");
+  const passed = ran.filter(({ state }) => state === "achieved").length;
+  const text =
+    ran.length > 0
+      ? t("Commands that passed: {0} of {1}.", passed, ran.length)
+      : t("No check has a command to run; the judge rules on them.");
+  const tell = passed < ran.length ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
+  void tell(inert(text), t("Show Checks")).then(
+    (chosen) => chosen && vscode.commands.executeCommand("workbench.view.testing.focus"),
+  );
+}
+
+/** Only a message reopens a task that is done. */
+async function reopen(folder: Folder, task: StateResult): Promise<void> {
+  const box = {
+    title: t("Continue Task"),
+    placeHolder: t("What should be added or changed?"),
+    prompt: t("This amends “{0}” and goes on with it.", task.title),
+  };
+  await askSentence(folder, "prompt", box, (message) => resume({ folder }, task, message));
 }

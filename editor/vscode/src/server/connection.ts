@@ -1,10 +1,30 @@
-/** One run of `flower-ls serve`, spoken to in the protocol's types. */
+/** One run of the server, spoken to in the protocol's types. */
 
+import { realpath } from "node:fs/promises";
+import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import {
+  CloseAction,
+  ErrorAction,
+  ExecuteCommandRequest,
+  LanguageClient,
+  type LanguageClientOptions,
+  MessageType,
+  RevealOutputChannelOn,
+  ShowMessageNotification,
+  type ShowMessageParams,
+} from "vscode-languageclient/node";
 import { NOTICE_METHODS, type Notice } from "../model/notice";
+import { inert } from "../model/wording";
 import { PROTOCOL_VERSION, type Requests } from "../protocol";
-import { locateServer } from "./locate";
+import type { Settings } from "../setup/credentials";
+import { routing } from "./routing";
+
+export interface Invocation {
+  program: string;
+  args: string[];
+  settings: Settings;
+}
 
 export interface Listener {
   notice(notice: Notice): void;
@@ -19,34 +39,55 @@ class QuietClient extends LanguageClient {
 }
 
 export class Connection {
-  private constructor(private readonly client: LanguageClient) {}
+  private constructor(
+    private readonly client: LanguageClient,
+    readonly invocation: Invocation,
+  ) {}
 
   static async open(
     root: vscode.WorkspaceFolder,
+    invocation: Invocation,
     log: vscode.LogOutputChannel,
-    listener: Listener,
+    listener?: Listener,
   ): Promise<Connection> {
-    const setting = vscode.workspace.getConfiguration("flower").get("serverPath", "").trim();
-    const program = await locateServer(setting, process.env.PATH ?? "", (line) => log.info(line));
-    log.info(`Starting ${program} serve in ${root.uri.fsPath}`);
-
+    const { program, args, settings } = invocation;
+    log.info(`Starting ${program} ${args.join(" ")} in ${root.uri.fsPath}`);
     let started = false;
-    const client = createClient(program, root, log, () => started && listener.lost());
+    // Unless it is detached, the library kills the server's whole process tree, and with it the task's host.
+    const options = { cwd: root.uri.fsPath, detached: process.platform !== "win32" };
+    const client = new QuietClient(
+      "flower",
+      "Flower",
+      { command: program, args, options },
+      {
+        workspaceFolder: root,
+        documentSelector: await filesOf(root),
+        initializationOptions: { ownUi: true, settings },
+        middleware: routing(root),
+        ...quietly(log, () => started && listener?.lost()),
+      },
+    );
+    client.onNotification(ShowMessageNotification.type, show);
     for (const method of NOTICE_METHODS) {
-      client.onNotification(method, (params) => listener.notice({ method, params }));
+      client.onNotification(method, (params) => listener?.notice({ method, params }));
     }
     await client.start().catch((cause: unknown) => {
-      throw new Error(`${program} did not start. The log has its output.`, { cause });
+      throw new Error(t("{0} did not start. The log has its output.", program), { cause });
     });
     const version = client.initializeResult?.capabilities.experimental?.flower?.version;
     if (version !== PROTOCOL_VERSION) {
       await client.dispose();
       throw new Error(
-        `${program} speaks version ${version ?? "none"} of the protocol, and this extension version ${PROTOCOL_VERSION}. Install both from one release.`,
+        t(
+          "{0} speaks version {1} of the protocol, and this extension version {2}. Install both from one release.",
+          program,
+          version ?? 0,
+          PROTOCOL_VERSION,
+        ),
       );
     }
     started = true;
-    return new Connection(client);
+    return new Connection(client, invocation);
   }
 
   request<M extends keyof Requests>(
@@ -58,39 +99,44 @@ export class Connection {
     return cancel ? this.client.sendRequest(method, params, cancel) : this.client.sendRequest(method, params);
   }
 
+  async execute(command: string, params: object): Promise<void> {
+    await this.client.sendRequest(ExecuteCommandRequest.type, { command, arguments: [params] });
+  }
+
   close(): Promise<void> {
     return this.client.dispose();
   }
 }
 
-function createClient(
-  program: string,
-  root: vscode.WorkspaceFolder,
-  log: vscode.LogOutputChannel,
-  onClosed: () => void,
-): LanguageClient {
-  // Unless it is detached, the library kills the server's whole process tree, and with it the task's host.
-  const options = { cwd: root.uri.fsPath, detached: process.platform !== "win32" };
-  return new QuietClient(
-    "flower",
-    "Flower",
-    { command: program, args: ["serve"], options },
-    {
-      workspaceFolder: root,
-      documentSelector: [{ scheme: "file", pattern: "**/.flower/notes/**/{goal,brief}.md" }],
-      outputChannel: log,
-      revealOutputChannelOn: RevealOutputChannelOn.Never,
-      initializationFailedHandler: () => false,
-      errorHandler: {
-        error: (error) => {
-          log.error(error);
-          return { action: ErrorAction.Continue, handled: true };
-        },
-        closed: () => {
-          onClosed();
-          return { action: CloseAction.DoNotRestart, handled: true };
-        },
+export type Server = Pick<Connection, "request">;
+
+/** Every file, so that the server can tell the user's saves from the agents'. It names notes by their real path. */
+async function filesOf({ uri }: vscode.WorkspaceFolder): Promise<LanguageClientOptions["documentSelector"]> {
+  const bases = new Set([uri, vscode.Uri.file(await realpath(uri.fsPath))].map(String));
+  return [...bases].map((baseUri) => ({ scheme: "file", pattern: { baseUri, pattern: "**/*" } }));
+}
+
+function quietly(log: vscode.LogOutputChannel, closed: () => void): LanguageClientOptions {
+  return {
+    outputChannel: log,
+    revealOutputChannelOn: RevealOutputChannelOn.Never,
+    initializationFailedHandler: () => false,
+    errorHandler: {
+      error: (error) => {
+        log.error(error);
+        return { action: ErrorAction.Continue, handled: true };
+      },
+      closed: () => {
+        closed();
+        return { action: CloseAction.DoNotRestart, handled: true };
       },
     },
-  );
+  };
+}
+
+/** The library would let a link in the message be a link. */
+function show({ type, message }: ShowMessageParams): void {
+  if (type === MessageType.Error) void vscode.window.showErrorMessage(inert(message));
+  else if (type === MessageType.Warning) void vscode.window.showWarningMessage(inert(message));
+  else void vscode.window.showInformationMessage(inert(message));
 }

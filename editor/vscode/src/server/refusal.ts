@@ -1,8 +1,10 @@
 /** Tells the server's refusals apart. */
 
-import { ResponseError } from "vscode-languageclient/node";
 import { REFUSED, type RefusalCode } from "../protocol";
 
-export function isRefusal(error: unknown, code: RefusalCode): error is Error {
-  return error instanceof ResponseError && error.code === REFUSED && error.data?.code === code;
+type Refusal = Error & { code: number; data?: { code?: RefusalCode } };
+
+export function isRefusal(error: unknown, ...codes: RefusalCode[]): error is Refusal {
+  const { code, data } = error instanceof Error ? (error as Partial<Refusal>) : {};
+  return code === REFUSED && data?.code !== undefined && codes.includes(data.code);
 }

@@ -1,0 +1,68 @@
+/** Shows where a task's money went. */
+
+import { t } from "@vscode/l10n";
+import * as vscode from "vscode";
+import { capitalised, dollars, roleName, spent, tokens } from "../model/wording";
+import type { Parts } from "../parts";
+import type { CostResult } from "../protocol";
+import { type Hint, taskFor } from "./targets";
+
+export async function showCost(parts: Parts, hint: Hint): Promise<void> {
+  const { folder, task } = await taskFor(parts, hint);
+  const cost = await folder.request("flower/getCost", { taskId: task.taskId });
+  const total = cost.budgetUsd
+    ? t("Spent: {0} of {1}", spent(cost), dollars(cost.budgetUsd))
+    : t("Spent: {0}", spent(cost));
+  const items = [
+    ...shares(t("By role"), cost.byRole, cost, roleName),
+    ...shares(t("By round"), cost.byRound, cost, capitalised),
+    ...shares(t("By model"), cost.byModel, cost, String),
+    ...usage(cost),
+  ];
+  await vscode.window.showQuickPick(items, {
+    title: cost.estimated ? t("{0}, partly an estimate", total) : total,
+    placeHolder: task.title,
+  });
+}
+
+function shares(
+  heading: string,
+  amounts: Record<string, number>,
+  { costUsd }: CostResult,
+  name: (key: string) => string,
+): vscode.QuickPickItem[] {
+  const items = Object.entries(amounts)
+    .sort(([, one], [, other]) => other - one)
+    .map(([key, amount]) => ({
+      label: name(key),
+      description: `${dollars(amount)} · ${percent(costUsd && amount / costUsd)}`,
+    }));
+  return [separator(heading), ...items];
+}
+
+function usage({ tokens: counts, cacheShare, oracleCostUsd }: CostResult): vscode.QuickPickItem[] {
+  const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = counts;
+  return [
+    separator(t("Tokens")),
+    {
+      label: t("Read"),
+      description: t(
+        "{0}, {1} of them from the cache",
+        tokens(input + cacheRead + cacheWrite),
+        percent(cacheShare),
+      ),
+    },
+    { label: t("Written"), description: tokens(output) },
+    ...(oracleCostUsd > 0
+      ? [separator(t("Counted apart")), { label: roleName("oracle"), description: dollars(oracleCostUsd) }]
+      : []),
+  ];
+}
+
+function separator(label: string): vscode.QuickPickItem {
+  return { label, kind: vscode.QuickPickItemKind.Separator };
+}
+
+function percent(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}

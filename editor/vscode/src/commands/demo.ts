@@ -1,0 +1,45 @@
+/** Runs the demo's story in this window, on a scratch project with a server of its own. */
+
+import { t } from "@vscode/l10n";
+import * as vscode from "vscode";
+import { revealPanel } from "../panel/reveal";
+import type { Parts } from "../parts";
+import { waitFor } from "./dialogs";
+import { launch } from "./launch";
+import { pathIn } from "./saving";
+
+/** The sentence of `flower_ls/testing/story.py`. */
+const PROMPT = "Add a command that exports the orders as CSV";
+
+export async function tryDemo(parts: Parts): Promise<void> {
+  await parts.installation.ensure();
+  await closeDemo(parts);
+  const folder = await parts.folders.createDemo();
+  await waitFor(t("Starting the demo"), () => launch({ folder }, "flower/start", PROMPT));
+  await revealPanel();
+  void vscode.window.showInformationMessage(
+    t(
+      "The demo runs in a scratch project, and its cost is made up. Only the model is scripted: the tools, files and checks are real.",
+    ),
+  );
+}
+
+export async function closeDemo({ folders }: Parts): Promise<void> {
+  const demo = folders.all.find(({ isDemo }) => isDemo);
+  if (!demo) return;
+  const tabs = vscode.window.tabGroups.all
+    .flatMap(({ tabs }) => tabs)
+    .filter(({ input }) => filesOf(input).some((uri) => pathIn(demo, vscode.Uri.file(uri.path))));
+  if (!(await vscode.window.tabGroups.close(tabs))) throw new vscode.CancellationError();
+  await folders.closeDemo();
+}
+
+/** The API has no class yet for the tab that holds several diffs. */
+function filesOf(input: unknown): vscode.Uri[] {
+  const {
+    uri,
+    modified,
+    textDiffs = [],
+  } = (input ?? {}) as { uri?: vscode.Uri; modified?: vscode.Uri; textDiffs?: unknown[] };
+  return [uri ?? [], modified ?? [], textDiffs.flatMap(filesOf)].flat();
+}

@@ -1,0 +1,159 @@
+/** Provides the server: finds it, keeps the extension's own up to date, and installs it once the user agrees. */
+
+import { mkdir } from "node:fs/promises";
+import { t } from "@vscode/l10n";
+import * as vscode from "vscode";
+import { inert, messageOf } from "../model/wording";
+import { carriedWheel, createEnvironment, prune, type Wheel } from "./environments";
+import { locateServer } from "./locate";
+import { findPython } from "./python";
+
+export class NoServer extends Error {}
+
+export class Installation implements vscode.Disposable {
+  readonly home: string;
+  private readonly dist: string;
+  private wheel: Promise<Wheel | undefined> | undefined;
+  private found: Promise<string | undefined> | undefined;
+  private installing: Promise<string> | undefined;
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onChange = this.changes.event;
+  private readonly listener = vscode.workspace.onDidChangeConfiguration((change) => {
+    if (!change.affectsConfiguration("flower.serverPath")) return;
+    this.forget();
+    this.changes.fire();
+  });
+
+  constructor(
+    context: vscode.ExtensionContext,
+    private readonly log: vscode.LogOutputChannel,
+  ) {
+    this.home = context.globalStorageUri.fsPath;
+    this.dist = context.asAbsolutePath("dist");
+  }
+
+  /** The server's path. It asks the user nothing. */
+  async program(): Promise<string> {
+    const program = await this.find();
+    if (!program) throw new NoServer(t("The Flower server is not installed yet. Set Up installs it."));
+    return program;
+  }
+
+  /** The server's path, for something that the user has asked for: a missing server is offered. */
+  async ensure(): Promise<string> {
+    const program = await this.find();
+    if (program) return program;
+    if (!(await this.carried())) {
+      throw new NoServer(
+        t(
+          "This build of the extension carries no server. Put flower-ls on the PATH, or name it in the setting flower.serverPath.",
+        ),
+      );
+    }
+    if (!this.installing) await offer();
+    const installed = await this.install(t("Installing the Flower server"));
+    this.changes.fire();
+    return installed;
+  }
+
+  /** Makes the next use search again. */
+  forget(): void {
+    this.found = undefined;
+  }
+
+  dispose(): void {
+    this.listener.dispose();
+  }
+
+  private async find(): Promise<string | undefined> {
+    this.found ??= this.search();
+    let program: string | undefined;
+    try {
+      program = await this.found;
+    } finally {
+      if (!program) this.forget();
+      void vscode.commands.executeCommand("setContext", "flower.hasServer", Boolean(program));
+    }
+    return program;
+  }
+
+  private async search(): Promise<string | undefined> {
+    const digest = (await this.carried())?.digest;
+    const search = { setting: setting("serverPath"), home: this.home, digest, path: process.env.PATH ?? "" };
+    const { program, outdated } = await locateServer(search, (line) => this.log.info(line));
+    if (!outdated) return program;
+    try {
+      return await this.install(t("Updating the Flower server"));
+    } catch (error) {
+      if (!program) throw error;
+      void vscode.window.showWarningMessage(
+        inert(t("Flower goes on with its earlier server. {0}", messageOf(error))),
+      );
+      return program;
+    }
+  }
+
+  private carried(): Promise<Wheel | undefined> {
+    this.wheel ??= carriedWheel(this.dist);
+    return this.wheel;
+  }
+
+  private install(title: string): Promise<string> {
+    const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+    this.installing ??= Promise.resolve(
+      vscode.window.withProgress(options, (progress, cancel) =>
+        this.create((message) => progress.report({ message }), cancel),
+      ),
+    ).finally(() => {
+      this.installing = undefined;
+    });
+    return this.installing;
+  }
+
+  private async create(report: (message: string) => void, cancel: vscode.CancellationToken): Promise<string> {
+    const abort = new AbortController();
+    cancel.onCancellationRequested(() => abort.abort());
+    const output = (line: string) => {
+      this.log.info(line);
+      const name = line.match(/^Collecting ([\w.-]+)/)?.[1];
+      if (name) report(t("fetching {0}", name));
+      else if (line.startsWith("Installing collected")) report(t("unpacking"));
+    };
+    await mkdir(this.home, { recursive: true });
+    const python = await findPython(setting("pythonPath"), process.env.PATH ?? "", this.home, output);
+    report(t("making its environment"));
+    try {
+      const wheel = (await this.carried()) as Wheel;
+      const program = await createEnvironment(python, wheel, {
+        cwd: this.home,
+        signal: abort.signal,
+        output,
+      });
+      await prune(this.home, Date.now()).catch((error: unknown) => this.log.warn(messageOf(error)));
+      void vscode.commands.executeCommand("setContext", "flower.hasServer", true);
+      return program;
+    } catch (cause) {
+      if (abort.signal.aborted) throw new vscode.CancellationError();
+      throw new Error(t("The server could not be installed: {0}", messageOf(cause)), { cause });
+    }
+  }
+}
+
+async function offer(): Promise<void> {
+  const detail = t(
+    "It comes with this extension, and goes into a Python environment of its own. pip downloads the libraries that it needs. Nothing in your project changes.",
+  );
+  if (
+    !(await vscode.window.showInformationMessage(
+      t("Install the Flower server?"),
+      { modal: true, detail },
+      t("Install"),
+    ))
+  )
+    throw new vscode.CancellationError();
+}
+
+/** Both settings have the scope `machine`, so VS Code takes neither from a workspace. */
+function setting(name: "serverPath" | "pythonPath"): string {
+  return vscode.workspace.getConfiguration("flower").get(name, "").trim();
+}

@@ -1,0 +1,131 @@
+/** Set Up: asks for a credential, has the doctor try it, and keeps it. */
+
+import { t } from "@vscode/l10n";
+import * as vscode from "vscode";
+import { confirm, given, waitOrCancel } from "../commands/dialogs";
+import { inert } from "../model/wording";
+import type { Parts } from "../parts";
+import type { Server } from "../server/connection";
+import type { Settings } from "./credentials";
+import { withExaminer } from "./examiner";
+
+export async function installServer({ installation }: Parts): Promise<void> {
+  const text = t("The Flower server is ready: {0}", await installation.ensure());
+  void vscode.window
+    .showInformationMessage(inert(text), t("Try the Demo"))
+    .then((chosen) => chosen && vscode.commands.executeCommand("flower.demo"));
+}
+
+/** Returns true once the folders' servers have the new settings. */
+export async function setUp(parts: Parts): Promise<true> {
+  const settings = await withExaminer(parts, {}, async (server) => {
+    const ask = await pickWay();
+    let settings: Settings = {};
+    do settings = await ask(settings, server);
+    while (!(await isToBeKept(settings, server)));
+    return settings;
+  });
+  await parts.credentials.keep(settings);
+  await parts.folders.renew();
+  const text =
+    Object.keys(settings).length > 0
+      ? t("Flower is set up. The credential is in the editor’s secret storage.")
+      : t("Flower uses your own settings. The editor keeps no credential.");
+  void vscode.window
+    .showInformationMessage(text, t("Start Task"))
+    .then((chosen) => chosen && vscode.commands.executeCommand("flower.start"));
+  return true;
+}
+
+type Ask = (earlier: Settings, server: Server) => Promise<Settings>;
+
+async function pickWay(): Promise<Ask> {
+  const ways: (vscode.QuickPickItem & { ask: Ask })[] = [
+    {
+      label: `$(key) ${t("An Anthropic API key")}`,
+      detail: t("A Claude subscription cannot be used."),
+      ask: askKey,
+    },
+    {
+      label: `$(server) ${t("A gateway")}`,
+      detail: t("Any service that speaks Anthropic’s Messages API."),
+      ask: askGateway,
+    },
+    {
+      label: `$(settings) ${t("My own settings")}`,
+      detail: t(
+        "The environment or a .env file, as for Bedrock and Vertex. The editor forgets its credential.",
+      ),
+      ask: async () => ({}),
+    },
+  ];
+  const options = {
+    title: t("Set Up"),
+    placeHolder: t("How does Flower reach a model?"),
+    ignoreFocusOut: true,
+  };
+  return (await given(vscode.window.showQuickPick(ways, options))).ask;
+}
+
+async function askKey(earlier: Settings, server: Server): Promise<Settings> {
+  const endpoint = (await server.request("flower/describe", {})).settings.ANTHROPIC_BASE_URL?.value ?? "";
+  const prompt = t("It is sent to {0}, and kept in the editor’s secret storage.", endpoint);
+  return {
+    ANTHROPIC_API_KEY: await field(t("API Key"), {
+      prompt,
+      value: earlier.ANTHROPIC_API_KEY,
+      password: true,
+      validateInput: required,
+    }),
+  };
+}
+
+async function askGateway(earlier: Settings): Promise<Settings> {
+  const url = await field(t("Gateway Address"), {
+    prompt: t("Its base URL, with or without /v1."),
+    value: earlier.ANTHROPIC_BASE_URL,
+    validateInput: (text) =>
+      /^https?:\/\/\S+$/i.test(text.trim())
+        ? undefined
+        : t("Give an address that starts with https:// or http://."),
+  });
+  const prompt = t("It is sent to {0}, and kept in the editor’s secret storage.", url);
+  const token = await field(t("Gateway Token"), {
+    prompt,
+    value: earlier.ANTHROPIC_AUTH_TOKEN,
+    password: true,
+    validateInput: required,
+  });
+  const model = await field(t("Gateway Model"), {
+    prompt: t("The model’s name there. Leave it empty for the default."),
+    value: earlier.ANTHROPIC_MODEL,
+  });
+  return {
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_AUTH_TOKEN: token,
+    ...(model ? { ANTHROPIC_MODEL: model } : {}),
+  };
+}
+
+async function field(title: string, options: vscode.InputBoxOptions & { prompt: string }): Promise<string> {
+  return (
+    await given(
+      vscode.window.showInputBox({ ...options, title, prompt: inert(options.prompt), ignoreFocusOut: true }),
+    )
+  ).trim();
+}
+
+function required(text: string): string | undefined {
+  return text.trim() ? undefined : t("This cannot be empty.");
+}
+
+async function isToBeKept(settings: Settings, server: Server): Promise<boolean> {
+  const { findings } = await waitOrCancel(t("Trying one small request"), (cancel) =>
+    server.request("flower/doctor", { settings }, cancel),
+  );
+  const problems = findings.filter(({ state }) => state === "problem");
+  if (problems.length === 0) return true;
+  const detail = problems.map(({ text, advice }) => [text, advice].filter(Boolean).join(" ")).join("\n\n");
+  const keep = t("Keep It Anyway");
+  return (await confirm(t("This does not work yet."), detail, t("Try Again"), keep)) === keep;
+}
