@@ -1,5 +1,6 @@
 """Opens the packaged extension in a real VS Code, and ends all that this started."""
 
+import json
 from contextlib import AsyncExitStack
 from urllib.parse import quote
 
@@ -11,6 +12,10 @@ from tests.editor.window import SCREENSHOTS, Window
 
 PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--screenshots", action="store_true", help="save each screen in light and dark")
 
 
 @pytest.fixture(scope="session")
@@ -25,10 +30,11 @@ def extensions(programs, tmp_path_factory):
 
 @pytest.fixture
 async def open_window(programs, extensions, project, model, tmp_path, request):
-    """Opens `project` in an editor that has the given environment. It closes before `model` does."""
+    """Opens `folders` in an editor that has the given environment. It closes before `model` does."""
 
-    async def opened(environ, *, trusted=True):
-        stack.push_async_callback(end_host, project, environ)
+    async def opened(environ, *, trusted=True, folders=(project,)):
+        for folder in folders:
+            stack.push_async_callback(end_host, folder, environ)
         editor = code_server(programs, extensions, tmp_path / "profile", environ, trusted=trusted)
         address = await stack.enter_async_context(editor)
         playwright = await stack.enter_async_context(async_playwright())
@@ -37,11 +43,19 @@ async def open_window(programs, extensions, project, model, tmp_path, request):
         page = await browser.new_page(viewport={"width": 1280, "height": 900}, color_scheme="dark")
         page.set_default_timeout(PATIENCE_MS)
         stack.push_async_callback(page.screenshot, path=SCREENSHOTS / "last" / f"{request.node.name}.png")
-        await page.goto(f"{address}?folder={quote(str(project))}")
-        window = Window(page)
+        await page.goto(f"{address}?{query(folders, tmp_path)}")
+        window = Window(page, screenshots=request.config.getoption("--screenshots", False))
         if trusted:
             await window.ready()
         return window
 
     async with AsyncExitStack() as stack:
         yield opened
+
+
+def query(folders, scratch):
+    if len(folders) < 2:
+        return f"folder={quote(str(folders[0]))}" if folders else "ew=true"
+    workspace = scratch / "several.code-workspace"
+    workspace.write_text(json.dumps({"folders": [{"path": str(folder)} for folder in folders]}))
+    return f"workspace={quote(str(workspace))}"

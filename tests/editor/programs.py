@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from flower_ls.server.rendezvous import daemon_name, daemons_folder
 from tests.client import Client
 
 ROOT = Path(__file__).parents[2]
@@ -28,8 +29,10 @@ SETTINGS = {
     "window.autoDetectColorScheme": True,
     "workbench.preferredDarkColorTheme": "Dark Modern",
     "workbench.preferredLightColorTheme": "Light Modern",
+    "workbench.reduceMotion": "on",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
+    "workbench.welcomePage.walkthroughs.openOnInstall": False,
 }
 
 
@@ -104,8 +107,14 @@ def end_tree(pid):
                 process.kill()
 
 
+def has_host(project, environ):
+    return (daemons_folder(environ) / f"{daemon_name(project.resolve())}.sock").exists()
+
+
 async def end_host(project, environ):
     """Ends the process that hosts the project's tasks, which outlives the editor."""
+    if not has_host(project, environ):
+        return
     client = await (await Client.spawn(environ)).initialize(project)
     pid = (await client.flower("describe"))["pid"]
     await client.close()

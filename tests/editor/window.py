@@ -10,9 +10,9 @@ SCREENSHOTS = Path(__file__).parent / "screenshots"
 
 
 class Window:
-    def __init__(self, page):
+    def __init__(self, page, *, screenshots):
         self.page = page
-        self._schemes = ["dark", "light"]
+        self._schemes = ["dark", "light"] if screenshots else []
         self.panel = page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
         self.status = self.panel.locator(".header").get_by_role("status")
         self.timeline = self.panel.get_by_role("list", name="Progress")
@@ -20,6 +20,7 @@ class Window:
         self.status_bar = page.locator('[id="flower-ls.flower-ls.task"]')
         self.quick_input = page.locator(".quick-input-widget")
         self.input_box = self.quick_input.locator(".quick-input-box input")
+        self.dialog = page.locator(".monaco-dialog-box")
         self.flower_tab = page.locator(".activitybar").get_by_role("tab", name="Flower")
 
     async def ready(self):
@@ -61,6 +62,33 @@ class Window:
     def toast(self, text):
         return self.page.locator(".notification-toast", has_text=text)
 
+    async def choose(self, question, choice):
+        await expect(self.dialog).to_contain_text(question)
+        await self.dialog.get_by_role("button", name=choice, exact=True).click()
+
+    async def clear_toasts(self):
+        await self.run("Notifications: Clear All Notifications")
+
+    async def open_file(self, name):
+        await self.page.locator(".command-center-center").click()
+        await self.input_box.fill(name)
+        await self.pick(name)
+        await expect(self.page.locator(".tab.active", has_text=name)).to_be_visible()
+
+    def row(self, name):
+        """A row of a tree in the side bar, by what a screen reader says of it."""
+        return self.page.locator(".part.sidebar").get_by_role("treeitem", name=name)
+
+    async def act_on(self, name, action):
+        await self.row(name).hover()
+        await self.row(name).get_by_role("button", name=action).click()
+
+    async def show_tasks(self):
+        await self.page.get_by_role("button", name="All Tasks Section", expanded=False).click()
+
+    def lens(self, title):
+        return self.page.locator(".codelens-decoration a", has_text=title).first
+
     def line(self, text):
         """A line of the open file, with its inlay hints."""
         return self.page.locator(".editor-instance .view-line", has_text=text)
@@ -72,9 +100,13 @@ class Window:
         return box["y"]
 
     async def screenshot(self, name):
-        await self.page.mouse.move(640, 0)
+        """In light and dark, if pytest was given --screenshots."""
         for scheme in self._schemes:
+            await self.page.mouse.move(640, 0)
             await self.page.emulate_media(color_scheme=scheme)
-            await expect(self.panel.locator(f"body.vscode-{scheme}")).to_be_attached()
+            theme = {"dark": "vs-dark", "light": "vs"}[scheme]
+            await expect(self.page.locator(f".monaco-workbench.{theme}")).to_be_attached()
+            if await self.page.locator("iframe.webview.ready").count() == 1:
+                await expect(self.panel.locator(f"body.vscode-{scheme}")).to_be_attached()
             await self.page.screenshot(path=SCREENSHOTS / f"{name}-{scheme}.png", animations="disabled")
         self._schemes.reverse()  # a change of theme is slow, so the next one starts with this

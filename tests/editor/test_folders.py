@@ -1,0 +1,120 @@
+"""A window with several folders, and the tasks that run beside a current one."""
+
+import subprocess
+
+import pytest
+from playwright.async_api import expect
+
+from flower_ls.testing import call, in_session, say
+from tests.editor.programs import end_host, has_host
+from tests.editor.test_native import SCRIPT
+
+pytestmark = [pytest.mark.editor, pytest.mark.slow, pytest.mark.xdist_group("editor")]
+
+WORKFLOW = """from flower_ls import AgentSpec, Step, Workflow
+
+poetry = Workflow([Step("write", AgentSpec("poet", "You rhyme."), lambda ctx: ctx.prompt)], name="poetry")
+"""
+
+
+@pytest.mark.timeout(600)
+async def test_each_folder_has_its_own_server_and_tasks(open_window, model, environ, home, tmp_path):
+    shop, blog, idle = folders = [tmp_path / name for name in ("shop", "blog", "idle")]
+    for folder in folders:
+        folder.mkdir()
+    (shop / "hello.txt").write_text("Hello\n")
+    (shop / "poems.py").write_text(WORKFLOW)
+    for command in ("init -q", "add .", "-c user.name=A -c user.email=a@example.com commit -qm Start"):
+        subprocess.run(["git", *command.split()], cwd=shop, env=environ, check=True)  # noqa: ASYNC221
+    (blog / "post.md").write_text("# Title\nA tpyo\n")
+    # The user's own file names the model for the shop; the blog spells its address in a way of its own.
+    (home / ".config/flower").mkdir(parents=True)
+    (home / ".config/flower/.env").write_text(f"ANTHROPIC_BASE_URL={environ.pop('ANTHROPIC_BASE_URL')}\n")
+    (blog / ".env").write_text(f"ANTHROPIC_BASE_URL={model.url.replace('127.0.0.1', 'localhost')}\n")
+    window = await open_window(environ, folders=folders)
+
+    await edit_a_selection_with_consent(window, model, blog)
+    assert not has_host(shop, environ)
+    await work_in_a_copy_and_apply_it(window, model, shop)
+    await run_a_workflow(window, model)
+    await give_up_on_a_server_that_keeps_dying(window, model, shop, environ)
+    assert not has_host(idle, environ)
+    assert not any(idle.iterdir())
+
+
+async def edit_a_selection_with_consent(window, model, blog):
+    model.script = {"worker": in_session(call("Bash", command="sed -i s/tpyo/typo/ post.md"), say("Mended."))}
+    await window.open_file("post.md")
+    await window.line("tpyo").dblclick(position={"x": 30, "y": 8})
+    await window.line("tpyo").click(position={"x": 30, "y": 8}, button="right")
+    await window.page.get_by_role("menuitem", name="Flower").hover()
+    edit = window.page.get_by_role("menuitem", name="Quick Edit Selection")
+    await edit.hover()
+    await window.page.keyboard.press("Enter")
+    await window.enter("Quick Edit", "Mend this")
+    await window.choose("Send your credential", "Cancel")
+    assert not model.requests
+
+    await window.run("Flower: Quick Edit Selection")
+    await expect(window.input_box).to_have_value("Mend this")
+    await window.input_box.press("Enter")
+    await window.choose("localhost", "Send It")
+    await expect(window.line("A typo")).to_be_visible()
+    assert "Mend this\n\npost.md:2\n```markdown\ntpyo\n```" in model.requests[0].opening
+    await expect(window.status_bar).to_contain_text("blog: ")
+
+
+async def work_in_a_copy_and_apply_it(window, model, shop):
+    model.script = dict(SCRIPT)
+    await window.run("Flower: Start Task in a Copy")
+    await window.pick("shop")
+    await window.enter("Start Task in a Copy", "Greet the world")
+    await expect(window.button("Approve")).to_be_visible()
+    await window.run("Flower: Edit Goal")
+    await window.show_tasks()
+    await window.row("blog").click()
+    await expect(window.panel.get_by_label("The task")).to_be_visible()
+    await window.lens("Approve").click()
+
+    await expect(window.toast("shop: Achieved: Greet the world")).to_be_visible()
+    assert (shop / "hello.txt").read_text() == "Hello\n"
+    await window.row("Archive").click()
+    await window.row("Mend this, Quick edit").click()
+    await expect(window.panel.get_by_role("heading", level=1)).to_have_text("Mend this")
+    await window.screenshot("folders")
+    await window.act_on("Greet the world, In a copy", "Apply Copy")
+    await window.choose("bye.txt", "Apply")
+    await expect(window.toast("Applied: bye.txt, hello.txt")).to_be_visible()
+    assert (shop / "hello.txt").read_text() == "Hello, world\n"
+
+
+async def run_a_workflow(window, model):
+    model.script = {"poet": say("Roses are red.")}
+    await window.open_file("poems.py")
+    await window.run("Flower: Run Workflow")
+    await expect(window.input_box).to_have_value("poetry")
+    await window.input_box.press("Enter")
+    await window.enter("Start Task", "A poem")
+    await expect(window.timeline).to_contain_text("Roses are red.")
+    await window.run("Flower: Show Cost")
+    await expect(window.quick_input).to_contain_text("Poet")
+    await window.screenshot("cost")
+    await window.page.keyboard.press("Escape")
+
+
+async def give_up_on_a_server_that_keeps_dying(window, model, shop, environ):
+    model.script = {"clarifier": call("ask", question="Which colour?")}
+    await window.act_on("shop", "New Task")
+    await window.enter("New Task", "Paint it")
+    await expect(window.question).to_contain_text("Which colour?")
+    for _ in range(3):
+        await window.clear_toasts()
+        await end_host(shop, environ)
+        await expect(window.toast("“Paint it” goes on")).to_be_visible()
+    await end_host(shop, environ)
+    await expect(window.panel.get_by_role("alert")).to_contain_text("keeps ending")
+    await window.screenshot("given-up")
+    await window.button("Reconnect").click()
+    await window.act_on("Paint it, Interrupted", "Resume Task")
+    await window.act_on("Paint it, Needs your answer", "Stop Task")
+    await expect(window.status_bar).to_contain_text("shop: Stopped")
