@@ -25,7 +25,7 @@ async def test_each_folder_has_its_own_server_and_tasks(open_window, model, envi
     (shop / "hello.txt").write_text("Hello\n")
     (shop / "poems.py").write_text(WORKFLOW)
     for command in ("init -q", "add .", "-c user.name=A -c user.email=a@example.com commit -qm Start"):
-        subprocess.run(["git", *command.split()], cwd=shop, env=environ, check=True)  # noqa: ASYNC221
+        subprocess.run(["git", *command.split()], cwd=shop, env=environ, check=True)
     (blog / "post.md").write_text("# Title\nA tpyo\n")
     # The user's own file names the model for the shop; the blog spells its address in a way of its own.
     (home / ".config/flower").mkdir(parents=True)

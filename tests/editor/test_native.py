@@ -26,7 +26,8 @@ SCRIPT = {
         call("Bash", command="sed -i 's/Hello$/Hello, world/' hello.txt; echo Bye > bye.txt"), say("Done.")
     ),
     "judge": call(
-        "submit_verdict", checks=[{"id": id_, "state": "achieved", "reason": "So it is."} for id_ in ("c1", "c2")]
+        "submit_verdict",
+        checks=[{"id": id_, "state": "achieved", "reason": "So it is."} for id_ in ("c1", "c2")],
     ),
 }
 
@@ -55,7 +56,9 @@ async def test_from_trust_to_undo(open_window, project, model, bare_environ, tmp
     await review_and_revert_a_file(window, project)
     await run_the_checks_in_the_test_explorer(window)
     await undo_and_redo(window, project)
-    assert not [path for path in tmp_path.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()]
+    assert not [
+        path for path in tmp_path.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()
+    ]
 
 
 async def trust(window):

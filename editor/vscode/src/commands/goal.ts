@@ -12,10 +12,8 @@ export async function editGoal(parts: Parts, hint: Hint): Promise<void> {
   await openFile({ folder }, (await folder.request("flower/getGoal", { taskId: task.taskId })).path);
 }
 
-/** A relative path lies in the task's copy, while it has one. */
-export async function openFile({ folder, taskId }: Target, path: string, line?: number): Promise<void> {
-  const task = taskId ? folder.roster.tasks.find((task) => task.taskId === taskId) : folder.roster.current;
-  const uri = vscode.Uri.file(resolve(task?.copy ?? folder.root.uri.fsPath, path));
+export async function openFile({ folder }: Target, path: string, line?: number): Promise<void> {
+  const uri = vscode.Uri.file(resolve(folder.root.uri.fsPath, path));
   const selection = line && line > 0 ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
   await vscode.commands.executeCommand("vscode.open", uri, { selection });
 }

@@ -29,7 +29,10 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     this.registrations = vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(PANEL_ID, this, { webviewOptions }),
       vscode.window.onDidChangeWindowState(() => this.reportSight()),
-      stage.onUpdate((update) => this.bridge.forward(update)),
+      stage.onUpdate((update) => {
+        if (update.type === "attached" || update.type === "empty") this.caption();
+        this.bridge.forward(update);
+      }),
     );
   }
 
@@ -61,12 +64,17 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       language: vscode.env.language,
       translations: vscode.l10n.bundle,
     });
+    this.caption();
     this.reportSight();
     this.stage.open();
   }
 
   dispose(): void {
     this.registrations.dispose();
+  }
+
+  private caption(): void {
+    if (this.host) this.host.description = this.stage.caption;
   }
 
   private reportSight(): void {
