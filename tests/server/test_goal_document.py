@@ -181,10 +181,10 @@ async def test_a_new_cost_refreshes_the_hints_without_another_event(host, model)
     await editor.flower("start", prompt="Greet", options={"approve": False, "goalMarkdown": GOAL})
     await first.reached.wait()
     goal = Document(editor, await editor.note("goal"))
-    assert await goal.hints() == ["not judged yet · $0.00", "not judged yet", "not judged yet"]
+    assert await goal.hints() == ["○ not judged yet · $0.00", "○ not judged yet", "○ not judged yet"]
     before = len(editor.received)
     first.released.set()
     await editor.take(
         lambda m: m.get("method") == "workspace/inlayHint/refresh" and m in editor.received[before:]
     )
-    assert (await goal.hints())[0].startswith("not judged yet · $0.000")
+    assert (await goal.hints())[0].startswith("○ not judged yet · $0.000")

@@ -106,6 +106,8 @@ async def test_questions_reach_every_editor_and_the_first_answer_wins(host, clie
     unsaved.type(unsaved.text + "- It is short\n")
     choose(late, approval, "Approve")
     await told(late, "Nothing was approved")
+    unsaved.save()
+    await sent(late, "window/showMessageRequest", lambda params: "It is short" in params["message"])
 
     token = await progress_of(editor, "task")
     editor.notify("window/workDoneProgress/cancel", token)
@@ -133,7 +135,7 @@ async def test_a_client_that_drives_by_command_is_asked_and_can_cancel_a_check(h
         (project.parent / "pid").unlink(missing_ok=True)
         request_id = editor.ask("workspace/executeCommand", {"command": "flower.verify"})
         token, command = await progress_of(editor, "request"), await process_in(project.parent / "pid")
-        assert (await document.hints())[1] == "not judged yet · running…"
+        assert (await document.hints())[1] == "○ not judged yet · running…"
         if how == "request":
             editor.notify("$/cancelRequest", {"id": request_id})
         else:
@@ -142,4 +144,4 @@ async def test_a_client_that_drives_by_command_is_asked_and_can_cancel_a_check(h
             await editor.reply(request_id)
         assert refusal.value.code == -32800
         await gone(command)
-        assert (await document.hints())[1] == "not judged yet"
+        assert (await document.hints())[1] == "○ not judged yet"

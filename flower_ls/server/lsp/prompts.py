@@ -66,6 +66,10 @@ class Prompts:
     def _put(self, task: Task, question: Question) -> None:
         key, choices = (task, question.question_id), self._choices(task, question)
 
+        async def take(choice: Callable[[], Awaitable[None]]) -> None:
+            if not await self._chores.attempt(choice):
+                self._withdraw(task, question.question_id)  # so that it is put again once it changes
+
         def replied(result: Any, succeeded: bool) -> None:
             choice = choices.get(str(result.get("title"))) if isinstance(result, dict) else None
             if self._prompts.get(key) == prompt:
@@ -73,7 +77,7 @@ class Prompts:
                 if succeeded and not choice:
                     self._peer.tell(f"The question stays open. {_AGAIN}")
             if choice and task.state.questions[question.question_id] == question:
-                self._chores.soon(choice)
+                self._chores.soon(partial(take, choice))
             elif choice:  # not every editor takes a withdrawn prompt off the screen
                 self._peer.tell(
                     "That question has closed or changed. Your choice was not taken.", Level.WARNING

@@ -50,7 +50,7 @@ class Row(NamedTuple):
         if self.result:
             parts = [f"{_SIGNS[self.result.state]} {self.words}", *remarks(self.result)]
         else:
-            parts = ["! unverifiable" if self.check.unverifiable else self.words]
+            parts = ["! unverifiable" if self.check.unverifiable else f"○ {self.words}"]
         if self.running:
             parts.append("running…")
         elif self.trial:
@@ -90,7 +90,7 @@ class Sheet:
     @property
     def standing(self) -> str:
         if (verdict := self.state.verdict) is None:
-            return "not judged yet"
+            return "○ not judged yet"
         return f"{_SIGNS[verdict.state]} {_words(verdict.state, verdict.stale)} in round {verdict.round}"
 
     def hints(self) -> list[Hint]:
