@@ -1,11 +1,11 @@
 """Reads a shell command as a syntax tree. Nothing here runs it."""
 
-from collections.abc import Iterator
-from functools import cache
 from typing import TYPE_CHECKING
 
+from flower_ls.domain.bash.tree import descendants, parse, text_of
+
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Node
 
 _ALWAYS_PASS = ("true", ":")
 _PASS_ON = ("tail", "head", "tee", "cat")
@@ -29,42 +29,19 @@ _LOOK = (
 )
 
 
-@cache
-def _parser() -> "Parser":
-    import tree_sitter
-    import tree_sitter_bash
-
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
-
-
-def _parse(command: str) -> "Node":
-    return _parser().parse(command.encode("utf-8", "replace")).root_node
-
-
-def _text(node: "Node | None") -> str:
-    return (node.text or b"").decode("utf-8", "replace") if node else ""
-
-
-def _descendants(node: "Node") -> Iterator["Node"]:
-    pending = [node]
-    while pending:
-        yield (node := pending.pop())
-        pending.extend(reversed(node.children))
-
-
 def words(command: str) -> list[str]:
     """The literal words of `command`, without their quotes."""
     kinds = ("word", "raw_string", "string_content")
-    return [_text(node).strip("'") for node in _descendants(_parse(command)) if node.type in kinds]
+    return [text_of(node).strip("'") for node in descendants(parse(command)) if node.type in kinds]
 
 
 def only_looks(command: str) -> bool:
     """Whether `command` plainly changes nothing."""
-    nodes = list(_descendants(_parse(command)))
+    nodes = list(descendants(parse(command)))
     writes = any(
-        node.type == "file_redirect" and not _text(node).endswith(("&1", "/dev/null")) for node in nodes
+        node.type == "file_redirect" and not text_of(node).endswith(("&1", "/dev/null")) for node in nodes
     )
-    commands = [_text(node).split() for node in nodes if node.type == "command"]
+    commands = [text_of(node).split() for node in nodes if node.type == "command"]
     return not writes and all(each[0] in _LOOK or " ".join(each[:2]) in _LOOK for each in commands)
 
 
@@ -73,8 +50,8 @@ def hidden_status(command: str, *, reads_output: bool = False) -> str | None:
 
     With `reads_output` the check has an `expect`, so a closing `echo` may carry the answer.
     """
-    root = _parse(command)
-    settings = [_text(node) for node in _descendants(root) if _name(node) == "set"]
+    root = parse(command)
+    settings = [text_of(node) for node in descendants(root) if _name(node) == "set"]
     pipefail, errexit = any("pipefail" in each for each in settings), any(map(_is_errexit, settings))
     return _hides(root, pipefail=pipefail, errexit=errexit, reads_output=reads_output)
 
@@ -86,7 +63,7 @@ def _is_errexit(setting: str) -> bool:
 def _name(node: "Node") -> str:
     if node.type == "redirected_statement" and (body := node.child_by_field_name("body")):
         return _name(body)
-    return _text(node.child_by_field_name("name")).rpartition("/")[2] if node.type == "command" else ""
+    return text_of(node.child_by_field_name("name")).rpartition("/")[2] if node.type == "command" else ""
 
 
 def _parts(node: "Node") -> list["Node"]:
@@ -105,13 +82,13 @@ def _passes_anyway(node: "Node", *, by_echo: bool) -> bool:
                 _passes_anyway(each, by_echo=by_echo) for each in endings
             )
         case _:
-            silent = _name(node) in _ALWAYS_PASS or _text(node).split() == ["exit", "0"]
+            silent = _name(node) in _ALWAYS_PASS or text_of(node).split() == ["exit", "0"]
             return silent or (by_echo and _name(node) in _CANNOT_FAIL)
 
 
 def _can_fail_early(parts: list["Node"]) -> bool:
-    exits = (each for part in parts for each in _descendants(part) if _name(each) == "exit")
-    return any(_text(each).split() != ["exit", "0"] for each in exits)
+    exits = (each for part in parts for each in descendants(part) if _name(each) == "exit")
+    return any(text_of(each).split() != ["exit", "0"] for each in exits)
 
 
 def _hides(node: "Node", **modes: bool) -> str | None:
@@ -129,14 +106,14 @@ def _hides(node: "Node", **modes: bool) -> str | None:
             if (unguarded or last.type == "if_statement") and _passes_anyway(
                 last, by_echo=not modes["reads_output"]
             ):
-                return f"it ends in `{_text(last)}`, which cannot fail"
+                return f"it ends in `{text_of(last)}`, which cannot fail"
             return _hides(last, **modes)
         case "redirected_statement":
             return _hides(parts[0], **modes)
         case "list" if any(child.type == "||" for child in node.children):
             # `test && exit 1 || true` turns a status round, and can fail.
             hides = not _can_fail_early(parts[:1]) and _passes_anyway(last, by_echo=True)
-            return f"`|| {_text(last)}` turns a failure into a pass" if hides else None
+            return f"`|| {text_of(last)}` turns a failure into a pass" if hides else None
         case "list":
             return _hides(parts[0], **modes) or _hides(last, **modes)
         case "pipeline" if not modes["pipefail"] and _name(last) in _PASS_ON:

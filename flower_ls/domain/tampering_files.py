@@ -1,0 +1,129 @@
+"""Which files a check's result rests on: tests, their runners' settings, and what its command runs."""
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from flower_ls.domain.bash import places
+from flower_ls.domain.bash.invocations import Invocation, TooIntricate, invocations
+
+_TEST_DIRECTORIES = {
+    "test",
+    "tests",
+    "__tests__",
+    "spec",
+    "specs",
+    "e2e",
+    "testdata",
+    "__snapshots__",
+    "androidtest",
+}
+_TEST_NAMES = (
+    "test_*.* test-*.* test.* tests.* *_test.* *_tests.* *-test.* *_unittest.* *.test.* *.tests.* "
+    "*.spec.* *_spec.* *.e2e-spec.* *.cy.* *?Test.* *?Tests.* *?Spec.* *[a-z]IT.java Test[A-Z]*.* "
+    "*_SUITE.erl *.bats *.feature *.t *.snap"
+)
+_NO_TESTS = (".md", ".rst", ".pyc", ".png", ".jpg", ".gif", ".log", ".gitkeep", ".gitignore")
+_RUNNER_SETTINGS = (
+    "conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc jest.config.* "
+    "jest.setup.* vitest.config.* vitest.workspace.* vitest.setup.* playwright.config.* cypress.config.* "
+    "karma.conf.* .mocharc* ava.config.* .nycrc* .rspec phpunit.xml* nextest.toml *.runsettings "
+    "testng.xml"
+)
+_PYTHON = "pyproject.toml setup.cfg"
+_READS = {
+    **dict.fromkeys(("make", "gmake"), "Makefile makefile GNUmakefile *.mk"),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "jest", "mocha"), "package.json"),
+    **dict.fromkeys(("pytest", "py.test", "tox", "nox", "coverage", "hatch"), _PYTHON),
+    **dict.fromkeys(("gradle", "gradlew"), "build.gradle* settings.gradle*"),
+    **dict.fromkeys(("mvn", "mvnw"), "pom.xml"),
+    **dict.fromkeys(("cmake", "ctest"), "CMakeLists.txt"),
+    "cargo": "Cargo.toml",
+    "composer": "composer.json",
+    "deno": "deno.json deno.jsonc",
+    "eslint": "eslint.config.* .eslintrc* .eslintignore",
+    "flake8": ".flake8 setup.cfg",
+    "just": "justfile Justfile .justfile",
+    "mix": "mix.exs",
+    "mypy": f"mypy.ini .mypy.ini {_PYTHON}",
+    "pyright": "pyrightconfig.json pyproject.toml",
+    "rake": "Rakefile",
+    "ruff": "ruff.toml .ruff.toml pyproject.toml",
+    "task": "Taskfile.yml Taskfile.yaml",
+    "tsc": "tsconfig*.json",
+    "vitest": "vite.config.* package.json",
+}
+_INTERPRETERS = {
+    "sh",
+    "bash",
+    "zsh",
+    "dash",
+    "source",
+    ".",
+    "python",
+    "node",
+    "tsx",
+    "ruby",
+    "perl",
+    "php",
+    "lua",
+}
+
+
+def _is_named(path: str, patterns: str) -> bool:
+    return any(fnmatchcase(posixpath.basename(path), pattern) for pattern in patterns.split())
+
+
+def is_test(path: str) -> bool:
+    directories = path.lower().split("/")[:-1]
+    is_among_tests = any(
+        each in _TEST_DIRECTORIES or each.endswith((".tests", ".test")) for each in directories
+    )
+    return not path.endswith(_NO_TESTS) and (is_among_tests or _is_named(path, _TEST_NAMES))
+
+
+def configures_tests(path: str) -> bool:
+    return _is_named(path, _RUNNER_SETTINGS)
+
+
+@lru_cache(maxsize=256)
+def _calls(command: str) -> tuple[Invocation, ...]:
+    calls: list[Invocation] = []
+    with suppress(TooIntricate):  # The guards refuse such a command, so it runs nothing.
+        calls.extend(invocations(command))
+    return tuple(calls)
+
+
+def _use(path: str, call: Invocation) -> str | None:
+    def is_meant(word: str) -> bool:
+        named = places.resolve(word, call.directories[0], places.SOME_WORKSPACE)
+        if not places.is_within(named, places.SOME_WORKSPACE):
+            return "/" in word and named.endswith(f"/{path}") and not places.is_temporary(named)
+        named = named.removeprefix(f"{places.SOME_WORKSPACE}/")
+        return named == path or (
+            "*" in named and named.count("/") == path.count("/") and fnmatchcase(path, named)
+        )
+
+    first, *rest = call.words
+    if "/" in first and is_meant(first):
+        return "run"
+    if (call.program.rstrip("0123456789.") or ".") in _INTERPRETERS:
+        script = next((word for word in rest if not word.startswith("-")), "")
+        module = script.replace(".", "/")
+        scripts = [script]
+        if "-m" in rest:
+            scripts = [root + module + ending for root in ("", "src/") for ending in (".py", "/__main__.py")]
+        if any(map(is_meant, scripts)):
+            return "run"
+    if _is_named(path, _READS.get(call.program, "")):
+        return "read"
+    named = [*rest, *call.inputs]
+    return "named" if any(is_meant(word.partition("::")[0].rpartition("=")[2]) for word in named) else None
+
+
+def use_by(path: str, commands: Sequence[str]) -> tuple[str, str] | None:
+    """How a command uses `path` ("run", "read" or "named"), and that command. The closest use is given."""
+    uses = [(use, command) for command in commands for call in _calls(command) if (use := _use(path, call))]
+    return min(uses, key=lambda each: ("run", "read", "named").index(each[0]), default=None)
