@@ -10,33 +10,57 @@ from flower_ls.version import __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flower_ls.domain.errors import Refusal
+    from flower_ls.domain.goal import Check, Goal
+    from flower_ls.domain.questions import Question
+    from flower_ls.domain.verdict import CheckResult, CommandRun, Verdict
+    from flower_ls.library import Channel, Event, Runtime
     from flower_ls.runtime.endings import StepAbort
-    from flower_ls.runtime.flow import starter_flow
-    from flower_ls.runtime.runtime import Runtime
+    from flower_ls.runtime.flow import clarify_step, goal_step, starter_flow, with_goal
+    from flower_ls.runtime.roles import clarify, coordinator, judge, oracle, worker
     from flower_ls.runtime.spec import AgentSpec
     from flower_ls.runtime.workflow import Context, Reject, Step, StepResult, Workflow
     from flower_ls.workspace.workbench import Workbench
 
 __all__ = [
     "AgentSpec",
+    "Channel",
+    "Check",
+    "CheckResult",
+    "CommandRun",
     "Context",
+    "Event",
+    "Goal",
+    "Question",
     "Refusal",
     "Reject",
     "Runtime",
     "Step",
     "StepAbort",
     "StepResult",
+    "Verdict",
     "Workbench",
     "Workflow",
     "__version__",
+    "clarify",
+    "clarify_step",
+    "coordinator",
+    "goal_step",
+    "judge",
+    "oracle",
     "starter_flow",
+    "with_goal",
+    "worker",
 ]
 
 _HOMES = {
     "domain.errors": ["Refusal"],
+    "domain.goal": ["Check", "Goal"],
+    "domain.questions": ["Question"],
+    "domain.verdict": ["CheckResult", "CommandRun", "Verdict"],
+    "library": ["Channel", "Event", "Runtime"],
     "runtime.endings": ["StepAbort"],
-    "runtime.flow": ["starter_flow"],
-    "runtime.runtime": ["Runtime"],
+    "runtime.flow": ["clarify_step", "goal_step", "starter_flow", "with_goal"],
+    "runtime.roles": ["clarify", "coordinator", "judge", "oracle", "worker"],
     "runtime.spec": ["AgentSpec"],
     "runtime.workflow": ["Context", "Reject", "Step", "StepResult", "Workflow"],
     "workspace.workbench": ["Workbench"],

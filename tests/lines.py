@@ -72,3 +72,27 @@ def without_cache_marks(request):
         return [{key: value for key, value in block.items() if key != "cache_control"} for block in blocks]
 
     return [(message["role"], plain(message["content"])) for message in request.body["messages"]]
+
+
+PINNED = "# Goal\nGreet.\n\n## Checks\n- It says hello\n  - run: `cat greeting.txt`\n  - expect: `hello`\n"
+"""As `goalMarkdown`, it spares a test the clarifier and the goal setter."""
+
+
+def bash(command):
+    return call("Bash", command=command)
+
+
+def write(path, content):
+    return call("Write", file_path=str(path), content=content)
+
+
+def by_job(**jobs):
+    """Workers whose lines depend on the word that their job is."""
+
+    def line(request):
+        job = re.findall(r"<job>\n(\w+)", "\n".join(request.heard))[-1]
+        since = next(index for index, heard in enumerate(request.heard) if f"<job>\n{job}" in heard)
+        lines = [*jobs[job], say(f"Did {job}.")]
+        return lines[min(request.position - since, len(lines) - 1)]
+
+    return line

@@ -5,13 +5,14 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
 import claude_agent_sdk
 from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
 
+from flower_ls.agent.extras import Extras
 from flower_ls.agent.salvage import label
 from flower_ls.config.settings import CREDENTIALS
 from flower_ls.domain.record import Json
@@ -80,7 +81,8 @@ class Launch:
     model: str | None = None
     effort: str | None = None
     max_turns: int | None = None
-    plugins: Sequence[Path] = ()
+    extras: Extras = field(default_factory=Extras)
+    deny_rules: Sequence[str] = ()
 
     @property
     def variables(self) -> list[str]:
@@ -125,9 +127,16 @@ class Launch:
             effort=cast("Any", self.effort),
             max_turns=self.max_turns,
             tools=list(self.sdk_tools),
-            allowed_tools=[*self.sdk_tools, *(OUR_PREFIX + tool.name for tool in self.our_tools)],
+            allowed_tools=[
+                *self.sdk_tools,
+                *(OUR_PREFIX + tool.name for tool in self.our_tools),
+                *(f"mcp__{name}" for name in self.extras.servers),
+            ],
+            settings=json.dumps({"permissions": {"deny": list(self.deny_rules)}})
+            if self.deny_rules
+            else None,
             permission_mode="dontAsk",
-            plugins=[{"type": "local", "path": str(path)} for path in self.plugins],
+            plugins=[{"type": "local", "path": str(path)} for path in self.extras.lay_out(leash.folder)],
             setting_sources=[],  # the default would run the commands in a project's .mcp.json unasked
             strict_mcp_config=True,
             verbatim_prompts=True,  # or "@file" and "/clear" in a user's text would be acted on
@@ -146,9 +155,9 @@ class Launch:
             folder / "around-commands",
             folder / "before-commands",
         )
-        around.write_bytes(os.fsencode(self.spill.shell_script(bash, folder)))
+        around.write_bytes(os.fsencode(self.spill.shell_script(bash, folder, CREDENTIALS)))
         around.chmod(0o700)
-        lines = [f"unset {' '.join((*CREDENTIALS, *_FOLDERS, *_AROUND_COMMANDS))}"]
+        lines = [f"unset {' '.join((*_FOLDERS, *_AROUND_COMMANDS))}"]
         if "TMPDIR" in self.environ:
             lines.append(f"export TMPDIR={shlex.quote(self.environ['TMPDIR'])}")
         before.write_bytes(os.fsencode("\n".join(lines) + "\n"))

@@ -1,5 +1,6 @@
 """What a turn tells its owner and asks of it. This module does not import the SDK, which takes a second."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -58,8 +59,10 @@ class Listener(Protocol):
 
     def warns(self, code: str, text: str) -> None: ...
 
-    def refusal(self, tool: str, arguments: Json) -> str | None:
-        """Why this call must not run, if it must not."""
+    def loaded(self, plugins: Sequence[str], skills: Sequence[str], servers: Sequence[str]) -> None: ...
+
+    async def refusal(self, call_id: str, tool: str, arguments: Json) -> str | None:
+        """Why this call must not run, if it must not. It may wait for the user."""
 
     def note_for(self, tool: str, arguments: Json) -> str:
         """What the model is told with this call's result."""
@@ -67,5 +70,5 @@ class Listener(Protocol):
     def pause(self) -> Paused | None:
         """Whether no further request may be made."""
 
-    def between_rounds(self) -> GoOn | Paused | Ended:
+    async def between_rounds(self) -> GoOn | Paused | Ended:
         """The one decision point. Everything spent so far has been reported."""

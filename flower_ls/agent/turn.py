@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 BRIEF_RETRY_S = 1.5
 """The binary's first two retries come sooner than this, and keep the session's processes alive."""
+_HOOK_LIMIT_S = 24 * 86400
+"""A permission waits for a person. This is about the longest timer that the binary can set."""
 
 
 async def run_turn(launch: Launch, message: str, listener: Listener) -> Outcome:
@@ -98,7 +100,7 @@ class _Turn:
         return self._launch.options(
             self._leash,
             stderr=self._stderr.append,
-            mcp_servers=self._tools.config,
+            mcp_servers={**self._launch.extras.mcp_servers, **self._tools.config},
             session_store=WatchedStore(self._launch.transcript, self._stored, self._fail),
             hooks={
                 "PreToolUse": self._hook(self._before_tool),
@@ -150,8 +152,7 @@ class _Turn:
                 self._listener.awaits_model(True)
             case sdk.SystemMessage(subtype="init", data=data):
                 self._asked_model = data.get("model", "")
-                if problems := data.get("plugin_errors"):
-                    self._listener.warns("plugin", f"A plugin did not load: {problems}")
+                self._launch.extras.report(data, self._listener)
             case sdk.ResultMessage():
                 self._meter.reconcile(message.model_usage or {})
                 if not self._is_cut:
@@ -218,7 +219,7 @@ class _Turn:
                 self._fail(error)
                 raise
 
-        return [sdk.HookMatcher(matcher=tools, hooks=[hook], on_failure="block")]
+        return [sdk.HookMatcher(matcher=tools, hooks=[hook], on_failure="block", timeout=_HOOK_LIMIT_S)]
 
     async def _reader_has(self, caught_up: Callable[[], bool]) -> None:
         """Hooks overtake the stream, so they wait for it."""
@@ -229,11 +230,8 @@ class _Turn:
 
     async def _before_tool(self, data: Json) -> Json:
         await self._reader_has(lambda: data["tool_use_id"] in self._calls)
-        reason = (
-            "The session is ending."
-            if self._is_cut
-            else self._listener.refusal(data["tool_name"], data["tool_input"])
-        )
+        call = data["tool_use_id"], data["tool_name"], data["tool_input"]
+        reason = "The session is ending." if self._is_cut else await self._listener.refusal(*call)
         if reason is None:
             note = self._listener.note_for(data["tool_name"], data["tool_input"])
             return (
@@ -276,7 +274,7 @@ class _Turn:
         if intents := self._tools.take(call_ids):
             self._stopping_with = Ended(self._last_text, intents)
             return {"continue_": False, "stopReason": "As intended. The outcome comes in the next message."}
-        decision = Paused() if self._is_cut else self._listener.between_rounds()
+        decision = Paused() if self._is_cut else await self._listener.between_rounds()
         if not isinstance(decision, GoOn):
             self._stopping_with = decision
             return {"continue_": False, "stopReason": "A pause, not a fault. The next message says more."}

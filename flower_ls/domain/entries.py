@@ -84,12 +84,14 @@ class SessionStarted(_Entry, frozen=True, kw_only=True):
     window: int
     window_source: str
     job_id: str | None = None
+    joined: bool = False
+    """Its transcript begins with that of an earlier step."""
 
 
 class TurnStarted(_Entry, frozen=True, kw_only=True):
     """A message is about to be sent. `mark` is the length of the transcript before it.
 
-    The last three fields say how much of the task's news the session has with this message.
+    The last four fields say how much of the task's news the session has with this message.
     """
 
     key: str
@@ -102,6 +104,7 @@ class TurnStarted(_Entry, frozen=True, kw_only=True):
     messages_heard: int
     goal_seen: int
     brief_edits_seen: int
+    file_news_heard: int
 
 
 class Intent(Record, frozen=True, kw_only=True):
@@ -238,7 +241,74 @@ class Nudged(_Entry, frozen=True, kw_only=True):
 
 
 class Snapshotted(_Entry, frozen=True, kw_only=True):
+    """While `writing`, what changes until the next snapshot is the task's, but for that one's `saved`."""
+
     tree: str
+    writing: bool
+    saved: tuple[str, ...] = ()
+
+
+class Reverted(_Entry, frozen=True, kw_only=True):
+    """The user has taken back the task's changes to `files`, or with `redo` the last revert."""
+
+    before: str
+    after: str
+    files: tuple[str, ...]
+    conflicts: tuple[str, ...]
+    redo: bool = False
+
+
+class Copy(Record, frozen=True, kw_only=True):
+    """A git worktree. `folder` is within the state folder, which may move; `path` is where it was made."""
+
+    folder: str
+    path: str
+    base: str
+    """The files that it shares with the tree that it will be merged into."""
+
+
+class TaskCopied(_Entry, frozen=True, kw_only=True):
+    copy: Copy
+
+
+class CopyUpdated(_Entry, frozen=True, kw_only=True):
+    """The workspace, as the snapshot `base`, has been merged into the task's copy."""
+
+    base: str
+    files: tuple[str, ...]
+    conflicts: tuple[str, ...]
+
+
+class Applied(_Entry, frozen=True, kw_only=True):
+    """The task's copy has been merged into the workspace, where the task lives from now on."""
+
+    files: tuple[str, ...]
+
+
+class JobCopied(_Entry, frozen=True, kw_only=True):
+    job_id: str
+    copy: Copy
+
+
+class JobMerged(_Entry, frozen=True, kw_only=True):
+    """`tree` is the job's copy as its worker left it."""
+
+    job_id: str
+    tree: str
+    files: tuple[str, ...]
+    conflicts: tuple[str, ...]
+
+
+class ToolsAgreed(_Entry, frozen=True, kw_only=True):
+    """The project's MCP servers and skills may be loaded, for as long as they have this digest."""
+
+    digest: str
+
+
+class Inherited(_Entry, frozen=True, kw_only=True):
+    """The task goes on from the notes that flower left in these files."""
+
+    files: tuple[str, ...]
 
 
 class RulesGiven(_Entry, frozen=True, kw_only=True):
@@ -248,7 +318,7 @@ class RulesGiven(_Entry, frozen=True, kw_only=True):
 
 
 class NotesExposed(_Entry, frozen=True, kw_only=True):
-    """brief.md or goal.md changed while a quick edit ran beside the task."""
+    """brief.md or goal.md changed while the agents or checks of another task ran."""
 
 
 class NotesSettled(_Entry, frozen=True, kw_only=True):
@@ -271,6 +341,8 @@ class JobStarted(_Entry, frozen=True, kw_only=True):
     worker: str
     text: str
     tree: str
+    unmerged: tuple[str, ...] = ()
+    """The earlier jobs whose conflicts its worker is told of."""
 
 
 class JobEnded(_Entry, frozen=True, kw_only=True):
@@ -359,6 +431,13 @@ class Warned(_Entry, frozen=True, kw_only=True):
     check_ids: tuple[str, ...] = ()
 
 
+class Loaded(_Entry, frozen=True, kw_only=True):
+    """The plugins, skills and MCP servers that a session has."""
+
+    role: str
+    text: str
+
+
 class OracleAnswered(_Entry, frozen=True, kw_only=True):
     question: str
     answer: str
@@ -373,10 +452,11 @@ Change = (
     | BriefRevised | GoalRevised | NotesSettled | GoalApproved
     | JobStarted | JobEnded | CheckStarted | ChecksRan | VerdictChanged | GoalAccepted | Summarised
     | NotesExposed | GoalKept | Appealed | PlanChanged | Nudged | Snapshotted | RulesGiven | CheckEnded
+    | Reverted | TaskCopied | CopyUpdated | Applied | JobCopied | JobMerged | ToolsAgreed | Inherited
 )  # fmt: skip
 """The entries that change a task's state. The fold reads no others."""
 
-Remark = Said | ToolCalled | ToolReturned | Faulted | Warned | OracleAnswered
+Remark = Said | ToolCalled | ToolReturned | Faulted | Warned | Loaded | OracleAnswered
 """The entries that only tell what happened."""
 
 Entry = Change | Remark

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.options import Options
 from flower_ls.domain.sessions import InSession, advance, succeed
-from flower_ls.domain.state import Account, Job, TaskState
+from flower_ls.domain.state import Account, FileNews, Job, TaskState
 from flower_ls.domain.verdict import Verdict
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 
-def fold(journal: Iterable[e.Stamped]) -> TaskState:
-    return reduce(apply, journal, TaskState())
+def fold(journal: Iterable[e.Stamped], start: TaskState | None = None) -> TaskState:
+    return reduce(apply, journal, start or TaskState())
 
 
 def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
@@ -30,6 +30,10 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             return replace(state, options=state.options.updated(entry.options))
         case e.ConsentGiven():
             return replace(state, consented=entry.endpoint)
+        case e.ToolsAgreed():
+            return replace(state, tools_agreed=entry.digest)
+        case e.Inherited():
+            return replace(state, inherited=True)
         case e.StatusChanged():
             return _status_changed(replace(state, status=entry, since=stamped.at))
         case e.ArchiveChanged():
@@ -69,7 +73,11 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
                 state, questions=questions, asked=_put(state.asked, entry.key, question.question_id)
             )
         case e.MessageQueued():
-            return _unjudged(replace(state, messages=(*state.messages, entry)))
+            return _unjudged(
+                replace(
+                    state, messages=(*state.messages, entry), message_times=(*state.message_times, stamped.at)
+                )
+            )
         case e.MessageDelivered():
             number = 1 + [message.message_id for message in state.messages].index(entry.message_id)
             return _session(
@@ -106,15 +114,25 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             state = _seen(state, entry.tree)
             return replace(state, jobs=_put(state.jobs, entry.job_id, Job(started=entry, seq=stamped.seq)))
         case e.JobEnded():
-            return replace(
-                state, jobs=_put(state.jobs, entry.job_id, replace(state.jobs[entry.job_id], ended=entry))
-            )
+            return _job(_settled(state, entry), entry.job_id, ended=entry)
+        case e.JobCopied():
+            return _job(state, entry.job_id, copy=entry.copy)
+        case e.JobMerged():
+            return _job(state, entry.job_id, conflicts=entry.conflicts)
+        case e.TaskCopied():
+            return replace(state, copy=entry.copy, snapshot=None, tree_seq=stamped.seq)
+        case e.CopyUpdated() if state.copy:
+            return replace(state, copy=replace(state.copy, base=entry.base), first_tree=entry.base)
+        case e.Applied():
+            return replace(state, copy=None, applied=True, snapshot=None, tree_seq=stamped.seq)
         case e.CheckStarted() | e.NotesExposed():
             return replace(state, notes_exposed=True)
         case e.ChecksRan(round=0):
             return replace(_seen(state, entry.evidence.tree), baseline=entry.evidence)
         case e.ChecksRan(again=False):
-            return replace(state, evidence=entry, evidence_seq=stamped.seq, judged=False)
+            return replace(
+                state, evidence=entry, evidence_seq=stamped.seq, judged=False, judged_step=state.step
+            )
         case e.VerdictChanged():
             return _judged(state, entry.verdict)
         case e.Summarised():
@@ -128,7 +146,12 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
         case e.Appealed():
             return replace(state, appeals=_put(state.appeals, entry.key, entry))
         case e.Snapshotted():
-            return _seen(state, entry.tree)
+            state = replace(state, snapshot=entry, tree=entry.tree)
+            return _with_file_news(state, FileNews(what="saved", files=entry.saved))
+        case e.Reverted():
+            return _with_file_news(
+                state, FileNews(what="redone" if entry.redo else "undone", files=entry.files)
+            )
         case e.PlanChanged():
             return replace(_seen(state, entry.tree), plan=entry.milestones)
         case e.Nudged():
@@ -161,6 +184,28 @@ def _unjudged(state: TaskState) -> TaskState:
 
 def _seen(state: TaskState, tree: str) -> TaskState:
     return replace(state, first_tree=state.first_tree or tree, tree=tree)
+
+
+def _with_file_news(state: TaskState, news: FileNews) -> TaskState:
+    return replace(state, file_news=(*state.file_news, news)) if news.files else state
+
+
+def _job(state: TaskState, job_id: str, /, **changes: object) -> TaskState:
+    return replace(state, jobs=_put(state.jobs, job_id, replace(state.jobs[job_id], **changes)))
+
+
+def _settled(state: TaskState, ended: e.JobEnded) -> TaskState:
+    """A conflict is settled by a job that began after it, and changed the file or went on with its worker."""
+    later = state.jobs[ended.job_id]
+    for job in state.unmerged if ended.report is not None else ():
+        if job.started.job_id in later.started.unmerged:
+            left = (path for path in job.conflicts if path not in ended.files)
+            state = _job(
+                state,
+                job.started.job_id,
+                conflicts=() if job.started.key == later.started.key else tuple(left),
+            )
+    return state
 
 
 def _judged(state: TaskState, verdict: Verdict) -> TaskState:

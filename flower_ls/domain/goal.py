@@ -108,6 +108,20 @@ def needs_approval(goal: Goal, approved: Goal | None) -> bool:
     return not before <= after or any(any(new[1:]) for new in after - before)
 
 
+def differences(before: Goal, after: Goal) -> list[str]:
+    """What has changed, a line each."""
+    old, new = ({check.id: replace(check, line=0) for check in goal.checks} for goal in (before, after))
+    return [
+        *(["The statement was changed."] if before.statement != after.statement else []),
+        *(f"{id_} was dropped: {check.text}" for id_, check in old.items() if id_ not in new),
+        *(
+            f"{id_} was {'changed' if id_ in old else 'added'}: {check.text}"
+            for id_, check in new.items()
+            if old.get(id_) != check
+        ),
+    ]
+
+
 def warnings(goal: Goal) -> list[tuple[str, str]]:
     """What a person should know before approving `goal`, as (code, text)."""
     found = [

@@ -87,6 +87,11 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def unattended(self) -> bool:
         return self.timeout_s == 0
 
+    @property
+    def is_errand(self) -> bool:
+        """Whether the task is never the current one: it runs beside that, and is born in the archive."""
+        return self.workflow in ("quick", "once")
+
     def updated(self, given: Mapping[str, object]) -> "Options":
         """These options with `given`, which uses the protocol's names, laid over them."""
         known = [field.encode_name for field in msgspec.structs.fields(self)]

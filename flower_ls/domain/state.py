@@ -31,6 +31,16 @@ class Job(Record, frozen=True, kw_only=True):
     started: e.JobStarted
     seq: int
     ended: e.JobEnded | None = None
+    copy: e.Copy | None = None
+    conflicts: tuple[str, ...] = ()
+    """The files of its copy that could not be merged, and that no later job has taken up."""
+
+
+class FileNews(Record, frozen=True, kw_only=True):
+    """What the user has done to the files, which agents are told."""
+
+    what: Literal["saved", "undone", "redone"]
+    files: tuple[str, ...]
 
 
 class Account(NamedTuple):
@@ -53,6 +63,10 @@ class TaskState(Record, frozen=True, kw_only=True):
     status: e.StatusChanged = field(default_factory=lambda: e.StatusChanged(status="running"))
     since: str = ""
     archived: bool = False
+    inherited: bool = False
+    tools_agreed: str | None = None
+    copy: e.Copy | None = None
+    applied: bool = False
 
     step: str | None = None
     steps: Mapping[str, StepState] = field(default_factory=dict)
@@ -64,6 +78,7 @@ class TaskState(Record, frozen=True, kw_only=True):
     asked: Mapping[str, str] = field(default_factory=dict)
     """From a question's key to its id."""
     messages: tuple[e.MessageQueued, ...] = ()
+    message_times: tuple[str, ...] = ()
 
     brief: str | None = None
     brief_edits: int = 0
@@ -89,9 +104,15 @@ class TaskState(Record, frozen=True, kw_only=True):
     """The files before the work."""
     tree: str | None = None
     """The files as the journal last names them."""
+    snapshot: e.Snapshotted | None = None
+    tree_seq: int = 0
+    """The entry with which the task moved into the tree that it works in."""
+    file_news: tuple[FileNews, ...] = ()
     durations: Mapping[str, float] = field(default_factory=dict)
     """How long each command took when it last ran."""
 
+    judged_step: str | None = None
+    """The step whose work a judge has ruled on."""
     baseline: Evidence | None = None
     evidence: e.ChecksRan | None = None
     evidence_seq: int = 0
@@ -116,6 +137,20 @@ class TaskState(Record, frozen=True, kw_only=True):
     @property
     def active(self) -> bool:
         return self.status.status in ("running", "waiting")
+
+    @property
+    def in_copy(self) -> bool:
+        return self.options.worktree and not self.applied
+
+    @property
+    def unmerged(self) -> list[Job]:
+        return [job for job in self.jobs.values() if job.conflicts]
+
+    @property
+    def grants(self) -> set[str]:
+        """What the user has allowed for the rest of the task."""
+        asked = (each.permission for each in self.questions.values() if each.option == "always")
+        return {grant for permission in asked if permission for grant in permission.grants}
 
     @property
     def open_questions(self) -> tuple[Question, ...]:

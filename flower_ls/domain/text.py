@@ -1,4 +1,4 @@
-"""Shortens text for people and models, and says so where it does."""
+"""Shortens, counts and compares text for people and models."""
 
 
 def one_line(text: str, limit: int) -> str:
@@ -13,6 +13,12 @@ def head_and_tail(text: str, limit: int) -> str:
         return text
     head, tail = limit // 4, limit - limit // 4
     return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[-tail:]}"
+
+
+def same_text(one: str, other: str) -> bool:
+    """Editors add line ends, and change them, without a word."""
+    first, second = (text.replace("\r\n", "\n").lstrip("\ufeff").rstrip() for text in (one, other))
+    return first == second
 
 
 def count(number: int, noun: str) -> str:

@@ -54,7 +54,7 @@ REQUESTS = {
         m.OracleParams,
         (m.OracleResult,),
         "Asks a read-only session about the task, which learns nothing of it. It remembers the last "
-        "questions, and its answer streams to the asker as `flower/delta` with the role `oracle`. Cancellable.",
+        "questions. Its answer streams to the asker as `flower/delta` with the role `oracle`. Cancellable.",
     ),
     "flower/getGoal": Request(m.TaskParams, (m.GoalResult,), "The goal in force."),
     "flower/editGoal": Request(
@@ -63,7 +63,7 @@ REQUESTS = {
     "flower/verify": Request(
         m.VerifyParams,
         (m.VerifyResult,),
-        "Runs checks' commands: no model, no cost, no verdict. Cancellable.",
+        "Runs checks' commands: no model, no cost, no verdict. Output streams to the asker. Cancellable.",
     ),
     "flower/changes": Request(m.ChangesParams, (m.ChangesResult,), "The files that the task has changed."),
     "flower/file": Request(m.FileParams, (m.FileResult,), "The content of a file at a snapshot."),
@@ -139,7 +139,8 @@ EVENTS: dict[m.EventKind, str] = {
     "message": "The user's message `messageId` changed `state`: `queued` (with `text`) or `delivered` "
     "(to `role`).",
     "brief": "The brief has a new revision, `text`; `state` is its author: `user`, `agent` or `runtime`.",
-    "notes": "`brief.md` and `goal.md` hold no agent's edit (`state` `settled`), or may (`exposed`).",
+    "notes": "`brief.md` and `goal.md` hold no agent's edit (`state` `settled`), or may (`exposed`), or "
+    "come from the `files` that flower left (`inherited`).",
     "approval": "The goal was approved; `state` says by what: `user`, `flag`, `unattended`, `appeal`, "
     "or `unchanged` when nothing in it needed approval.",
     "check": "The command of the check in `checkIds` changed `state`: `started` (`text` is the command), "

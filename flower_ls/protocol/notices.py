@@ -100,7 +100,36 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
         case e.Nudged():
             return _event("nudge")
         case e.Snapshotted():
-            return _event("snapshot")
+            state = "writing" if entry.writing else "resting"
+            kind: m.EventKind = "saved" if entry.saved else "snapshot"
+            return _event(kind, state=state, snapshot=entry.tree, files=entry.saved or None)
+        case e.Reverted():
+            state = "redone" if entry.redo else "undone"
+            return _event(
+                "revert", state=state, files=entry.files, conflicts=entry.conflicts, snapshot=entry.before
+            )
+        case e.TaskCopied():
+            return _event("copy", path=entry.copy.path)
+        case e.JobCopied():
+            return _event("copy", path=entry.copy.path, job_id=entry.job_id)
+        case e.JobMerged():
+            return _event(
+                "merge",
+                job_id=entry.job_id,
+                files=entry.files,
+                conflicts=entry.conflicts,
+                snapshot=entry.tree,
+            )
+        case e.CopyUpdated():
+            return _event("apply", state="updated", files=entry.files, conflicts=entry.conflicts)
+        case e.Applied():
+            return _event("apply", state="applied", files=entry.files, conflicts=())
+        case e.ToolsAgreed():
+            return _event("options", text="the project's MCP servers and skills")
+        case e.Inherited():
+            return _event("notes", state="inherited", files=entry.files)
+        case e.Loaded():
+            return _event("loaded", role=entry.role, text=entry.text)
         case e.RulesGiven():
             return _event("rules", role=entry.role, files=entry.names)
         case e.Said():

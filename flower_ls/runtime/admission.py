@@ -1,15 +1,20 @@
 """What must hold before a task is set going. Nothing has been written or spent when one of these refuses."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
+from flower_ls.config.project_tools import read_project_tools
 from flower_ls.config.settings import Settings
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.options import Options
 from flower_ls.domain.questions import QuestionKind
 from flower_ls.domain.state import TaskState
+from flower_ls.domain.tools import SDK_TOOLS
 from flower_ls.runtime import revisions
 from flower_ls.runtime.task import Task
+from flower_ls.workspace.copying import check_patterns
+from flower_ls.workspace.worktrees import is_in_repository
 
 Given = Mapping[str, object]
 """Options under the protocol's names, such as {"rounds": 2, "budgetUsd": 5}."""
@@ -34,9 +39,37 @@ def options_with(options: Options, given: Given) -> Options:
     options = options.updated(given)
     if options.goal_markdown is not None:
         revisions.parse_goal(options.goal_markdown, None)
-        if not options.goal or options.workflow == "quick":
+        if not options.goal or options.is_errand:
             raise InvalidInput("options.goalMarkdown gives a goal to a task that is to have none.")
+    check_patterns(options.copy_files)
+    if unknown := [tool for tool in options.tools if tool not in SDK_TOOLS]:
+        raise InvalidInput(f"options.tools has {unknown[0]!r}. The tools are {', '.join(SDK_TOOLS)}.")
     return options
+
+
+def changed_options(task: Task, given: Given) -> Options:
+    """The options that `given` would leave a task with."""
+    before = task.state.options
+    after = options_with(before, given)
+    for name in ("workflow", "worktree"):
+        if getattr(before, name) != getattr(after, name):
+            raise InvalidInput(f"options.{name} cannot change once a task has begun. Start a new task.")
+    if after.isolate and not before.isolate:
+        require_repository(task.site.workspace)
+    return after
+
+
+def require_repository(workspace: Path) -> None:
+    if not is_in_repository(workspace):
+        problem = f"Work in a copy needs a git repository, and {workspace} is in none."
+        raise Refusal(
+            "not_a_git_repository", f"{problem} Run `git init`, or do without --isolate and --worktree."
+        )
+
+
+def agreement(workspace: Path, given: Given) -> list[e.Entry]:
+    """To opt in to the project's tools is to agree to them as they are now, not as an agent may make them."""
+    return [e.ToolsAgreed(digest=read_project_tools(workspace).digest)] if given.get("projectTools") else []
 
 
 def options_change(task: Task, given: Given) -> list[e.Entry]:
@@ -48,7 +81,11 @@ def options_change(task: Task, given: Given) -> list[e.Entry]:
         if name in given and before.updated({name: given[name]}) != before
     }
     return (
-        [e.OptionsChanged(options=dict(given)), *(revisions.withdrawals(task, *moot) if moot else ())]
+        [
+            e.OptionsChanged(options=dict(given)),
+            *agreement(task.site.workspace, given),
+            *(revisions.withdrawals(task, *moot) if moot else ()),
+        ]
         if given
         else []
     )

@@ -4,22 +4,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Seque
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-import anyio
-from anyio.abc import TaskGroup
+from flower_ls.task_groups import task_group
+
+__all__ = ["gather", "meanwhile", "task_group"]
 
 T = TypeVar("T")
-
-
-@asynccontextmanager
-async def task_group() -> AsyncIterator[TaskGroup]:
-    try:
-        async with anyio.create_task_group() as group:
-            yield group
-    except BaseExceptionGroup as failures:
-        first: BaseException = failures
-        while isinstance(first, BaseExceptionGroup):
-            first = first.exceptions[0]
-        raise first from first.__cause__
 
 
 @asynccontextmanager

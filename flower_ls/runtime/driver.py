@@ -13,6 +13,7 @@ from flower_ls.domain.text import count
 from flower_ls.runtime.concurrency import meanwhile
 from flower_ls.runtime.endings import SessionFailed, StepAbort
 from flower_ls.runtime.engine import run_workflow
+from flower_ls.runtime.files.copies import move_into_copy
 from flower_ls.runtime.notify import notify, notify_of_waits
 from flower_ls.runtime.revisions import settle_notes, withdrawals
 from flower_ls.runtime.run import Run
@@ -33,11 +34,15 @@ async def drive(run: Run, workflow: Workflow) -> None:
     try:
         with run.scope:
             async with meanwhile(partial(notify_of_waits, run)), meanwhile(partial(_stop_in_time, run)):
+                await move_into_copy(run)
                 terms = None
                 while terms != run.state.terms:  # the user may speak while the summary is being written
                     await run_workflow(run, workflow)
                     terms = run.state.terms
                     await summarise(run.task)
+            for job in run.state.unmerged:
+                where = f"{', '.join(job.conflicts[:20])}. It is kept in {job.copy and job.copy.path}."
+                run.task.warn("unmerged", f"The work of {job.started.job_id} was not merged into {where}")
             ending = _outcome(run.state)
     except StepAbort as abort:
         ending = e.StatusChanged(status="stopped", reason=abort.reason, message=str(abort))
@@ -84,7 +89,9 @@ def recover(task: Task) -> None:
 def _end(task: Task, ending: e.StatusChanged) -> None:
     def record() -> None:
         settle_notes(task)
-        task.record(*(withdrawals(task) if ending.status == "done" else []), ending)
+        task.record(
+            *(withdrawals(task) if ending.status == "done" else withdrawals(task, "permission")), ending
+        )
 
     if ending.reason == "storage":
         task.site.database.spend_reserve()

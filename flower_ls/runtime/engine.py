@@ -1,8 +1,6 @@
 """The one workflow engine. It always does the first thing that the journal shows as not done."""
 
-import inspect
 from contextlib import suppress
-from typing import TypeVar, cast
 
 import anyio
 
@@ -10,14 +8,13 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.text import count
 from flower_ls.runtime.endings import Outdated, StepAbort
 from flower_ls.runtime.intents import act
+from flower_ls.runtime.joining import join
 from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.news import is_outdated
 from flower_ls.runtime.revisions import adopt_edits
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.session import Session
-from flower_ls.runtime.workflow import Context, MaybeAsync, Reject, Step, Workflow
-
-T = TypeVar("T")
+from flower_ls.runtime.workflow import Context, Reject, Step, Workflow, resolved
 
 
 async def run_workflow(run: Run, workflow: Workflow) -> None:
@@ -50,7 +47,7 @@ async def _first_due(ctx: Context, workflow: Workflow) -> Step | None:
         stops = state.phase == "failed" and step.on_fail == "stop"
         if ended and not outdated and not stops:
             continue
-        if step.when and not await _value(step.when(ctx)):
+        if step.when and not await resolved(step.when(ctx)):
             if state.phase == "new":
                 task.record(e.StepEnded(step=step.name, outcome="skipped"))
             continue
@@ -69,7 +66,7 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
     """Takes `step` through one attempt and its gate."""
     run, name = ctx.run, step.name
     if step.before:
-        await _value(step.before(ctx))
+        await resolved(step.before(ctx))
     state = run.state.step_state(name)
     if state.phase != "working":
         told = (state.message or "") if state.phase == "reopened" else state.message
@@ -79,12 +76,13 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
     def assignment() -> str:
         return step.prompt if isinstance(step.prompt, str) else step.prompt(ctx)
 
-    session = Session(Lineage(run=run, spec=step.spec, key=state.session_key, step=name), assignment, act)
-    await session.converse(state.attempt, state.message)
+    lineage = Lineage(run=run, spec=step.spec, key=state.session_key, step=name)
+    join(lineage, step)
+    await Session(lineage, assignment, act).converse(state.attempt, state.message)
     if await _first_due(ctx, workflow) is not step:
         return  # a message has reopened an earlier step, which comes before this gate
     result = ctx.results[name]
-    ruling = await _value(step.gate(result, ctx)) if step.gate else True
+    ruling = await resolved(step.gate(result, ctx)) if step.gate else True
     if ruling and not isinstance(ruling, Reject):
         run.task.record(e.StepEnded(step=name, outcome="passed"))
         return
@@ -92,7 +90,7 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
         rejection = e.AttemptRejected(step=name, feedback=ruling.feedback, free=ruling.free)
     else:
         rejection = e.AttemptRejected(
-            step=name, feedback=await _value(step.on_reject(result, ctx)) if step.on_reject else None
+            step=name, feedback=await resolved(step.on_reject(result, ctx)) if step.on_reject else None
         )
     last = not rejection.free and state.rejections >= _retries(ctx, step)
     run.task.record(rejection, *([e.StepEnded(step=name, outcome="failed")] if last else []))
@@ -100,7 +98,3 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
 
 def _retries(ctx: Context, step: Step) -> int:
     return step.retries if isinstance(step.retries, int) else step.retries(ctx)
-
-
-async def _value(returned: MaybeAsync[T]) -> T:
-    return cast("T", await returned if inspect.isawaitable(returned) else returned)

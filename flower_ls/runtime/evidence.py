@@ -6,7 +6,6 @@ from contextlib import AbstractAsyncContextManager
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Check, Goal
-from flower_ls.domain.text import head_and_tail
 from flower_ls.domain.verdict import CommandRun, Evidence
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.task import Delta
@@ -40,7 +39,17 @@ async def gather_evidence(
 
 async def examine(run: Run, examiner: Examiner, checks: Sequence[Check], *, defer: bool) -> Evidence:
     """One after the other, since they share a tree. With `defer`, slow ones wait for the quick to pass."""
-    task, revision = run.task, goal_of(run).revision
+    revision = goal_of(run).revision
+    async with run.writing():
+        runs = await _run_in_order(run, examiner, checks, defer=defer)
+    in_order = tuple(runs[check.id] for check in checks if check.id in runs)
+    return Evidence(goal_revision=revision, tree=await run.task.snapshot(), runs=in_order)
+
+
+async def _run_in_order(
+    run: Run, examiner: Examiner, checks: Sequence[Check], *, defer: bool
+) -> dict[str, CommandRun]:
+    task = run.task
     slow = {check.id for check in checks if is_slow(run, check)}
     runs: dict[str, CommandRun] = {}
     for check in sorted((check for check in checks if check.is_run), key=lambda check: check.id in slow):
@@ -54,17 +63,12 @@ async def examine(run: Run, examiner: Examiner, checks: Sequence[Check], *, defe
             task.record(e.CheckStarted(check_id=check.id, run=command))
             saved = task.notes.folder(task.state) / "evidence" / f"{task.seq}-{check.id}"
             with run.working(writes=True):
-                runs[check.id] = await examiner.run(check, saved, _progress(run, check.id))
+                runs[check.id] = await examiner.run(check, saved, progress(run.show, check.id))
         task.record(e.CheckEnded(run=runs[check.id]))
-    tree = await task.snapshot()
-    if left_out := task.site.snapshots.not_covered:
-        task.warn("not_covered", head_and_tail(f"Snapshots do not cover: {'; '.join(left_out)}", 2000))
-    return Evidence(
-        goal_revision=revision, tree=tree, runs=tuple(runs[check.id] for check in checks if check.id in runs)
-    )
+    return runs
 
 
-def _progress(run: Run, check_id: str) -> Callable[[str], None]:
+def progress(show_delta: Callable[[Delta], None], check_id: str) -> Callable[[str], None]:
     """Shows a command's output as it comes, and drops what no person could read."""
     began, shown = time.monotonic(), 0
 
@@ -72,6 +76,6 @@ def _progress(run: Run, check_id: str) -> Callable[[str], None]:
         nonlocal shown
         if text and shown < _DELTA_CHARS_PER_S * (time.monotonic() - began + 1):
             shown += len(text := text[-4000:])
-            run.task.show(Delta("check", None, text, check_id))
+            show_delta(Delta("check", None, text, check_id))
 
     return show

@@ -109,7 +109,7 @@ async def _hand_over(
     lineage: Lineage, handoff: Handoff, degraded: str | None = None, pending: str = ""
 ) -> None:
     task, session = lineage.run.task, lineage.state
-    tree = await task.snapshot()
+    tree = await lineage.snapshot()
     markdown = render(
         handoff,
         document_on_disk(task, session.predecessor) if session.predecessor else "",

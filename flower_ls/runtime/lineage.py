@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from flower_ls.domain import entries as e
 from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.window import Window
+from flower_ls.runtime.files.tree import Tree
 from flower_ls.runtime.models import model_for, window_for
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.spec import AgentSpec
@@ -21,6 +22,15 @@ class Lineage:
     step: str
     job_id: str | None = None
     hears_news: bool = True
+    copy: Tree | None = None
+    """Where an isolated worker works."""
+
+    @property
+    def tree(self) -> Tree:
+        return self.copy or self.run.task.tree
+
+    async def snapshot(self) -> str:
+        return await (self.copy.snapshots.take() if self.copy else self.run.task.snapshot())
 
     @property
     def state(self) -> SessionState:

@@ -14,6 +14,7 @@ from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.record import Json
 from flower_ls.domain.state import TaskState
+from flower_ls.domain.text import same_text
 from flower_ls.runtime.site import Site
 from flower_ls.workspace.files import write_atomically
 
@@ -23,14 +24,6 @@ EDITABLE: tuple[Editable, ...] = ("brief.md", "goal.md")
 
 def in_force(state: TaskState, name: Editable) -> str | None:
     return state.brief if name == "brief.md" else state.goal.markdown if state.goal else None
-
-
-def same_text(one: str, other: str) -> bool:
-    """Editors add line ends, and change them, without a word."""
-    return (
-        one.replace("\r\n", "\n").lstrip("\ufeff").rstrip()
-        == other.replace("\r\n", "\n").lstrip("\ufeff").rstrip()
-    )
 
 
 class Notes:
@@ -46,7 +39,7 @@ class Notes:
             return None
         try:
             data = (self.folder(state) / name).read_bytes()
-            text = official if data == official.encode() else decode(data)
+            text = official if data == official.encode() else self._site.secrets.mask(decode(data))
         except (OSError, InvalidInput):
             return None
         return None if same_text(text, official) or self._is_behind(state, name, text) else text

@@ -12,6 +12,8 @@ from flower_ls.workspace.rules import read_rules
 async def opening(lineage: Lineage, assignment: str, told: str | None) -> str:
     """`told` opened the present attempt, such as the judge's findings. A successor must know it too."""
     task = lineage.run.task
+    if lineage.state.started.joined:  # it has heard all the rest
+        return assignment
     index = await anyio.to_thread.run_sync(refresh_index, task.site.workbench, task.id)
     rules, problems = read_rules(task.site.workspace)
     for problem in problems:
@@ -21,6 +23,7 @@ async def opening(lineage: Lineage, assignment: str, told: str | None) -> str:
         "opening",
         rules=rules,
         instructions=state.options.instructions,
+        git=state.options.allow_git,
         brief=state.brief,
         goal=state.goal if lineage.spec.sees_goal else None,
         index=index,

@@ -12,6 +12,7 @@ from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Option, Question, QuestionKind
 from flower_ls.domain.record import Json
+from flower_ls.runtime.admission import Given, agreement, changed_options
 from flower_ls.runtime.concurrency import meanwhile
 from flower_ls.runtime.revisions import add_message, adopt_edits, require_size, settle_notes
 from flower_ls.runtime.run import Run
@@ -48,14 +49,20 @@ async def ask(run: Run, key: str, wording: Callable[[], Question]) -> Question:
         else:
             task.record(e.QuestionChanged(key=key, question=question))
     question_id, waiter = question.question_id, object()
+    shown = question
     while (question := task.state.questions[question_id]).state == "open":
         if task.state.options.unattended:
             _close(task, key, replace(question, state="timeout"))
             continue
-        if (worded := replace(wording(), question_id=question_id)) != question:
-            task.record(e.QuestionChanged(key=key, question=worded))
+        if (worded := replace(wording(), question_id=question_id)) != shown:
+            task.record(e.QuestionChanged(key=key, question=(shown := worded)))
         run.wait(waiter, "question", "Waiting for your answer.")
-        if not await _changes_in_time(task, question_id):
+        try:
+            in_time = await _changes_in_time(task, question_id)
+        except anyio.get_cancelled_exc_class():
+            run.go_on(waiter)
+            raise
+        if not in_time:
             _close(task, key, replace(task.state.questions[question_id], state="timeout"))
     run.go_on(waiter)
     return question
@@ -88,6 +95,7 @@ def answer(
     option: str | None = None,
     skip: bool = False,
     budget_usd: float | UnsetType | None = UNSET,
+    given: Given | None = None,
 ) -> None:
     question = require_open(task, question_id)
     text = text if text and text.strip() else None
@@ -95,21 +103,32 @@ def answer(
     if text and option is None and question.kind != "clarify" and text.strip().lower() in ids:
         option, text = text.strip().lower(), None  # "approve", typed, is not a wish to revise the goal
     _validate(question, text, option, skip)
-    options: Json = {} if budget_usd is UNSET else {"budgetUsd": budget_usd}
+    options: Json = {**(given or {}), **({} if budget_usd is UNSET else {"budgetUsd": budget_usd})}
+    if option == "tools":
+        options["projectTools"] = True
     if option == "raise":
         options.setdefault("budgetUsd", 2 * max(task.state.options.budget_usd or 0, task.state.cost_usd))
         if options["budgetUsd"] is not None and options["budgetUsd"] <= task.state.cost_usd:
             raise InvalidInput(f"The new budget must be over the {dollars(task.state.cost_usd)} spent.")
     if option == "leave":
         options["timeoutS"] = 0
-    task.state.options.updated(options)
+    changed_options(task, options)
     if question.kind in ("approval", "unachievable"):
         # The user may have edited goal.md in an editor that tells us nothing.
-        adopt_edits(task, strict=option in ("approve", "leave"))
+        adopt_edits(task, strict=option in ("approve", "leave", "tools"))
     key = next(key for key, id_ in task.state.asked.items() if id_ == question_id)
     closed = replace(question, state="skipped" if skip else "answered", option=option, answer=text)
-    _close(task, key, closed, *([e.OptionsChanged(options=options)] if options else []))
-    if text and question.kind != "clarify":  # it must reach the task even if the question is moot by then
+    _close(
+        task,
+        key,
+        closed,
+        *([e.OptionsChanged(options=options)] if options else []),
+        *agreement(task.site.workspace, options),
+    )
+    if text and question.kind not in (
+        "clarify",
+        "permission",
+    ):  # it must reach the task even if the question is moot by then
         add_message(task, text, question_id)
 
 

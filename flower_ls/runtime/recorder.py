@@ -1,25 +1,24 @@
-"""Writes what happens in a turn to the journal, and makes the decisions that a turn asks for."""
+"""Writes what happens in a turn to the journal."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
 
 import anyio
 
+from flower_ls.config.places import user_home
 from flower_ls.domain import entries as e
-from flower_ls.domain import prices, shell
+from flower_ls.domain import prices
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.record import Json
 from flower_ls.domain.text import head_and_tail, one_line
-from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, SUBMIT_HANDOFF
+from flower_ls.domain.tools import OUR_PREFIX
 from flower_ls.runtime.clock import iso
 from flower_ls.runtime.gauge import Gauge
 from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.notes import EDITABLE
 from flower_ls.runtime.repeats import Repeats
 from flower_ls.runtime.task import Delta
-from flower_ls.runtime.wording import message
-from flower_ls.workspace.rules import nested_names, read_rules
 
 SILENCE_S = 60
 """After this long without a word from the model, the task shows that it waits."""
@@ -31,7 +30,7 @@ _TELLING = ("command", "job", "question", "statement", "goal", "pattern", "url",
 
 
 class Recorder:
-    """The listener of one turn, but for the decision between rounds. `level` is its first request's size."""
+    """The listener of one turn, but for its decisions. `level` is its first request's size."""
 
     def __init__(self, lineage: Lineage, level: int) -> None:
         self.lineage = lineage
@@ -39,6 +38,8 @@ class Recorder:
         self.gauge = Gauge(level)
         self.repeats = Repeats()
         self._run, self._task, self._session = lineage.run, lineage.run.task, lineage.state.started
+        self._mask, self._masked = self._task.site.secrets.mask, self._task.site.secrets.streaming()
+        self._gap = ""
         self._awaiting = False
         self._sign_of_life = anyio.Event()
 
@@ -63,20 +64,26 @@ class Recorder:
         self._run.wait(self, "silence", f"{text} If the connection stays silent, the request is sent again.")
 
     def writes(self, text: str) -> None:
-        self._task.show(Delta(self._session.role, self.lineage.job_id, text))
+        if text := self._masked(text):
+            self._run.show(Delta(self._session.role, self.lineage.job_id, self._gap + text))
+            self._gap = ""
 
     def said(self, text: str) -> None:
+        self.writes("")
+        self._gap = "\n\n" if self._run.aside else ""  # no entry tells the oracle's texts apart
         self.gauge.add_output(text)
         self._remark(e.Said, text=text)
 
     def called(self, call_id: str, tool: str, arguments: Json) -> None:
         self.gauge.add_output(str(arguments))
         self.repeats.called(call_id, tool, arguments)
-        path = self._path_in(arguments)
-        if path and path.is_relative_to(self._task.site.workspace):
-            path = path.relative_to(self._task.site.workspace)
-        telling = next((arguments[name] for name in _TELLING if name in arguments), path or "")
-        summary = head_and_tail(str(telling), 1000) if tool == "Bash" else one_line(str(telling), 200)
+        path = self.path_in(arguments)
+        for folder in (self.lineage.tree.folder, self._task.site.workspace):
+            path = path.relative_to(folder) if path and path.is_relative_to(folder) else path
+        telling = self._mask(
+            str(next((arguments[name] for name in _TELLING if name in arguments), path or ""))
+        )
+        summary = head_and_tail(telling, 1000) if tool == "Bash" else one_line(telling, 200)
         shown = tool.removeprefix(OUR_PREFIX)
         self._remark(
             e.ToolCalled, call_id=call_id, tool=shown, summary=summary, path=path and path.as_posix()
@@ -84,6 +91,8 @@ class Recorder:
 
     def returned(self, call_id: str, text: str, is_error: bool) -> None:
         self.gauge.add_result(text)
+        self._run.spill.scrub(text)
+        text = self._mask(text)
         self.repeats.returned(call_id, text, is_error)
         self._remark(e.ToolReturned, call_id=call_id, text=head_and_tail(text, 2000), is_error=is_error)
 
@@ -121,7 +130,7 @@ class Recorder:
 
     def faulted(self, fault: Fault, retry_in_s: float | None) -> None:
         """Records a failed request. With `retry_in_s` the task waits, until the model is next heard from."""
-        session, text = self._session, head_and_tail(fault.text, 2000)
+        session, text = self._session, head_and_tail(self._mask(fault.text), 2000)
         retry_at = None if retry_in_s is None else iso(self._task.clock.now() + timedelta(seconds=retry_in_s))
         self._task.record(
             e.Faulted(
@@ -135,39 +144,25 @@ class Recorder:
         )
         if retry_in_s is not None:
             reason = "transient" if fault.kind == "crash" else fault.kind
-            self._run.wait(self, reason, one_line(fault.text, 300), retry_in_s)
+            self._run.wait(self, reason, one_line(text, 300), retry_in_s)
 
     def warns(self, code: str, text: str) -> None:
         self._task.warn(code, text)
 
-    def refusal(self, tool: str, arguments: Json) -> str | None:
-        if self.lineage.state.handoff and tool != OUR_PREFIX + SUBMIT_HANDOFF:
-            return "Your context is full. Only the handoff can be written now."
-        path = self._path_in(arguments) if tool in FILE_WRITERS else None
-        if path and path.name in EDITABLE and path.is_relative_to(self._task.site.workbench.root / "notes"):
-            return "Only the user changes the brief and the goal. If one is wrong, say so in your report."
-        return None
+    def loaded(self, plugins: Sequence[str], skills: Sequence[str], servers: Sequence[str]) -> None:
+        parts = {"Plugins": plugins, "Skills": skills, "MCP servers": servers}
+        text = " ".join(f"{name}: {', '.join(sorted(each))}." for name, each in parts.items() if each)
+        if all(each.text != text for each in self._task.site.journal.of_kind(self._task.id, e.Loaded)):
+            self._task.record(e.Loaded(role=self._session.role, text=text))
 
-    def note_for(self, tool: str, arguments: Json) -> str:
-        """The rules of a folder, when the session first works in it."""
-        workspace, session = self._task.site.workspace, self.lineage.state
-        named = [arguments.get(field) for field in ("file_path", "notebook_path", "path")]
-        named += shell.words(str(arguments.get("command", ""))) if tool == "Bash" else []
-        found = nested_names(workspace, (each for each in named if isinstance(each, str)))
-        if not (names := tuple(name for name in found if name not in session.rules)):
-            return ""
-        rules, problems = read_rules(workspace, names)
-        for problem in problems:
-            self._task.warn("rules", problem)
-        self._task.record(e.RulesGiven(key=self.lineage.key, role=self._session.role, names=names))
-        self.gauge.add_result(note := message("nested_rules", rules=rules))
-        return note
-
-    def _path_in(self, arguments: Json) -> Path | None:
+    def path_in(self, arguments: Json) -> Path | None:
+        """The real path that a file tool is called with."""
         path = arguments.get("file_path") or arguments.get("notebook_path")
         if not isinstance(path, str) or "\0" in path:
             return None
-        return (self._task.site.workspace / path).resolve()
+        home = user_home(self._run.settings.command_environ()) if path.lstrip().startswith("~") else None
+        path = f"{home}{path.strip()[1:]}" if home and path.strip()[:2] in ("~", "~/") else path.strip()
+        return Path(os.path.realpath(self.lineage.tree.folder / path))
 
     def _remark(self, kind: Callable[..., e.Remark], **fields: object) -> None:
         if not self._run.aside:

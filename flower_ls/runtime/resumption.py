@@ -43,7 +43,8 @@ def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
 
 
 def _may_have_acted(call: e.ToolCalled) -> bool:
-    return not call.tool.islower() and has_effects(call.tool)  # the journal names our tools in lower case
+    is_ours = call.tool.islower() and not call.tool.startswith("mcp__")  # as the journal names them
+    return not is_ours and has_effects(call.tool)
 
 
 def recap(task: Task, key: str | None = None) -> str:

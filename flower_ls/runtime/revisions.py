@@ -1,6 +1,7 @@
 """What the user changes about a task while it lives: messages, and edits of the brief and the goal."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -9,11 +10,14 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.goal import Goal, revise, warnings
 from flower_ls.domain.questions import QuestionKind
-from flower_ls.runtime.notes import EDITABLE, Editable, in_force, same_text
+from flower_ls.domain.text import same_text
+from flower_ls.runtime.notes import EDITABLE, Editable, in_force
 from flower_ls.runtime.task import Task
 
 MAX_TEXT = 1_000_000
 """The characters in a prompt, a message, an answer, a brief or a goal."""
+MESSAGES_A_MINUTE = 60
+"""Each is paid for in every later request, so a client that runs wild is stopped."""
 
 
 def require_size(text: str, what: str) -> None:
@@ -22,6 +26,14 @@ def require_size(text: str, what: str) -> None:
         raise Refusal(
             "too_large", f"The {what} has {len(text):,} characters; the limit is {MAX_TEXT:,}. {advice}"
         )
+
+
+def require_pace(task: Task) -> None:
+    if len(times := task.state.message_times) >= MESSAGES_A_MINUTE:
+        waited_s = (task.clock.now() - datetime.fromisoformat(times[-MESSAGES_A_MINUTE])).total_seconds()
+        if 0 <= waited_s < 60:
+            advice = "Wait a moment, and send the rest as one."
+            raise Refusal("too_large", f"A task takes {MESSAGES_A_MINUTE} messages a minute. {advice}")
 
 
 def withdrawals(task: Task, *kinds: QuestionKind) -> list[e.Entry]:
@@ -73,7 +85,7 @@ def goal_change(task: Task, goal: Goal, author: e.Author, call_id: str | None = 
 
 def edit(task: Task, name: Editable, text: str) -> None:
     """Makes the user's `text` the next revision of the brief or the goal."""
-    state = task.state
+    state, text = task.state, task.site.secrets.mask(text)
     if (present := in_force(state, name)) is None or same_text(text, present):
         return
     if name == "brief.md":
@@ -89,7 +101,7 @@ def edit(task: Task, name: Editable, text: str) -> None:
 def adopt_edits(task: Task, *, strict: bool = False) -> None:
     """Takes in what was saved while no agent and no check ran, which can only be the user's."""
     task.notes.restore(task.state)
-    if task.site.quick_edits - {task.id} and not task.state.notes_exposed and _is_edited(task):
+    if task.site.at_work.keys() - {task.id} and not task.state.notes_exposed and _is_edited(task):
         task.record(e.NotesExposed())
     for name in () if task.state.notes_exposed else EDITABLE:
         if (text := task.notes.edit_on_disk(task.state, name)) is not None:

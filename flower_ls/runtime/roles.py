@@ -1,66 +1,95 @@
-"""The six roles of the default flow."""
+"""The six roles of the default flow. In each, `instructions` are added to the role's own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from flower_ls.domain.goal import Goal
 from flower_ls.domain.tools import READ_TOOLS, WEB_TOOLS
-from flower_ls.runtime import tools
+from flower_ls.runtime import tools as our
 from flower_ls.runtime.spec import AgentSpec
-from flower_ls.runtime.wording import prompt
+from flower_ls.runtime.wording import prompt as role_prompt
 
 
-def clarifier() -> AgentSpec:
+def clarify(name: str = "clarifier", *, instructions: str = "", model: str | None = None) -> AgentSpec:
+    """Asks the user what is unclear, and hands in a brief. For `clarify_step`."""
     return AgentSpec(
-        "clarifier",
-        prompt("clarifier"),
+        name,
+        _with("clarifier", instructions),
         allowed_tools=(*READ_TOOLS, *WEB_TOOLS),
+        model=model,
         can_ask=True,
-        submits=tools.SUBMIT_BRIEF,
+        submits=our.SUBMIT_BRIEF,
         hands_off=False,
         sees_goal=False,
     )
 
 
-def goal_setter() -> AgentSpec:
+def goal_setter(instructions: str = "") -> AgentSpec:
     return AgentSpec(
         "goal_setter",
-        prompt("goal_setter"),
+        _with("goal_setter", instructions),
         allowed_tools=(*READ_TOOLS, "Skill"),
-        submits=tools.SUBMIT_GOAL,
+        submits=our.SUBMIT_GOAL,
         hands_off=False,
     )
 
 
-def worker() -> AgentSpec:
+def worker(
+    description: str = "edits files, runs commands and searches the web",
+    prompt: str = "",
+    *,
+    tools: Sequence[str] | None = None,
+    model: str | None = None,
+    isolate: bool = False,
+) -> AgentSpec:
+    """A kind of worker. The coordinator chooses it by `description`; `prompt` is added to a worker's own."""
     return AgentSpec(
         "worker",
-        prompt("worker"),
-        allowed_tools=(*READ_TOOLS, "Write", "Edit", "Bash", *WEB_TOOLS, "Skill"),
-        description="edits files, runs commands and searches the web",
+        _with("worker", prompt),
+        allowed_tools=(*READ_TOOLS, "Write", "Edit", "Bash", *WEB_TOOLS, "Skill") if tools is None else tools,
+        model=model,
+        description=description,
+        isolate=isolate,
         sees_goal=False,
     )
 
 
-def coordinator(workers: Mapping[str, AgentSpec] | None = None) -> AgentSpec:
+def coordinator(
+    name: str = "coordinator",
+    instructions: str = "",
+    workers: Mapping[str, AgentSpec] | None = None,
+    *,
+    model: str | None = None,
+) -> AgentSpec:
+    """Directs `workers`, of which the first is the default. It cannot write or run anything itself."""
     return AgentSpec(
-        "coordinator",
-        prompt("coordinator"),
+        name,
+        _with("coordinator", instructions),
+        model=model,
         workers=workers or {"worker": worker()},
         can_ask=True,
         plans=True,
     )
 
 
-def judge(goal: Goal, *, can_run: bool) -> AgentSpec:
+def judge(
+    name: str = "judge", *, instructions: str = "", can_run: bool = True, model: str | None = None
+) -> AgentSpec:
+    """Rules on each check of the goal. For `with_goal`."""
     return AgentSpec(
-        "judge",
-        prompt("judge"),
+        name,
+        _with("judge", instructions),
         allowed_tools=(*READ_TOOLS, *(["Bash"] if can_run else []), "Skill"),
-        submits=tools.submit_verdict(goal),
+        model=model,
         hands_off=False,
         sees_goal=False,  # its message has each check with its id and its evidence
     )
 
 
-def oracle() -> AgentSpec:
-    return AgentSpec("oracle", prompt("oracle"), max_turns=12, max_budget_usd=0.5, hands_off=False)
+def oracle(name: str = "oracle", *, max_turns: int = 12, max_budget_usd: float = 0.5) -> AgentSpec:
+    """Answers a question from the files, and can change nothing."""
+    return AgentSpec(
+        name, _with("oracle", ""), max_turns=max_turns, max_budget_usd=max_budget_usd, hands_off=False
+    )
+
+
+def _with(role: str, instructions: str) -> str:
+    return f"{role_prompt(role)}\n{instructions}"

@@ -1,7 +1,7 @@
 """One run of a task, from a start or a resume to its next ending: its settings and its waits."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import timedelta
 
 import anyio
@@ -10,18 +10,23 @@ from flower_ls.config.settings import Settings
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import TaskState
 from flower_ls.runtime.clock import iso
-from flower_ls.runtime.task import Task
+from flower_ls.runtime.files.writing import writing
+from flower_ls.runtime.guarding import guarded_shell
+from flower_ls.runtime.task import Delta, Task
 from flower_ls.workspace.commands import Shell
 from flower_ls.workspace.spill import Spill
 
 
 class Run:
-    """`aside` is the oracle's: it has no say in the task's status, and spends apart from its budget."""
+    """With `aside` it is the oracle's: its text goes there, and it has no part in status or budget."""
 
-    def __init__(self, task: Task, settings: Settings, *, aside: bool = False) -> None:
+    def __init__(
+        self, task: Task, settings: Settings, *, aside: Callable[[Delta], None] | None = None
+    ) -> None:
         self.task = task
         self.settings = settings
-        self.aside = aside
+        self.aside = aside is not None
+        self.show = aside or task.show
         self.after = task.state.status
         """How the run before this one ended."""
         self.worker_slots = anyio.Semaphore(settings.workers)
@@ -33,8 +38,7 @@ class Run:
         self.writers = 0
         """How many sessions and checks that can write files are running now."""
         self.out_of_money = anyio.Lock()
-        self.spill = Spill(task.site.workbench.spill, settings.spill_chars)
-        self.shell = Shell(task.site.workspace, settings.command_environ(), task.site.scratch)
+        self.spill = Spill(task.site.workbench.spill, settings.spill_chars, task.site.secrets)
         self._working = 0
         self._rested = anyio.Event()
         self._waits: dict[object, e.StatusChanged] = {}
@@ -42,6 +46,13 @@ class Run:
     @property
     def state(self) -> TaskState:
         return self.task.state
+
+    @property
+    def shell(self) -> Shell:
+        site = self.task.site
+        return guarded_shell(
+            self.task.tree.folder, site.scratch, self.settings, self.state.options, site.secrets
+        )
 
     def interrupt(self) -> None:
         """Cuts the running turns short, and the waits between them. Each goes on with the news."""
@@ -66,11 +77,25 @@ class Run:
         self._working += 1
         self.writers += writes
         try:
-            yield
+            with self.task.site.exposing_notes(self.task.id) if writes else nullcontext():
+                yield
         finally:
             self._working -= 1
             self.writers -= writes
             self._rested.set()
+
+    @asynccontextmanager
+    async def writing(self) -> AsyncIterator[None]:
+        """Around whatever writes the task's tree."""
+        tree, waiter = self.task.tree, object()
+        if tree.owner not in (None, self.task.id):
+            self.wait(waiter, "tree", f"Task {tree.owner} is writing these files. This one goes on after it.")
+            try:
+                await tree.free_for(self.task.id)
+            finally:
+                self.go_on(waiter)
+        async with writing(self.task):
+            yield
 
     async def at_rest(self) -> None:
         while self._working:

@@ -14,6 +14,7 @@ from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.window import tokens_in
 from flower_ls.runtime import budget, handoffs
 from flower_ls.runtime.endings import SessionFailed
+from flower_ls.runtime.files.isolation import conflicts_folder
 from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.news import is_outdated
 from flower_ls.runtime.openings import opening
@@ -90,6 +91,8 @@ class Session:
             follows = lineage.hears_news and not lineage.job_id
             if follows and is_outdated(lineage.run.state, lineage.key, spec):
                 return message("again", submits=spec.submits)
+            if spec.workers and (reminder := self._of_conflicts()):
+                return reminder
             is_unfinished = spec.plans and not all(milestone.done for milestone in lineage.run.state.plan)
             return await press_on(lineage) if is_unfinished else result
         handoffs.apply_brakes(lineage)
@@ -112,6 +115,14 @@ class Session:
         raise SessionFailed(
             f"{problem} Resume to try again, or choose another model.", reason="no_submission"
         )
+
+    def _of_conflicts(self) -> str | None:
+        """Once for each finish: the work may not be wanted, and the judge is told of it."""
+        task, turn = self._lineage.run.task, self._lineage.state.turn
+        if not task.state.unmerged:
+            return None
+        reminder = message("unmerged", unmerged=task.state.unmerged, folder=conflicts_folder(task))
+        return None if turn and reminder in turn.message else reminder
 
     async def _pick_up(self, told: str | None) -> str:
         session = self._lineage.state

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from flower_ls.domain.tools import READ_TOOLS, Tool, has_effects
+from flower_ls.domain.tools import READ_TOOLS, SDK_TOOLS, Tool, has_effects
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class AgentSpec:
     """The most that its role may spend in one task."""
     description: str = ""
     """For a worker: what the coordinator is told that it is good for."""
+    isolate: bool = False
+    """For a worker: each job gets a git worktree of its own, which is merged back."""
     workers: Mapping[str, "AgentSpec"] = field(default_factory=dict)
     """With any, it has `delegate`. The first is the default."""
     plans: bool = False
@@ -37,6 +39,17 @@ class AgentSpec:
     """Whether it writes a handoff near its window. One that does not gets a mechanical one on overflow."""
     sees_goal: bool = True
     """Whether it is shown the goal, and told when that changes. Every agent is shown the brief."""
+
+    def __post_init__(self) -> None:
+        # The SDK would drop a name that it does not know without a word.
+        if unknown := [tool for tool in self.allowed_tools if tool not in SDK_TOOLS]:
+            raise ValueError(
+                f"{self.name} cannot have {unknown[0]!r}. Give a list out of {', '.join(SDK_TOOLS)}."
+            )
+
+    @property
+    def isolates(self) -> bool:
+        return any(worker.isolate or worker.isolates for worker in self.workers.values())
 
     @property
     def writes(self) -> bool:

@@ -5,6 +5,8 @@ import anyio
 from flower_ls.domain import entries as e
 from flower_ls.domain.handoff import dead_ends_in
 from flower_ls.domain.prices import dollars
+from flower_ls.runtime.files import review
+from flower_ls.runtime.files.writing import writing
 from flower_ls.runtime.handoffs import document_on_disk
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.wording import message
@@ -25,16 +27,18 @@ async def summarise(task: Task) -> None:
         goal=state.goal,
         verdict=verdict,
         account=session.ended.text if session.ended else "",
-        changes=await site.snapshots.changes(state.first_tree or verdict.tree, verdict.tree),
+        changes=(await review.changes(task)).files,
         dead_ends=list(filter(None, (dead_ends_in(document_on_disk(task, handoff)) for handoff in handoffs))),
         scripts=[line for line in index.splitlines() if line.startswith("- `.flower/scripts/")],
         cost=("about " if state.estimated else "") + dollars(state.cost_usd),
     )
     task.notes.write(state, "summary.md", f"# Summary\n\n{text}\n")
-    tree = None
+    path = str(task.notes.folder(state) / "summary.md")
     if state.options.remember:
         holds = await task.snapshot() in (verdict.tree, state.summary_tree)
-        for problem in remember(site.workspace, f"# The last task that flower finished\n\n{text}"):
-            task.warn("remember", problem)
-        tree = await site.snapshots.take() if holds else None
-    task.record(e.Summarised(path=str(task.notes.folder(state) / "summary.md"), tree=tree))
+        async with writing(task):
+            for problem in remember(task.tree.folder, f"# The last task that flower finished\n\n{text}"):
+                task.warn("remember", problem)
+            task.record(e.Summarised(path=path, tree=await task.tree.snapshots.take() if holds else None))
+    else:
+        task.record(e.Summarised(path=path))

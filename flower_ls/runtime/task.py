@@ -9,11 +9,14 @@ import anyio
 from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
+from flower_ls.domain.errors import Refusal
 from flower_ls.domain.fold import apply, fold
 from flower_ls.domain.state import TaskState
 from flower_ls.runtime.clock import Clock, iso
+from flower_ls.runtime.files.tree import Tree
 from flower_ls.runtime.notes import Notes
 from flower_ls.runtime.site import Site
+from flower_ls.store import folds
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +38,17 @@ class Task:
         self.id = task_id
         self.site = site
         self.clock = clock
-        self.state: TaskState = fold(site.journal.changes(task_id))
+        self._kept_seq, kept = folds.recall(site.database, task_id)
+        self.state: TaskState = fold(site.journal.changes(task_id, self._kept_seq), kept)
         self.seq = site.journal.newest(task_id)
+        self._keep_the_fold()
         self.notes = Notes(task_id, site)
         self._watchers = watchers
         self._changed = anyio.Event()
+
+    @property
+    def tree(self) -> Tree:
+        return self.site.tree_of(self.state.copy) if self.state.copy else self.site.tree
 
     def record(self, *entries: e.Entry) -> None:
         """The only way to change a task: write first, then fold, then tell. All of `entries` or none."""
@@ -47,6 +56,7 @@ class Task:
             return
         written = self.site.journal.append(self.id, self.seq, iso(self.clock.now()), entries)
         before, self.state, self.seq = self.state, reduce(apply, written, self.state), written[-1].seq
+        self._keep_the_fold()
         warnings = self.notes.follow(before, self.state)
         if self.state is not before:
             self._changed.set()
@@ -64,9 +74,12 @@ class Task:
 
     def warn(self, code: str, text: str) -> None:
         """Records a warning, unless the task has had the very same."""
-        warning = e.Warned(code=code, text=text)
-        if warning not in self.site.journal.of_kind(self.id, e.Warned):
-            self.record(warning)
+        self.remark(e.Warned(code=code, text=self.site.secrets.mask(text)))
+
+    def remark(self, remark: e.Remark) -> None:
+        """Records `remark`, unless the task has had the very same."""
+        if remark not in self.site.journal.of_kind(self.id, type(remark)):
+            self.record(remark)
 
     async def until(self, condition: Callable[[TaskState], object]) -> None:
         while not condition(self.state):
@@ -81,6 +94,31 @@ class Task:
 
     async def snapshot(self) -> str:
         """The id of the files as they are. A verdict on other files turns stale."""
-        tree = await self.site.snapshots.take()
-        self.record(*self.staleness(tree))
-        return tree
+        async with self.tree.lock:
+            return await self.take_snapshot()
+
+    async def take_snapshot(self) -> str:
+        """The same, for a caller that holds the tree's lock. It is journaled where undo will need it."""
+        tree, last = self.tree, self.state.snapshot
+        if not tree.folder.is_dir():
+            raise Refusal(
+                "no_copy" if self.state.copy else "storage", f"{tree.folder} has been moved or deleted."
+            )
+        writing = tree.owner == self.id and tree.writers > 0
+        taken = await tree.snapshots.take()
+        entries = self.staleness(taken)
+        if last and last.writing:
+            names = {tree.name_of(path) for path in self.site.unsaved.take_saves(tree.folder)}
+            changes = await tree.snapshots.changes(last.tree, taken) if names else []
+            saved = tuple(path for path, _ in changes if path in names)
+            if taken != last.tree or not writing:
+                entries.insert(0, e.Snapshotted(tree=taken, writing=writing, saved=saved))
+        elif writing:
+            entries.insert(0, e.Snapshotted(tree=taken, writing=True))
+        self.record(*entries)
+        return taken
+
+    def _keep_the_fold(self) -> None:
+        if self.seq >= self._kept_seq + folds.EVERY:
+            folds.keep(self.site.database, self.id, self.seq, self.state)
+            self._kept_seq = self.seq

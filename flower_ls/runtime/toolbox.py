@@ -111,6 +111,8 @@ class Toolbox:
                 for field, command in (("serve", check.serve), ("ready", check.ready)):
                     if command and (error := self._run.shell.syntax_error(command)):
                         raise InvalidInput(f"`{field}` of “{check.text}” does not parse: {error}")
+                    if command and (objection := self._run.shell.objection(command)):
+                        raise InvalidInput(f"`{field}` of “{check.text}” would be refused. {objection}")
         elif isinstance(submission, t.Rulings):
             for ruling in submission.checks:
                 if ruling.appeal:
@@ -132,5 +134,7 @@ class Toolbox:
         goal_text.render("", [Check(id="", line=0, text="It", run=command.run, expect=command.expect)])
         if error := self._run.shell.syntax_error(command.run):
             raise InvalidInput(f"The command of {name} does not parse: {error}")
+        if objection := self._run.shell.objection(command.run):
+            raise InvalidInput(f"The command of {name} would be refused. {objection}")
         if how := hidden_status(command.run, reads_output=bool(command.expect)):
             raise InvalidInput(f"The command of {name} hides its exit status: {how}.")

@@ -1,35 +1,31 @@
-"""Takes one turn: records that it begins, runs it, and decides between its tool rounds whether it goes on."""
+"""Takes one turn: records that it begins, runs it, and records how it ended."""
 
 import importlib
 import sys
-from pathlib import Path
+from contextlib import nullcontext
 from typing import Final, Literal
 
 import anyio
 from msgspec.structs import replace
 
-from flower_ls.agent.listener import Ended, GoOn, Outcome, Paused
+from flower_ls.agent.listener import Ended, Outcome, Paused
 from flower_ls.domain import entries as e
 from flower_ls.domain.faults import Fault
-from flower_ls.domain.text import head_and_tail, one_line
 from flower_ls.domain.window import tokens_in
-from flower_ls.runtime import budget, handoffs, repeats
+from flower_ls.runtime import permissions
 from flower_ls.runtime.concurrency import meanwhile
-from flower_ls.runtime.endings import StepAbort
+from flower_ls.runtime.decider import Decider
+from flower_ls.runtime.extensions import extras_for
 from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.news import News, news_for
+from flower_ls.runtime.news import News, deliveries, news_for
 from flower_ls.runtime.outages import Outage
-from flower_ls.runtime.recorder import Recorder
 from flower_ls.runtime.toolbox import Toolbox
 from flower_ls.runtime.trimming import as_loaded, trim_if_due
 from flower_ls.runtime.wording import message, prompt
 
 INTERRUPTED: Final = "interrupted"
-_WRITING_ROUNDS = 2
 _FLOOR_ESTIMATE = 6_000
 """A system prompt and its tools, for the first request to a gateway that reports no usage."""
-_PACKAGE = Path(__file__).parent.parent
-PLUGIN = _PACKAGE / "plugin" if (_PACKAGE / "plugin").is_dir() else _PACKAGE.parent / "plugin"
 
 
 async def take_turn(
@@ -39,13 +35,14 @@ async def take_turn(
     run = lineage.run
     trim_if_due(lineage)
     text = _begin(lineage, text, attempt)
-    recorder = _Decider(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text))
+    recorder = Decider(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text))
     with anyio.CancelScope() as scope:
         run.turns.add(scope)
         try:
-            with run.working(writes=lineage.spec.writes):
-                async with meanwhile(recorder.show_silence):
-                    outcome = await _run(lineage, text, recorder)
+            async with run.writing() if lineage.spec.writes and not lineage.copy else nullcontext():
+                with run.working(writes=lineage.spec.writes):
+                    async with meanwhile(recorder.show_silence):
+                        outcome = await _run(lineage, text, recorder)
             if recorder.responses:
                 outage.end()
             if isinstance(outcome, Ended):
@@ -64,6 +61,7 @@ async def take_turn(
                 await outage.ride_out(outcome, recorder)
         finally:
             run.turns.discard(scope)
+            permissions.withdraw(lineage)
             run.go_on(recorder)
     return INTERRUPTED if scope.cancelled_caught else None
 
@@ -72,8 +70,8 @@ def _begin(lineage: Lineage, text: str, attempt: int) -> str:
     """Records the turn, and returns its whole message: `text` and the news."""
     state, session = lineage.run.state, lineage.state
     hears = lineage.hears_news and not session.handoff
-    news = news_for(state, lineage.key, lineage.spec) if hears else News()
-    deliveries = _deliveries(lineage, news)
+    news = news_for(lineage.run.task, lineage.key, lineage.spec) if hears else News()
+    delivered = deliveries(lineage.key, lineage.spec, news)
     if hears and session.turn and not session.ended:
         # What was passed on in mid-turn may have been cut from the transcript with the rest.
         news = news._replace(messages=state.messages[session.turn.messages_heard :])
@@ -90,63 +88,13 @@ def _begin(lineage: Lineage, text: str, attempt: int) -> str:
         messages_heard=session.messages_heard if session.handoff else len(state.messages),
         goal_seen=state.goal.revision if state.goal else 0,
         brief_edits_seen=state.brief_edits,
+        file_news_heard=len(state.file_news),
     )
-    lineage.run.task.record(started, *deliveries)
+    lineage.run.task.record(started, *delivered)
     return text
 
 
-def _deliveries(lineage: Lineage, news: News) -> list[e.Entry]:
-    role = lineage.spec.name
-    return [
-        e.MessageDelivered(key=lineage.key, role=role, message_id=each.message_id) for each in news.messages
-    ]
-
-
-class _Decider(Recorder):
-    _rounds = 0
-
-    def pause(self) -> Paused | None:
-        lineage, level = self.lineage, self.gauge.level
-        out_of_money = lineage.is_over_its_cap or (
-            not lineage.run.aside and budget.is_spent(lineage.run.state)
-        )
-        return (
-            Paused(level)
-            if out_of_money or (not lineage.state.handoff and handoffs.is_full(lineage, level))
-            else None
-        )
-
-    def between_rounds(self) -> GoOn | Paused | Ended:
-        lineage, run, level = self.lineage, self.lineage.run, self.gauge.level
-        self.gauge.next_round()
-        self._rounds += 1
-        times, call, failure = self.repeats.worst()
-        if times >= repeats.END_AT and not lineage.state.handoff:
-            return self._end_the_repeating(times, call, failure)
-        if paused := self.pause():
-            return paused
-        if lineage.state.handoff:
-            return GoOn() if self._rounds < _WRITING_ROUNDS else Ended("", ())
-        handoffs.note_level(lineage, level)
-        news = News(messages=run.state.messages[lineage.state.messages_heard :] if lineage.hears_news else ())
-        run.task.record(*_deliveries(lineage, news))
-        nudge = message("repeated", times=times) if times == repeats.WARN_AT else ""
-        return GoOn("\n\n".join(filter(None, [news.text, nudge])))
-
-    def _end_the_repeating(self, times: int, call: str, failure: str) -> Ended:
-        lineage, spec = self.lineage, self.lineage.spec
-        report = message(
-            "repeating", times=times, call=one_line(call, 500), failure=head_and_tail(failure, 1500)
-        )
-        if not (lineage.job_id or spec.submits or spec.plans):  # nobody would look at its report
-            raise StepAbort(report, reason="no_progress")
-        lineage.run.task.record(
-            e.Warned(code="repeating", text=f"The {spec.name} was stopped: it kept repeating a failing call.")
-        )
-        return Ended(report, ())
-
-
-async def _run(lineage: Lineage, text: str, recorder: _Decider) -> Outcome:
+async def _run(lineage: Lineage, text: str, recorder: Decider) -> Outcome:
     await load_sdk()
     from flower_ls.agent.launch import Launch
     from flower_ls.agent.turn import run_turn
@@ -158,7 +106,7 @@ async def _run(lineage: Lineage, text: str, recorder: _Decider) -> Outcome:
         system_prompt=f"Role: {spec.name}\n\n{spec.instructions.strip()}\n\n{prompt('common')}",
         sdk_tools=spec.allowed_tools,
         our_tools=Toolbox(lineage).tools,
-        workspace=run.task.site.workspace,
+        workspace=lineage.tree.folder,
         scratch=run.task.site.scratch,
         environ=run.settings.agent_environ(model),
         spill=run.spill,
@@ -167,7 +115,8 @@ async def _run(lineage: Lineage, text: str, recorder: _Decider) -> Outcome:
         model=model,
         effort=spec.effort,
         max_turns=spec.max_turns,
-        plugins=[PLUGIN] if "Skill" in spec.allowed_tools else [],
+        extras=extras_for(lineage),
+        deny_rules=run.settings.deny_rules,
     )
     return await run_turn(launch, text, recorder)
 

@@ -1,10 +1,15 @@
 """The parts that a workflow is made of. The default flow uses the same ones."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, TypeAlias, TypeVar
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
+from flower_ls.domain.goal import Check, Goal
 from flower_ls.domain.options import Options
+from flower_ls.domain.verdict import CommandRun, Verdict
+from flower_ls.runtime.evidence import examiner_for
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.session import result_of
 from flower_ls.runtime.spec import AgentSpec
@@ -12,6 +17,10 @@ from flower_ls.workspace.workbench import Workbench
 
 T = TypeVar("T")
 MaybeAsync: TypeAlias = T | Awaitable[T]
+
+
+async def resolved(returned: MaybeAsync[T]) -> T:
+    return cast("T", await returned if inspect.isawaitable(returned) else returned)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +68,10 @@ class Step:
     when: "Callable[[Context], MaybeAsync[bool]] | None" = None
     reduce: "Callable[[StepResult, Context], object] | None" = None
     """Makes `ctx[name]` from the result; by default that is its text."""
+    resume_from: str | None = None
+    """An earlier step, whose session this one goes on with."""
+    fork: bool = False
+    """Goes on with a copy of that session, so that later steps which resume it do not see this one."""
     before: "Callable[[Context], MaybeAsync[None]] | None" = None
     """Prepares for the step. It is called whenever the step is taken up, so also after a resume."""
     holds: "Callable[[Context], bool] | None" = None
@@ -78,6 +91,11 @@ class Workflow:
         names = [step.name for step in self.steps]
         if len(set(names)) < len(names):
             raise ValueError(f"The steps of a workflow need names of their own, not {names}.")
+        for index, step in enumerate(self.steps):
+            if step.resume_from not in (None, *names[:index]):
+                raise ValueError(f"{step.name} resumes from {step.resume_from!r}, which is no earlier step.")
+            if step.fork and step.resume_from is None:
+                raise ValueError(f"{step.name} is a fork, so it needs `resume_from`.")
 
 
 class Context:
@@ -104,6 +122,34 @@ class Context:
     @property
     def reason(self) -> str | None:
         return self.run.state.status.reason
+
+    @property
+    def cost_usd(self) -> float:
+        return self.run.state.cost_usd
+
+    @property
+    def brief(self) -> str | None:
+        return self.run.state.brief
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.run.state.goal
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.run.state.verdict
+
+    @property
+    def folder(self) -> Path:
+        """Where the task works: the workspace, or its copy."""
+        return self.run.task.tree.folder
+
+    async def command(self, command: str, *, timeout_s: float | None = None) -> CommandRun:
+        """Runs a bash command as a check's is run. Its `failure` is None if it exits with 0."""
+        check = Check(id="command", text=command, line=0, run=command, timeout=timeout_s)
+        async with self.run.writing(), examiner_for(self.run) as examiner:
+            with self.run.working(writes=True):
+                return await examiner.run(check)
 
     @property
     def workbench(self) -> Workbench:

@@ -47,6 +47,8 @@ class Daemon:
             listener = await stack.enter_async_context(await SocketListener.from_socket(listening))
             stack.callback(self._remove_address)
             self._host = await stack.enter_async_context(Host(Runtime(self._workspace, self._environ)))
+            with suppress(OSError):  # a user's workflow means its relative paths from here
+                os.chdir(self._workspace)
             self._host.start_soon(self._host.end_on_signal)
             self._host.start_soon(self._accept, listener)
             self._host.start_soon(self._leave_when_idle)

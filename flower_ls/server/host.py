@@ -11,6 +11,7 @@ from typing import Any, NoReturn, Self
 import anyio
 from anyio.abc import ByteStream
 
+from flower_ls.domain.secrets import Secrets
 from flower_ls.runtime.concurrency import task_group
 from flower_ls.runtime.runtime import Runtime
 from flower_ls.server.connection import Connection
@@ -30,6 +31,9 @@ class Host:
         self._exit = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
+        for handler in logging.getLogger().handlers:
+            if isinstance(handler.formatter, _Formatter):
+                handler.formatter.secrets = self.runtime.secrets
         await self._exit.enter_async_context(self.runtime)
         self._group = await self._exit.enter_async_context(task_group())
         self._exit.push_async_callback(self._wind_up)
@@ -123,8 +127,17 @@ def host_directly(
     os._exit(exit_code)  # a plain exit would wait for a thread that is blocked on the client's pipe
 
 
+class _Formatter(logging.Formatter):
+    secrets = Secrets()
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self.secrets.mask(super().format(record))
+
+
 def log_to_stderr() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("pygls").setLevel(logging.ERROR)
     logging.getLogger("claude_agent_sdk").setLevel(
         logging.CRITICAL

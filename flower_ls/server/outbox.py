@@ -6,6 +6,7 @@ import anyio
 from anyio.abc import ByteStream
 
 from flower_ls.domain.record import encode
+from flower_ls.domain.secrets import Secrets
 from flower_ls.protocol.framing import frame
 
 ROOM = 256 << 10
@@ -15,8 +16,8 @@ LIMIT = 32 << 20
 
 
 class Outbox:
-    def __init__(self, stream: ByteStream) -> None:
-        self._stream = stream
+    def __init__(self, stream: ByteStream, secrets: Secrets | None = None) -> None:
+        self._stream, self._secrets = stream, secrets or Secrets()
         self._frames: list[bytes] = []
         self.size = 0
         self._changed = anyio.Event()
@@ -26,6 +27,10 @@ class Outbox:
         return self.size < ROOM
 
     def put(self, message: object) -> None:
+        if (
+            isinstance(message, dict) and "error" in message
+        ):  # all else comes from the journal, which is masked
+            message = self._secrets.mask_all(message)
         self._frames.append(frame(encode(message)))
         self.size += len(self._frames[-1])
         self._changed.set()

@@ -27,12 +27,15 @@ class Subscriptions:
             return
         if isinstance(what, Delta):
             if self._cursors[task] == task.seq:
-                delta = DeltaNotice(task_id=task.id, **what._asdict())
-                self._outbox.notify("flower/delta", delta)
+                self.stream(task.id, what)
         elif what.seq == self._cursors[task] + 1:
             self._send(task, what)
         else:
             self.catch_up()
+
+    def stream(self, task_id: str, delta: Delta) -> None:
+        if self._outbox.has_room:
+            self._outbox.notify("flower/delta", DeltaNotice(task_id=task_id, **delta._asdict()))
 
     def catch_up(self) -> None:
         for task in self._cursors:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flower_ls.domain.errors import Refusal
+from flower_ls.domain.secrets import Secrets
 
 # MIGRATIONS[n] takes a file from format n to n + 1. A released one is never changed.
 MIGRATIONS = (
@@ -20,6 +21,7 @@ MIGRATIONS = (
     );
     CREATE INDEX entries_by_kind ON entries (task, kind, seq);
     CREATE INDEX entries_to_fold ON entries (task, seq) WHERE changes_state;
+    CREATE TABLE folds (task TEXT PRIMARY KEY, seq INTEGER NOT NULL, code TEXT NOT NULL, state BLOB NOT NULL);
     CREATE TABLE transcripts (
         project TEXT NOT NULL, session TEXT NOT NULL, subpath TEXT NOT NULL,
         position INTEGER NOT NULL, uuid TEXT, data TEXT NOT NULL,
@@ -35,11 +37,12 @@ _RESERVE_BYTES = 512 << 10
 class Database:
     """One connection, used from the event loop: a commit takes some tens of microseconds."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, secrets: Secrets | None = None) -> None:
         self.path = path
+        self.secrets = secrets or Secrets()
         self.notice: str | None = None
         """What the user must be told about the opening."""
-        self._reserve = path.with_name("reserve")
+        self._reserve, self._closed_as = path.with_name("reserve"), path.with_name("closed-as")
         with self._explained():
             if not self._open():
                 self._set_aside()
@@ -69,9 +72,24 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+        with suppress(OSError):
+            self._closed_as.write_text(self._stamp(), encoding="ascii")
+
+    def _stamp(self) -> str:
+        status = self.path.stat()
+        return f"{status.st_size} {status.st_ctime_ns}"
+
+    def _is_as_closed(self) -> bool:
+        """Whether nothing has touched the file since we closed it. Checking all of it takes long."""
+        with suppress(OSError, ValueError):
+            return (
+                not Path(f"{self.path}-wal").exists() and self._closed_as.read_text("ascii") == self._stamp()
+            )
+        return False
 
     def _open(self) -> bool:
         """Whether the file was sound."""
+        trusted = self._is_as_closed()
         self._connection = connection = sqlite3.connect(self.path)
         try:
             found = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -81,7 +99,7 @@ class Database:
                     f"{self.path} was written by a newer flower-ls (format {found}; this one reads up to "
                     f"{FORMAT}) and is left as it is. Upgrade flower-ls to open it.",
                 )
-            if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            if not trusted and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 connection.close()
                 return False
             # A killed process loses no commit. A power cut may lose the last few, but not their order.

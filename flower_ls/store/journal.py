@@ -30,7 +30,7 @@ class Journal:
     def append(self, task: str, after: int, at: str, entries: Sequence[e.Entry]) -> list[e.Stamped]:
         """Writes all of `entries` or none, and returns them as they will be read back."""
         rows = [
-            (task, seq, at, type(entry).__name__, isinstance(entry, e.CHANGES), encode(entry).decode())
+            (task, seq, at, type(entry).__name__, isinstance(entry, e.CHANGES), self._encoded(entry))
             for seq, entry in enumerate(entries, start=after + 1)
         ]
         stamped = [e.Stamped(seq, at, _DECODER.decode(data)) for _, seq, *_, data in rows]
@@ -43,22 +43,36 @@ class Journal:
     def after(self, task: str, seq: int, limit: int) -> list[e.Stamped]:
         return self._read(task, "seq > ? ORDER BY seq LIMIT ?", seq, limit)
 
-    def changes(self, task: str) -> Iterator[e.Stamped]:
-        """The entries that the fold reads."""
-        seq = 0
+    def changes(self, task: str, seq: int = 0) -> Iterator[e.Stamped]:
+        """The entries after `seq` that the fold reads."""
         while page := self._read(task, "changes_state AND seq > ? ORDER BY seq LIMIT ?", seq, _PAGE):
             yield from page
             seq = page[-1].seq
 
     def outline(self, task: str) -> list[e.Stamped]:
-        """The few entries whose fold has the right title, status, cost and place in the archive."""
-        kinds = (e.TaskCreated, e.StatusChanged, e.Spent, e.ArchiveChanged)
+        """The few entries whose fold has the right title, status, cost, tree and place in the archive."""
+        kinds = (e.TaskCreated, e.StatusChanged, e.Spent, e.ArchiveChanged, e.TaskCopied, e.Applied)
         newest = "kind = ? ORDER BY seq DESC LIMIT 1"
         return [stamped for kind in kinds for stamped in self._read(task, newest, kind.__name__)]
 
     def of_kind(self, task: str, kind: type[Kind], after: int = 0) -> list[Kind]:
-        found = self._read(task, "kind = ? AND seq > ? ORDER BY seq", kind.__name__, after)
-        return [stamped.entry for stamped in found if isinstance(stamped.entry, kind)]
+        return [each.entry for each in self.stamped(task, kind, after) if isinstance(each.entry, kind)]
+
+    def stamped(self, task: str, kind: type[object], after: int = 0) -> list[e.Stamped]:
+        return self._read(task, "kind = ? AND seq > ? ORDER BY seq", kind.__name__, after)
+
+    def sample(self, task: str, kind: type[e.Entry], most: int) -> list[e.Stamped]:
+        """Entries of `kind`, spread evenly over the task and ending with the newest."""
+        sql = "SELECT seq FROM entries WHERE task = ? AND kind = ? ORDER BY seq DESC"
+        seqs = self._database.query(sql, task, kind.__name__)
+        chosen = [seq for (seq,) in seqs[:: -(-len(seqs) // most) or 1]]
+        return self._read(task, f"seq IN ({', '.join('?' * len(chosen))}) ORDER BY seq", *chosen)
+
+    def _encoded(self, entry: e.Entry) -> str:
+        text, secrets = encode(entry).decode(), self._database.secrets
+        if secrets.may_be_in(text):
+            return encode(secrets.mask_all(msgspec.to_builtins(entry))).decode()
+        return text
 
     def _read(self, task: str, rest: str, *parameters: object) -> list[e.Stamped]:
         rows = self._database.query(

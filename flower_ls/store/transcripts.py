@@ -28,7 +28,7 @@ class Transcript:
         position = len(self)
         with self.database.transaction() as connection:
             for entry in entries:
-                row = (*self._key, position, entry.get("uuid"), json.dumps(entry, separators=(",", ":")))
+                row = (*self._key, position, entry.get("uuid"), self._encoded(entry))
                 position += connection.execute(
                     "INSERT OR IGNORE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)", row
                 ).rowcount
@@ -40,6 +40,10 @@ class Transcript:
     def truncate(self, length: int) -> None:
         with self.database.transaction() as connection:
             connection.execute(f"DELETE FROM transcripts {_WHERE} AND position >= ?", (*self._key, length))
+
+    def _encoded(self, entry: Json) -> str:
+        text, secrets = json.dumps(entry, separators=(",", ":")), self.database.secrets
+        return json.dumps(secrets.mask_all(entry), separators=(",", ":")) if secrets.may_be_in(text) else text
 
     @property
     def _key(self) -> tuple[str, str, str]:

@@ -53,6 +53,9 @@ class Examiner:
 
     async def _run_once(self, check: Check, folder: Path, watch: Callable[[str], None]) -> CommandRun:
         ran = CommandRun(id=check.id, run=check.run or check.serve or "", output="", duration_s=0)
+        for command in filter(None, (check.serve, check.ready, check.run)):
+            if objection := self._shell.objection(command):
+                return replace(ran, failure=f"The command was not run. {objection}")
         (folder / "tmp").mkdir()
         shell = self._shell.having(FLOWER_TMP=str(folder / "tmp"), FLOWER_EVIDENCE=str(folder / "evidence"))
         service = await self._service(check.serve) if check.serve else None
@@ -62,7 +65,7 @@ class Examiner:
             shell = shell.having(PORT=str(service.port))
         if check.run is None:
             return ran
-        output, limit_s = Output(check.expect or "", watch), check.timeout or self._timeout_s
+        output, limit_s = Output(check.expect or "", watch, shell.secrets), check.timeout or self._timeout_s
         code, timed_out = await shell.run(check.run, output, limit_s)
         failure = None
         if timed_out:

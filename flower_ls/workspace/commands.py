@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import anyio
 from anyio.abc import Process
 
 from flower_ls.domain.errors import Refusal
+from flower_ls.domain.secrets import Secrets
 from flower_ls.workspace.leash import leashed
 
 MAX_OUTPUT_BYTES = 1 << 30
@@ -29,27 +30,35 @@ def find_program(name: str, environ: Mapping[str, str]) -> str:
 class Output:
     """Keeps the head and the tail of a stream, and looks for the expected text in all of it."""
 
-    def __init__(self, expect: str = "", watch: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, expect: str = "", watch: Callable[[str], None] = lambda _: None, secrets: Secrets | None = None
+    ) -> None:
         self.size = 0
         self.found = not expect
         self._expect, self._watch = expect, watch
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._masked = (secrets or Secrets()).streaming()
         self._head = self._tail = self._overlap = ""
         self._characters = 0
 
     def add(self, chunk: bytes) -> None:
         text = self._decoder.decode(chunk)
         self.size += len(chunk)
-        self._characters += len(text)
         if not self.found:
             window = self._overlap + text
             self.found, self._overlap = self._expect in window, window[-len(self._expect) :]
+        if text:
+            self._keep(self._masked(text))
+
+    def _keep(self, text: str) -> None:
+        self._characters += len(text)
         room = HEAD - len(self._head)
         self._head += text[:room]
         self._tail = (self._tail + text[room:])[-TAIL:]
         self._watch(text)
 
     def __str__(self) -> str:
+        self._keep(self._masked(""))
         left_out = self._characters - len(self._head) - len(self._tail)
         return self._head + (f"\n[… {left_out:,} characters left out …]\n" if left_out else "") + self._tail
 
@@ -67,6 +76,10 @@ class Shell:
     workspace: Path
     environ: Mapping[str, str]
     scratch: Path
+    secrets: Secrets = field(default_factory=Secrets)
+    """Masked in the output of checks."""
+    objection: Callable[[str], str | None] = lambda _command: None
+    """Why a check's command must not run."""
 
     def having(self, **variables: str) -> "Shell":
         return replace(self, environ={**self.environ, **variables})

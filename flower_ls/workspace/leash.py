@@ -84,6 +84,19 @@ def leftovers(scratch: Path) -> list[Path]:
     return folders
 
 
+def ended_at(folders: Iterable[Path]) -> float | None:
+    """When the last of these leftovers' trees ended. None where one outlived its keeper until now."""
+    times = []
+    for folder in folders:
+        if not (folder / "alive").exists():  # its keeper removed that file as its last act
+            times.append(folder.stat().st_mtime)
+        elif (folder / "alive").stat().st_mtime < psutil.boot_time():
+            times.append(psutil.boot_time())
+        else:
+            return None
+    return max(times, default=None)
+
+
 def _see_ended(folder: Path) -> None:
     alive = folder / "alive"
     with suppress(FileNotFoundError), alive.open("rb") as lock:

@@ -64,7 +64,7 @@ class Service:
 async def served(command: str, shell: Shell, readers: TaskGroup) -> AsyncIterator[Service]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    shell, log = shell.having(PORT=str(port)), Output()
+    shell, log = shell.having(PORT=str(port)), Output(secrets=shell.secrets)
 
     async def read(process: Process) -> None:
         with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):

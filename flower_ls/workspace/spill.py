@@ -1,19 +1,26 @@
 """Keeps long output out of a context: its head and tail stay, and a workbench file has all of it."""
 
 import hashlib
+import mmap
 import os
+import re
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from flower_ls.domain.secrets import Secrets
 from flower_ls.workspace.files import write_atomically
 
 _MOST_BYTES = 16 << 20
 
 # The binary hands a hook only the start of a long output, and lets none replace a failing command's. So
-# commands run under this script. It starts nothing else unless the output is long.
+# commands run under this script. It starts nothing else unless the output is long. The binary also starts
+# MCP servers through it, whose output is their protocol.
 _AROUND_COMMANDS = r"""#!{bash}
+unset {hidden}
+[ -z "$FLOWER_MCP_SERVER" ] || exec "$BASH" -c "$1"
 __out={scratch}/output.$$
 printf %s "$__out" >{scratch}/latest
 "$BASH" -c "$1" bash >"$__out" 2>&1
@@ -36,9 +43,10 @@ class Spill:
     folder: Path
     limit: int
     """In characters. What stays of a longer text is about a third of that."""
+    secrets: Secrets = field(default_factory=Secrets)
 
     def save(self, text: str) -> Path:
-        data = text.encode("utf-8", "replace")
+        data = self.secrets.mask(text).encode("utf-8", "replace")
         path = self.folder / f"{hashlib.sha256(data).hexdigest()[:16]}.txt"
         if not path.exists():
             write_atomically(path, data.decode())
@@ -51,11 +59,29 @@ class Spill:
             f"{text[: self._head]}\n[... The whole output is in {self.save(text)} ...]\n{text[-self._tail :]}"
         )
 
-    def shell_script(self, bash: str, scratch: Path) -> str:
-        """A script that runs its argument as a command, and shortens the output in the same way."""
+    def scrub(self, result: str) -> None:
+        """Overwrites each secret in the file that the script has kept for a command with this result."""
+        for name in re.findall(r"/(command-\d+-\d+\.txt) \.\.\.\]", result):
+            with (
+                suppress(FileNotFoundError, ValueError),
+                (self.folder / name).open("r+b") as file,
+                mmap.mmap(file.fileno(), 0) as content,
+            ):
+                for secret in (each.encode() for each in self.secrets):
+                    at = -1
+                    while (at := content.find(secret, at + 1)) >= 0:
+                        content[at : at + len(secret)] = b"*" * len(secret)
+
+    def shell_script(self, bash: str, scratch: Path, hidden: Iterable[str]) -> str:
+        """A script that runs its argument without the `hidden` variables, and shortens the output."""
         folders = {"scratch": shlex.quote(str(scratch)), "folder": shlex.quote(str(self.folder))}
         return _AROUND_COMMANDS.format(
-            bash=bash, over=self.limit + 1, head=self._head, tail=self._tail, **folders
+            bash=bash,
+            hidden=" ".join(hidden),
+            over=self.limit + 1,
+            head=self._head,
+            tail=self._tail,
+            **folders,
         )
 
     def output_so_far(self, scratch: Path) -> str:

@@ -38,13 +38,16 @@ class Listener:
     def __init__(self):
         self.heard = defaultdict(list)
         self.decision = GoOn()
-        self.refusal = lambda _tool, _arguments: None
+        self.objection = lambda _tool, _arguments: None
         self.note_for = lambda _tool, _arguments: ""
 
     def __getattr__(self, name):
         return lambda *arguments: self.heard[name].append(arguments)
 
-    def between_rounds(self):
+    async def refusal(self, _call_id, tool, arguments):
+        return self.objection(tool, arguments)
+
+    async def between_rounds(self):
         self.heard["spent_by_then"].append(len(self.heard["spent"]))
         return self.decision
 
@@ -124,10 +127,10 @@ async def test_the_decision_point_has_the_final_usage_and_can_add_a_note_or_paus
 
 async def test_a_guard_that_refuses_or_raises_blocks_the_call(launch, listener, model, project):
     model.script = {"": [TOUCH, say("Refused, then."), TOUCH, say("Never asked for.")]}
-    listener.refusal = lambda _tool, _arguments: "Not this"
+    listener.objection = lambda _tool, _arguments: "Not this"
     await run_turn(launch(), "Go", listener)
     assert "Not this" in model.requests[1].latest
-    listener.refusal = lambda _tool, _arguments: 1 / 0
+    listener.objection = lambda _tool, _arguments: 1 / 0
     with pytest.raises(ZeroDivisionError):
         await run_turn(launch(), "Again", listener)
     assert not (project / "touched").exists()

@@ -9,8 +9,10 @@ import pytest
 
 import flower_ls
 from flower_ls import AgentSpec, Refusal, Runtime, Step, StepAbort, Workflow, starter_flow
-from flower_ls.testing import call, say
+from flower_ls.testing import call, error, say
+from tests.client import Refused
 from tests.lines import script
+from tests.projects import create
 
 pytestmark = pytest.mark.scenario
 
@@ -21,8 +23,22 @@ def test_every_public_name_exists():
     assert all(getattr(flower_ls, name) for name in flower_ls.__all__)
 
 
-async def test_the_manuals_example(environ, model, project):
-    page = (Path(__file__).parents[2] / "docs/python-api.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/python-api.md").read_text()
+EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+
+
+def test_the_manual_names_every_public_name():
+    assert [name for name in flower_ls.__all__ if f"`{name}" not in MANUAL] == []
+    assert len(EXAMPLES) == 3
+
+
+async def run_example(number, environ, project):
+    command = sys.executable, "-c", EXAMPLES[number]
+    process = await asyncio.create_subprocess_exec(*command, cwd=project, env=environ, stdin=-1, stdout=-1)
+    return (await process.communicate(b"approve\n"))[0].decode()
+
+
+async def test_the_manuals_first_example(environ, model, project):
     model.script = {
         "writer": [
             say("Written, I think."),
@@ -31,13 +47,104 @@ async def test_the_manuals_example(environ, model, project):
         ],
         "reviewer": say("It will do."),
     }
-    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", example, cwd=project, env=environ, stdout=-1
-    )
-    assert (await process.communicate())[0] == b"done It will do.\n"
+    assert await run_example(0, environ, project) == "done It will do.\n"
     assert model.requests_of("writer")[1].latest == "NOTES.md is missing."
     assert model.requests_of("reviewer")[0].opening.endswith("Its writer says: Now it is.")
+
+
+@pytest.mark.slow
+async def test_the_manuals_judged_example(environ, model, project):
+    model.script = script()
+    assert (await run_example(1, environ, project)).endswith("achieved ['achieved']\n")
+    assert "Distrust mocks" in model.requests_of("judge")[0].system
+
+
+@pytest.mark.slow
+async def test_the_manuals_example_of_a_test(bare_environ, project):
+    assert await run_example(2, bare_environ, project) == "It will do.\n"
+
+
+async def test_a_step_goes_on_with_an_earlier_session_or_with_a_fork(environ, model, project):
+    model.script = {"": lambda request: say(f"{request.role} {request.position}")}
+    other = AgentSpec("other", "You answer too.")
+    steps = [
+        Step("first", AGENT, "One"),
+        Step("forked", other, "Two", resume_from="first", fork=True),
+        Step("joined", other, "Three", resume_from="first"),
+        Step("last", AGENT, "Four", resume_from="first"),
+    ]
+    async with Runtime(project, environ) as runtime:
+        ctx = await runtime.run(Workflow(steps), "Go")
+    assert [ctx[step.name] for step in steps] == ["agent 0", "other 1", "other 1", "agent 2"]
+    assert [ctx.results[step.name].session_id == ctx.results["first"].session_id for step in steps] == [
+        True,
+        False,
+        True,
+        True,
+    ]
+    assert "Two" not in "".join(model.requests[-1].heard)
+
+
+@pytest.mark.slow
+async def test_one_agent_with_events_an_interrupt_and_its_cost(environ, model, project):
+    model.script = {"agent": [call("Bash", command="sleep 600"), say("Awake.")], "refused": error(401, "No.")}
+    async with Runtime(project, environ) as runtime:
+
+        def on_event(event):
+            if event.params.get("kind") == "tool_call":
+                runtime.interrupt("Wake up")
+
+        result = await runtime.run(AgentSpec("agent", "", allowed_tools=["Bash"]), "Sleep", on_event=on_event)
+        assert (result.text, "Wake up" in model.requests[-1].latest) == ("Awake.", True)
+        assert runtime.total_cost() == result.cost_usd > 0
+        with pytest.raises(StepAbort, match="401"):
+            await runtime.run(AgentSpec("refused", ""), "Go")
+
+
+async def test_once_is_resumed_and_forked(client, model):
+    model.script = {"agent": lambda request: say(f"Answer {request.position}")}
+    first = (await client.flower("start", prompt="One", options={"workflow": "once"}))["taskId"]
+    await client.ending()
+    assert await client.run("Two", workflow="once", forkOf=first) == ("done", "unjudged")
+    await client.flower("resume", taskId=first, message="Three", options={"workflow": "once"})
+    await client.ending()
+    assert [each["text"] for each in client.seen("event", kind="text")] == [
+        "Answer 0",
+        "Answer 1",
+        "Answer 1",
+    ]
+
+
+@pytest.mark.slow
+async def test_a_workflow_file_runs_from_an_editor_and_may_print(connect, model, project):
+    source = """
+from flower_ls import AgentSpec, Step, Workflow
+print("loading")
+async def gate(result, ctx):
+    print("a stray line")
+    return open("here.txt").read() in (await ctx.command("cat here.txt")).output
+flow = Workflow([Step("only", AgentSpec("agent", "You answer."), "Go", gate=gate)])
+"""
+    create(project, {"flow.py": source, "here.txt": "here"})
+    model.script = {"agent": say("Yes.")}
+    assert await (await connect(daemon=True)).run(workflow="flow.py:flow") == ("done", "unjudged")
+
+
+@pytest.mark.parametrize(
+    ("source", "named"),
+    [
+        (None, "no file"),
+        ("x = 1", "has no flow"),
+        ("flow = 1", "is of the type int"),
+        ("\n1 / 0", "line 2"),
+        ("exit(3)", "failed"),
+    ],
+)
+async def test_a_workflow_that_cannot_be_loaded_is_refused(client, project, source, named):
+    create(project, {"flow.py": source} if source else {})
+    with pytest.raises(Refused, match=named) as refused:
+        await client.run(workflow="flow.py:flow")
+    assert (refused.value.code, (project / ".flower").exists()) == ("invalid_workflow", False)
 
 
 async def test_gates_conditions_and_values(environ, model, project):

@@ -787,13 +787,13 @@ export interface Requests {
   "flower/answer": { params: AnswerParams; result: Empty | OracleResult };
   /** Adds a message to the brief and passes it to the sessions at work. It sets no task going. */
   "flower/send": { params: SendParams; result: MessageRef | OracleResult };
-  /** Asks a read-only session about the task, which learns nothing of it. It remembers the last questions, and its answer streams to the asker as `flower/delta` with the role `oracle`. Cancellable. */
+  /** Asks a read-only session about the task, which learns nothing of it. It remembers the last questions. Its answer streams to the asker as `flower/delta` with the role `oracle`. Cancellable. */
   "flower/oracle": { params: OracleParams; result: OracleResult };
   /** The goal in force. */
   "flower/getGoal": { params: TaskParams; result: GoalResult };
   /** Replaces the goal. Saving `goal.md` in the editor does the same. */
   "flower/editGoal": { params: EditGoalParams; result: Revision };
-  /** Runs checks' commands: no model, no cost, no verdict. Cancellable. */
+  /** Runs checks' commands: no model, no cost, no verdict. Output streams to the asker. Cancellable. */
   "flower/verify": { params: VerifyParams; result: VerifyResult };
   /** The files that the task has changed. */
   "flower/changes": { params: ChangesParams; result: ChangesResult };

@@ -1,63 +1,95 @@
 """The default flow: clarify, set a goal, then work until a judge finds it achieved."""
 
-from flower_ls.domain.entries import Snapshotted
+from collections.abc import Mapping
+from dataclasses import replace
+
 from flower_ls.runtime import roles
+from flower_ls.runtime.endings import StepAbort
+from flower_ls.runtime.flow import inheriting
 from flower_ls.runtime.flow.approval import settle_goal
 from flower_ls.runtime.flow.briefing import write_brief
 from flower_ls.runtime.flow.judging import judge_work, verdict_holds
 from flower_ls.runtime.flow.pinning import pin_goal
+from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.wording import message
-from flower_ls.runtime.workflow import Context, Step, Workflow
+from flower_ls.runtime.workflow import Context, Reject, Step, StepResult, Workflow, resolved
 
 
-def starter_flow() -> Workflow:
-    clarify = Step(
-        "clarify",
-        roles.clarifier(),
-        lambda ctx: message("clarify", request=ctx.prompt, options=ctx.options),
-        when=lambda ctx: ctx.options.goal_markdown is None,
-        gate=write_brief,
-    )
-    goal = Step(
-        "goal",
-        roles.goal_setter(),
-        lambda ctx: message("set_goal", timeout_s=ctx.run.settings.check_timeout_s),
-        when=lambda ctx: (
-            ctx.options.goal and ctx.options.goal_markdown is None and not ctx.options.clarify_only
-        ),
-        gate=settle_goal,
-        amendable=True,
-    )
+def starter_flow(*, workers: Mapping[str, AgentSpec] | None = None) -> Workflow:
+    """The default task. `workers` are the kinds that its coordinator can delegate to."""
     work = Step(
         "work",
-        roles.coordinator(),
+        roles.coordinator(workers=workers),
         lambda ctx: message("work", goal=ctx.run.state.goal, baseline=ctx.run.state.baseline),
-        when=lambda ctx: not ctx.options.clarify_only,
-        before=pin_goal,
-        gate=judge_work,
-        holds=verdict_holds,
-        retries=lambda ctx: ctx.options.rounds - 1,
+    )
+    return Workflow([clarify_step(), goal_step(), with_goal(work)], name="default")
+
+
+def clarify_step(*, name: str = "clarify", spec: AgentSpec | None = None) -> Step:
+    """Asks what is unclear and writes brief.md. `spec` is one that `clarify()` made."""
+    return Step(
+        name,
+        spec or roles.clarify(),
+        lambda ctx: message("clarify", request=ctx.prompt, options=ctx.options),
+        when=lambda ctx: ctx.options.goal_markdown is None and not ctx.run.state.inherited,
+        gate=write_brief,
+        reduce=lambda _result, ctx: ctx.brief,
+    )
+
+
+def goal_step(*, name: str = "goal", instructions: str = "") -> Step:
+    """Writes goal.md, has it approved, and runs its commands once before the work."""
+
+    def is_wanted(ctx: Context) -> bool:
+        is_given = ctx.options.goal_markdown is not None or inheriting.stands(ctx)
+        return ctx.options.goal and not is_given and not ctx.options.clarify_only
+
+    def assignment(ctx: Context) -> str:
+        request = None if ctx.brief else ctx.prompt
+        return message("set_goal", timeout_s=ctx.run.settings.check_timeout_s, request=request)
+
+    return Step(
+        name,
+        roles.goal_setter(instructions),
+        assignment,
+        when=is_wanted,
+        gate=settle_goal,
+        reduce=lambda _result, ctx: ctx.goal,
         amendable=True,
     )
-    return Workflow([clarify, goal, work], name="default")
 
 
-def quick_flow() -> Workflow:
-    """One worker between two snapshots, and no ceremony."""
+def with_goal(step: Step, *, rounds: int | None = None, spec: AgentSpec | None = None) -> Step:
+    """`step`, sent back until a judge finds the goal achieved. `spec` is one that `judge()` made.
 
-    async def snapshot(ctx: Context) -> None:
-        ctx.run.task.record(Snapshotted(tree=await ctx.run.task.snapshot()))
+    A gate of its own comes first. `rounds` is in all, and by default the task's option.
+    """
+    if rounds is not None and rounds < 1:
+        raise ValueError(f"rounds counts the first one too, so it cannot be {rounds}.")
 
-    async def passes(_result: object, ctx: Context) -> bool:
-        await snapshot(ctx)
-        return True
+    async def when(ctx: Context) -> bool:
+        return not ctx.options.clarify_only and (step.when is None or await resolved(step.when(ctx)))
 
-    edit = Step(
-        "quick",
-        roles.worker(),
-        lambda ctx: message("quick", request=ctx.prompt),
-        before=snapshot,
-        gate=passes,
+    async def before(ctx: Context) -> None:
+        await pin_goal(ctx)
+        await inheriting.approve_inherited(ctx)
+        if ctx.options.goal and ctx.goal is None:
+            raise StepAbort(f"The step {step.name} has no goal to be judged by. Put goal_step() before it.")
+        if step.before:
+            await resolved(step.before(ctx))
+
+    async def gate(result: StepResult, ctx: Context) -> bool | Reject:
+        ruling: bool | Reject = await resolved(step.gate(result, ctx)) if step.gate else True
+        if not ruling or isinstance(ruling, Reject):
+            return ruling
+        return await judge_work(result, ctx, rounds=rounds or ctx.options.rounds, judge=spec)
+
+    return replace(
+        step,
+        when=when,
+        before=before,
+        gate=gate,
+        holds=lambda ctx: verdict_holds(ctx) and (step.holds is None or step.holds(ctx)),
+        retries=lambda ctx: (rounds or ctx.options.rounds) - 1,
         amendable=True,
     )
-    return Workflow([edit], name="quick")

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from flower_ls.config.project_tools import read_project_tools
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Goal, needs_approval, warnings
 from flower_ls.domain.goal_edits import with_checks
@@ -11,6 +12,7 @@ from flower_ls.runtime.endings import Outdated, StepAbort
 from flower_ls.runtime.evidence import goal_of
 from flower_ls.runtime.flow.baseline import run_before_the_work
 from flower_ls.runtime.flow.review import review_notes
+from flower_ls.runtime.permissions import described
 from flower_ls.runtime.questions import ask, asked, draft
 from flower_ls.runtime.revisions import add_message, goal_change, read_goal, withdrawals
 from flower_ls.runtime.run import Run
@@ -39,15 +41,21 @@ async def settle_goal(result: StepResult, ctx: Context) -> bool | Reject:
         else:
             drops = [e.Warned(code="check_dropped", text=text) for text in _dropped(goal, run.state.approved)]
             task.record(*goal_change(task, goal, "agent", call_id), *drops)
-    if run.state.approved_goal is None:
-        by = await _approver(run, f"approval:{call_id}")
-        task.record(*withdrawals(task, "approval"), e.GoalApproved(revision=goal_of(run).revision, by=by))
-    await run_before_the_work(run)
+    await have_approved(run, f"approval:{call_id}")
     runs = run.state.baseline.runs if run.state.baseline else ()
     # One repair, of the goal setter's own commands: what the user has edited stays as it is.
     if result.attempts == 1 and not run.state.goal_edited and any(each.failure for each in runs):
         return Reject(message("repair", runs=runs), free=True)
     return True
+
+
+async def have_approved(run: Run, key: str) -> None:
+    if run.state.approved_goal is None:
+        by = await _approver(run, key)
+        run.task.record(
+            *withdrawals(run.task, "approval"), e.GoalApproved(revision=goal_of(run).revision, by=by)
+        )
+    await run_before_the_work(run)
 
 
 def _repaired(present: Goal, submitted: Goal) -> str:
@@ -93,17 +101,28 @@ async def _approver(run: Run, key: str) -> e.Approver:
 
 def _approval(run: Run) -> Question:
     goal, budget = goal_of(run), run.state.options.budget_usd
+    tools, loads = read_project_tools(run.task.site.workspace), run.state.options.project_tools
+    refusals = ((check.id, run.shell.objection(check.command or "")) for check in goal.checks)
     proposal = Proposal(
         brief=run.state.brief or "",
         statement=goal.statement,
         checks=goal.checks,
         goal_revision=goal.revision,
-        warnings=(*(text for _, text in warnings(goal)), *_dropped(goal, run.state.approved)),
+        warnings=(
+            *(text for _, text in warnings(goal)),
+            *_dropped(goal, run.state.approved),
+            *(f"{id_} will not be run. {why}" for id_, why in refusals if why),
+            *tools.problems,
+        ),
         payer=run.settings.payer or "",
         budget_usd=budget,
+        permissions=described(run.state.options, run.settings.setup_command),
+        project_tools=tools.lines,
+        loads_project_tools=loads,
     )
     text = message("approval", proposal=proposal, goal=goal, budget=dollars(budget) if budget else "no cap")
-    return replace(draft("approval", text, _CHOICES), proposal=proposal)
+    opt_in = options(tools="Approve, and load the project's tools") if tools.lines and not loads else ()
+    return replace(draft("approval", text, _CHOICES + opt_in), proposal=proposal)
 
 
 def _dropped(goal: Goal, approved: Goal | None) -> list[str]:

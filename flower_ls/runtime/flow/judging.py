@@ -1,5 +1,7 @@
 """The work step's gate: the runtime runs the checks, a fresh judge rules, and code adds up the verdict."""
 
+import dataclasses
+
 import msgspec
 from msgspec.structs import replace
 
@@ -9,6 +11,7 @@ from flower_ls.domain.verdict import Evidence, Ruling, Verdict, add_up
 from flower_ls.runtime import appeals, roles
 from flower_ls.runtime.endings import Outdated, SessionFailed
 from flower_ls.runtime.evidence import examine, examiner_for, gather_evidence, goal_of
+from flower_ls.runtime.files.pointers import pointers
 from flower_ls.runtime.flow import pinning
 from flower_ls.runtime.flow.review import review_notes
 from flower_ls.runtime.flow.unachievable import carry_acceptance, settle_unachievable
@@ -16,8 +19,9 @@ from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.revisions import withdrawals
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.session import Session
+from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.stuck import ask_whether_to_go_on
-from flower_ls.runtime.tools import Rulings
+from flower_ls.runtime.tools import Rulings, submit_verdict
 from flower_ls.runtime.wording import message
 from flower_ls.runtime.workflow import Context, Reject, StepResult
 from flower_ls.workspace.checks import Examiner
@@ -26,21 +30,19 @@ JUDGES = 2
 """How many judges get the same evidence before the task fails for want of a ruling."""
 
 
-async def judge_work(result: StepResult, ctx: Context) -> bool | Reject:
+async def judge_work(
+    result: StepResult, ctx: Context, *, rounds: int, judge: AgentSpec | None
+) -> bool | Reject:
     run = ctx.run
     if not ctx.options.goal or run.state.goal is None:
         return True
-    verdict = await _verdict(run, result)
+    verdict = await _verdict(run, result, judge)
     match verdict.state:
         case "achieved":
             return True
         case "not_achieved":
             unchanged = run.state.unchanged_rounds
-            if (
-                unchanged
-                and unchanged % 2 == 0
-                and run.state.steps[result.step].rejections + 1 < ctx.options.rounds
-            ):
+            if unchanged and unchanged % 2 == 0 and run.state.steps[result.step].rejections + 1 < rounds:
                 await ask_whether_to_go_on(
                     run, f"stuck:{run.state.evidence_seq}", message("stuck", verdict=verdict)
                 )
@@ -59,7 +61,7 @@ def verdict_holds(ctx: Context) -> bool:
     return state.verdict is not None and not state.verdict.stale and pinning.is_in_force(state)
 
 
-async def _verdict(run: Run, result: StepResult) -> Verdict:
+async def _verdict(run: Run, result: StepResult, judge: AgentSpec | None) -> Verdict:
     terms = run.state.terms
     await review_notes(run)
     await _hear_appeals(run, result.step)
@@ -70,11 +72,11 @@ async def _verdict(run: Run, result: StepResult) -> Verdict:
     ran, verdict = run.state.evidence, run.state.verdict
     if ran and ran.round == result.attempts and run.state.judged and verdict and not verdict.stale:
         return verdict
-    verdict = await _judge(run, result, tree, defer=True)
+    verdict = await _judge(run, result, judge, tree, defer=True)
     waiting = [check.deferred for check in verdict.checks if check.state == "not_achieved"]
     if waiting and all(waiting) and run.state.terms == terms:
         # What the slow checks waited for is unachievable, so they would wait for ever.
-        verdict = await _judge(run, result, None, defer=False)
+        verdict = await _judge(run, result, judge, None, defer=False)
     await review_notes(run)
     run.task.record(e.VerdictChanged(verdict=replace(verdict, stale=run.state.terms != terms)))
     if run.state.terms != terms:
@@ -82,7 +84,9 @@ async def _verdict(run: Run, result: StepResult) -> Verdict:
     return verdict
 
 
-async def _judge(run: Run, result: StepResult, tree: str | None, *, defer: bool) -> Verdict:
+async def _judge(
+    run: Run, result: StepResult, judge: AgentSpec | None, tree: str | None, *, defer: bool
+) -> Verdict:
     """A judge that was cut off goes on, if its evidence is of this round, this goal and `tree`."""
     task, goal, round_, ran = run.task, goal_of(run), result.attempts, run.state.evidence
     has_services = any(check.serve for check in goal.checks)
@@ -93,12 +97,12 @@ async def _judge(run: Run, result: StepResult, tree: str | None, *, defer: bool)
             ran = e.ChecksRan(round=round_, evidence=await examine(run, examiner, goal.checks, defer=defer))
             task.record(*withdrawals(task, "unachievable", "stuck", "appeal"), ran)
         key = f"judge:{run.state.evidence_seq}"
-        rulings = await _rulings(run, key, result, goal, ran.evidence, examiner)
+        rulings = await _rulings(run, key, result, judge, goal, ran.evidence, examiner)
         after = await task.snapshot()
     evidence = [ran.evidence]
     if after != ran.evidence.tree:
         paths = ", ".join(
-            change.path for change in (await task.site.snapshots.changes(ran.evidence.tree, after))[:20]
+            change.path for change in (await task.tree.snapshots.changes(ran.evidence.tree, after))[:20]
         )
         task.record(
             e.Warned(code="changed_under_judge", text=f"Files changed while the judge worked: {paths}")
@@ -126,9 +130,17 @@ async def _hear_appeals(run: Run, step: str) -> None:
 
 
 async def _rulings(
-    run: Run, key: str, result: StepResult, goal: Goal, evidence: Evidence, examiner: Examiner
+    run: Run,
+    key: str,
+    result: StepResult,
+    judge: AgentSpec | None,
+    goal: Goal,
+    evidence: Evidence,
+    examiner: Examiner,
 ) -> tuple[Ruling, ...]:
-    state = run.state
+    state, snapshots = run.state, run.task.tree.snapshots
+    first = state.first_tree or evidence.tree
+    changes = await snapshots.changes(first, evidence.tree)
     assignment = message(
         "judge",
         goal=goal,
@@ -136,11 +148,15 @@ async def _rulings(
         before={(each.id, each.run): each for each in state.baseline.runs} if state.baseline else {},
         originals=state.originals,
         ports={command: service.port for command, service in examiner.services.items()},
-        changes=await run.task.site.snapshots.changes(state.first_tree or evidence.tree, evidence.tree),
+        changes=changes,
+        pointers=await pointers(snapshots, first, evidence.tree, changes, goal),
+        unmerged=state.unmerged,
         claim=result.text,
         overruled=any(question.option == "misjudged" for question in state.questions.values()),
     )
-    spec = roles.judge(goal, can_run=state.options.judge_can_run)
+    spec = dataclasses.replace(
+        judge or roles.judge(can_run=state.options.judge_can_run), submits=submit_verdict(goal)
+    )
     for number in range(1, JUDGES + 1):
         if f"{key}:{number + 1}" in run.state.sessions:
             continue
@@ -161,7 +177,7 @@ async def _rulings(
 
 def _located(run: Run, ruling: Ruling) -> Ruling:
     """`ruling` with a place that a client can open: relative, inside the workspace, counted from 1."""
-    workspace = run.task.site.workspace
+    workspace = run.task.tree.folder
     path = (workspace / ruling.path).resolve() if ruling.path and "\0" not in ruling.path else None
     if path is None or not path.is_relative_to(workspace):
         return replace(ruling, path=None, line=None)

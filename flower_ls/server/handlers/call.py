@@ -1,15 +1,17 @@
 """What a handler is given, and how it is found by its method."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import anyio
 
 from flower_ls.config.settings import Settings, resolve
+from flower_ls.domain.errors import Refusal
 from flower_ls.domain.record import Record
 from flower_ls.protocol import messages as m
-from flower_ls.runtime.runtime import Runtime, Started
+from flower_ls.runtime.runtime import Order, Runtime, Started
 from flower_ls.runtime.task import Task
 from flower_ls.server.documents import Documents
 from flower_ls.server.subscriptions import Subscriptions
@@ -29,7 +31,17 @@ class Call:
 
     def settings(self) -> Settings:
         """Read anew each time, so that a replaced key counts without a restart."""
-        return resolve(self.runtime.workspace, self.environ, self.editor_settings)
+        return self.runtime.settings(
+            lambda: resolve(self.runtime.workspace, self.environ, self.editor_settings)
+        )
+
+    def order(self, given: Mapping[str, object]) -> Order:
+        return Order(dict(given), self.settings)
+
+    def learn_secrets(self) -> None:
+        """Before a text of the user's is stored, which may hold this client's key."""
+        with suppress(Refusal):  # a start reports a bad setting
+            self.settings()
 
     async def task(self, params: m.TaskParams) -> Task:
         task = await self.runtime.task(params.task_id)

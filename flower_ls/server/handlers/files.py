@@ -1,21 +1,42 @@
 """Shows what a task has changed, takes it back, or applies it."""
 
 from flower_ls.protocol import messages as m
+from flower_ls.runtime.files import review
 from flower_ls.server.handlers.call import Call, handles
+from flower_ls.server.handlers.goal import verify_task
 
 
 @handles("flower/changes")
 async def changes(call: Call, params: m.ChangesParams) -> m.ChangesResult:
     task = await call.task(params)
-    snapshots, after = task.site.snapshots, await task.snapshot()
-    before = task.state.first_tree or after
-    files = tuple(
-        m.ChangedFile(path=path, change=change) for path, change in await snapshots.changes(before, after)
-    )
+    snapshots, (before, after, files) = task.tree.snapshots, await review.changes(task, params.paths)
     return m.ChangesResult(
-        files=files,
+        files=tuple(m.ChangedFile(path=path, change=change) for path, change in files),
         before=before,
         after=after,
         not_covered=snapshots.not_covered,
         patch=await snapshots.patch(before, after) if params.patch else None,
     )
+
+
+@handles("flower/file")
+async def file(call: Call, params: m.FileParams) -> m.FileResult:
+    tree = (await call.task(params)).tree
+    return m.FileResult(content=await tree.snapshots.read(params.snapshot, tree.relative(params.path)))
+
+
+@handles("flower/revert")
+async def revert(call: Call, params: m.RevertParams) -> m.RevertResult:
+    task = await call.task(params)
+    done = await review.revert(task, params.paths, params.to_round, redo=params.redo, dry_run=params.dry_run)
+    return m.RevertResult(reverted=done.files, conflicts=done.conflicts)
+
+
+@handles("flower/apply")
+async def apply(call: Call, params: m.ApplyParams) -> m.ApplyResult:
+    task = await call.task(params)
+    call.settings()  # a bad one must not stop the checks after the files have changed
+    files, conflicts = await call.runtime.apply(task, update=params.update)
+    is_verified = task.state.applied and task.state.approved_goal is not None
+    checks = await verify_task(call, task, m.VerifyParams()) if is_verified else ()
+    return m.ApplyResult(applied=files, conflicts=conflicts, checks=checks)

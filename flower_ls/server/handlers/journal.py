@@ -2,11 +2,13 @@
 
 import msgspec
 
+from flower_ls.domain import entries as e
 from flower_ls.protocol import messages as m
 from flower_ls.protocol.notices import notice
 from flower_ls.server.handlers.call import Call, handles
 
 MAX_PAGE = 5000
+CHART_SIZE = 200
 
 
 @handles("flower/subscribe")
@@ -26,4 +28,26 @@ async def history(call: Call, params: m.HistoryParams) -> m.HistoryResult:
         entries=tuple(
             m.PastEntry(method=method, params=msgspec.to_builtins(each)) for method, each in notices
         )
+    )
+
+
+@handles("flower/chart")
+async def chart(call: Call, params: m.TaskParams) -> m.ChartResult:
+    task = await call.task(params)
+    journal, points, marks = task.site.journal, [], []
+    for _, at, entry in journal.sample(task.id, e.Spent, CHART_SIZE):
+        if isinstance(entry, e.Spent) and not entry.aside:
+            points.append(
+                m.ChartPoint(at=at, cost_usd=entry.total_usd, context=entry.tokens.context, role=entry.role)
+            )
+    for seq, at, entry in (
+        *journal.stamped(task.id, e.HandoffChanged),
+        *journal.stamped(task.id, e.VerdictChanged),
+    ):
+        if isinstance(entry, e.HandoffChanged) and entry.phase == "done":
+            marks.append(m.ChartMark(at=at, seq=seq, kind="handoff", label=entry.role))
+        elif isinstance(entry, e.VerdictChanged) and not entry.verdict.stale:
+            marks.append(m.ChartMark(at=at, seq=seq, kind="verdict", label=entry.verdict.state))
+    return m.ChartResult(
+        points=tuple(points), marks=tuple(sorted(marks, key=lambda mark: mark.seq)[-CHART_SIZE:])
     )

@@ -1,8 +1,11 @@
 """Says how the tasks stand and what they have cost."""
 
+from contextlib import suppress
 from typing import Any
 
+from flower_ls.domain.errors import Refusal
 from flower_ls.domain.state import TaskState
+from flower_ls.domain.text import one_line
 from flower_ls.domain.window import Window
 from flower_ls.protocol import messages as m
 from flower_ls.runtime.task import Task
@@ -12,8 +15,12 @@ from flower_ls.server.handlers.call import Call, handles
 @handles("flower/tasks")
 async def tasks(call: Call, _params: m.Empty) -> m.TasksResult:
     outlines = await call.runtime.outlines()
+    left = None
+    with suppress(Refusal):  # a resume says why it cannot be read
+        left = await call.runtime.inheritance()
     return m.TasksResult(
-        tasks=tuple(m.TaskSummary(**_summary(id_, state)) for id_, state in outlines.items())
+        tasks=tuple(m.TaskSummary(**_summary(id_, state)) for id_, state in outlines.items()),
+        from_flower=left and one_line(left.title, 80),
     )
 
 
@@ -41,7 +48,7 @@ async def state(call: Call, params: m.TaskParams) -> m.StateResult:
         milestones=state.plan,
         paths=paths_of(task),
         step=state.step,
-        round=state.step_state("work").attempt,
+        round=state.step_state(state.judged_step or "work").attempt,
         context=session.context if session else 0,
         window=window.size if window else None,
         window_source=window.source if window else None,
@@ -88,4 +95,5 @@ def _summary(task_id: str, state: TaskState) -> dict[str, Any]:
         "archived": state.archived,
         "workflow": state.workflow,
         "since": state.since,
+        "copy": state.copy and state.copy.path,
     }

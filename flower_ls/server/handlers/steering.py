@@ -1,5 +1,7 @@
 """Starts, stops, answers and talks to a task."""
 
+from functools import partial
+
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.protocol import messages as m
 from flower_ls.runtime import questions
@@ -11,9 +13,9 @@ _ORACLE_MARKS = ("?", "？")
 
 @handles("flower/start")
 async def start(call: Call, params: m.StartParams) -> m.TaskRef:
-    if _for_the_oracle(params.prompt) and (task := await call.runtime.current()):
+    if _for_the_oracle(params.prompt) and (task := await call.runtime.current(or_copy=True)):
         return await resume(call, m.ResumeParams(task_id=task.id, message=params.prompt))
-    return call.follow(await call.runtime.start(params.prompt, params.options, settings=call.settings))
+    return call.follow(await call.runtime.start(params.prompt, call.order(params.options)))
 
 
 @handles("flower/resume")
@@ -22,14 +24,13 @@ async def resume(call: Call, params: m.ResumeParams) -> m.TaskRef:
         task_id = (await call.task(params)).id
         answered = await oracle(call, m.OracleParams(task_id=task_id, question=question))
         return m.TaskRef(task_id=task_id, answer=answered.answer, cost_usd=answered.cost_usd)
-    return call.follow(
-        await call.runtime.resume(params.task_id, params.message, params.options, settings=call.settings)
-    )
+    call.learn_secrets()
+    return call.follow(await call.runtime.resume(params.task_id, params.message, call.order(params.options)))
 
 
 @handles("flower/new")
 async def new(call: Call, params: m.StartParams) -> m.TaskRef:
-    return call.follow(await call.runtime.new(params.prompt, params.options, settings=call.settings))
+    return call.follow(await call.runtime.new(params.prompt, call.order(params.options)))
 
 
 @handles("flower/stop")
@@ -42,9 +43,16 @@ async def stop(call: Call, params: m.TaskParams) -> m.Empty:
 async def answer(call: Call, params: m.AnswerParams) -> m.Empty | m.OracleResult:
     if question := _for_the_oracle(params.text):
         return await oracle(call, m.OracleParams(task_id=params.task_id, question=question))
+    call.learn_secrets()
     task, text, option = await call.task(params), params.text, params.option
     questions.answer(
-        task, params.question_id, text=text, option=option, skip=params.skip, budget_usd=params.budget_usd
+        task,
+        params.question_id,
+        text=text,
+        option=option,
+        skip=params.skip,
+        budget_usd=params.budget_usd,
+        given=params.options,
     )
     return m.Empty()
 
@@ -53,6 +61,7 @@ async def answer(call: Call, params: m.AnswerParams) -> m.Empty | m.OracleResult
 async def send(call: Call, params: m.SendParams) -> m.MessageRef | m.OracleResult:
     if question := _for_the_oracle(params.text):
         return await oracle(call, m.OracleParams(task_id=params.task_id, question=question))
+    call.learn_secrets()
     return m.MessageRef(
         message_id=call.runtime.send(await call.task(params), params.text, interrupt=params.interrupt)
     )
@@ -62,7 +71,9 @@ async def send(call: Call, params: m.SendParams) -> m.MessageRef | m.OracleResul
 async def oracle(call: Call, params: m.OracleParams) -> m.OracleResult:
     task = await call.task(params)
     with call.cancellable:
-        answered = await call.runtime.ask_oracle(task, params.question, settings=call.settings)
+        answered = await call.runtime.ask_oracle(
+            task, params.question, call.settings, partial(call.subscriptions.stream, task.id)
+        )
         return m.OracleResult(answer=answered.answer, cost_usd=answered.cost_usd)
     raise RpcError(CANCELLED, "The question to the oracle was cancelled.")
 

@@ -1,0 +1,59 @@
+"""What a session has beyond the SDK's tools and ours: plugins, a project's skills and its MCP servers."""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from flower_ls.agent.listener import Listener
+from flower_ls.config.names import CREDENTIALS
+from flower_ls.domain.record import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extras:
+    plugins: Sequence[Path] = ()
+    skills: Sequence[Path] = ()
+    servers: Mapping[str, Json] = field(default_factory=dict)
+
+    @property
+    def mcp_servers(self) -> dict[str, Any]:
+        """A server is a child of the binary, and would inherit its credential."""
+        ours = {**dict.fromkeys(CREDENTIALS, ""), "FLOWER_MCP_SERVER": "1"}
+        return {
+            name: {**server, "env": {**server.get("env", {}), **ours}} if "command" in server else server
+            for name, server in self.servers.items()
+        }
+
+    def lay_out(self, folder: Path) -> list[Path]:
+        """The plugins. The skills become one more: the SDK would load them only with a project's hooks."""
+        if not self.skills:
+            return list(self.plugins)
+        (manifest := folder / "project" / ".claude-plugin").mkdir(parents=True)
+        (manifest / "plugin.json").write_text(json.dumps({"name": "project"}), encoding="utf-8")
+        for skill in self.skills:
+            shutil.copytree(skill, manifest.parent / "skills" / skill.name, symlinks=True)
+        return [*self.plugins, manifest.parent]
+
+    def report(self, init: Json, listener: Listener) -> None:
+        """Tells what the binary's `init` message shows to have loaded, and what has not."""
+        plugins = [each for each in init.get("plugins", ()) if each.get("path") != "builtin"]
+        skills = [name for name in init.get("skills", ()) if ":" in name]
+        states = {each["name"]: each.get("status") for each in init.get("mcp_servers", ())}
+        problems = [str(each.get("message", each)) for each in init.get("plugin_errors") or ()]
+        loaded = {Path(each["path"]).resolve(): each["name"] for each in plugins}
+        for path in self.plugins:
+            if (name := loaded.get(path.resolve())) is None:
+                problems += [] if any(str(path) in each for each in problems) else [f"{path} is no plugin"]
+            elif not any(each.startswith(f"{name}:") for each in skills) and not (path / "hooks").is_dir():
+                problems.append(f"{path} has no skill that can be read, as skills/NAME/SKILL.md")
+        for problem in problems:
+            listener.warns("plugin", f"A plugin did not load: {problem}")
+        for name in self.servers:
+            if states.get(name) != "connected":
+                listener.warns("mcp", f"The MCP server {name} did not start ({states.get(name, 'unknown')}).")
+        servers = [name for name in self.servers if states.get(name) == "connected"]
+        if plugins or servers:
+            listener.loaded(list(loaded.values()), skills, servers)

@@ -1,0 +1,66 @@
+"""Strikes the model's credentials out of whatever is stored or shown."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+MASK = "[secret]"
+
+
+class Secrets:
+    """Every credential that a client has brought. One that has been replaced stays a secret."""
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._known: list[str] = []
+        self.learn(known)
+
+    def __iter__(self) -> Iterator[str]:
+        """The longest first, as one may contain another."""
+        return iter(self._known)
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        self._known = sorted({*self._known, *secrets}, key=len, reverse=True)
+
+    def mask(self, text: str) -> str:
+        for secret in self._known:
+            text = text.replace(secret, MASK)
+        return text
+
+    def mask_all(self, value: Any) -> Any:
+        """JSON with each of its texts masked. The names of fields are left, so it keeps its shape."""
+        match value:
+            case str():
+                return self.mask(value)
+            case dict():
+                return {name: self.mask_all(each) for name, each in value.items()}
+            case list() | tuple():
+                return [self.mask_all(each) for each in value]
+            case _:
+                return value
+
+    def may_be_in(self, encoded: str) -> bool:
+        """A quick look at JSON as text, where a secret with odd characters would be escaped."""
+        return any(
+            secret in encoded or not secret.isascii() or '"' in secret or "\\" in secret
+            for secret in self._known
+        )
+
+    def streaming(self) -> Callable[[str], str]:
+        """Masks a text that comes in pieces. What may begin a secret waits for the next piece, or for ""."""
+        held = ""
+
+        def feed(piece: str) -> str:
+            nonlocal held
+            text = self.mask(held + piece)
+            waiting = max((_begun(text, secret) for secret in self._known), default=0) if piece else 0
+            held = text[len(text) - waiting :]
+            return text[: len(text) - waiting]
+
+        return feed
+
+
+def _begun(text: str, secret: str) -> int:
+    """How much of `secret` stands at the end of `text`."""
+    at = text.find(secret[0], max(0, len(text) - len(secret) + 1))
+    while at >= 0 and not secret.startswith(text[at:]):
+        at = text.find(secret[0], at + 1)
+    return len(text) - at if at >= 0 else 0

@@ -1,0 +1,85 @@
+"""Finds the workflow that a task's options name: one of ours, or one in a file or a module of the user's."""
+
+import importlib.util
+import runpy
+import sys
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from flower_ls.config.settings import Settings
+from flower_ls.domain.errors import Refusal
+from flower_ls.domain.options import Options
+from flower_ls.runtime import roles
+from flower_ls.runtime.flow import starter_flow
+from flower_ls.runtime.spec import AgentSpec
+from flower_ls.runtime.wording import message, prompt
+from flower_ls.runtime.workflow import Step, Workflow
+
+
+def workflow_for(options: Options, settings: Settings, workspace: Path) -> Workflow:
+    match options.workflow:
+        case "default":
+            return starter_flow(workers=_workers(settings))
+        case "quick":
+            edit = Step(
+                "quick", roles.worker(), lambda ctx: message("quick", request=ctx.prompt), amendable=True
+            )
+            return Workflow([edit], name="quick")
+        case "once":
+            return once(AgentSpec("agent", prompt("once"), allowed_tools=options.tools))
+        case reference:
+            return _load(reference, workspace)
+
+
+def once(spec: AgentSpec) -> Workflow:
+    return Workflow([Step("once", spec, lambda ctx: ctx.prompt, amendable=True)], name="once")
+
+
+def _workers(settings: Settings) -> dict[str, AgentSpec]:
+    workers = {"worker": roles.worker()}
+    for name, kind in settings.worker_kinds.items():
+        spec = roles.worker(kind.description, kind.instructions, tools=kind.tools, isolate=kind.isolate)
+        workers[name] = replace(spec, model=kind.model)
+    return workers
+
+
+def _load(reference: str, workspace: Path) -> Workflow:
+    """Runs the user's code anew, so that an edit counts at the next start or resume."""
+    place, _, name = reference.rpartition(":")
+    try:
+        names = _run(place, workspace)
+        if name not in names:
+            found = ", ".join(each for each, value in names.items() if isinstance(value, Workflow))
+            raise Refusal("invalid_workflow", f"{place} has no {name}. Its workflows are: {found or 'none'}.")
+        workflow = names[name]() if callable(names[name]) else names[name]
+    except Refusal:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = [
+            each for each in traceback.extract_tb(error.__traceback__) if each.name in ("<module>", name)
+        ]
+        where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        raise Refusal(
+            "invalid_workflow", f"{place} failed: {type(error).__name__}: {error}{where}"
+        ) from error
+    if not isinstance(workflow, Workflow):
+        problem = f"{reference} is of the type {type(workflow).__name__}."
+        raise Refusal("invalid_workflow", f"{problem} Name a Workflow, or a function that returns one.")
+    return workflow
+
+
+def _run(place: str, workspace: Path) -> dict[str, Any]:
+    is_file = place.endswith(".py")
+    folder = (workspace / place).parent if is_file else workspace
+    if is_file and not (workspace / place).is_file():
+        raise Refusal("invalid_workflow", f"There is no file {workspace / place}.")
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # last, so that no file of the project stands in for a module of ours
+    importlib.invalidate_caches()
+    return (
+        runpy.run_path(str(workspace / place), run_name="flower_workflow")
+        if is_file
+        else runpy.run_module(place)
+    )

@@ -1,0 +1,81 @@
+"""Merges a task's copy into the workspace, or the workspace into the copy."""
+
+from typing import NamedTuple
+
+import anyio
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.errors import Refusal
+from flower_ls.runtime.files import copies
+from flower_ls.runtime.revisions import add_message
+from flower_ls.runtime.task import Task
+from flower_ls.runtime.wording import message
+from flower_ls.workspace.merging import has_markers, merge
+
+
+class Outcome(NamedTuple):
+    files: tuple[str, ...]
+    conflicts: tuple[str, ...]
+
+
+async def apply(task: Task) -> Outcome:
+    """All or nothing: half of a task's work would leave the user's tree broken."""
+    copy, main = await _copy_at_rest(task), task.site.tree
+    theirs = await task.snapshot()
+    async with main.lock:
+        if main.owner:
+            raise Refusal(
+                "busy", f"Task {main.owner} is writing the workspace. Stop it or let it finish first."
+            )
+        ours = await main.snapshots.take()
+        merged = await merge(main.snapshots, copy.base, ours, theirs)
+        if conflicts := merged.conflicts or await _still_marked(task, theirs):
+            return Outcome((), conflicts)
+        with anyio.CancelScope(shield=True):
+            left = await main.snapshots.check_out(ours, merged.tree)
+            after = await main.snapshots.take()
+            files = tuple(
+                path for path, _ in await main.snapshots.changes(ours, merged.tree) if path not in left
+            )
+            if left:
+                await main.snapshots.check_out(
+                    after, (await merge(main.snapshots, after, after, ours, files)).tree
+                )
+                return Outcome((), tuple(left))
+            stretch = e.Snapshotted(tree=ours, writing=True), e.Snapshotted(tree=after, writing=False)
+            task.record(e.Applied(files=files), *stretch, *task.staleness(after))
+    await copies.remove(task, copy)
+    return Outcome(files, ())
+
+
+async def update(task: Task) -> Outcome:
+    """Conflicts are marked in the copy, where the task can resolve them when it is resumed."""
+    copy, tree = await _copy_at_rest(task), task.tree
+    theirs = await task.site.tree.snapshots.take()
+    async with tree.lock:
+        ours = await task.take_snapshot()
+        merged = await merge(tree.snapshots, copy.base, ours, theirs, markers=("the task", "the user"))
+        left = await tree.snapshots.check_out(ours, merged.tree)
+        await task.take_snapshot()
+    files = tuple(path for path, _ in await tree.snapshots.changes(ours, merged.tree) if path not in left)
+    conflicts = tuple(sorted({*merged.conflicts, *left}))
+    task.record(e.CopyUpdated(base=theirs, files=files, conflicts=conflicts))
+    if conflicts:
+        add_message(task, message("updated", conflicts=conflicts, workspace=task.site.workspace))
+    return Outcome(files, conflicts)
+
+
+async def _copy_at_rest(task: Task) -> e.Copy:
+    if (copy := task.state.copy) is None:
+        how = "has been applied already" if task.state.applied else "does not work in a copy"
+        raise Refusal("no_copy", f"Task {task.id} {how}, so there is nothing to apply.")
+    if task.state.active:
+        raise Refusal("busy", f"Task {task.id} is still at work. Stop it or let it finish first.")
+    await copies.enter(task, copy)
+    return copy
+
+
+async def _still_marked(task: Task, tree: str) -> tuple[str, ...]:
+    updates = task.site.journal.of_kind(task.id, e.CopyUpdated)
+    paths = sorted({path for each in updates for path in each.conflicts})
+    return tuple([path for path in paths if has_markers(await task.tree.snapshots.read(tree, path) or b"")])

@@ -1,0 +1,84 @@
+"""The edits that connected editors have not saved yet, and the saves that no snapshot has taken in."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flower_ls.domain.decoding import decode
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.text import same_text
+
+
+@dataclass
+class _Draft:
+    stamp: tuple[int, int] | None
+    """Of the file on disk, when we last looked."""
+    texts: dict[Hashable, str] = field(default_factory=dict)
+
+
+class Unsaved:
+    def __init__(self) -> None:
+        self._drafts: dict[Path, _Draft] = {}
+        self._saved: set[Path] = set()
+
+    def typed(self, editor: Hashable, path: Path, text: str) -> bool:
+        """Whether this begins an edit. An editor that has only reloaded the file sends the same."""
+        if _holds(path, text):
+            self.closed(editor, path)
+            return False
+        begins = path not in self._drafts
+        self._drafts.setdefault(path, _Draft(_stamp(path))).texts[editor] = text
+        return begins
+
+    def closed(self, editor: Hashable, path: Path) -> None:
+        if draft := self._drafts.get(path):
+            draft.texts.pop(editor, None)
+            if not draft.texts:
+                del self._drafts[path]
+
+    def left(self, editor: Hashable) -> None:
+        for path in list(self._drafts):
+            self.closed(editor, path)
+
+    def note_save(self, path: Path) -> None:
+        self._saved.add(path)
+
+    def take_saves(self, folder: Path) -> list[Path]:
+        """Those since the last call. A save reaches the disk before its editor tells of it."""
+        for path, draft in list(self._drafts.items()):
+            if path.is_relative_to(folder) and draft.stamp != _stamp(path):
+                for editor in [editor for editor, text in draft.texts.items() if _holds(path, text)]:
+                    self._saved.add(path)
+                    self.closed(editor, path)
+        taken = {path for path in self._saved if path.is_relative_to(folder)}
+        self._saved -= taken
+        return sorted(taken)
+
+    def take_overwritten(self, folder: Path) -> dict[Path, str]:
+        """The unsaved text of each file that something else has changed on disk since the last call."""
+        found = {}
+        for path, draft in self._drafts.items():
+            changed = path.is_relative_to(folder) and draft.stamp != (stamp := _stamp(path))
+            if changed and not any(_holds(path, text) for text in draft.texts.values()):
+                draft.stamp, found[path] = stamp, next(iter(draft.texts.values()))
+        return found
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _holds(path: Path, text: str) -> bool:
+    try:
+        # No encoding takes more room than this, and a pipe must not be read.
+        return (
+            path.is_file()
+            and path.stat().st_size <= 4 * len(text) + 64
+            and same_text(decode(path.read_bytes()), text)
+        )
+    except (OSError, InvalidInput):
+        return False

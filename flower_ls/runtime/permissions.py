@@ -1,0 +1,73 @@
+"""With `permissions: ask`, a call that no snapshot could take back waits for the user's word."""
+
+import json
+
+from msgspec.structs import replace
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.grants import grants_for, is_granted
+from flower_ls.domain.options import Options
+from flower_ls.domain.questions import Permission, options
+from flower_ls.domain.record import Json
+from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, READ_TOOLS
+from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.questions import ask, draft
+from flower_ls.runtime.wording import message
+
+_CHOICES = options(allow="Allow once", always="Always allow, in this task", deny="Deny")
+
+
+async def denial(lineage: Lineage, call_id: str, tool: str, arguments: Json) -> str | None:
+    """What the model is told, unless the call may run."""
+    run = lineage.run
+    if (
+        run.state.options.permissions != "ask"
+        or tool in (*READ_TOOLS, *FILE_WRITERS, "Skill")
+        or tool.startswith(OUR_PREFIX)
+    ):
+        return None
+    if tool == "Bash":
+        given = str(arguments.get("command", ""))
+        grants, granted = grants_for(given), is_granted(given, run.state.grants)
+    else:
+        given = json.dumps(arguments, indent=2, ensure_ascii=False)
+        grants, granted = (f"{tool}(*)",), f"{tool}(*)" in run.state.grants
+    if granted:
+        return None
+    permission = Permission(
+        role=lineage.spec.name, tool=tool, input=given, grants=grants, job_id=lineage.job_id
+    )
+    text = message("permission", permission=permission)
+    wording = replace(draft("permission", text, _CHOICES), permission=permission)
+    question = await ask(
+        run,
+        f"{_prefix(lineage)}{lineage.state.turn_seq}:{len(run.state.questions)}:{call_id}",
+        lambda: wording,
+    )
+    return None if question.option in ("allow", "always") else message("denied", question=question)
+
+
+def withdraw(lineage: Lineage) -> None:
+    """A permission is for one call, which ends with its turn."""
+    state = lineage.run.state
+    asked = {
+        key: state.questions[id_] for key, id_ in state.asked.items() if key.startswith(_prefix(lineage))
+    }
+    lineage.run.task.record(
+        *(
+            e.QuestionChanged(key=key, question=replace(question, state="withdrawn"))
+            for key, question in asked.items()
+            if question.state == "open"
+        )
+    )
+
+
+def described(options: Options, setup_command: str | None) -> str:
+    """For the approval."""
+    return " ".join(
+        message("permissions", options=options, setup=options.setup_command or setup_command).split("\n")
+    )
+
+
+def _prefix(lineage: Lineage) -> str:
+    return f"permission:{lineage.key}:"

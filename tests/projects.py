@@ -1,0 +1,36 @@
+"""Small projects on disk, with and without a repository."""
+
+import subprocess
+
+LINES = "".join(f"line {number}\n" for number in range(1, 10))
+
+
+def create(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def git(folder, *words):
+    environ = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(folder.parent)}
+    who = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+    return subprocess.run(
+        ["git", *who, *words], cwd=folder, env=environ, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def repository(folder, files):
+    create(folder, files)
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", ".")
+    git(folder, "commit", "-q", "--allow-empty", "-m", "Begin")
+
+
+def files_in(folder):
+    found = (path for path in folder.rglob("*") if path.is_file())
+    names = ((path.relative_to(folder).as_posix(), path) for path in found)
+    return {name: path.read_text() for name, path in names if not name.startswith((".git", ".flower"))}
+
+
+def change(path, old, new):
+    path.write_text(path.read_text().replace(old, new))

@@ -1,0 +1,37 @@
+"""The model's credential is in no command's environment, and in nothing that we write."""
+
+import json
+
+import pytest
+
+from flower_ls.testing import error, say
+from tests.lines import WRITE, bash, script
+
+pytestmark = pytest.mark.scenario
+
+KEY = "sk-ant-made-up-0123456789abcdefghij"
+
+
+async def test_a_key_that_turns_up_anywhere_is_masked(connect, environ, model, project, home, tmp_path):
+    (leak := tmp_path / "leak").write_text(KEY)
+    check = f"# Goal\nLeak.\n## Checks\n- It leaks\n  - run: `cat {leak}; env | grep -c made-up; true`\n"
+    model.script = script(
+        worker=[
+            bash("env | grep -c made-up"),
+            bash(f"cat {leak}; seq 20000; cat {leak}; seq 20000"),
+            WRITE,
+            say(f"The key is {KEY} I think"),
+        ],
+        judge=error(401, f"invalid x-api-key {KEY}", "authentication_error"),
+    )
+    client = await connect(daemon=True, environ={**environ, "ANTHROPIC_API_KEY": KEY})
+    assert await client.run(f"Use {KEY}", goalMarkdown=check) == ("stopped", "auth")
+    await client.flower("send", text=f"Or {KEY}")
+    assert (await client.flower("verify"))["checks"][0]["output"] == "[secret]0\n"
+    assert "Exit code 1\n0" in model.requests_of("worker")[1].latest
+    assert "[secret]" in (await client.flower("state"))["message"]
+
+    written = [path for top in (home, project) for path in top.rglob("*") if path.is_file()]
+    assert any(path.name.startswith("command-") for path in written)
+    assert [path for path in written if KEY[8:].encode() in path.read_bytes()] == []
+    assert KEY[8:] not in json.dumps(client.received)
