@@ -52,7 +52,7 @@ def task_id(typed: str) -> str:
     return named
 
 
-def _retired(note: str) -> Callable[[click.Context, click.Parameter, object], None]:
+def _noting(note: str) -> Callable[[click.Context, click.Parameter, object], None]:
     def say(_: click.Context, flag: click.Parameter, value: object) -> None:
         if value:
             Screen(sys.stderr).warn(f"{flag.opts[0]} has no effect: {note}")
@@ -68,20 +68,24 @@ for_output = together(
     click.version_option(__version__, message="flower-ls %(version)s"),
 )
 
+retired = together(
+    click.option(
+        "-r", "--run-dir", hidden=True, expose_value=False,
+        callback=_noting("a task's notes are in .flower/, and its journal is in your state directory."),
+    ),
+    click.option(
+        "-W", "--workbench", is_flag=True, hidden=True, expose_value=False,
+        callback=_noting("the workbench, .flower/, is always there."),
+    ),
+)  # fmt: skip
+
 common = together(
     click.option(
         "-w", "--workspace", metavar="FOLDER", shell_complete=completing.folders,
         help="The project's folder.  [default: .]",
     ),
     click.option("--no-daemon", is_flag=True, help="Use no daemon: a task stops when flower-ls exits."),
-    click.option(
-        "-r", "--run-dir", hidden=True, expose_value=False,
-        callback=_retired("a task's notes are in .flower/, and its journal is in your state directory."),
-    ),
-    click.option(
-        "-W", "--workbench", is_flag=True, hidden=True, expose_value=False,
-        callback=_retired("the workbench, .flower/, is always there."),
-    ),
+    retired,
     for_output,
 )  # fmt: skip
 

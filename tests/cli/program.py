@@ -41,18 +41,18 @@ class Program:
         self._seen = 0
 
     @classmethod
-    async def on_pipes(cls, arguments, **where):
+    async def on_pipes(cls, arguments, command=COMMAND, **where):
         pipe = asyncio.subprocess.PIPE
         streams = {"stdin": pipe, "stdout": pipe, "stderr": pipe, "start_new_session": True}
-        process = await asyncio.create_subprocess_exec(*COMMAND, *arguments, **streams | where)
+        process = await asyncio.create_subprocess_exec(*command, *arguments, **streams | where)
         return cls(process, process.stdout)
 
     @classmethod
-    async def on_terminal(cls, arguments, columns, **where):
+    async def on_terminal(cls, arguments, columns, command=COMMAND, **where):
         ours, theirs = os.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, columns, 0, 0))
         process = await asyncio.create_subprocess_exec(
-            *COMMAND,
+            *command,
             *arguments,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),

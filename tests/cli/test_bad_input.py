@@ -1,7 +1,11 @@
 """Bad input gets a clear error and exit code 2. It asks the model nothing and creates nothing."""
 
+import os
+import sys
+
 import pytest
 
+from flower_ls.cli.main import main
 from flower_ls.version import __version__
 
 
@@ -16,8 +20,6 @@ def leaves_no_trace(model, project):
     ("arguments", "advice"),
     [
         (["go", "  "], "The prompt is empty"),
-        ([], "There is no task here yet"),
-        (["--new"], "--new needs a prompt"),
         (["stauts"], "Did you mean status?"),
         (["fix", "the", "bug"], "flower-ls go 'fix the bug'"),
         (["go", "fix", "the bug"], "in quotes"),
@@ -31,12 +33,47 @@ def leaves_no_trace(model, project):
         (["--goal", "goal.md"], "goal.md cannot be read"),
         (["verify", "--goal", "/dev/null"], "/dev/null:1: The goal has no checks"),
         (["Fix it", "--report", "/dev/null/out"], "report cannot be written"),
-        ([b"Fix \xff it"], "not valid text"),
+        (["Fix \udcff it"], "not valid text"),
+        (["Fix it", "--window", "0"], "too small"),
+        (["Fix it", "--allow-git", "push"], "is not commit, switch"),
+        (["Fix it", "--task", "t", "--new"], "--new starts one"),
+        (["go", "？why"], "is for the oracle"),
+        (["undo", "--task", ""], "it is empty"),
+        (["undo", ""], "A path is empty"),
+        (["undo", "--redo", "--to-round", "1"], "no round"),
+        (["diff", "../other"], "outside the workspace"),
+        (["send", " "], "The message is empty"),
+        (["oracle"], "There is no question"),
+        (["once", "Look", "--fork"], "--resume ID"),
+        (["once", "Look", "-p", "yolo"], "acceptEdits"),
+        (["run", "flows.py"], "FILE.py:ATTR"),
+        (["run", "flows.py:main"], "flows.py does not exist"),
     ],
 )
-async def test_a_usage_error_says_what_to_do(cli, arguments, advice):
+def test_a_usage_error_says_what_to_do(arguments, advice, environ, project, monkeypatch, capfd):
+    monkeypatch.chdir(project)
+    monkeypatch.setattr(os, "environ", environ)
+    monkeypatch.setattr(sys, "argv", ["flower-ls", "--no-daemon", *arguments])
+    with pytest.raises(SystemExit) as ended:
+        main()
+    out, err = capfd.readouterr()
+    assert (ended.value.code, out) == (2, "")
+    assert advice in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ([], "There is no task here yet"),
+        (["send", "Hello"], "There is no task in"),
+        pytest.param(["--new"], "--new needs a prompt", marks=pytest.mark.slow),
+        pytest.param(["Fix it", "--task", "t1"], "There is no task t1", marks=pytest.mark.slow),
+        pytest.param(["Fix it", "--isolate"], "git repository", marks=pytest.mark.slow),
+    ],
+)
+async def test_so_does_one_that_only_the_server_can_see(cli, arguments, advice):
     ended = await cli.run(*arguments)
-    assert (ended.code, ended.out) == (2, "")
+    assert ended.code == 2
     assert advice in ended.err
 
 

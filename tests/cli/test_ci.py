@@ -2,13 +2,12 @@
 
 import json
 import re
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
 from flower_ls.testing import call, say, story
-from tests.cli.scripts import PROMPT, Held, task, verdict
+from tests.cli.scripts import PROMPT, Held, git, task, verdict
 
 pytestmark = pytest.mark.scenario
 
@@ -21,13 +20,6 @@ Count the orders.
 - The code is plain
 """
 COUNT = '    elif command == "count":\n        print(len(load()))\n    else:\n'
-
-
-def git(cli, folder, *arguments):
-    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
-    subprocess.run(
-        ["git", *identity, *arguments], cwd=folder, env=cli.environ, check=True, capture_output=True
-    )
 
 
 def cases(report):
@@ -109,6 +101,7 @@ async def test_a_ci_run_from_a_committed_goal_on_a_fresh_clone(cli, model, proje
     assert not (other / "out/evidence/c1").exists()
 
 
+@pytest.mark.slow
 async def test_a_task_that_runs_out_of_time_does_not_read_as_green(cli, model, project):
     (project / "goal.md").write_text("## Checks\n- It greets\n")
     model.script = {"coordinator": (held := Held(say("Too late.")))}
@@ -122,6 +115,7 @@ async def test_a_task_that_runs_out_of_time_does_not_read_as_green(cli, model, p
     assert json.loads((project / "out/verdict.json").read_text())["reason"] == "max_time"
 
 
+@pytest.mark.slow
 async def test_a_quick_edit_leaves_the_current_task_alone(cli, model, project):
     story.create_project(project)
     model.script = task(worker=edit("A tiny order book.", "An order book."))

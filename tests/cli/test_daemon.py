@@ -10,6 +10,7 @@ from tests.cli.scripts import ASK, BRIEF, PASSING, PROMPT, Held, goal, task
 pytestmark = [pytest.mark.scenario, pytest.mark.usefixtures("daemon")]
 
 
+@pytest.mark.slow
 async def test_detach_status_and_stop(cli, model):
     model.script = task(clarifier=(held := Held(BRIEF)))
 
@@ -46,6 +47,7 @@ async def test_a_closed_terminal_detaches_and_another_client_may_answer_first(cl
     assert (quick.code, (await slow.end()).code) == (0, 0)
 
 
+@pytest.mark.slow
 async def test_ctrl_c_twice_stops_the_task_although_the_first_ends_the_pipe(cli, model):
     model.script = task(clarifier=(first := Held(BRIEF)), goal_setter=(second := Held(goal(PASSING))))
     reader, writer = os.pipe()
@@ -63,6 +65,7 @@ async def test_ctrl_c_twice_stops_the_task_although_the_first_ends_the_pipe(cli,
     assert (await program.end()).code == 130
 
 
+@pytest.mark.slow
 async def test_ctrl_d_and_a_closed_pipe_detach(cli, model):
     model.script = task(clarifier=Held(BRIEF))
     program = await cli.terminal(PROMPT)

@@ -63,6 +63,7 @@ async def test_a_goal_that_is_not_reached_exits_1_and_shows_why(cli, model):
     assert "flower-ls --rounds 3" in ended.out
 
 
+@pytest.mark.slow
 async def test_a_window_that_is_too_small_then_handoffs_and_what_they_cost(cli, model):
     look = call("Glob", pattern="*")
     full = look.but(usage={"input_tokens": 6000, "cache_read_input_tokens": 30_000})
@@ -90,6 +91,7 @@ async def test_a_window_that_is_too_small_then_handoffs_and_what_they_cost(cli, 
     assert re.search(".*".join(map(re.escape, parts)), ledger, re.DOTALL), ledger
 
 
+@pytest.mark.slow
 async def test_a_stuck_task_takes_a_message_and_then_stops(cli, model):
     failing = {"text": "It counts", "run": "exit 4"}
     model.script = task(goal_setter=goal(failing), judge=verdict("not_achieved"))
@@ -102,6 +104,7 @@ async def test_a_stuck_task_takes_a_message_and_then_stops(cli, model):
     assert re.search(r"\n  - c1 \(It counts\): .+\n    I looked", stop), ended.out
 
 
+@pytest.mark.slow
 async def test_checks_left_to_the_user_are_listed_in_any_locale(cli, model):
     cli.environ |= {"LANG": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     by_hand = {"text": "It opens in Excel 表", "unverifiable": "no Excel here"}
@@ -126,6 +129,7 @@ async def test_a_model_cannot_write_to_the_terminal_or_hide_part_of_a_command(cl
     assert "$ echo hello #<U+202E><U+001B>[2K tidy" in ended.out
 
 
+@pytest.mark.slow
 async def test_clarify_only_exits_0_and_new_archives(cli, model):
     model.script = task()
     assert (await cli.run(PROMPT, "--clarify-only")).code == 0
@@ -136,6 +140,7 @@ async def test_clarify_only_exits_0_and_new_archives(cli, model):
     assert (await cli.state())["title"] == "Say goodbye"
 
 
+@pytest.mark.slow
 async def test_a_refused_key_exits_3(cli, model):
     model.script = task(clarifier=error(401, "invalid x-api-key", "authentication_error"))
     assert (await cli.run(PROMPT)).code == 3
@@ -154,7 +159,7 @@ async def test_an_endpoint_of_the_workspace_needs_consent(cli, model, project):
     assert (await program.end()).code == 0
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
 async def test_a_signal_stops_the_task(cli, model, number):
     model.script = task(clarifier=(held := Held(BRIEF)))
     program = await cli.start(PROMPT)
@@ -167,6 +172,7 @@ async def test_a_signal_stops_the_task(cli, model, number):
     assert "Stopped: at your request" in ended.out
 
 
+@pytest.mark.slow
 async def test_a_server_that_dies_is_reported(cli, model):
     model.script = task(clarifier=ASK)
     program = await cli.start(PROMPT, "-v")

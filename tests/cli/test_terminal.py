@@ -5,7 +5,7 @@ import re
 import pytest
 
 from flower_ls.testing import error, say
-from tests.cli.program import CTRL_C, ENTER
+from tests.cli.program import CTRL_C
 from tests.cli.scripts import ASK, BRIEF, PROMPT, Held, task
 
 pytestmark = pytest.mark.scenario
@@ -16,12 +16,14 @@ BUDGET = "$none sets"
 MESSAGE = "Enter goes on"
 
 
+@pytest.mark.slow
 async def test_questions_take_only_what_is_typed_at_them(cli, model):
     model.script = task(clarifier=[held := Held(ASK), ASK, BRIEF])
     program = await cli.terminal()
     await program.answer("a sentence is enough", PROMPT)
     await held.reached()
-    program.type("1" + ENTER)
+    await program.answer("Enter sends a message", "1")
+    await program.expect("was not sent")
     held.release()
 
     await program.answer(CLARIFY, "？why do you ask")
@@ -61,6 +63,7 @@ async def test_the_first_ctrl_c_interrupts_and_the_second_stops(cli, model):
     assert "Stopped: at your request" in ended.out
 
 
+@pytest.mark.slow
 async def test_waking_shows_the_task_and_asks_about_a_finished_one(cli, model):
     model.script = task()
     await cli.run(PROMPT, "--clarify-only")
@@ -86,6 +89,7 @@ async def test_waking_shows_the_task_and_asks_about_a_finished_one(cli, model):
     assert (await cli.state())["title"] == "Say goodbye"
 
 
+@pytest.mark.slow
 async def test_the_budget_is_set_at_the_approval_and_raised_when_it_is_spent(cli, model):
     dear = say("The work is finished.").but(usage={"input_tokens": 1, "output_tokens": 100_000})
     model.script = task(coordinator=dear)
@@ -110,6 +114,7 @@ async def test_the_budget_is_set_at_the_approval_and_raised_when_it_is_spent(cli
     assert cost["budgetUsd"] == 40
 
 
+@pytest.mark.slow
 async def test_a_wait_counts_down_also_without_colour(cli, model):
     cli.environ["NO_COLOR"] = "1"
     model.script = task(
@@ -125,6 +130,7 @@ async def test_a_wait_counts_down_also_without_colour(cli, model):
     assert not re.search(rb"\x1b\[(\d+;)*[349]\d[;m]", program.raw)
 
 
+@pytest.mark.slow
 async def test_a_narrow_dumb_terminal_gets_plain_lines_that_fit(cli, model):
     cli.environ["TERM"] = "dumb"
     model.script = task()
@@ -138,6 +144,7 @@ async def test_a_narrow_dumb_terminal_gets_plain_lines_that_fit(cli, model):
     assert max(map(len, ended.out.splitlines())) <= 40
 
 
+@pytest.mark.slow
 async def test_questions_reach_the_terminal_when_the_output_goes_to_a_file(cli, model, tmp_path):
     model.script = task(clarifier=[ASK, BRIEF])
     with (tmp_path / "log").open("w") as log:

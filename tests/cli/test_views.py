@@ -5,7 +5,7 @@ from flower_ls.cli.views.activity import Activity
 from flower_ls.cli.views.progress import Progress
 from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.plan import Milestone
-from flower_ls.domain.questions import Question
+from flower_ls.domain.questions import Permission, Proposal, Question
 from flower_ls.domain.verdict import CheckResult, CommandRun
 from flower_ls.protocol.messages import DeltaNotice, EventNotice
 
@@ -76,4 +76,45 @@ def test_a_pass_shows_that_it_was_flaky_and_appealed():
     )
     assert text(checks.verification_table([result], None, verbose=False))[:4] == [
         "✓ c1 It flaky", "before an appeal: $ a", "since the appeal: $ b", "evidence: /x.png",
+    ]  # fmt: skip
+
+
+def question(kind, **parts):
+    return Question(question_id="q", kind=kind, state="open", text="", options=(), free_text=False, **parts)
+
+
+def test_a_permission_shows_the_command_and_what_always_grants():
+    wanted = Permission(role="worker", tool="Bash", input="rm\u00a0x\nls", grants=("rm", "ls"), job_id="j1")
+    assert text(questions.in_full(question("permission", permission=wanted))) == [
+        "? May job j1 run this command?", "$ rm<U+00A0>x", "> ls",
+        "“Always” allows, for the rest of the task:", "- rm", "- ls",
+    ]  # fmt: skip
+
+
+def test_an_approval_shows_the_permissions_and_the_projects_tools():
+    proposal = Proposal(
+        brief="", statement="", checks=(), goal_revision=1, warnings=(), payer="You",
+        permissions="They run commands.", project_tools=("MCP server db: ./db\u202e",),
+    )  # fmt: skip
+    assert text(questions.asked(question("approval", proposal=proposal), "goal.md", after=None))[4:7] == [
+        "Agents They run commands.",
+        "Tools The project's own, not loaded unless you say so:",
+        "- MCP server db: ./db<U+202E>",
+    ]
+
+
+def test_what_befalls_files_is_told():
+    loaded = event("loaded", role="worker", text="2 skills")
+    assert shown(
+        event("revert", state="undone", files=("a", "b"), conflicts=("c",)),
+        event("saved", files=("a\n",)),
+        event("copy", path="/copy", job_id="j1"),
+        event("merge", job_id="j1", files=("a",)),
+        event("apply", state="applied", files=()),
+        loaded,
+        loaded,
+    ) == [
+        "you undid 2 files: a, b", "! left alone, in conflict: 1 file: c", "you saved 1 file: a<U+000A>",
+        "job j1 works in a copy: /copy", "job j1 is merged back: 1 file: a",
+        "you applied the copy to the workspace: 0 files", "worker has loaded 2 skills",
     ]  # fmt: skip

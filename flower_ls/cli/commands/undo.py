@@ -1,5 +1,6 @@
 """flower-ls undo: takes back a task's changes, and keeps the user's."""
 
+import sys
 from typing import Any
 
 import anyio
@@ -57,14 +58,14 @@ async def _undo(order: Order, params: RevertParams, yes: bool) -> RevertResult:
         screen.show(files.to_revert(plan, redo=params.redo))
         if params.dry_run or not plan.reverted:
             return plan
-        await _await_the_word(server, screen, "Redo this?" if params.redo else "Undo this?", ask=not yes)
+        asks = sys.stdin.isatty() and not yes
+        if server.gestures.pending or (asks and not await _agreed(server, screen, redo=params.redo)):
+            raise Failure("Nothing was changed.", Exit.INTERRUPTED)
         result = await server.client.revert(params)
     screen.show(files.reverted(result, plan, calling(task, order.program), redo=params.redo))
     return result
 
 
-async def _await_the_word(server: Errand, screen: Screen, question: str, *, ask: bool) -> None:
+async def _agreed(server: Errand, screen: Screen, *, redo: bool) -> bool:
     async with meet_user(server.order, screen, server.gestures, status=False) as user:
-        if ask and user.keyboard.attended and not await Dialogue(user).confirm(question):
-            raise Failure("Nothing was changed.", Exit.INTERRUPTED)
-        Dialogue(user).heed_gestures()
+        return await Dialogue(user).confirm("Redo this?" if redo else "Undo this?")

@@ -50,6 +50,8 @@ class Activity:
 
     def note(self, notice: Record) -> None:
         match notice:
+            case m.DeltaNotice(role="oracle") | m.EventNotice(role="oracle"):
+                pass  # it is no part of the task, and its asker shows it
             case m.CostNotice():
                 self._cost = dollars(notice.cost_usd, notice.estimated)
             case m.StatusNotice():
@@ -58,7 +60,7 @@ class Activity:
                 self._output.add(notice.text)
                 if last_line := self._output.last_line:
                     self._do(f"running {notice.check_id}: {last_line}")
-            case m.DeltaNotice() if notice.role != "oracle":  # its asker shows that
+            case m.DeltaNotice():
                 writer = speaker(notice.role, notice.job_id)
                 before = self._written if writer == self._writer else ""
                 self._writer, self._written = writer, (before + notice.text)[-_KEPT:]
