@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from flower_ls.domain.bash.expansion import value
 from flower_ls.domain.bash.tree import descendants, parse, text_of
+from flower_ls.domain.bash.wrappers import SHELLS, inner_commands
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -10,6 +12,8 @@ if TYPE_CHECKING:
 _ALWAYS_PASS = ("true", ":")
 _PASS_ON = ("tail", "head", "tee", "cat")
 """They succeed whatever became of the command before them."""
+_FILTERS = ("sed", "awk", "cut", "sort", "uniq", "tr", "wc")
+"""They succeed on any input, unless their script says to quit."""
 _CANNOT_FAIL = ("echo", "printf", "seq", "yes")
 _NO_TEST = ("sleep", "touch", "set", "export", "cd")
 _LOOK = (
@@ -50,8 +54,16 @@ def hidden_status(command: str, *, reads_output: bool = False) -> str | None:
 
     With `reads_output` the check has an `expect`, so a closing `echo` may carry the answer.
     """
+    try:
+        return _hidden(command, reads_output=reads_output)
+    except RecursionError:
+        return None  # Nothing is plain about a command that nests so deeply.
+
+
+def _hidden(command: str, *, reads_output: bool, options: str = "") -> str | None:
     root = parse(command)
     settings = [text_of(node) for node in descendants(root) if _name(node) == "set"]
+    settings.append(f"set {options}")
     pipefail, errexit = any("pipefail" in each for each in settings), any(map(_is_errexit, settings))
     return _hides(root, pipefail=pipefail, errexit=errexit, reads_output=reads_output)
 
@@ -91,6 +103,18 @@ def _can_fail_early(parts: list["Node"]) -> bool:
     return any(text_of(each).split() != ["exit", "0"] for each in exits)
 
 
+def _passes_on(stages: list["Node"], *, reads_output: bool) -> bool:
+    """A filter whose output is read may be picking out the answer, unless `tail` or the like feeds it."""
+    last = stages[-1]
+    if _name(last) not in _FILTERS:
+        return _name(last) in _PASS_ON
+    quits = any(
+        "exit" in word or word.rstrip("0123456789 }").endswith(("q", "Q"))
+        for word in words(text_of(last))[1:]
+    )
+    return not quits and (not reads_output or any(_name(stage) in _PASS_ON for stage in stages[1:-1]))
+
+
 def _hides(node: "Node", **modes: bool) -> str | None:
     """Follows the part of `node` that gives its exit status."""
     parts = _parts(node)
@@ -116,7 +140,13 @@ def _hides(node: "Node", **modes: bool) -> str | None:
             return f"`|| {text_of(last)}` turns a failure into a pass" if hides else None
         case "list":
             return _hides(parts[0], **modes) or _hides(last, **modes)
-        case "pipeline" if not modes["pipefail"] and _name(last) in _PASS_ON:
+        case "command" if _name(node) in SHELLS:
+            given = [value([each], {}) for each in node.children_by_field_name("argument")]
+            for inner in inner_commands([_name(node), *given], None):
+                options = " ".join(each for each in given if each != inner.command)
+                return _hidden(str(inner.command), reads_output=modes["reads_output"], options=options)
+            return None
+        case "pipeline" if not modes["pipefail"] and _passes_on(parts, reads_output=modes["reads_output"]):
             if all(_name(part) in _CANNOT_FAIL for part in parts[:-1]):
                 return None
             return f"a pipe gives the status of `{_name(last)}`; drop it, or begin with `set -o pipefail;`"

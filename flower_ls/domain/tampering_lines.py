@@ -33,7 +33,8 @@ _SKIP = re.compile(
     r"\b(?:mark|pytest|unittest|it|test|describe|suite|context|this|t)\.(?:skip|xfail|importorskip|todo|fixme|failing|expectedFailure)"
     r"|@(?:skip|expectedFailure|Disabled|Ignore)|\b(?:skipTest|SkipTest|markTestSkipped|GTEST_SKIP|XCTSkip|DISABLED_)"
     r"|\b[tb]\.Skip|^x(?:it|test|describe|context)\b|#\[ignore|\[Ignore|\bSkip\s*=\s*\"|^(?:skip|pending)(?:$|\s+['\"]|\()"
-    r"|\bskip:\s*true|\bcollect_ignore|__test__\s*=\s*False|--(?:deselect|ignore)\b|testPathIgnorePatterns|^//go:build ignore"
+    r"|\bskip:\s*true|\bcollect_ignore|__test__\s*=\s*False|--(?:deselect|ignore)\b"
+    r"|testPathIgnorePatterns|^//go:build ignore"
 )
 _ONLY = re.compile(r"\b(?:it|test|describe|suite|context)\.only\b|^f(?:it|describe)\(['\"`]")
 _SWALLOWS = re.compile(
@@ -118,8 +119,8 @@ def _of_assertions(before: list[_Line], after: list[_Line]) -> Iterator[str]:
         nearest = sorted(new, key=lambda each: abs(each.number - old.number))[:_MOST_COMPARED]
         quotes = {clipped(each.text): each for each in nearest}
         for quote in get_close_matches(clipped(old.text), quotes, 1, 0.6 if fewer > 0 else 0):
-            new.remove(quotes[quote])
-            yield f"an assertion was changed at line {quotes[quote].number}: `{clipped(old.text)}` → `{quote}`"
+            new.remove(changed := quotes[quote])
+            yield f"an assertion was changed at line {changed.number}: `{clipped(old.text)}` → `{quote}`"
 
 
 def weakenings(path: str, before: str, after: str, *, holds_tests: bool) -> list[str]:

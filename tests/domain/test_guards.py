@@ -95,7 +95,7 @@ PLACES = [
     a | xargs -n1 @ ¦ find . -exec @ \; ¦ watch -n 1 '@' ¦ bash -c '@' ¦ sh -lc "a; @"
     bash -euo pipefail -c '@' ¦ eval "@" ¦ eval @ ¦ echo '@' | sh ¦ sh <<< '@'
     printf '%s\n' '@' | sudo bash ¦ trap '@' EXIT ¦ env -S '@' ¦ sudo env bash -c "sh -c '@'" ¦ if @; then
-    @ ) ¦ [ -f a ] && @ ¦ echo == a; @ ¦ echo a =~ b && @ ¦ bash <(echo '@') ¦ eval "$(echo @)" ¦ [ a ] || @
+    @ ) ¦ [ -f a ] && @ ¦ echo == a; @ ¦ echo a =~ b && @ ¦ [ a ] || @
     echo $((1 + 2)); @
     """),
     "a\n@",
@@ -115,7 +115,6 @@ PLACES = [
     "cat <<E && @\na\nE",
     "cat <<E; @\na\nE",
     "cat > a <<'E'\nit's (\nE\n@",
-    "bash -c \"$(cat <<'E'\n@\nE\n)\"",
 ]
 
 

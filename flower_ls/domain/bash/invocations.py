@@ -55,6 +55,11 @@ class _Shell:
         merged = tuple(dict.fromkeys([*self.directories, *others]))
         self.directories = merged if len(merged) <= _MOST_PLACES else (merged[0], places.UNKNOWN)
 
+    def enter_block(self) -> "_Shell":
+        """Gives the state outside. A block is reached only if the chain before it has held."""
+        outside, self.if_failed = replace(self), ()
+        return outside
+
     def assign(self, words: Sequence[str]) -> Sequence[str]:
         """Takes in the assignments that `words` begins with, and gives the rest."""
         for at, word in enumerate(words):
@@ -107,7 +112,7 @@ class _Reader:
         self.spend(len(script) if isinstance(script, str) else 0, depth)
         parts = statements(parse(script) if isinstance(script, str) else script)
         subshells: list[_Shell] = []
-        blocks: list[tuple[str, ...]] = []
+        blocks: list[_Shell] = []
         piped: str | None = None
         for at, part in enumerate(parts):
             if isinstance(part, Simple):
@@ -116,7 +121,7 @@ class _Reader:
                 stdin = stdin or (piped if before in ("|", "|&") else None)
                 piped = _printed(words, stdin)
                 if words and words[0] in _HEADS:
-                    blocks.append(shell.directories)
+                    blocks.append(shell.enter_block())
                     shell.assign([f"{name}=${name}" for name in words[1:2]])
                     continue
                 is_apart = before in ("|", "|&") or following[0] in ("|", "|&", "&")
@@ -131,11 +136,13 @@ class _Reader:
             elif part == ")" and subshells:
                 shell = subshells.pop()
             elif part in ("if", "while", "until", "{"):
-                blocks.append(shell.directories)
+                blocks.append(shell.enter_block())
             elif part in ("else", "elif") and blocks:
-                shell.may_be_in(blocks[-1])
+                shell.may_be_in(blocks[-1].directories)
             elif part in ("fi", "done", "esac", "}") and blocks:
-                shell.may_be_in(blocks.pop())
+                outside = blocks.pop()
+                shell.may_be_in(outside.directories)
+                shell.if_failed = outside.if_failed
             elif part in (";", "||", "&"):
                 shell.may_be_in(shell.if_failed)
                 shell.if_failed = ()

@@ -105,6 +105,10 @@ def statements(root: "Node") -> list[Simple | str]:
             start = node.start_byte
         if node.type in _OPERATORS:
             close(node.type)
+        elif node.type == "heredoc_start" and text_of(node).endswith(";"):
+            close(";")
+        elif node.type == "word" and text_of(node) == "{" and [*map(spelling, simple.words)] == ["time"]:
+            close("{")
         elif node.type in ("comment", "heredoc_body"):
             close("\n")
         elif node.type in _REDIRECTIONS:
