@@ -49,13 +49,13 @@ class Waking:
 
     async def _wants_another(self, current: StateResult) -> bool:
         order = self._order
-        if order.new:
+        if order.new or (order.in_a_copy and current.copy is None):
             return True
-        if order.own_workflow:
-            if current.status == "done" or current.options.workflow != order.own_workflow:
-                return True
-            return bool(order.prompt) and order.prompt != await self._client.prompt(current.task_id)
-        return order.in_a_copy and (bool(order.prompt) or current.copy is None)
+        if not order.own_workflow:
+            return order.in_a_copy and bool(order.prompt)
+        if current.status == "done" or current.options.workflow != order.own_workflow:
+            return True
+        return bool(order.prompt) and order.prompt != await self._client.prompt(current.task_id)
 
     async def _left_by_flower(self) -> str | None:
         order = self._order

@@ -104,17 +104,15 @@ def test_an_approval_shows_the_permissions_and_the_projects_tools():
 
 
 def test_what_befalls_files_is_told():
-    loaded = event("loaded", role="worker", text="2 skills")
     assert shown(
         event("revert", state="undone", files=("a", "b"), conflicts=("c",)),
         event("saved", files=("a\n",)),
         event("copy", path="/copy", job_id="j1"),
         event("merge", job_id="j1", files=("a",)),
         event("apply", state="applied", files=()),
-        loaded,
-        loaded,
+        event("loaded", role="worker", text="Skills: a."),
     ) == [
         "you undid 2 files: a, b", "! left alone, in conflict: 1 file: c", "you saved 1 file: a<U+000A>",
         "job j1 works in a copy: /copy", "job j1 is merged back: 1 file: a",
-        "you applied the copy to the workspace: 0 files", "worker has loaded 2 skills",
+        "you applied the copy to the workspace: 0 files", "worker has loaded its tools. Skills: a.",
     ]  # fmt: skip

@@ -41,7 +41,6 @@ class Progress:
         self._failed_before_work = False
         self._repairing = False
         self._messages: dict[str | None, str] = {}
-        self._loaded: set[str] = set()
 
     def lines(self, notice: Record) -> Iterator[Line]:
         match notice:
@@ -120,9 +119,8 @@ class Progress:
                 yield by(event, (f"has your message{f' “{said}”' if said else ''}  delivered", "dim"))
             case m.EventNotice(kind="revert" | "saved" | "copy" | "merge" | "apply"):
                 yield from happenings.of_files(event, clip=not self._verbose)
-            case m.EventNotice(kind="loaded") if text and (self._verbose or text not in self._loaded):
-                self._loaded.add(text)
-                yield by(event, (f"has loaded {text}", "dim"))
+            case m.EventNotice(kind="loaded") if text:
+                yield by(event, (f"has loaded its tools. {text}", "dim"))
             case m.EventNotice(kind="warning") if event.code != "unverifiable":  # the goal shows those
                 yield warning(text)
             case m.EventNotice(kind="retry", retry_at=str(at)) if self._verbose or event.code != self._outage:
