@@ -120,6 +120,7 @@ async def review_and_revert_a_file(window, project):
     await window.screenshot("diff")
     await revert.click()
     await expect(window.row("bye.txt, Added")).to_have_count(0)
+    await expect(window.page.locator(".tab", has_text="bye.txt")).to_have_count(0)
     assert not (project / "bye.txt").exists()
     assert "world" in (project / "hello.txt").read_text()
 

@@ -89,7 +89,7 @@ def _serve() -> int:
         start_blocking_portal() as portal,
         portal.wrap_async_context_manager(ScriptedModel(script(pace=_SECONDS_PER_WORD))) as model,
     ):
-        host_directly(stdio, opening, _environ(str(home)) | model.environ(), notices=[])
+        return host_directly(stdio, opening, _environ(str(home)) | model.environ(), notices=[])
 
 
 def _environ(home: str) -> dict[str, str]:

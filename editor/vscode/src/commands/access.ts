@@ -11,7 +11,7 @@ export async function withAccess<T>(send: (agreed: { consent?: true }) => Promis
     try {
       return await send(agreed);
     } catch (error) {
-      if (isRefusal(error, "no_credentials")) await setUp(error.message);
+      if (isRefusal(error, "no_credentials")) await setUp();
       else if (isRefusal(error, "needs_consent") && !agreed.consent)
         agreed.consent = await consent(error.message);
       else throw error;
@@ -24,10 +24,13 @@ export async function consent(detail: string): Promise<true> {
   return true;
 }
 
-async function setUp(detail: string): Promise<void> {
+async function setUp(): Promise<void> {
+  const detail = t(
+    "No credential was found. Set Up takes an API key or a gateway, and your task then goes on. The demo needs neither.",
+  );
   const demo = t("Try the Demo");
   const choice = await confirm(t("Flower needs a model to work with."), detail, t("Set Up"), demo);
   if (choice === demo) void vscode.commands.executeCommand("flower.demo");
-  else if (await vscode.commands.executeCommand<boolean>("flower.setUp")) return;
+  else if (await vscode.commands.executeCommand<boolean>("flower.setUp", { forStart: true })) return;
   throw new vscode.CancellationError();
 }

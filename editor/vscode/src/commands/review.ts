@@ -7,7 +7,7 @@ import { isActive } from "../model/standing";
 import { inert } from "../model/wording";
 import type { Parts } from "../parts";
 import type { RevertParams, StateResult } from "../protocol";
-import { fileInDiff } from "../views/snapshots";
+import { closeDiffs, fileInDiff } from "../views/snapshots";
 import { confirm, given, listed, waitFor } from "./dialogs";
 import { resume } from "./launch";
 import { offerToSave } from "./saving";
@@ -113,6 +113,7 @@ async function pickRound({ round }: StateResult): Promise<number | undefined> {
 
 async function revert(folder: Folder, params: RevertParams): Promise<void> {
   const { reverted, conflicts } = await waitFor(t("Undoing"), () => folder.request("flower/revert", params));
+  if (params.toRound === undefined) await closeDiffs(params.taskId, reverted);
   if (reverted.length === 0) tell(t("There is nothing to undo."), conflicts);
   else tell(t("Undone: {0}.", listed(reverted, ", ")), conflicts, { folder, taskId: params.taskId });
 }

@@ -12,6 +12,8 @@ import { given } from "./dialogs";
 export interface Hint extends Partial<Target> {
   path?: string;
   checkIds?: string[];
+  /** A start waits for the command, and follows it. */
+  forStart?: boolean;
 }
 
 /** The task that the hint names, else the one that the panel shows. */

@@ -128,7 +128,7 @@ function quietly(log: vscode.LogOutputChannel, closed: () => void): LanguageClie
       },
       closed: () => {
         closed();
-        return { action: CloseAction.DoNotRestart, handled: true };
+        return { action: CloseAction.DoNotRestart, handled: true, message: "The connection has closed." };
       },
     },
   };

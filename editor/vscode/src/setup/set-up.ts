@@ -3,6 +3,7 @@
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import { confirm, given, waitOrCancel } from "../commands/dialogs";
+import type { Hint } from "../commands/targets";
 import { inert } from "../model/wording";
 import type { Parts } from "../parts";
 import type { Server } from "../server/connection";
@@ -17,7 +18,7 @@ export async function installServer({ installation }: Parts): Promise<void> {
 }
 
 /** Returns true once the folders' servers have the new settings. */
-export async function setUp(parts: Parts): Promise<true> {
+export async function setUp(parts: Parts, { forStart }: Hint): Promise<true> {
   const settings = await withExaminer(parts, {}, async (server) => {
     const ask = await pickWay();
     let settings: Settings = {};
@@ -32,7 +33,7 @@ export async function setUp(parts: Parts): Promise<true> {
       ? t("Flower is set up. The credential is in the editor’s secret storage.")
       : t("Flower uses your own settings. The editor keeps no credential.");
   void vscode.window
-    .showInformationMessage(text, t("Start Task"))
+    .showInformationMessage(text, ...(forStart ? [] : [t("Start Task")]))
     .then((chosen) => chosen && vscode.commands.executeCommand("flower.start"));
   return true;
 }
@@ -53,9 +54,7 @@ async function pickWay(): Promise<Ask> {
     },
     {
       label: `$(settings) ${t("My own settings")}`,
-      detail: t(
-        "The environment or a .env file, as for Bedrock and Vertex. The editor forgets its credential.",
-      ),
+      detail: t("The environment or a .env file. The editor forgets its credential."),
       ask: async () => ({}),
     },
   ];

@@ -21,14 +21,12 @@ interface Suite {
 }
 
 export class Checks implements vscode.Disposable {
-  private readonly controller = vscode.tests.createTestController("flower", "Flower");
   private readonly suites = new Map<string, Suite>();
   private readonly listeners: vscode.Disposable;
-  private profile: vscode.TestRunProfile | undefined;
+  private testing: { controller: vscode.TestController; profile: vscode.TestRunProfile } | undefined;
 
   constructor(private readonly folders: Folders) {
     this.listeners = vscode.Disposable.from(
-      this.controller,
       folders.onChange(() => this.update()),
       folders.onNews(({ type }) => type === "tasks" && this.update()),
     );
@@ -38,7 +36,9 @@ export class Checks implements vscode.Disposable {
   async run(folder: Folder, task: StateResult, checkIds?: string[]): Promise<CheckResult[]> {
     const suite = this.suiteOf(folder, task);
     const items = childrenOf(suite.item).filter(({ id }) => checkIds?.includes(id) ?? true);
-    const run = this.controller.createTestRun(new vscode.TestRunRequest(items, undefined, this.profile));
+    const run = this.controller.createTestRun(
+      new vscode.TestRunRequest(items, undefined, this.testing?.profile),
+    );
     try {
       return await this.verify(run, suite, items);
     } finally {
@@ -48,6 +48,18 @@ export class Checks implements vscode.Disposable {
 
   dispose(): void {
     this.listeners.dispose();
+    this.testing?.controller.dispose();
+  }
+
+  /** It makes the Testing view appear, which a window without checks is spared. */
+  private get controller(): vscode.TestController {
+    if (!this.testing) {
+      const controller = vscode.tests.createTestController("flower", "Flower");
+      const run = (request: vscode.TestRunRequest) => this.runRequested(request);
+      const profile = controller.createRunProfile(t("Run Checks"), vscode.TestRunProfileKind.Run, run, true);
+      this.testing = { controller, profile };
+    }
+    return this.testing.controller;
   }
 
   private update(): void {
@@ -64,13 +76,6 @@ export class Checks implements vscode.Disposable {
   }
 
   private suiteOf(folder: Folder, task: StateResult): Suite {
-    // A profile makes the Testing view appear, which a window without checks should be spared.
-    this.profile ??= this.controller.createRunProfile(
-      t("Run Checks"),
-      vscode.TestRunProfileKind.Run,
-      (request) => this.runRequested(request),
-      true,
-    );
     const id = `${folder.key} ${task.taskId}`;
     const uri = vscode.Uri.file(task.paths.goal);
     let suite = this.suites.get(id);

@@ -20,7 +20,22 @@ export function snapshotUri(place: vscode.Uri, file: SnapshotFile): vscode.Uri {
 
 /** The file whose changes the active editor shows. */
 export function fileInDiff(): SnapshotFile | undefined {
-  const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  return fileIn(vscode.window.tabGroups.activeTabGroup.activeTab);
+}
+
+/** Closes the diffs that have nothing left to show, but for those with unsaved edits. */
+export async function closeDiffs(taskId: string | undefined, paths: string[]): Promise<void> {
+  const spent = vscode.window.tabGroups.all
+    .flatMap(({ tabs }) => tabs)
+    .filter((tab) => {
+      const file = fileIn(tab);
+      return file && file.taskId === taskId && paths.includes(file.path) && !tab.isDirty;
+    });
+  await vscode.window.tabGroups.close(spent);
+}
+
+function fileIn(tab: vscode.Tab | undefined): SnapshotFile | undefined {
+  const input = tab?.input;
   const isOurs = input instanceof vscode.TabInputTextDiff && input.original.scheme === SNAPSHOT_SCHEME;
   return isOurs ? JSON.parse(input.original.query) : undefined;
 }
