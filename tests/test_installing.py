@@ -36,7 +36,8 @@ class Machine:
     def __init__(self, folder):
         self.folder = folder
         (folder / "path").mkdir(parents=True)
-        (folder / "path/git").symlink_to(shutil.which("git"))
+        for program in ("git", "basename", "sed", "uname"):  # `git submodule` is a script
+            (folder / "path" / program).symlink_to(shutil.which(program))
         (folder / "uv.toml").write_text(f"no-index = true\nfind-links = [{json.dumps(str(WHEELHOUSE))}]\n")
         self.environ = {
             "HOME": str(folder),
@@ -122,3 +123,10 @@ async def test_the_demo_passes_and_a_skill_reaches_the_model(
     assert all(f"flower:{skill.name}" in offered.opening for skill in SKILLS)
     assert "# Verifying a service" in used.latest
     assert str(machine.folder) in used.latest
+
+
+@pytest.mark.slow
+def test_a_python_that_is_too_old_is_turned_away(machine):
+    pip = (sys.executable, "-m", "pip", "download", "--no-deps", "--python-version", "3.10")
+    with pytest.raises(AssertionError, match="requires a different Python"):
+        machine.run(*pip, machine.built("wheel"))

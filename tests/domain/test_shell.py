@@ -21,7 +21,7 @@ from flower_ls.domain.shell import hidden_status, only_looks, words
         "pytest | tail && echo fine",
         "pytest &",
         "bash -c 'pytest || true'",
-        "cd a && sh -lc \"pytest | tail\"",
+        'cd a && sh -lc "pytest | tail"',
         "pytest | tail | sed s/a/b/",
         "pytest; echo done",
         "pytest || true; echo ok",

@@ -38,7 +38,7 @@ async def test_exit_codes(connect, daemon, shuts_down):
 
 
 async def test_before_initialize_and_without_a_root(environ, project):
-    (project / ".env").write_text("FLOWER_WORKERS=7")
+    (project / ".env").write_text("FLOWER_WORKERS=3")
     client = await Client.spawn(environ, "--no-daemon", cwd=project)
     client.write(b"Content-Length: 3\r\n\r\n{{{")
     for request_id, code in [
@@ -53,7 +53,7 @@ async def test_before_initialize_and_without_a_root(environ, project):
     client.ask("initialize", {"capabilities": []})
     described = client.ask("flower/describe")
     assert await client.close() == ""
-    assert (await client.reply(described))["settings"]["FLOWER_WORKERS"]["value"] == "7"
+    assert (await client.reply(described))["settings"]["FLOWER_WORKERS"]["value"] == "3"
 
 
 @BOTH_WAYS

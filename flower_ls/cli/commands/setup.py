@@ -32,7 +32,8 @@ _QUESTIONS = {
 @click.option("--key-stdin", is_flag=True, help="Read the key from standard input, and ask nothing else.")
 @click.option("--no-request", is_flag=True, help="Keep the settings without trying them.")
 @click.option("-w", "--workspace", hidden=True)
-@click.option("-v", "--verbose", "--no-daemon", is_flag=True, hidden=True, expose_value=False)
+@click.option("-v", "--verbose", "-T", "--trim", "--no-daemon", is_flag=True, hidden=True, expose_value=False)
+@flags.retired
 def setup(key_stdin: bool, no_request: bool, workspace: str | None, **flagged: str | None) -> Exit:
     """Ask for what the flags leave open, try it with one tiny request, and write your own settings file.
 
