@@ -1,4 +1,6 @@
 """Makes a folder that was one tree into another, without overwriting anything that no snapshot holds."""
+# A Path would tidy the slashes in a link's target, and costs more than a small file.
+# ruff: noqa: PTH101, PTH102, PTH105, PTH106, PTH108, PTH211
 
 import errno
 import os
@@ -19,10 +21,10 @@ _IN_THE_WAY = (errno.EACCES, errno.EPERM, errno.EEXIST, errno.ENOTEMPTY, errno.E
 class Checkout:
     def __init__(self, trees: Trees, folder: Path, present: bytes, target: bytes) -> None:
         self._trees = trees
-        self._folder = folder
+        self._top = bytes(folder) + b"/"
         self._present = present
         self._target = target
-        self._made: list[tuple[Path, int]] = []
+        self._made: list[tuple[bytes, int]] = []
 
     def run(self) -> list[bytes]:
         """Gives the paths that it left alone."""
@@ -36,7 +38,7 @@ class Checkout:
         finally:
             for folder, permissions in reversed(self._made):  # Last, since they may forbid writing.
                 with suppress(OSError):  # Some mounts have no modes.
-                    folder.chmod(permissions)
+                    os.chmod(folder, permissions)
         return sorted(left)
 
     def _apply(self, change: Change) -> bool:
@@ -48,7 +50,7 @@ class Checkout:
             if found != old or is_uncovered(old, new):
                 return False
             if new is None:
-                self._place(path).unlink()
+                os.unlink(self._place(path))
             else:
                 self._write(path, old, new)
         except OSError as error:
@@ -57,8 +59,8 @@ class Checkout:
             return False
         return True
 
-    def _place(self, path: bytes) -> Path:
-        return self._folder / os.fsdecode(path)
+    def _place(self, path: bytes) -> bytes:
+        return self._top + path
 
     def _is_reachable(self, path: bytes) -> bool:
         """Whether real folders, and no symlinks, lead to a path."""
@@ -69,23 +71,23 @@ class Checkout:
         if not self._is_reachable(path):
             return None
         try:
-            status = self._place(path).lstat()
+            status = os.lstat(self._place(path))
         except FileNotFoundError:
             return None
         if stat.S_ISDIR(status.st_mode):
             return None
         if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-            return row_of(status, content_of(bytes(self._place(path)), status), object_id)
+            return row_of(status, content_of(self._place(path), status), object_id)
         return _SOMETHING_ELSE
 
     def _write(self, path: bytes, old: Row | None, new: Row) -> None:
         content, place = self._trees.store.read(b"blob", new.id), self._place(path)
         if old is None:
             self._make_room(path)
-        draft = place.with_name(f".{os.urandom(8).hex()}.tmp")
+        draft = b"%s/.%s.tmp" % (place.rpartition(b"/")[0], os.urandom(8).hex().encode())
         try:
             if stat.S_ISLNK(new.mode):
-                os.symlink(content, bytes(draft))  # noqa: PTH211 (a Path would tidy the target's slashes)
+                os.symlink(content, draft)
             else:
                 with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                     file.write(content)
@@ -93,11 +95,11 @@ class Checkout:
                     if old is not None:
                         os.fsync(file.fileno())
                 with suppress(PermissionError):  # Some mounts have no modes.
-                    draft.chmod(new.permissions)
-            draft.replace(place)
+                    os.chmod(draft, new.permissions)
+            os.replace(draft, place)
         except BaseException:
             with suppress(OSError):  # The first failure is the one worth reporting.
-                draft.unlink()
+                os.unlink(draft)
             raise
 
     def _make_room(self, path: bytes) -> None:
@@ -106,25 +108,25 @@ class Checkout:
             if not _is_folder(place := self._place(folder)):
                 row = self._trees.find(self._target, folder)
                 assert row is not None
-                place.mkdir(mode=0o700)
+                os.mkdir(place, 0o700)
                 self._made.append((place, row.permissions))
         if _is_folder(place := self._place(path)):
             inside = list(os.walk(place, topdown=False))
             if any(files for _, _, files in inside):
-                raise IsADirectoryError(errno.EISDIR, "A folder is in the way", str(place))
+                raise IsADirectoryError(errno.EISDIR, "A folder is in the way", place)
             for name, _, _ in inside:
-                Path(name).rmdir()
+                os.rmdir(name)
 
     def _prune(self, folders: set[bytes]) -> None:
         for folder in sorted(folders - {b""}, reverse=True):
             row = self._trees.find(self._target, folder)
             if not (row and row.is_folder) and self._is_reachable(folder):
                 with suppress(OSError):  # It holds something else.
-                    self._place(folder).rmdir()
+                    os.rmdir(self._place(folder))
 
 
-def _is_folder(path: Path) -> bool:
+def _is_folder(path: bytes) -> bool:
     try:
-        return stat.S_ISDIR(path.lstat().st_mode)
+        return stat.S_ISDIR(os.lstat(path).st_mode)
     except FileNotFoundError:
         return False

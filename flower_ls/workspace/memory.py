@@ -3,9 +3,7 @@
 import hashlib
 import marshal
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -86,24 +84,22 @@ def stale_folders(workspace: Path, root: Folder) -> set[bytes]:
         if count % 4096 == 4095:
             from_thread.check_cancelled()
         try:
-            with _looking_in(top + prefix) as look:
-                same = pack(list(map(stamp, map(look, folder.names.split(b"\0"))))) == folder.stamps
+            same = pack(_stamps(top + prefix, folder.names.split(b"\0"))) == folder.stamps
         except OSError:
             same = False
         if not same:
             stale.add(prefix[:-1])
-        waiting += [(prefix + name + b"/", inner) for name, inner in folder.folders.items()]
+        if folder.folders:
+            waiting += [(prefix + name + b"/", inner) for name, inner in folder.folders.items()]
     return stale
 
 
-@contextmanager
-def _looking_in(folder: bytes) -> Iterator[Callable[[bytes], os.stat_result]]:
-    """An lstat that spares the system the way to the folder, where it can."""
+def _stamps(folder: bytes, names: list[bytes]) -> list[Stamp | None]:
+    """Most of a take's time is spent here. A descriptor spares the system the way to each file."""
     if os.stat not in os.supports_dir_fd:
-        yield lambda name: os.lstat(folder + name)
-        return
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        return [stamp(os.lstat(folder + name)) for name in names]
+    lstat, descriptor = os.lstat, os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        yield partial(os.lstat, dir_fd=descriptor)
+        return [stamp(lstat(name, dir_fd=descriptor)) for name in names]
     finally:
         os.close(descriptor)

@@ -3,6 +3,8 @@
 Git's own writers give up when a file shrinks or vanishes under them, and need an index and its lock.
 What reads here may wait for git, and so belongs in `Store.work`.
 """
+# Making a Path for each object takes longer than storing it.
+# ruff: noqa: PTH102, PTH105, PTH108, PTH112, PTH120, PTH123, PTH202
 
 import hashlib
 import os
@@ -11,6 +13,7 @@ import shutil
 import threading
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -31,19 +34,23 @@ def object_id(kind: bytes, content: bytes) -> bytes:
     return digest.digest()
 
 
-def put(path: Path, content: bytes, *, durably: bool = False) -> None:
+def put(path: Path | str, content: bytes, *, durably: bool = False) -> None:
     """Writes a file whole or not at all. Only `durably` waits for the disk."""
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f"tmp_obj_{os.urandom(8).hex()}")
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder):
+        with suppress(FileExistsError):
+            os.mkdir(folder)
+    draft = f"{folder}/tmp_obj_{os.urandom(8).hex()}"
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb") as file:
             file.write(content)
             if durably:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        os.replace(draft, path)
     except OSError:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # The first failure is the one worth reporting.
+            os.unlink(draft)
         raise
 
 
@@ -78,8 +85,10 @@ class Store:
     def write(self, kind: bytes, content: bytes) -> bytes:
         """Stores a loose object and gives its binary id."""
         digest = object_id(kind, content)
-        path = self.loose(digest)
-        if not path.exists() or path.stat().st_size == 0:  # A power cut can leave an object empty.
+        path = self._loose(digest)
+        if (
+            not os.access(path, os.F_OK) or os.path.getsize(path) == 0
+        ):  # A power cut can leave an object empty.
             put(path, zlib.compress(b"%s %d\0%s" % (kind, len(content), content), level=1))
         return digest
 
@@ -105,7 +114,8 @@ class Store:
 
     def _find(self, kind: bytes, digest: bytes) -> bytes | None:
         try:
-            head, _, content = zlib.decompress(self.loose(digest).read_bytes()).partition(b"\0")
+            with open(self._loose(digest), "rb") as file:
+                head, _, content = zlib.decompress(file.read()).partition(b"\0")
         except zlib.error:
             return None
         except FileNotFoundError:
@@ -115,9 +125,9 @@ class Store:
             return from_thread.run(lambda: self.git.run(*command, statuses=(0, 128))).stdout
         return content if head == b"%s %d" % (kind, len(content)) else None
 
-    def loose(self, digest: bytes) -> Path:
+    def _loose(self, digest: bytes) -> str:
         name = digest.hex()
-        return self.path / f"objects/{name[:2]}/{name[2:]}"
+        return f"{self.path}/objects/{name[:2]}/{name[2:]}"
 
     def keep(self, tree: bytes) -> str:
         """Makes a tree a snapshot, with a reference, so that no `git gc` or `git prune` removes it."""

@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
+NEVER_COVERED = (b".git", b".flower")
+
 
 def path_as_text(path: bytes) -> str:
     r"""A path as JSON can carry it: itself if it is UTF-8, else in quotes with escapes, as `"caf\xe9"`."""

@@ -63,7 +63,11 @@ class Snapshots:
                     save(file_for(self.store, "memory", self.folder), memory)
                 return memory
 
-            self._memory = await self.store.work(what, record)
+            try:
+                self._memory = await self.store.work(what, record)
+            except Refusal:
+                self._memory = Memory()  # It may rest on a damaged tree, and the next take need not.
+                raise
             self.not_covered = tuple(sorted(set(walk.not_covered)))
             return self._memory.root.tree.hex()
 

@@ -2,21 +2,19 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from anyio import from_thread
 
 from flower_ls.workspace.git import GitFailed
+from flower_ls.workspace.ignored import find_ignored
 from flower_ls.workspace.listing import Listing, list_files
 from flower_ls.workspace.memory import Folder, Memory, Pins, Stamp, pack, stamp
 from flower_ls.workspace.objects import EMPTY_TREE
-from flower_ls.workspace.paths import all_folders_above, path_as_text
+from flower_ls.workspace.paths import NEVER_COVERED, all_folders_above, path_as_text
 from flower_ls.workspace.rows import MAX_FILE_BYTES, content_of, row_of
 from flower_ls.workspace.trees import Row, Trees, folder_row, is_uncovered
 
-_NEVER_COVERED = (b".git", b".flower")
 _SECOND = 10**9
 
 
@@ -40,7 +38,8 @@ class Walk:
         self._stale = stale | all_folders_above(stale)
         self._admit(listing)
         root = self._folder(b"", listing, self._earlier.root)
-        ignored = self._ignored(root, self._earlier.ignored if root.tree == self._earlier.root.tree else {})
+        known = self._earlier.ignored if root.tree == self._earlier.root.tree else {}
+        ignored = find_ignored(self._top, root, self._listings, known)
         unseen = {path for path, answer in ignored.items() if answer} | self._closed | self._pins.left_out
         self._trees.store.note_unseen(root.tree, unseen)
         self._trees.store.keep(root.tree)
@@ -96,7 +95,7 @@ class Walk:
     def _entries(self, prefix: bytes) -> tuple[Stamp | None, list[os.DirEntry[bytes]]]:
         try:
             own = self._settled(os.lstat(self._top + prefix + b"."))
-            return own, [each for each in os.scandir(self._top + prefix) if each.name not in _NEVER_COVERED]
+            return own, [each for each in os.scandir(self._top + prefix) if each.name not in NEVER_COVERED]
         except OSError as error:
             if not prefix:
                 raise
@@ -146,32 +145,6 @@ class Walk:
         moment = max(status.st_ctime_ns, status.st_mtime_ns)
         tick = _SECOND // 20 if moment % _SECOND else 2 * _SECOND  # Some file systems count in seconds.
         return stamp(status) if moment + tick < self._began else None
-
-    def _ignored(self, root: Folder, known: dict[bytes, bool]) -> dict[bytes, bool]:
-        """Tells the ignored paths from the other unlisted ones: empty folders, and what came just now."""
-        answers: dict[bytes, bool] = {}
-        waiting: dict[Listing, list[bytes]] = {}
-        folders = [(b"", root, self._listings[b""])]
-        for prefix, folder, above in folders:
-            listing = self._listings.get(prefix, above)
-            if folder.unlisted:
-                waiting.setdefault(listing, []).extend(folder.unlisted)
-            if folder.folders:
-                folders += [(prefix + name + b"/", each, listing) for name, each in folder.folders.items()]
-        for listing, paths in waiting.items():
-            while paths:
-                unknown = [path for path in paths if path not in known]
-                found = from_thread.run(listing.ignored, unknown) if unknown else set()
-                answers |= {path: known.get(path, path in found) for path in paths}
-                paths = [inner for path in paths if not answers[path] for inner in self._within(path)]
-        return answers
-
-    def _within(self, path: bytes) -> Iterator[bytes]:
-        with suppress(OSError):
-            if not Path(os.fsdecode(self._top + path)).is_symlink():
-                for entry in list(os.scandir(self._top + path)):
-                    if entry.name not in _NEVER_COVERED:
-                        yield path + b"/" + entry.name
 
     def _unreadable(self, path: bytes, error: OSError) -> bool:
         """Reports a path that cannot be read, unless it has just gone. Says whether it did."""

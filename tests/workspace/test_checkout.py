@@ -2,12 +2,20 @@
 
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
 
 from flower_ls.workspace.snapshots import MAX_FILE_BYTES
 from tests.workspace.folders import picture, remove, texts, write
+
+CHECK_OUT = """
+import anyio, os, sys
+from pathlib import Path
+from flower_ls.workspace.snapshots import Snapshots
+print(anyio.run(Snapshots(Path(sys.argv[1]), Path(sys.argv[2]), os.environ).check_out, *sys.argv[3:]))
+"""
 
 
 async def test_modes_links_line_ends_and_odd_names_come_back_exactly(snapshots, project, git):
@@ -95,3 +103,17 @@ async def test_content_that_is_not_covered_is_left_alone(snapshots, project, edi
     present = await edit({"shrinks": "small"})
     assert await snapshots.check_out(present, target) == ["grows", "new", "pipe", "shrinks"]
     assert await snapshots.take() == present
+
+
+async def test_a_folder_that_may_not_be_written_is_reported(snapshots, project, store, edit, bare_environ):
+    write(project, "frozen/file")
+    (project / "frozen").chmod(0o555)
+    target = await edit({"closed/file": "0", "open": "0"})
+    (project / "frozen").chmod(0o755)
+    present = await edit({"closed/file": "1", "open": "1", "frozen": None})
+    (project / "closed").chmod(0o555)
+    bound_by_modes = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    command = [*bound_by_modes, sys.executable, "-c", CHECK_OUT, project, store, present, target]
+    assert subprocess.check_output(command, env=bare_environ) == b"['closed/file']\n"
+    assert texts(project) == {"closed/file": "1", "open": "0", "frozen/file": "text\n"}
+    assert (project / "frozen").stat().st_mode == 0o40555

@@ -412,3 +412,16 @@ async def test_a_damaged_object_is_an_error_and_not_an_empty_file(snapshots, sto
     (store / "objects" / blob[:2] / blob[2:]).write_bytes(b"junk")
     with pytest.raises(Refusal, match=f"are damaged: the blob {blob}"):
         await snapshots.read(tree, "work")
+
+
+async def test_a_file_that_appears_during_a_take_is_not_taken_for_ignored(snapshots, project, monkeypatch):
+    record = walk.Walk.record
+
+    def record_late(self, *survey):
+        write(project, "late", "new/late")
+        return record(self, *survey)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(walk.Walk, "record", record_late)
+        assert await snapshots.take() == EMPTY_TREE
+    assert await covered(snapshots) == {"late", "new/late"}
