@@ -14,7 +14,7 @@ import click
 from benchmark import machine, page, profile, seal
 from benchmark.plan import Plan
 from benchmark.rig.peers import PACKAGES, install
-from benchmark.sections import checks, clients, files, journal, peers, workers
+from benchmark.sections import checks, clients, files, journal, panel, peers, snapshots, workers
 from benchmark.table import Table
 
 SECTIONS: dict[str, Callable[[Plan], Coroutine[Any, Any, Table]]] = {
@@ -25,7 +25,11 @@ SECTIONS: dict[str, Callable[[Plan], Coroutine[Any, Any, Table]]] = {
     "checks": checks.measure,
     "workbench": files.measure_workbench,
     "workspace": files.measure_workspace,
+    "snapshots": snapshots.measure,
+    "panel": panel.measure,
 }
+APART = ("snapshots", "panel")
+"""They take minutes and run only when named. They start their own processes, which are not profiled."""
 
 
 @click.command()
@@ -34,15 +38,18 @@ SECTIONS: dict[str, Callable[[Plan], Coroutine[Any, Any, Table]]] = {
 @click.option("--write", is_flag=True, help="Put the tables into docs/performance.md.")
 @click.option("--profile", "profiled", is_flag=True, help="Print where the daemon's CPU time goes instead.")
 def main(sections: tuple[str, ...], runs: int, write: bool, profiled: bool) -> None:
-    """Measures flower-ls and its peers against a scripted model: the sections named, or all.
+    """Measures flower-ls and its peers against a scripted model: the sections named.
 
-    Exits with 1 if a section could not be measured. A missed target is a result, not a failure.
+    Without a name, all but snapshots and panel. Exits with 1 if a section could not be measured;
+    a missed target is a result, not a failure.
     """
     if sys.platform != "linux":
         raise click.UsageError("The benchmark needs Linux, for PSS and for its namespaces.")
     if write and profiled:
         raise click.UsageError("Times taken under the profiler are not to be written. Give one flag only.")
-    sections = sections or tuple(SECTIONS)
+    if profiled and set(sections) & set(APART):
+        raise click.UsageError(f"--profile does not reach {' and '.join(APART)}. Name other sections.")
+    sections = sections or tuple(name for name in SECTIONS if name not in APART)
     if not seal.is_inside():
         for peer in PACKAGES if "peers" in sections and not profiled else ():
             install(peer)
@@ -73,8 +80,9 @@ def _measure(name: str, plan: Plan) -> Table | None:
     except Exception:  # noqa: BLE001
         click.echo(f"## {name} failed\n\n{traceback.format_exc()}", err=True)
         return None
+    flags = "" if name in APART else f" --runs {plan.runs}"
     table.notes.append(
-        f"`./dev bench {name} --runs {plan.runs}` took {monotonic() - began:.0f} s "
+        f"`./dev bench {name}{flags}` took {monotonic() - began:.0f} s "
         f"on {datetime.now(UTC):%Y-%m-%d}; the load average before it was {load:.1f}."
     )
     return table

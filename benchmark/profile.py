@@ -19,6 +19,6 @@ def summary(folder: Path) -> str:
     stats = pstats.Stats(*map(str, folder.glob("*.prof")), stream=text)
     stats.dump_stats(whole := folder.with_suffix(".prof"))
     stats.files = []  # type: ignore[attr-defined]  # or each is named above each list
-    stats.sort_stats("cumulative").print_stats("flower_ls/", 30)
+    stats.sort_stats("cumulative").print_stats(r"flower_ls/.*\d\((?!<module>)", 30)
     stats.sort_stats("tottime").print_stats(20)
     return f"{text.getvalue()}All of it is in {whole}.".replace(f"{ROOT}/", "")
