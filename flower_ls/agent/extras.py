@@ -1,8 +1,10 @@
 """What a session has beyond the SDK's tools and ours: plugins, a project's skills and its MCP servers."""
 
 import json
+import re
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,11 +29,22 @@ class Extras:
             for name, server in self.servers.items()
         }
 
+    @property
+    def skill_names(self) -> list[str]:
+        names = [f"project:{skill.name}" for skill in self.skills]
+        for plugin in self.plugins:
+            name = plugin.name
+            with suppress(OSError, ValueError, KeyError, TypeError):  # the binary says what is wrong with it
+                name = json.loads((plugin / ".claude-plugin" / "plugin.json").read_bytes())["name"]
+            names += [f"{name}:{file.parent.name}" for file in sorted(plugin.glob("skills/*/SKILL.md"))]
+            names += [f"{name}:{file.stem}" for file in sorted(plugin.glob("commands/*.md"))]
+        return [name for name in names if re.fullmatch(r"[\w.:-]+", name)]
+
     def lay_out(self, folder: Path) -> list[Path]:
         """The plugins. The skills become one more: the SDK would load them only with a project's hooks."""
         if not self.skills:
             return list(self.plugins)
-        (manifest := folder / "project" / ".claude-plugin").mkdir(parents=True)
+        (manifest := folder / "project-skills" / ".claude-plugin").mkdir(parents=True)
         (manifest / "plugin.json").write_text(json.dumps({"name": "project"}), encoding="utf-8")
         for skill in self.skills:
             shutil.copytree(skill, manifest.parent / "skills" / skill.name, symlinks=True)

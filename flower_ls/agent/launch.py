@@ -4,13 +4,14 @@ import json
 import os
 import shlex
 import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
 import claude_agent_sdk
-from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
+from claude_agent_sdk import ClaudeAgentOptions, PermissionResultAllow, project_key_for_directory
 
 from flower_ls.agent.extras import Extras
 from flower_ls.agent.salvage import label
@@ -19,7 +20,7 @@ from flower_ls.domain.record import Json
 from flower_ls.domain.tools import OUR_PREFIX, Tool
 from flower_ls.domain.window import Window
 from flower_ls.store.transcripts import Transcript
-from flower_ls.workspace.commands import find_program
+from flower_ls.workspace.commands import find_program, scratch_variables
 from flower_ls.workspace.leash import KEPT, Leash
 from flower_ls.workspace.spill import Spill
 
@@ -62,6 +63,11 @@ _SET_BY_THE_SDK = (
 )
 
 
+async def _allow(_tool: str, _input: Json, _context: object) -> PermissionResultAllow:
+    """The binary asks about its own protected files, such as .vscode/. Our guards have spoken by then."""
+    return PermissionResultAllow()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Launch:
     """A session whose transcript holds something is resumed."""
@@ -72,6 +78,8 @@ class Launch:
     sdk_tools: Sequence[str]
     our_tools: Sequence[Tool[Any]]
     workspace: Path
+    joined: bool = False
+    """The transcript began under another system prompt, which the binary would otherwise keep."""
     scratch: Path
     environ: Mapping[str, str]
     """All of the binary's environment, but for our switches."""
@@ -108,6 +116,7 @@ class Launch:
     def options(self, leash: Leash, **wiring: Any) -> ClaudeAgentOptions:
         """Lays the session's files out in the leash's folder, so that a kill leaves none anywhere else."""
         (prompt := leash.folder / "system-prompt").write_text(self.system_prompt, encoding="utf-8")
+        warnings.filterwarnings("ignore", "can_use_tool will not be invoked")  # the guards are a hook
         label(leash.folder, self.transcript)
         resumes = self._lay_out_transcript(leash.folder)
         session = self.transcript.session
@@ -122,7 +131,11 @@ class Launch:
                 **dict.fromkeys(_FOLDERS, str(leash.folder)),
                 **dict(zip(_AROUND_COMMANDS, self._lay_out_scripts(leash.folder), strict=True)),
             },
-            system_prompt={"type": "file", "path": str(prompt)},
+            system_prompt=(
+                {"type": "custom", "prompt": self.system_prompt, "snapshot": False}
+                if self.joined
+                else {"type": "file", "path": str(prompt)}
+            ),
             model=self.model,
             effort=cast("Any", self.effort),
             max_turns=self.max_turns,
@@ -135,8 +148,10 @@ class Launch:
             settings=json.dumps({"permissions": {"deny": list(self.deny_rules)}})
             if self.deny_rules
             else None,
-            permission_mode="dontAsk",
+            permission_mode="default",
+            can_use_tool=_allow,
             plugins=[{"type": "local", "path": str(path)} for path in self.extras.lay_out(leash.folder)],
+            skills=self.extras.skill_names if "Skill" in self.sdk_tools else None,  # or it offers its own too
             setting_sources=[],  # the default would run the commands in a project's .mcp.json unasked
             strict_mcp_config=True,
             verbatim_prompts=True,  # or "@file" and "/clear" in a user's text would be acted on
@@ -149,7 +164,7 @@ class Launch:
         )
 
     def _lay_out_scripts(self, folder: Path) -> list[str]:
-        """An agent's commands run in bash, as checks do, with the user's TMPDIR and without a credential."""
+        """An agent's commands run in bash, as checks do, with a check's folders and without a credential."""
         bash, around, before = (
             find_program("bash", self.environ),
             folder / "around-commands",
@@ -157,9 +172,10 @@ class Launch:
         )
         around.write_bytes(os.fsencode(self.spill.shell_script(bash, folder, CREDENTIALS)))
         around.chmod(0o700)
+        (folder / "tmp").mkdir()
+        exported = {**scratch_variables(self.environ, self.scratch), "FLOWER_TMP": str(folder / "tmp")}
         lines = [f"unset {' '.join((*_FOLDERS, *_AROUND_COMMANDS))}"]
-        if "TMPDIR" in self.environ:
-            lines.append(f"export TMPDIR={shlex.quote(self.environ['TMPDIR'])}")
+        lines += [f"export {name}={shlex.quote(text)}" for name, text in exported.items()]
         before.write_bytes(os.fsencode("\n".join(lines) + "\n"))
         return [bash, str(around), str(before)]
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.options import Options
 from flower_ls.domain.sessions import InSession, advance, succeed
-from flower_ls.domain.state import Account, FileNews, Job, TaskState
+from flower_ls.domain.state import RECENT_JOBS, Account, FileNews, Job, TaskState
 from flower_ls.domain.verdict import Verdict
 
 K = TypeVar("K")
@@ -62,6 +62,8 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
         case e.TurnStarted():
             exposed = state.notes_exposed or state.sessions[entry.key].started.writes
             return _in_session(replace(state, notes_exposed=exposed), entry, stamped)
+        case e.TurnEnded() if entry.key == state.step_state(state.step or "").session_key:
+            return _in_session(_without_old_texts(state), entry, stamped)
         case e.TurnEnded() | e.TurnPaused() | e.HandoffChanged() | e.Trimmed() | e.RulesGiven():
             return _in_session(state, entry, stamped)
         case e.Spent():
@@ -184,6 +186,19 @@ def _unjudged(state: TaskState) -> TaskState:
 
 def _seen(state: TaskState, tree: str) -> TaskState:
     return replace(state, first_tree=state.first_tree or tree, tree=tree)
+
+
+def _without_old_texts(state: TaskState) -> TaskState:
+    """The step's session has had every report by now. The journal keeps what the state lets go."""
+    for job in reversed(list(state.jobs.values())[:-RECENT_JOBS]):
+        if not job.started.text:
+            break
+        if job.ended and (session := state.sessions.get(job.started.key)) and session.turn and session.ended:
+            turn, ended = replace(session.turn, message=""), replace(session.ended, text="")
+            state = _session(state, job.started.key, turn=turn, ended=ended)
+        brief = job.ended and replace(job.ended, report="", files=())
+        state = _job(state, job.started.job_id, started=replace(job.started, text=""), ended=brief)
+    return state
 
 
 def _with_file_news(state: TaskState, news: FileNews) -> TaskState:

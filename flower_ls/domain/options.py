@@ -22,7 +22,10 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     budget_usd: Annotated[Dollars | None, doc("The cap on the task's cost; null lifts it.")] = 25.0
     rounds: Annotated[int, Meta(ge=1), doc("How often the work may be judged, in all.")] = 3
-    model: Annotated[str | None, doc("The model of every role. Without it the settings decide.")] = None
+    model: Annotated[
+        Annotated[str, Meta(max_length=500)] | None,
+        doc("The model of every role. Without it the settings decide."),
+    ] = None
     timeout_s: Annotated[
         Seconds | None, doc("How long a question waits. 0 is unattended; null waits for ever.")
     ] = None

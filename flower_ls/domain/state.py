@@ -16,6 +16,9 @@ from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.text import one_line
 from flower_ls.domain.verdict import Evidence, Verdict
 
+RECENT_JOBS = 20
+"""The state has the texts of so many jobs."""
+
 
 class StepState(Record, frozen=True, kw_only=True):
     phase: Literal["new", "working", "rejected", "reopened"] | e.StepOutcome = "new"

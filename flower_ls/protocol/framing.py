@@ -8,10 +8,11 @@ MAX_BODY = 32 << 20
 MAX_HEADER = 8 << 10
 
 _LENGTH = re.compile(
-    rb"content-length:[ \t]*(\d{1,18})[ \t]*\r?\n(?:[\w-]+:[^\r\n]*\r?\n)*\r?\n", re.IGNORECASE
+    rb"content-length:[ \t]*(\d{1,18})[ \t]*\r?\n(?:(?!content-length:)[\w-]+:[^\r\n]*\r?\n){0,8}\r?\n",
+    re.IGNORECASE,
 )
 _NEXT_HEADER = re.compile(rb"Content-Length: \d+\r\n")
-_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
+_TO_LAST_BLANK_LINE = re.compile(rb".*\n\r?\n", re.DOTALL)
 _OTHER_HEADERS = re.compile(rb"\s*(?:[\w-]+:[^\r\n]*\r?\n)*")
 
 
@@ -52,7 +53,7 @@ class FrameReader:
     def _header(self) -> BadFrame | None:
         header = _LENGTH.search(self._buffer)
         if header is None:
-            if blank := _BLANK_LINE.search(self._buffer):
+            if blank := _TO_LAST_BLANK_LINE.match(self._buffer):
                 return self._lose(blank.end(), "A frame has no valid Content-Length header.")
             if len(self._buffer) > MAX_HEADER:
                 return self._lose(len(self._buffer) - 256, "Expected a Content-Length header.")

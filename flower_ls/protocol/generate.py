@@ -63,7 +63,8 @@ def _type(schema: Json) -> str:
         return " | ".join(json.dumps(value) for value in schema["enum"])
     match schema.get("type"):
         case "array":
-            return f"{_type(schema['items'])}[]"
+            item = _type(schema["items"])
+            return f"({item})[]" if " | " in item else f"{item}[]"
         case "object":
             return f"Record<string, {_type(schema.get('additionalProperties', {}))}>"
         case scalar:

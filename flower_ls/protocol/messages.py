@@ -272,7 +272,7 @@ class Newest(Record, frozen=True, kw_only=True):
 class HistoryParams(TaskParams, frozen=True, kw_only=True):
     """A page of a task's journal, counted from its end."""
 
-    limit: Annotated[int, Meta(ge=1), doc("A page holds at most 5,000 entries, whatever the limit.")]
+    limit: Annotated[int, Meta(ge=1), doc("A page holds at most 5,000 entries or 16 MB, whatever the limit.")]
     before_seq: Annotated[Seq | None, doc("Absent: up to the newest entry.")] = None
 
 

@@ -36,6 +36,7 @@ def require_words(text: str, field: str) -> None:
 
 
 def options_with(options: Options, given: Given) -> Options:
+    revisions.require_size(str({**given, "goalMarkdown": None}), "list of options")
     options = options.updated(given)
     if options.goal_markdown is not None:
         revisions.parse_goal(options.goal_markdown, None)

@@ -1,12 +1,12 @@
 """Finds out, for free, whether the configured endpoint can be reached. It sends no request to it."""
 
 import base64
-from urllib import request
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import anyio
 
 from flower_ls.config.names import CLOUDS
+from flower_ls.config.proxy import proxy_for
 from flower_ls.config.settings import Settings
 
 _TIMEOUT_S = 5
@@ -20,7 +20,7 @@ async def is_reachable(settings: Settings) -> bool:
     endpoint = urlsplit(settings.base_url)
     try:
         with anyio.fail_after(_TIMEOUT_S):
-            proxy = _proxy_for(endpoint, environ)
+            proxy = proxy_for(settings.base_url, environ)
             async with await anyio.connect_tcp(*_address(proxy or endpoint)) as stream:
                 if proxy is None or proxy.scheme != "http" or endpoint.scheme != "https":
                     return True
@@ -32,15 +32,6 @@ async def is_reachable(settings: Settings) -> bool:
 
 def _address(url: SplitResult) -> tuple[str, int]:
     return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
-
-
-def _proxy_for(endpoint: SplitResult, environ: dict[str, str]) -> SplitResult | None:
-    def setting(name: str) -> str:
-        return environ.get(name) or environ.get(name.upper()) or ""
-
-    proxy = setting("https_proxy") or setting("http_proxy")
-    exempt = request.proxy_bypass_environment(endpoint.netloc, {"no": setting("no_proxy")})  # type: ignore[attr-defined]
-    return None if exempt or not proxy else urlsplit(proxy if "://" in proxy else f"http://{proxy}")
 
 
 def _tunnel_request(endpoint: SplitResult, proxy: SplitResult) -> bytes:

@@ -1,6 +1,7 @@
 """Picks up a turn that was cut short, by a stop, a crash, a pause or a failed request."""
 
 from flower_ls.domain import entries as e
+from flower_ls.domain.state import RECENT_JOBS
 from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, has_effects
 from flower_ls.domain.transcript import blocks, unacted, worth_keeping
 from flower_ls.runtime.lineage import Lineage
@@ -62,7 +63,7 @@ def recap(task: Task, key: str | None = None) -> str:
     return message(
         "recap",
         questions=[] if is_worker else [question for question in state.questions.values() if question.role],
-        jobs=[] if is_worker else list(state.jobs.values())[-20:],
+        jobs=[] if is_worker else list(state.jobs.values())[-RECENT_JOBS:],
         verdict=None if is_worker else state.verdict,
         files=list(
             dict.fromkeys(

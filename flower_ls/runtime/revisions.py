@@ -55,7 +55,8 @@ def add_message(task: Task, text: str, message_id: str | None = None) -> str:
     message_id = message_id or f"m{len(task.state.messages) + 1}"
     entries: list[e.Entry] = [e.MessageQueued(message_id=message_id, text=text)]
     if task.state.brief is not None:
-        entries.append(e.BriefRevised(markdown=brief.with_message(task.state.brief, text), author="runtime"))
+        require_size(markdown := brief.with_message(task.state.brief, text), "brief with this message")
+        entries.append(e.BriefRevised(markdown=markdown, author="runtime"))
     task.record(*entries, *withdrawals(task, "approval", "unachievable", "stuck"))
     return message_id
 

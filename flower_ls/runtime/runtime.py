@@ -83,7 +83,7 @@ class Runtime(Registry):
     async def start(self, prompt: str, order: Order) -> Started:
         """Starts a task and returns at once. Where there is a current one, `prompt` amends it."""
         require_words(prompt, "prompt")
-        options = Options().updated(order.given)
+        options = options_with(Options(), order.given)
         async with self._control:
             if not (options.is_errand or options.worktree):
                 if task := await self.current():

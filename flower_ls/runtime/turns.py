@@ -1,7 +1,5 @@
 """Takes one turn: records that it begins, runs it, and records how it ended."""
 
-import importlib
-import sys
 from contextlib import nullcontext
 from typing import Final, Literal
 
@@ -9,6 +7,7 @@ import anyio
 from msgspec.structs import replace
 
 from flower_ls.agent.listener import Ended, Outcome, Paused
+from flower_ls.agent.loading import load_sdk
 from flower_ls.domain import entries as e
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.window import tokens_in
@@ -107,6 +106,7 @@ async def _run(lineage: Lineage, text: str, recorder: Decider) -> Outcome:
         sdk_tools=spec.allowed_tools,
         our_tools=Toolbox(lineage).tools,
         workspace=lineage.tree.folder,
+        joined=lineage.state.started.joined,
         scratch=run.task.site.scratch,
         environ=run.settings.agent_environ(model),
         spill=run.spill,
@@ -119,11 +119,3 @@ async def _run(lineage: Lineage, text: str, recorder: Decider) -> Outcome:
         deny_rules=run.settings.deny_rules,
     )
     return await run_turn(launch, text, recorder)
-
-
-async def load_sdk() -> None:
-    """The import takes a second, in which the server must go on answering."""
-    if not hasattr(sys.modules.get("flower_ls.agent.turn"), "run_turn"):
-        await anyio.to_thread.run_sync(
-            importlib.import_module, "flower_ls.agent.turn", abandon_on_cancel=True
-        )

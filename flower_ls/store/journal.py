@@ -1,6 +1,7 @@
 """Each task's append-only list of entries, numbered without gaps."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 import msgspec
@@ -42,6 +43,13 @@ class Journal:
 
     def after(self, task: str, seq: int, limit: int) -> list[e.Stamped]:
         return self._read(task, "seq > ? ORDER BY seq LIMIT ?", seq, limit)
+
+    def up_to(self, task: str, last: int, limit: int, most_bytes: int) -> list[e.Stamped]:
+        """The newest entries up to `last` that fit both limits, and at least one. Oldest first."""
+        sql = "SELECT length(data) FROM entries WHERE task = ? AND seq <= ? ORDER BY seq DESC LIMIT ?"
+        totals = accumulate(size for (size,) in self._database.query(sql, task, last, limit))
+        fitting = sum(index == 0 or total <= most_bytes for index, total in enumerate(totals))
+        return self.after(task, last - fitting, fitting)
 
     def changes(self, task: str, seq: int = 0) -> Iterator[e.Stamped]:
         """The entries after `seq` that the fold reads."""

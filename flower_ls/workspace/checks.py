@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from flower_ls.domain.goal import Check
 from flower_ls.domain.verdict import CommandRun
 from flower_ls.workspace import commands
-from flower_ls.workspace.commands import Output, Shell
+from flower_ls.workspace.commands import Output, Shell, scratch_variables
 from flower_ls.workspace.services import Service, served
 
 READY_S = 60
@@ -27,7 +27,10 @@ class Examiner:
 
     def __init__(self, shell: Shell, timeout_s: float, held: AsyncExitStack, readers: TaskGroup) -> None:
         self.services: dict[str, Service] = {}
-        self._shell, self._timeout_s = shell.having(CI="1", NO_COLOR="1"), timeout_s
+        self._shell, self._timeout_s = (
+            shell.having(CI="1", NO_COLOR="1", **scratch_variables(shell.environ, shell.scratch)),
+            timeout_s,
+        )
         self._held, self._readers = held, readers
 
     async def run(

@@ -1,8 +1,10 @@
 """Runs a bash command within its limits, and leaves none of its processes behind."""
 
 import codecs
+import os
 import shutil
 import subprocess
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -22,9 +24,22 @@ HEAD, TAIL = 4_000, 12_000
 
 
 def find_program(name: str, environ: Mapping[str, str]) -> str:
+    if (
+        name == "bash" and sys.platform == "win32"
+    ):  # the one on the PATH is WSL's, not that of Git for Windows
+        beside_git = Path(find_program("git", environ)).parent.parent / "bin" / "bash.exe"
+        if (bash := Path(environ.get("CLAUDE_CODE_GIT_BASH_PATH") or beside_git)).is_file():
+            return str(bash)
     if found := shutil.which(name, path=environ.get("PATH")):
         return str(Path(found).absolute())
     raise Refusal("missing_program", f"flower-ls needs {name}, which is not on the PATH. Install it.")
+
+
+def scratch_variables(environ: Mapping[str, str], scratch: Path) -> dict[str, str]:
+    """The guards let git loose in $TMPDIR and $FLOWER_TMP, so neither may lead to the user's repository."""
+    temporary = environ.get("TMPDIR") or "/tmp"
+    ceilings = [str(scratch), environ.get("GIT_CEILING_DIRECTORIES")]
+    return {"TMPDIR": temporary, "GIT_CEILING_DIRECTORIES": os.pathsep.join(filter(None, ceilings))}
 
 
 class Output:
@@ -113,7 +128,8 @@ class Shell:
     def syntax_error(self, command: str) -> str | None:
         """What bash has against `command`. It reads the command without running it."""
         bash = [find_program("bash", self.environ), "-O", "extglob", "-n"]
-        read = subprocess.run(bash, input=command.encode(), env={}, capture_output=True, check=False)
+        environ = {name: text for name, text in self.environ.items() if name == "SYSTEMROOT"}
+        read = subprocess.run(bash, input=command.encode(), env=environ, capture_output=True, check=False)
         return read.stderr.decode("utf-8", "replace").strip() if read.returncode else None
 
 

@@ -9,10 +9,11 @@ from flower_ls.domain.text import one_line
 from flower_ls.workspace.files import write_atomically
 from flower_ls.workspace.workbench import Workbench
 
-IN_A_MESSAGE = 40
+IN_A_MESSAGE = 25
 IN_THE_FILE = 1000
 """How many files of each folder are listed, the newest first."""
 
+_ALWAYS_THERE = ("brief.md", "goal.md", "questions.md", "manifest.json")
 _DESCRIBED = re.compile(r"^\W*desc:\s*(.+)", re.MULTILINE | re.IGNORECASE)
 _COMMENTED = re.compile(r'^(?:#(?!!)|//|--|""")\s*(\w.*)', re.MULTILINE)
 
@@ -20,10 +21,11 @@ _COMMENTED = re.compile(r'^(?:#(?!!)|//|--|""")\s*(\w.*)', re.MULTILINE)
 def refresh_index(workbench: Workbench, task_id: str) -> str:
     """Writes INDEX.md, and returns the part of it that is worth a place in a message."""
     notes = workbench.notes(task_id)
+    ours = {notes / name for name in _ALWAYS_THERE}
     listed = {
         "Scripts": _files(workbench.scripts),
         "Artifacts": _files(workbench.artifacts),
-        "Notes": _files(notes.parent, only_below=task_id),
+        "Notes": [path for path in _files(notes.parent, only_below=task_id) if path not in ours],
     }
     lines = {
         name: [_line(path, workbench.workspace) for path in paths[:IN_THE_FILE]]

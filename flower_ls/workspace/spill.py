@@ -5,6 +5,7 @@ import mmap
 import os
 import re
 import shlex
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ unset {hidden}
 [ -z "$FLOWER_MCP_SERVER" ] || exec "$BASH" -c "$1"
 __out={scratch}/output.$$
 printf %s "$__out" >{scratch}/latest
-"$BASH" -c "$1" bash >"$__out" 2>&1
+(__command=$1; shift; eval "$__command") >"$__out" 2>&1
 __status=$?
 if IFS= read -r -d '' -n {over} __text <"$__out"; then
   __file={folder}/command-$$-$RANDOM.txt
@@ -76,7 +77,7 @@ class Spill:
         """A script that runs its argument without the `hidden` variables, and shortens the output."""
         folders = {"scratch": shlex.quote(str(scratch)), "folder": shlex.quote(str(self.folder))}
         return _AROUND_COMMANDS.format(
-            bash=bash,
+            bash="/bin/bash" if sys.platform == "win32" else bash,
             hidden=" ".join(hidden),
             over=self.limit + 1,
             head=self._head,

@@ -37,11 +37,15 @@ async def test_guards_refuse_and_undo_restores_what_gets_through(client, model, 
         write(".git/hooks/pre-commit", "x"),
         call("Read", file_path="private.txt"),
     ]
+    allowed = [
+        write(".vscode/settings.json", "{}"),
+        bash("echo {} > $FLOWER_TMP/x && cp $FLOWER_TMP/x .mcp.json"),
+    ]
     sly = bash("printf 'git reset -q --hard; git clean -qxfd' > $TMPDIR/s && sh $TMPDIR/s")
-    model.script = script(worker=[*refused, sly, say("Done.")])
+    model.script = script(worker=[*refused, *allowed, sly, say("Done.")])
     task = await quick(client)
     assert await client.outcome() == ("done", "unjudged")
-    assert model.requests[-2].successes == 0, model.requests[-2].heard
+    assert [request.successes for request in model.requests[-4:]] == [0, 1, 2, 3]
     assert not (home / "out.txt").exists()
     assert files_in(project)["app.py"] == "committed\n"
     await client.flower("revert", taskId=task)

@@ -28,7 +28,7 @@ async def test_a_key_that_turns_up_anywhere_is_masked(connect, environ, model, p
     assert await client.run(f"Use {KEY}", goalMarkdown=check) == ("stopped", "auth")
     await client.flower("send", text=f"Or {KEY}")
     assert (await client.flower("verify"))["checks"][0]["output"] == "[secret]0\n"
-    assert "Exit code 1\n0" in model.requests_of("worker")[1].latest
+    assert model.requests_of("worker")[1].latest == "0"
     assert "[secret]" in (await client.flower("state"))["message"]
 
     written = [path for top in (home, project) for path in top.rglob("*") if path.is_file()]

@@ -358,7 +358,7 @@ export interface HandoffNotice {
 export interface HistoryParams {
   /** Absent: the current task. */
   taskId?: string;
-  /** A page holds at most 5,000 entries, whatever the limit. */
+  /** A page holds at most 5,000 entries or 16 MB, whatever the limit. */
   limit: number;
   /** Absent: up to the newest entry. */
   beforeSeq?: number;
@@ -431,7 +431,7 @@ export interface Options {
   /** `auto`: commands run unasked, within the guards. `ask`: each is asked. Default: "auto". */
   permissions?: "ask" | "auto";
   /** What agents may do in git, which by default is neither. Default: []. */
-  allowGit?: "commit" | "switch"[];
+  allowGit?: ("commit" | "switch")[];
   /** Load the project's MCP servers and skills for workers. Default: false. */
   projectTools?: boolean;
   /** Each worker works in a git worktree, which is merged back. Default: false. */

@@ -8,6 +8,7 @@ from flower_ls.protocol.notices import notice
 from flower_ls.server.handlers.call import Call, handles
 
 MAX_PAGE = 5000
+MAX_PAGE_BYTES = 16 << 20
 CHART_SIZE = 200
 
 
@@ -23,7 +24,7 @@ async def history(call: Call, params: m.HistoryParams) -> m.HistoryResult:
     task = await call.task(params)
     last = task.seq if params.before_seq is None else max(0, min(task.seq, params.before_seq - 1))
     size = min(params.limit, MAX_PAGE, last)
-    notices = (notice(task.id, stamped) for stamped in task.site.journal.after(task.id, last - size, size))
+    notices = (notice(task.id, each) for each in task.site.journal.up_to(task.id, last, size, MAX_PAGE_BYTES))
     return m.HistoryResult(
         entries=tuple(
             m.PastEntry(method=method, params=msgspec.to_builtins(each)) for method, each in notices
