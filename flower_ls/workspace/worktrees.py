@@ -162,6 +162,8 @@ async def _pin(copy: Snapshots, wanted: bytes) -> None:
 
 def _link_workbench(workspace: Path, folder: Path) -> None:
     link, workbench = folder / ".flower", workspace / ".flower"
+    if workbench.is_symlink():  # This is a copy of a copy, which may go first.
+        workbench = workbench.resolve()
     workbench.mkdir(exist_ok=True)
     if not link.is_symlink() and link.is_dir():  # Somebody removed the link, and went on writing.
         shutil.move(link, workbench / f"from-a-copy-{os.urandom(4).hex()}")

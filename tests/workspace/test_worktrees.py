@@ -206,3 +206,14 @@ async def test_what_is_not_checked_out_does_not_look_deleted(snapshots, project,
     git(project, "sparse-checkout", "set", "near")
     folder = await copy_of(snapshots, place)
     assert (git(folder, "status", "--short"), picture(folder)) == ("", picture(project))
+
+
+async def test_a_copy_of_a_copy_shares_the_same_workbench(snapshots, project, place, commit):
+    write(project, "file")
+    commit(project)
+    first = await copy_of(snapshots, place)
+    write(first, "file", text="the task's")
+    second = await copy_of(snapshots.of(first), place.with_name("task-1-job"))
+    await remove_copy(snapshots, place)
+    write(second, ".flower/note")
+    assert (texts(second), (project / ".flower/note").exists()) == ({"file": "the task's"}, True)
