@@ -33,7 +33,7 @@ class Connection:
     def __init__(
         self, stream: ByteStream, runtime: Runtime, environ: Mapping[str, str], notices: Sequence[str]
     ) -> None:
-        self.outbox = Outbox(stream)
+        self.outbox = Outbox(stream, runtime.secrets)
         self._stream, self._runtime, self._environ = stream, runtime, environ
         self._notices = list(notices)
         self._subscriptions = Subscriptions(self.outbox)
@@ -122,7 +122,7 @@ class Connection:
     def _initialize(self, request_id: int | str, params: Any) -> None:
         if self._editor:
             raise RpcError(jsonrpc.INVALID_REQUEST, "`initialize` may be sent only once.")
-        peer = Peer(self.outbox, read_abilities(params))
+        peer = Peer(self.outbox, read_abilities(params), self._runtime.secrets)
         self._editor = Editor(peer, self._runtime, self._environ, self._group, self._calling)
         self._reply(request_id, welcome(peer.abilities, COMMANDS))
         self._tell_notices()

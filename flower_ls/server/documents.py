@@ -1,5 +1,7 @@
 """Follows the files that one client has open, and takes a saved goal or brief as the user's edit."""
 
+import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -21,8 +23,10 @@ _FRESHEN_EVERY_S = 5
 
 
 class Documents:
-    def __init__(self, peer: Peer, runtime: Runtime, chores: Chores) -> None:
-        self._runtime, self._chores = runtime, chores
+    def __init__(
+        self, peer: Peer, runtime: Runtime, chores: Chores, learn_secrets: Callable[[], None]
+    ) -> None:
+        self._runtime, self._chores, self._learn_secrets = runtime, chores, learn_secrets
         self.texts = Texts(runtime.workspace, peer.abilities.root)
         self.board = Board(peer, self.texts)
         self._freshened = float("-inf")
@@ -41,7 +45,7 @@ class Documents:
         if (path := file_of(params.text_document.uri)) and params.content_changes:
             text = params.content_changes[-1].text
             self.texts.put(path, params.text_document.uri, text)
-            self._chores.in_order(partial(self._typed, path, text))
+            self._chores.in_order(partial(self._runtime.buffers.typed, self, _target(path), text))
             if task := self.board.task_at(path):
                 self.board.draw(task, refresh=False)
 
@@ -57,6 +61,7 @@ class Documents:
 
     def left(self) -> None:
         """Call when all that the client did has been taken in."""
+        self._runtime.buffers.left(self)
 
     async def task_of(self, path: Path) -> Task | None:
         """The task whose brief or goal `path` is."""
@@ -97,15 +102,19 @@ class Documents:
             if await self.task_of(path):
                 self.freshen_now_and_then()
 
-    async def _typed(self, path: Path, text: str) -> None:
-        pass
-
     async def _saved(self, path: Path, text: str | None) -> None:
-        if (task := await self.task_of(path)) is None:
+        try:
+            if task := await self.task_of(path):
+                self._revise(task, path, text)
+        finally:
+            await self._runtime.buffers.saved(self, _target(path))
+        if task is None:
             for known in tuple(self.board.tasks) if path.is_relative_to(self._runtime.workspace) else ():
                 self.board.outdate_trials(known)
             self.freshen()
-            return
+
+    def _revise(self, task: Task, path: Path, text: str | None) -> None:
+        self._learn_secrets()
         name = next(name for name in EDITABLE if name == path.name)
         if (text := task.notes.edit_on_disk(task.state, name) if text is None else text) is not None:
             try:
@@ -116,4 +125,9 @@ class Documents:
                 self.show(task)
 
     async def _closed(self, path: Path) -> None:
-        pass
+        self._runtime.buffers.closed(self, _target(path))
+
+
+def _target(path: Path) -> Path:
+    """The file that a save writes."""
+    return Path(os.path.realpath(path))

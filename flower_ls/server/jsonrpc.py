@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from flower_ls.domain.text import head_and_tail
 from flower_ls.protocol.framing import BadFrame
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR = (
@@ -16,6 +17,10 @@ PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR =
 NOT_INITIALIZED, CANCELLED = -32002, -32800
 
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_MAX_CONTAINERS = 1_000_000
+"""Each costs some thirty times the bytes that it takes in a frame."""
+_MAX_ERROR = 4000
 
 
 class Message(NamedTuple):
@@ -35,18 +40,23 @@ class RpcError(Exception):
         self.code, self.data, self.request_id = code, data, request_id
 
     def reply(self, request_id: int | str | None = None) -> dict[str, Any]:
-        error = {"code": self.code, "message": str(self), **({"data": self.data} if self.data else {})}
+        message = head_and_tail(str(self), _MAX_ERROR)  # it may quote an input of any size
+        error = {"code": self.code, "message": message, **({"data": self.data} if self.data else {})}
         return {"jsonrpc": "2.0", "id": self.request_id if request_id is None else request_id, "error": error}
 
 
 def read_message(body: bytes | BadFrame) -> Message:
     if isinstance(body, BadFrame):
         raise RpcError(PARSE_ERROR, body.problem)
+    if _containers(body) > _MAX_CONTAINERS and _containers(_STRING.sub(b"", body)) > _MAX_CONTAINERS:
+        raise RpcError(PARSE_ERROR, f"The frame holds over {_MAX_CONTAINERS:,} arrays and objects.")
     try:
         message = json.loads(body.decode())
         if _SURROGATE.search(body):  # JavaScript can send half a pair, which cannot be stored
             message = json.loads(json.dumps(message, ensure_ascii=False).encode("utf-8", "replace"))
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise RpcError(PARSE_ERROR, "The frame is nested too deeply.") from None
+    except ValueError as error:
         problem = f"The frame is not JSON in UTF-8 ({error}). Does its Content-Length count bytes?"
         raise RpcError(PARSE_ERROR, problem) from None
     if not isinstance(message, dict):
@@ -62,3 +72,7 @@ def read_message(body: bytes | BadFrame) -> Message:
     if is_reply:
         return Message(request_id, None, message.get("result"), failed=message.get("error") is not None)
     return Message(request_id, method, {} if params in (None, []) else params)  # Lua's empty table is []
+
+
+def _containers(body: bytes) -> int:
+    return body.count(b"[") + body.count(b"{")

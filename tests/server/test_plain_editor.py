@@ -10,7 +10,7 @@ import pytest
 from flower_ls.protocol.methods import REQUESTS
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
-from tests.lines import BRIEF, Held, goal, script
+from tests.lines import BRIEF, WRITE, Held, goal, script
 from tests.processes import eventually, gone, process_in
 from tests.server.editors import CAPABLE, Document, choose, execute, sent, told
 
@@ -145,3 +145,32 @@ async def test_a_client_that_drives_by_command_is_asked_and_can_cancel_a_check(h
         assert refusal.value.code == -32800
         await gone(command)
         assert (await document.hints())[1] == "○ not judged yet"
+
+
+async def test_a_huge_input_costs_little_and_a_huge_file_may_be_open(client, project):
+    with pytest.raises(Refused) as refusal:
+        await client.request("x" * 100_000)
+    assert len(str(refusal.value)) < 5000
+    Document(client, project / "data.json", '["\\"]' * 1_100_000)
+    assert await client.flower("tasks") == {"tasks": []}
+    assert len([message for message in client.received if "error" in message]) == 1
+    client.ask("flower/tasks", {"x": [[]] * 1_100_000})
+    with pytest.raises(Refused, match="arrays and objects"):
+        await client.reply(None)
+
+
+@pytest.mark.scenario
+async def test_a_file_saved_during_a_job_is_the_users(client, model, project):
+    worker = Held(WRITE)
+    model.script = script(worker=in_session(worker, say("Wrote it.")))
+    (project / "mine.txt").write_text("old\n")
+    await client.flower("start", prompt="Greet", options={"goal": False})
+    await worker.reached.wait()
+    mine = Document(client, project / "mine.txt")
+    mine.type("new\n")
+    await client.flower("tasks")
+    mine.save()
+    assert (await client.next("event", kind="saved"))["files"] == ["mine.txt"]
+    worker.released.set()
+    assert await client.outcome() == ("done", "unjudged")
+    assert [each["path"] for each in (await client.flower("changes"))["files"]] == ["greeting.txt"]

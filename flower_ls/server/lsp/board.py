@@ -154,7 +154,7 @@ class Board:
 
     def _locate(self, task: Task, result: CheckResult) -> Place | None:
         """The line that the judge names, if it is in a text file of the task's."""
-        folder = task.site.workspace
+        folder = task.tree.folder
         with suppress(OSError, ValueError, InvalidInput, RuntimeError):  # a model can name anything
             path = (folder / (result.path or "")).resolve()
             if path.is_relative_to(folder.resolve()) and path.is_file() and path.stat().st_size < _MAX_SOURCE:

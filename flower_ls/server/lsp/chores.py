@@ -12,6 +12,8 @@ from flower_ls.server.lsp.peer import Level, Peer
 
 log = logging.getLogger(__name__)
 
+_PATIENCE_S = 5
+
 Chore = Callable[[], Awaitable[object]]
 
 
@@ -36,8 +38,10 @@ class Chores:
         self.soon(take_turn)
 
     async def caught_up(self) -> None:
-        async with self._turn:
-            pass
+        """A snapshot of a huge tree may take long, and must not keep the user from stopping the task."""
+        with anyio.move_on_after(_PATIENCE_S):
+            async with self._turn:
+                pass
 
     def meanwhile(self, chore: Chore) -> None:
         """Like `soon`, but cancelled when the client leaves."""

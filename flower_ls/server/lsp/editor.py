@@ -44,7 +44,7 @@ class Editor:
         """`calling` gives a call for what the user asks in a way that is no request, such as by a reply."""
         self.peer, self._runtime, self._calling = peer, runtime, calling
         self._chores, self._progresses = Chores(peer, group), Progresses(peer)
-        self.documents = Documents(peer, runtime, self._chores)
+        self.documents = Documents(peer, runtime, self._chores, self._learn_secrets)
         self._inline = inline.Inline(self.documents, markdown=peer.abilities.markdown)
         self._commands = Commands(peer, self._progresses)
         self._drafts = Drafts(peer, self._chores, environ.get("TMPDIR") or None)
@@ -64,7 +64,7 @@ class Editor:
         if method not in inline.REQUESTS:
             raise RpcError(METHOD_NOT_FOUND, f"There is no request {method}.")
         kind, answer = inline.REQUESTS[method]
-        return await answer(self._inline, p.typed(params, kind))
+        return self._runtime.secrets.mask_all(await answer(self._inline, p.typed(params, kind)))
 
     def notified(self, method: str, params: Any) -> None:
         abilities = self.peer.abilities
@@ -151,7 +151,7 @@ class Editor:
 
     async def _write(self, call: Call, params: m.TaskParams) -> None:
         """Opens a file for the words that are due: a task, an answer, or a message."""
-        task = await (call.task(params) if params.task_id else self._runtime.current())
+        task = await (call.task(params) if params.task_id else self._runtime.current(or_copy=True))
         if task is None:
             purpose = "What should be done? This starts a task."
             self._drafts.open(
@@ -168,6 +168,10 @@ class Editor:
 
     async def _show_cost(self, call: Call, params: m.TaskParams) -> None:
         self.peer.tell(cost_report((await call.task(params)).state))
+
+    def _learn_secrets(self) -> None:
+        with self._calling() as call:
+            call.learn_secrets()
 
     def _stop(self, task: Task) -> None:
         self._chores.soon(partial(self._perform, "flower/stop", {"taskId": task.id}))

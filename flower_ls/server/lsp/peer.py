@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Any
 
 from flower_ls.domain.record import Json
+from flower_ls.domain.secrets import Secrets
 from flower_ls.server.jsonrpc import Message
 from flower_ls.server.lsp.handshake import Abilities
 from flower_ls.server.lsp.plain import printable
@@ -24,8 +25,8 @@ class Level(IntEnum):
 
 
 class Peer:
-    def __init__(self, outbox: Outbox, abilities: Abilities) -> None:
-        self.outbox, self.abilities = outbox, abilities
+    def __init__(self, outbox: Outbox, abilities: Abilities, secrets: Secrets) -> None:
+        self.outbox, self.abilities, self._secrets = outbox, abilities, secrets
         self.listening = True
         """False after `shutdown`."""
         self._ids = (f"flower-{number}" for number in itertools.count(1))
@@ -33,7 +34,7 @@ class Peer:
 
     def notify(self, method: str, params: Json) -> None:
         if self.listening:
-            self.outbox.notify(method, params)
+            self.outbox.notify(method, self._secrets.mask_all(params))
 
     def request(self, method: str, params: Json | None = None, on_reply: OnReply | None = None) -> str:
         request_id = next(self._ids)

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.goal import Check
+from flower_ls.domain.text import same_text
 from flower_ls.runtime import revisions
-from flower_ls.runtime.notes import EDITABLE, Editable, in_force, same_text
+from flower_ls.runtime.notes import EDITABLE, Editable, in_force
 from flower_ls.runtime.task import Task
 from flower_ls.server.documents import Documents
 from flower_ls.server.lsp.board import goal_path

@@ -9,8 +9,8 @@ from flower_ls.domain import goal_text
 from flower_ls.domain.goal import Check, revise
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.state import TaskState
+from flower_ls.domain.text import same_text
 from flower_ls.domain.verdict import CheckResult
-from flower_ls.runtime.notes import same_text
 from flower_ls.server.lsp.plain import lines_of
 
 _SIGNS = {"achieved": "✓", "not_achieved": "✗", "unachievable": "!"}

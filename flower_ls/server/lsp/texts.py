@@ -1,5 +1,6 @@
 """The files that one client has open, and how it spells their names."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ class _Open(NamedTuple):
 
 def real(path: Path) -> Path:
     """Without links above it. The file itself may be a link, and is then not the file that it points to."""
-    return path.parent.resolve() / path.name
+    return Path(os.path.realpath(path.parent), path.name)
 
 
 def file_of(uri: str) -> Path | None:
