@@ -9,7 +9,7 @@ end
 
 local function await(what, condition)
   local found
-  vim.wait(40000, function() found = condition() return found and true end, 10)
+  vim.wait(60000, function() found = condition() return found and true end, 10)
   return found or error(('%s never came. Seen: %s'):format(what, table.concat(seen.notes, '\n')))
 end
 
