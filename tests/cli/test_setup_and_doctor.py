@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from flower_ls.cli.arguments import route
+from flower_ls.cli.exits import Failure
 from flower_ls.testing import error, say
 
 TOKEN = "gateway-0123456789abcdefghij"
@@ -15,6 +17,15 @@ def user_file(cli, home):
     cli.environ = {name: text for name, text in cli.environ.items() if not name.startswith("ANTHROPIC_")}
     (home / ".config/flower").mkdir(parents=True)
     return home / ".config/flower/.env"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("setpu --model glm", "setup"), ("--base-url x Setup", "setup"), ("docter --report r.md", "doctor")],
+)
+def test_a_mistyped_command_starts_no_task(typed, meant):
+    with pytest.raises(Failure, match=f"Did you mean {meant}"):
+        route(typed.split())
 
 
 async def test_a_person_corrects_a_wrong_key_which_is_never_shown(cli, model, user_file):
