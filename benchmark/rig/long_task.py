@@ -32,6 +32,15 @@ async def prepare(stage: Stage, plan: Plan, entries: int) -> None:
     async with Runtime(stage.workspace, stage.environ) as runtime:
         _repeat_the_job(await runtime.task(), entries)
 
+    # A resume reads what has happened since the coordinator's last turn, which must not be all the copies.
+    editor = await Editor.open(stage, plan)
+    await editor.flower("resume")
+    (await api.asked("coordinator")).answer(JOB)
+    (await api.asked("worker")).answer(say("There was nothing left to do."))
+    await api.asked("coordinator")
+    await editor.flower("stop")
+    await stage.clear()
+
 
 def _repeat_the_job(task: Task, entries: int) -> None:
     journal = [stamped.entry for stamped in task.site.journal.after(task.id, 0, task.seq)]

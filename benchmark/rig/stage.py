@@ -82,7 +82,7 @@ class Stage:
 
 @asynccontextmanager
 async def new_stage() -> AsyncIterator[Stage]:
-    with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix="", ignore_cleanup_errors=True) as folder:
         async with Api() as api:
             stage = Stage(Path(folder).resolve(), api)
             try:
