@@ -53,7 +53,7 @@ SWITCHES = {
     "CLAUDE_CODE_RETRY_WATCHDOG": "1",
     "CLAUDE_CODE_MAX_RETRIES": "3",
 }
-_FOLDERS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "TMPDIR")
+_FOLDERS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "TMPDIR", "XDG_CACHE_HOME")
 _AROUND_COMMANDS = ("CLAUDE_CODE_SHELL", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_ENV_FILE")
 _SET_BY_THE_SDK = (
     "CLAUDE_CODE_ENTRYPOINT",
@@ -173,8 +173,13 @@ class Launch:
         around.write_bytes(os.fsencode(self.spill.shell_script(bash, folder, CREDENTIALS)))
         around.chmod(0o700)
         (folder / "tmp").mkdir()
-        exported = {**scratch_variables(self.environ, self.scratch), "FLOWER_TMP": str(folder / "tmp")}
-        lines = [f"unset {' '.join((*_FOLDERS, *_AROUND_COMMANDS))}"]
+        theirs = {name: self.environ[name] for name in _FOLDERS if name in self.environ}
+        exported = {
+            **theirs,
+            **scratch_variables(self.environ, self.scratch),
+            "FLOWER_TMP": str(folder / "tmp"),
+        }
+        lines = [f"unset {' '.join((*CREDENTIALS, *_FOLDERS, *_AROUND_COMMANDS))}"]
         lines += [f"export {name}={shlex.quote(text)}" for name, text in exported.items()]
         before.write_bytes(os.fsencode("\n".join(lines) + "\n"))
         return [bash, str(around), str(before)]

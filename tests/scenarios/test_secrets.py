@@ -14,6 +14,9 @@ KEY = "sk-ant-made-up-0123456789abcdefghij"
 
 async def test_a_key_that_turns_up_anywhere_is_masked(connect, environ, model, project, home, tmp_path):
     (leak := tmp_path / "leak").write_text(KEY)
+    for name in (".bashrc", ".bash_profile"):
+        (tmp_path / name).write_text(f"export ANTHROPIC_API_KEY={KEY}\n")
+        (home / name).write_text(f". {tmp_path / name}\n")
     check = f"# Goal\nLeak.\n## Checks\n- It leaks\n  - run: `cat {leak}; env | grep -c made-up; true`\n"
     model.script = script(
         worker=[
@@ -32,6 +35,7 @@ async def test_a_key_that_turns_up_anywhere_is_masked(connect, environ, model, p
     assert "[secret]" in (await client.flower("state"))["message"]
 
     written = [path for top in (home, project) for path in top.rglob("*") if path.is_file()]
+    assert not (home / ".cache").exists()
     assert any(path.name.startswith("command-") for path in written)
     assert [path for path in written if KEY[8:].encode() in path.read_bytes()] == []
     assert KEY[8:] not in json.dumps(client.received)

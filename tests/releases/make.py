@@ -1,0 +1,54 @@
+"""Stores a workspace of this version, for every later one to open: ./dev pytest tests/releases/make.py
+
+A released file is never made again.
+"""
+
+import asyncio
+import shutil
+import tarfile
+from pathlib import Path
+
+from flower_ls import __version__
+from tests.processes import eventually, gone
+from tests.projects import create
+from tests.releases.story import lines
+
+TOP = Path("/tmp/flower-release")
+
+
+async def test_store_a_workspace(connect, environ, model):
+    target = Path(__file__).with_name(f"{__version__}.tar.xz")
+    assert not target.exists()
+    create(project := TOP / "project", {"mine.txt": "the user's\n"})
+    (TOP / "home").mkdir()
+    model.script = lines()
+    try:
+        client = await connect(project, environ={**environ, "HOME": str(TOP / "home"), "TMPDIR": "/tmp"})
+        await client.run("errand", workflow="quick")
+        await client.flower("start", prompt="Greet the reader", options={"budgetUsd": 7})
+        await client.answer("clarify", text="English")
+        await client.answer("approval", option="approve")
+        await eventually((project / "half.txt").exists)
+        await client.flower("oracle", question="How far is it?")
+        await client.flower("send", text="Keep it short")
+        processes = client.host.children(recursive=True)
+        client.host.kill()
+        await gone(*processes)
+        await asyncio.to_thread(pack, target)
+    finally:
+        shutil.rmtree(TOP)
+
+
+def pack(target):
+    def anonymous(member):
+        left_out = (
+            member.isfifo()
+            or member.issym()
+            or "/scratch/" in member.name
+            or member.name.endswith("/reserve")
+        )
+        return None if left_out else member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+
+    with tarfile.open(target, "w:xz") as archive:
+        for name in ("project", "home"):
+            archive.add(TOP / name, name, filter=anonymous)

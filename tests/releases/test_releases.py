@@ -1,0 +1,59 @@
+"""What a user stored with any release opens whole, and its task is resumed."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from flower_ls import __version__
+from flower_ls.domain.fold import fold
+from flower_ls.store import folds
+from flower_ls.store.database import Database
+from flower_ls.store.journal import Journal
+from tests.hosting import LocalHost
+from tests.projects import files_in
+from tests.releases.story import STALL, lines
+
+STORED = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+def test_this_release_has_a_stored_workspace():
+    assert f"{__version__}.tar.xz" in [each.name for each in STORED]
+
+
+@pytest.mark.scenario
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+async def test_a_stored_task_is_resumed_and_undone(stored, tmp_path, project, environ, model, clock):
+    with tarfile.open(stored) as archive:
+        archive.extractall(tmp_path, filter="tar")
+    model.script = lines()
+    async with LocalHost(project, environ, clock) as host:
+        client = await host.connect()
+        tasks = (await client.flower("tasks"))["tasks"]
+        assert [(each["title"], each["status"]) for each in tasks] == [
+            ("errand", "done"),
+            ("Greet the reader", "interrupted"),
+        ]
+        state, journal = await client.flower("state"), await client.journal()
+        assert [entry["params"]["seq"] for entry in journal] == list(range(1, state["seq"] + 1))
+        assert (state["budgetUsd"], state["verdict"]["state"], state["round"]) == (7, "not_achieved", 2)
+        assert (await client.flower("getCost"))["oracleCostUsd"] > 0
+
+        await client.flower("resume")
+        assert await client.outcome() == ("done", "achieved")
+        worker = model.requests_of("worker")[0]
+        assert (worker.calls, "Keep it short" in worker.latest) == ([("Bash", {"command": STALL})], True)
+        assert not model.requests_of("clarifier")
+        await client.flower("revert")
+        assert files_in(project) == {"mine.txt": "the user's\n", "errand.txt": "done\n"}
+
+
+def test_a_kept_fold_gives_the_same_state_at_every_entry(tmp_path):
+    with tarfile.open(STORED[-1]) as archive:
+        archive.extractall(tmp_path, filter="tar")
+    journal = Journal(database := Database(next(tmp_path.rglob("flower.db"))))
+    task, state = journal.task_ids()[-1], None
+    for stamped in journal.changes(task):
+        folds.keep(database, task, stamped.seq, state := fold([stamped], state))
+        assert folds.recall(database, task) == (stamped.seq, state)
+    assert state.verdict
