@@ -114,7 +114,8 @@ class Screen:
         room = max((width or 2 * _WIDEST) - lead.cell_len, _NARROWEST_BODY)
         if shown.clip:
             body.truncate(room, overflow="ellipsis")
-        parts = body.wrap(self._console, room, overflow="fold") if width else body.split(allow_blank=True)
+        wraps = width and not shown.whole
+        parts = body.wrap(self._console, room, overflow="fold") if wraps else body.split(allow_blank=True)
         for index, part in enumerate(parts):
             row = Text.assemble(" " * lead.cell_len if index else lead, part)
             row.rstrip()

@@ -27,6 +27,8 @@ class Line(NamedTuple):
     lead: Text
     body: Text
     clip: bool = False
+    whole: bool = False
+    """Left to the terminal to wrap, so that it can be copied in one piece."""
 
 
 GAP = Line(Text(), Text())

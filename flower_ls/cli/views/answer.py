@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from flower_ls.cli.terminal.text import Line, line
+from flower_ls.cli.terminal.text import GAP, Line, line
 from flower_ls.cli.views import summary
 from flower_ls.cli.views.figures import dollars, duration
 from flower_ls.domain.record import Record
@@ -37,6 +37,7 @@ def is_news(notice: Record | None) -> bool:
 
 
 def receipt(state: StateResult, spent_before: float, seconds: float, program: str | None) -> Iterator[Line]:
+    yield GAP
     if state.status != "done":
         yield from summary.ending(state)
     in_all = f" ({dollars(state.cost_usd)} in all)" if spent_before else ""

@@ -51,7 +51,8 @@ def of_files(event: m.EventNotice, *, clip: bool) -> Iterator[Line]:
         case "saved", _:
             yield row("you", "saved ", files, clip=clip)
         case "copy", _:
-            yield row(speaker("task", event.job_id), ("works in a copy: ", "dim"), name(event.path or ""))
+            where = row(speaker("task", event.job_id), ("works in a copy: ", "dim"), name(event.path or ""))
+            yield where._replace(whole=True)
         case "merge", _:
             yield by(event, "is merged back: ", files, clip=clip)
         case "apply", "updated":

@@ -42,7 +42,7 @@ def banner(state: StateResult) -> Iterator[Line]:
     ]
     yield fact("Status", " · ".join(filter(None, [status(state), *where])), STYLES.get(state.status, ""))
     if state.copy:
-        yield fact("Copy", state.copy)
+        yield fact("Copy", state.copy)._replace(whole=True)
     budget = "" if state.budget_usd is None else f" of {dollars(state.budget_usd)}"
     yield fact("Cost", f"{dollars(state.cost_usd, state.estimated)}{budget} so far")
     threshold = f" · hands off at {tokens(state.threshold)}" if state.threshold else ""
@@ -75,7 +75,7 @@ def outcome(state: StateResult, cost: CostResult, changes: ChangesResult | None 
     yield from (GAP, *ending(state), GAP)
     yield from by_hand(state)
     if state.copy:
-        yield fact("Copy", state.copy, "bold")
+        yield fact("Copy", state.copy, "bold")._replace(whole=True)
         yield fact("", "The work is there. The workspace is unchanged until you apply it.", "yellow")
     if changes:
         yield from _changed(changes)
