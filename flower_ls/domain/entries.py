@@ -241,11 +241,17 @@ class Nudged(_Entry, frozen=True, kw_only=True):
 
 
 class Snapshotted(_Entry, frozen=True, kw_only=True):
-    """While `writing`, what changes until the next snapshot is the task's, but for that one's `saved`."""
+    """While `writing`, what changes until the next snapshot is the task's."""
 
     tree: str
     writing: bool
-    saved: tuple[str, ...] = ()
+
+
+class Saved(_Entry, frozen=True, kw_only=True):
+    """The changes to `files` that the snapshot with the number `seq` took in are the user's after all."""
+
+    seq: int
+    files: tuple[str, ...]
 
 
 class Reverted(_Entry, frozen=True, kw_only=True):
@@ -452,7 +458,7 @@ Change = (
     | BriefRevised | GoalRevised | NotesSettled | GoalApproved
     | JobStarted | JobEnded | CheckStarted | ChecksRan | VerdictChanged | GoalAccepted | Summarised
     | NotesExposed | GoalKept | Appealed | PlanChanged | Nudged | Snapshotted | RulesGiven | CheckEnded
-    | Reverted | TaskCopied | CopyUpdated | Applied | JobCopied | JobMerged | ToolsAgreed | Inherited
+    | Saved | Reverted | TaskCopied | CopyUpdated | Applied | JobCopied | JobMerged | ToolsAgreed | Inherited
 )  # fmt: skip
 """The entries that change a task's state. The fold reads no others."""
 

@@ -148,8 +148,9 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
         case e.Appealed():
             return replace(state, appeals=_put(state.appeals, entry.key, entry))
         case e.Snapshotted():
-            state = replace(state, snapshot=entry, tree=entry.tree)
-            return _with_file_news(state, FileNews(what="saved", files=entry.saved))
+            return replace(state, snapshot=entry, tree=entry.tree)
+        case e.Saved():
+            return _with_file_news(state, FileNews(what="saved", files=entry.files))
         case e.Reverted():
             return _with_file_news(
                 state, FileNews(what="redone" if entry.redo else "undone", files=entry.files)

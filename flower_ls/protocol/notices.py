@@ -100,9 +100,9 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
         case e.Nudged():
             return _event("nudge")
         case e.Snapshotted():
-            state = "writing" if entry.writing else "resting"
-            kind: m.EventKind = "saved" if entry.saved else "snapshot"
-            return _event(kind, state=state, snapshot=entry.tree, files=entry.saved or None)
+            return _event("snapshot", state="writing" if entry.writing else "resting", snapshot=entry.tree)
+        case e.Saved():
+            return _event("saved", files=entry.files)
         case e.Reverted():
             state = "redone" if entry.redo else "undone"
             return _event(

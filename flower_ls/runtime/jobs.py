@@ -129,7 +129,7 @@ class Batch:
         task = self._task
         journal, since = task.site.journal, task.state.jobs[job.job_id].seq
         calls = journal.of_kind(task.id, e.ToolCalled, since)
-        saved = {path for each in journal.of_kind(task.id, e.Snapshotted, since) for path in each.saved}
+        saved = {path for each in journal.of_kind(task.id, e.Saved, since) for path in each.files}
         writes = [call for call in calls if call.tool in FILE_WRITERS]
         theirs = {*saved, *(call.path for call in writes)} - {
             call.path for call in writes if call.job_id == job.job_id

@@ -106,16 +106,9 @@ class Task:
             )
         writing = tree.owner == self.id and tree.writers > 0
         taken = await tree.snapshots.take()
-        entries = self.staleness(taken)
-        if last and last.writing:
-            names = {tree.name_of(path) for path in self.site.unsaved.take_saves(tree.folder)}
-            changes = await tree.snapshots.changes(last.tree, taken) if names else []
-            saved = tuple(path for path, _ in changes if path in names)
-            if taken != last.tree or not writing:
-                entries.insert(0, e.Snapshotted(tree=taken, writing=writing, saved=saved))
-        elif writing:
-            entries.insert(0, e.Snapshotted(tree=taken, writing=True))
-        self.record(*entries)
+        was_writing = last is not None and last.writing
+        is_news = writing != was_writing or (writing and last is not None and taken != last.tree)
+        self.record(*[e.Snapshotted(tree=taken, writing=writing)] * is_news, *self.staleness(taken))
         return taken
 
     def _keep_the_fold(self) -> None:

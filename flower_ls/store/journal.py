@@ -60,14 +60,17 @@ class Journal:
     def outline(self, task: str) -> list[e.Stamped]:
         """The few entries whose fold has the right title, status, cost, tree and place in the archive."""
         kinds = (e.TaskCreated, e.StatusChanged, e.Spent, e.ArchiveChanged, e.TaskCopied, e.Applied)
-        newest = "kind = ? ORDER BY seq DESC LIMIT 1"
-        return [stamped for kind in kinds for stamped in self._read(task, newest, kind.__name__)]
+        return [stamped for kind in kinds for stamped in self.latest(task, kind, 1)]
 
     def of_kind(self, task: str, kind: type[Kind], after: int = 0) -> list[Kind]:
         return [each.entry for each in self.stamped(task, kind, after) if isinstance(each.entry, kind)]
 
     def stamped(self, task: str, kind: type[object], after: int = 0) -> list[e.Stamped]:
         return self._read(task, "kind = ? AND seq > ? ORDER BY seq", kind.__name__, after)
+
+    def latest(self, task: str, kind: type[e.Entry], most: int) -> list[e.Stamped]:
+        """Oldest first."""
+        return self._read(task, "kind = ? ORDER BY seq DESC LIMIT ?", kind.__name__, most)[::-1]
 
     def sample(self, task: str, kind: type[e.Entry], most: int) -> list[e.Stamped]:
         """Entries of `kind`, spread evenly over the task and ending with the newest."""

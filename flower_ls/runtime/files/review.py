@@ -1,5 +1,6 @@
 """What a task has changed, and taking it back. What the user did before, between and after is kept."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -72,10 +73,18 @@ async def _carry_out(task: Task, planned: e.Reverted) -> e.Reverted:
 
 
 def _spans(task: Task, after_seq: int = 0) -> list[Span]:
-    taken = task.site.journal.of_kind(task.id, e.Snapshotted, max(after_seq, task.state.tree_seq))
+    journal, after_seq = task.site.journal, max(after_seq, task.state.tree_seq)
+    saved: defaultdict[int, tuple[str, ...]] = defaultdict(tuple)
+    for each in journal.of_kind(task.id, e.Saved, after_seq):
+        saved[each.seq] += each.files
+    taken = [
+        (seq, entry)
+        for seq, _, entry in journal.stamped(task.id, e.Snapshotted, after_seq)
+        if isinstance(entry, e.Snapshotted)
+    ]
     return [
-        Span(first.tree, second.tree, second.saved)
-        for first, second in pairwise(taken)
+        Span(first.tree, second.tree, saved[seq])
+        for (_, first), (seq, second) in pairwise(taken)
         if first.writing and first.tree != second.tree
     ]
 

@@ -1,4 +1,4 @@
-"""The edits that connected editors have not saved yet, and the saves that no snapshot has taken in."""
+"""The edits that connected editors have not saved yet."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -19,7 +19,6 @@ class _Draft:
 class Unsaved:
     def __init__(self) -> None:
         self._drafts: dict[Path, _Draft] = {}
-        self._saved: set[Path] = set()
 
     def typed(self, editor: Hashable, path: Path, text: str) -> bool:
         """Whether this begins an edit. An editor that has only reloaded the file sends the same."""
@@ -39,20 +38,6 @@ class Unsaved:
     def left(self, editor: Hashable) -> None:
         for path in list(self._drafts):
             self.closed(editor, path)
-
-    def note_save(self, path: Path) -> None:
-        self._saved.add(path)
-
-    def take_saves(self, folder: Path) -> list[Path]:
-        """Those since the last call. A save reaches the disk before its editor tells of it."""
-        for path, draft in list(self._drafts.items()):
-            if path.is_relative_to(folder) and draft.stamp != _stamp(path):
-                for editor in [editor for editor, text in draft.texts.items() if _holds(path, text)]:
-                    self._saved.add(path)
-                    self.closed(editor, path)
-        taken = {path for path in self._saved if path.is_relative_to(folder)}
-        self._saved -= taken
-        return sorted(taken)
 
     def take_overwritten(self, folder: Path) -> dict[Path, str]:
         """The unsaved text of each file that something else has changed on disk since the last call."""

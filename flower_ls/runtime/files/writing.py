@@ -82,6 +82,7 @@ async def end_after_crash(task: Task, ended_at: float | None) -> None:
             return (task.tree.folder / os.fsdecode(path_as_bytes(path))).lstat().st_ctime > (ended_at or 0)
         return False
 
+    later = tuple(path for path, _ in changes if is_later(path))
     task.record(
-        e.Snapshotted(tree=tree, writing=False, saved=tuple(path for path, _ in changes if is_later(path)))
+        e.Snapshotted(tree=tree, writing=False), *[e.Saved(seq=task.seq + 1, files=later)] * bool(later)
     )
