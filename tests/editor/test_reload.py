@@ -1,4 +1,4 @@
-"""Reloading the window loses nothing."""
+"""Reloading the window loses nothing, and neither does looking away."""
 
 import pytest
 from playwright.async_api import expect
@@ -6,9 +6,10 @@ from playwright.async_api import expect
 from flower_ls.testing import story
 from tests.editor.hold import Hold
 
-pytestmark = [pytest.mark.editor, pytest.mark.xdist_group("editor")]
+pytestmark = [pytest.mark.editor, pytest.mark.slow, pytest.mark.xdist_group("editor")]
 
 DRAFT = "Half an answer, 还没写完"
+AN_HOUR_LATER = "() => { const now = Date.now; Date.now = () => now() + 3_600_000; }"
 
 
 async def test_a_reload_in_mid_question_and_in_mid_work(open_window, project, model, environ):
@@ -30,11 +31,21 @@ async def test_a_reload_in_mid_question_and_in_mid_work(open_window, project, mo
 
     at_work = window.timeline.locator(".job", has=window.panel.locator(".activity"))
     await expect(at_work).to_have_count(2)
+    composer = window.panel.get_by_label("Message to the task")
+    await composer.fill("Half a message")
     await window.reload()
+    await expect(composer).to_have_value("Half a message")
     await expect(at_work).to_have_count(2)
     await expect(window.status).to_have_text("Working")
-    workers.release()
 
+    await window.run("View: Show Explorer")
+    await expect(window.page.locator(".explorer-folders-view")).to_be_visible()
+    workers.release()
     await expect(window.status_bar).to_contain_text("Achieved · 3/3")
+    await window.panel.locator("html").evaluate(AN_HOUR_LATER)
+    await window.flower_tab.click()
+
+    await expect(window.panel.get_by_role("region", name="While you were away")).to_contain_text("2 verdicts")
+    await window.screenshot("away")
     await expect(window.timeline.locator(".verdict")).to_have_count(2)
     await expect(window.timeline.get_by_text(DRAFT)).to_have_count(1)

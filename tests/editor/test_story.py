@@ -1,4 +1,4 @@
-"""The whole story in VS Code, from a sentence to a judged result with its cost."""
+"""The whole story in VS Code, from a sentence to a judged result, with an oracle's answer and a goal edit."""
 
 import re
 
@@ -26,6 +26,21 @@ async def test_a_task_goes_from_a_sentence_to_a_verdict(open_window, project, mo
     await expect(window.question.locator(".command").first).to_have_text("python3 orders.py export")
     await expect(window.question).to_contain_text("ANTHROPIC_API_KEY")
     await window.screenshot("approval")
+
+    await window.panel.get_by_label("Message to the task").fill("? Where will the export be")
+    await window.page.keyboard.press("Enter")
+    oracle = window.timeline.get_by_role("article", name="Oracle")
+    await expect(oracle).to_contain_text(re.compile(r"\$0\.\d+.*The export command is in orders.py"))
+    await expect(oracle).to_be_in_viewport()
+    await window.screenshot("oracle")
+
+    await window.button("Edit Goal").click()
+    await window.line("README explains the command").click(position={"x": 40, "y": 8})
+    await window.page.keyboard.press("End")
+    await window.page.keyboard.insert_text(" well")
+    await window.page.keyboard.press("Control+s")
+    await expect(window.question).to_contain_text("The README explains the command well")
+    await window.screenshot("goal-edit")
     await window.button("Approve").click()
 
     jobs = window.timeline.locator(".job")
@@ -51,7 +66,7 @@ async def test_a_task_goes_from_a_sentence_to_a_verdict(open_window, project, mo
     await expect(squiggle).to_have_count(0)
     await expect(window.panel.get_by_label("Verdict of round 2")).to_be_in_viewport()
     await window.screenshot("achieved")
-    await window.button("Open the Summary").click()
+    await window.button("Summary").click()
     await expect(window.line("Achieved in round 2")).to_be_visible()
     assert "csv.DictWriter" in (project / "orders.py").read_text()
     assert "orders.py export" in (project / "README.md").read_text()

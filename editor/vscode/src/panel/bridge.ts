@@ -27,14 +27,7 @@ export class Bridge {
 
   forward(update: Update): void {
     if (!this.listening || this.batch.push(update) > 1) return;
-    setTimeout(() => {
-      if (this.batch.length) this.editor.post({ type: "updates", updates: this.batch.splice(0) });
-    }, BATCH_MS);
-  }
-
-  tell(message: ToPanel): void {
-    if (this.listening) this.editor.post(message);
-    else this.held.push(message);
+    setTimeout(() => this.flush(), BATCH_MS);
   }
 
   setSight(visible: boolean, windowInUse: boolean): void {
@@ -68,6 +61,17 @@ export class Bridge {
 
   private get listening(): boolean {
     return this.ready && this.visible;
+  }
+
+  private flush(): void {
+    if (this.batch.length) this.editor.post({ type: "updates", updates: this.batch.splice(0) });
+  }
+
+  /** An outcome follows the entries that its request caused. */
+  private tell(message: ToPanel): void {
+    this.flush();
+    if (this.listening) this.editor.post(message);
+    else this.held.push(message);
   }
 
   /** A hidden page gets no updates, so it starts again from the whole view, which includes the batch. */

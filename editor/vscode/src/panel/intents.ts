@@ -28,6 +28,9 @@ export async function perform(stage: Stage, intent: Intent, cancelled: AbortSign
       await vscode.commands.executeCommand(`flower.${name}`, ...(taskId ? [{ taskId }] : []));
       break;
     }
+    case "showCurrent":
+      stage.follow();
+      break;
     case "reconnect":
       stage.open();
       break;

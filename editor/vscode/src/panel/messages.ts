@@ -25,6 +25,7 @@ export type Intent =
   | { type: "resume"; taskId: string; message?: string }
   | { type: "open"; path: string; line?: number }
   | { type: "command"; name: Command; taskId?: string }
+  | { type: "showCurrent" }
   | { type: "reconnect" }
   | { type: "settings" };
 
@@ -35,8 +36,6 @@ export interface Outcome<Result = unknown> {
   error?: string;
 }
 
-export type Addressee = "task" | "oracle";
-
 export type FromPanel =
   { type: "ready" } | { type: "intent"; id: number; intent: Intent } | { type: "cancel"; id: number };
 
@@ -45,5 +44,4 @@ export type ToPanel =
   | { type: "updates"; updates: Update[] }
   | { type: "outcome"; id: number; outcome: Outcome }
   /** Whether the panel is in sight, in a window that is being used. */
-  | { type: "presence"; present: boolean }
-  | { type: "compose"; to: Addressee; text: string };
+  | { type: "presence"; present: boolean };

@@ -5,9 +5,9 @@ import * as vscode from "vscode";
 import type { Stage } from "../stage";
 import { Bridge } from "./bridge";
 import { perform } from "./intents";
-import type { Addressee, FromPanel } from "./messages";
+import type { FromPanel } from "./messages";
 import { page } from "./page";
-import { PANEL_ID, revealPanel } from "./reveal";
+import { PANEL_ID } from "./reveal";
 
 export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private host: vscode.WebviewView | undefined;
@@ -38,12 +38,6 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
 
   get visible(): boolean {
     return this.host?.visible ?? false;
-  }
-
-  /** Focuses the composer, with `text` added to its draft. */
-  async compose(to: Addressee, text = ""): Promise<void> {
-    await revealPanel();
-    this.bridge.tell({ type: "compose", to, text });
   }
 
   resolveWebviewView(host: vscode.WebviewView): void {

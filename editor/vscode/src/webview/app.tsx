@@ -1,6 +1,7 @@
 /** Chooses what the panel shows: a task, an invitation to start one, or why it can show neither. */
 
 import { t } from "@vscode/l10n";
+import { useEffect } from "preact/hooks";
 import { isActive } from "../model/standing";
 import type { View } from "../model/view";
 import type { StateResult } from "../protocol";
@@ -30,6 +31,8 @@ export function App({ view, present }: { view: View; present: boolean }) {
 
 function Task({ task, view, present }: { task: StateResult; view: View; present: boolean }) {
   const [absence, dismiss] = useAbsence(task, present);
+  // Effects run after the paint. The benchmark reads this mark.
+  useEffect(() => void performance.mark("drawn"), []);
   return (
     <>
       <Header task={task} view={view} />

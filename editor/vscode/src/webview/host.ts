@@ -25,12 +25,7 @@ export function run(name: Command, taskId?: string): Promise<Outcome> {
   return send({ type: "command", name, taskId });
 }
 
-export interface Listener {
-  show(view: View, present: boolean): void;
-  compose(wish: Extract<ToPanel, { type: "compose" }>): void;
-}
-
-export function listen(listener: Listener): void {
+export function watchView(show: (view: View, present: boolean) => void): void {
   let view: View | undefined;
   let present = false;
   window.addEventListener("message", ({ data: message }: MessageEvent<ToPanel>) => {
@@ -38,9 +33,6 @@ export function listen(listener: Listener): void {
       case "outcome":
         awaited.get(message.id)?.(message.outcome);
         awaited.delete(message.id);
-        return;
-      case "compose":
-        listener.compose(message);
         return;
       case "presence":
         present = message.present;
@@ -52,7 +44,7 @@ export function listen(listener: Listener): void {
         view &&= message.updates.reduce(reduce, view);
         break;
     }
-    if (view) listener.show(view, present);
+    if (view) show(view, present);
   });
   post({ type: "ready" });
 }

@@ -3,9 +3,8 @@
 import { config } from "@vscode/l10n";
 import { render } from "preact";
 import { App } from "./app";
-import { wish } from "./foot/wish";
-import { listen } from "./host";
+import { watchView } from "./host";
 
 config({ contents: document.getElementById("translations")?.textContent ?? "{}" });
 const root = document.body.appendChild(document.createElement("main"));
-listen({ show: (view, present) => render(<App view={view} present={present} />, root), compose: wish });
+watchView((view, present) => render(<App view={view} present={present} />, root));

@@ -1,13 +1,12 @@
 /** The one box for words to the task and questions to the oracle. It shows which of the two it will send. */
 
 import { t } from "@vscode/l10n";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { isActive } from "../../model/standing";
-import type { Addressee } from "../../panel/messages";
 import type { StateResult } from "../../protocol";
 import { useForm } from "../form";
 import { request, send } from "../host";
-import { addToDraft, kept, useValue } from "../memory";
+import { kept, useValue } from "../memory";
 import { Button, IconButton } from "../parts/buttons";
 import { Field, Refusal } from "../parts/field";
 import { isComposing } from "../parts/keys";
@@ -22,24 +21,23 @@ import {
   useLastAnswer,
   withoutMark,
 } from "./oracle";
-import { useWish } from "./wish";
+
+type Addressee = "task" | "oracle";
 
 export function Composer({ task }: { task: StateResult }) {
   const { taskId } = task;
   const name = composerDraft(taskId);
   const form = useForm(name);
-  const field = useRef<HTMLTextAreaElement>(null);
   const [chosen = "task", choose] = useValue<Addressee>(kept, `${taskId}/addressee`);
   const to = isForTheOracle(form.draft) ? "oracle" : chosen;
   const consultation = useConsultation(taskId);
   const answer = useLastAnswer(taskId);
-  const [wish, setWish] = useWish();
   const ready = withoutMark(form.draft).trim() !== "" && !form.busy && !(to === "oracle" && consultation);
   const { placeholder, action } = wording(task, to);
 
   function address(addressee: Addressee): void {
     choose(addressee);
-    if (addressee === "task") form.setDraft(withoutMark(kept.get<string>(name) ?? ""));
+    if (addressee === "task") form.setDraft(withoutMark(form.draft));
   }
 
   async function submit(interrupt: boolean): Promise<void> {
@@ -55,13 +53,6 @@ export function Composer({ task }: { task: StateResult }) {
 
   useLayoutEffect(() => recoverQuestion(taskId), []);
   useLayoutEffect(() => rescueDrafts(task, name), [task]);
-  useLayoutEffect(() => {
-    if (!wish) return;
-    address(wish.to);
-    addToDraft(name, wish.text);
-    setWish(undefined);
-    field.current?.focus();
-  }, [wish]);
 
   return (
     <>
@@ -73,7 +64,6 @@ export function Composer({ task }: { task: StateResult }) {
       >
         <Field
           form={form}
-          element={field}
           label={to === "oracle" ? t("Question for the oracle") : t("Message to the task")}
           placeholder={placeholder}
           onEnter={(event) => submit(event.ctrlKey || event.metaKey)}
@@ -118,7 +108,7 @@ export function Composer({ task }: { task: StateResult }) {
 
 function wording(task: StateResult, to: Addressee): { placeholder: string; action: string } {
   if (to === "oracle") return { placeholder: t("Ask aside. The task won't know"), action: t("Ask") };
-  if (isActive(task)) return { placeholder: t("Steer it, or ? to ask aside"), action: t("Send") };
+  if (isActive(task)) return { placeholder: t("Add a message"), action: t("Send") };
   return task.status === "done"
     ? { placeholder: t("Ask for a change"), action: t("Send and Reopen") }
     : { placeholder: t("Say how to go on"), action: t("Send and Resume") };

@@ -1,8 +1,12 @@
 /** What stays in sight: the task, how it stands, its steps, its plan, its checks, its cost and its context. */
 
+import { t } from "@vscode/l10n";
 import { useState } from "preact/hooks";
+import { isActive } from "../../model/standing";
 import type { View } from "../../model/view";
 import type { StateResult } from "../../protocol";
+import { send } from "../host";
+import { Button } from "../parts/buttons";
 import { Usage } from "../usage/usage";
 import { Checks } from "./checks";
 import { Meters } from "./meters";
@@ -16,6 +20,7 @@ export function Header({ task, view }: { task: StateResult; view: View }) {
   const approving = task.questions.some((question) => question.proposal);
   return (
     <header class={charted ? "header charted" : "header"}>
+      {task.archived && <Aside task={task} />}
       <h1 title={task.title}>{task.title}</h1>
       <Status task={task} view={view} />
       <Steps task={task} />
@@ -28,5 +33,18 @@ export function Header({ task, view }: { task: StateResult; view: View }) {
       <Meters task={task} expanded={charted} toggle={() => setCharted(!charted)} />
       {charted && <Usage task={task} />}
     </header>
+  );
+}
+
+/** Says that this is not the folder's current task. */
+function Aside({ task }: { task: StateResult }) {
+  const beside = task.workflow === "quick" || task.workflow === "once" || isActive(task);
+  return (
+    <p class="line small aside">
+      <span class="grow muted">
+        {task.copy ? t("In a copy") : beside ? t("Beside the current task") : t("Archived")}
+      </span>
+      <Button look="link" label={t("Back")} onClick={() => send({ type: "showCurrent" })} />
+    </p>
   );
 }

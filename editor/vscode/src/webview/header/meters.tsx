@@ -22,7 +22,7 @@ export function Meters({ task, expanded, toggle }: { task: StateResult; expanded
           urgent={used !== undefined && used >= NEARLY_SPENT}
           tooltip={task.estimated ? t("Partly an estimate") : undefined}
         />
-        {!!threshold && !!window && (
+        {!!threshold && !!window && task.status !== "done" && (
           <Meter
             name={t("Context")}
             value={tokens(context)}

@@ -15,8 +15,10 @@ import { Countdown, Elapsed } from "../parts/time";
 import { steer } from "../timeline/scroller";
 
 export function Status({ task, view }: { task: StateResult; view: View }) {
-  const { icon, label, tone } = taskStanding(task);
   const active = isActive(task);
+  // One worker can wait for a permission while another works on.
+  const asks = active && task.questions.length > 0;
+  const { icon, label, tone } = taskStanding(asks ? { status: "waiting", reason: "question" } : task);
   // A long message ends with what to do next. What leads up to that would crowd out the timeline.
   const paragraphs = active ? [] : (messageOf(task)?.trim().split("\n\n") ?? []);
   const details = paragraphs.slice(0, -1).join("\n\n");

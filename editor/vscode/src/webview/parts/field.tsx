@@ -1,6 +1,5 @@
 /** A form's text field, where Enter sends, and what is said when the sending is refused. */
 
-import type { Ref } from "preact";
 import type { Form } from "../form";
 import { Icon } from "./icon";
 import { isEnter } from "./keys";
@@ -10,14 +9,12 @@ interface Props {
   label: string;
   placeholder?: string;
   rows?: number;
-  element?: Ref<HTMLTextAreaElement>;
   onEnter(event: KeyboardEvent): void;
 }
 
-export function Field({ form, label, placeholder, rows = 1, element, onEnter }: Props) {
+export function Field({ form, label, placeholder, rows = 1, onEnter }: Props) {
   return (
     <textarea
-      ref={element}
       aria-label={label}
       placeholder={placeholder}
       rows={rows}

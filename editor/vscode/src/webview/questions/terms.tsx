@@ -7,7 +7,7 @@ import { kept, useValue } from "../memory";
 import { Refusal } from "../parts/field";
 import { isEnter } from "../parts/keys";
 
-type Git = "commit" | "switch";
+type Git = NonNullable<Options["allowGit"]>[number];
 
 /** Only what the user has touched. */
 interface Edits {
@@ -30,14 +30,14 @@ export function useTerms(name: string, task: StateResult, { kind, proposal }: Qu
   const inForce = {
     budget: offered,
     permissions: task.options.permissions ?? "auto",
-    allowGit: [task.options.allowGit ?? []].flat() as Git[],
+    allowGit: task.options.allowGit ?? [],
   };
   const { budget, permissions, allowGit } = { ...inForce, ...edits };
   const budgetUsd = readBudget(budget);
   const options = {
     ...(permissions !== inForce.permissions && { permissions }),
     ...(allowGit.toSorted().join() !== inForce.allowGit.toSorted().join() && { allowGit }),
-  } as Options;
+  };
   return {
     budget,
     permissions,

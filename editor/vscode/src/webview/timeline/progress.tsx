@@ -29,7 +29,12 @@ export function Progress({ task, view, seenUpTo }: { task: StateResult; view: Vi
     last.key > (consultation?.afterSeq ?? 0) &&
     last.question === consultation?.question;
   return (
-    <Scroller key={earlier?.from} question={questions[0]?.questionId} inThePast={earlier !== undefined}>
+    <Scroller
+      key={earlier?.from}
+      question={questions[0]?.questionId}
+      answer={last?.type === "oracle" ? last.key : undefined}
+      inThePast={earlier !== undefined}
+    >
       {timeline.from > 1 && (
         <p class="pager">
           <Button look="link" label={t("Show Earlier")} onClick={() => goBack(timeline.from)} />

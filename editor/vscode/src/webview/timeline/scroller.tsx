@@ -34,12 +34,14 @@ function restingPlace(frame: HTMLElement): number {
 interface Props {
   /** The id of the first open question. */
   question?: string;
+  /** The key of an answer that ends the timeline. The user asked for it, so it is shown wherever they are. */
+  answer?: number;
   /** Whether an earlier page is shown. */
   inThePast: boolean;
   children: ComponentChildren;
 }
 
-export function Scroller({ question, inThePast, children }: Props) {
+export function Scroller({ question, answer, inThePast, children }: Props) {
   const frame = useRef<HTMLElement>(null);
   const following = useRef(true);
   const lastTop = useRef(0);
@@ -73,6 +75,9 @@ export function Scroller({ question, inThePast, children }: Props) {
   useLayoutEffect(() => {
     if (question && following.current) move((element) => topOf(element, ".question") ?? element.scrollTop);
   }, [question]);
+  useLayoutEffect(() => {
+    if (answer) move(restingPlace);
+  }, [answer]);
   useLayoutEffect(() => {
     if (course === firstCourse.current) return;
     move(course?.to === "unseen" ? (element) => topOf(element, ".unseen") ?? 0 : restingPlace);

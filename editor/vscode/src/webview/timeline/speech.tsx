@@ -3,6 +3,7 @@
 import { t } from "@vscode/l10n";
 import { labelOf, wordingOf } from "../../model/choices";
 import type { Message } from "../../model/items";
+import { spelled } from "../../model/spelling";
 import { roleName } from "../../model/wording";
 import type { Question } from "../../protocol";
 import { Fold } from "../parts/fold";
@@ -27,7 +28,7 @@ export function MessageBubble({ message: { text, heardBy }, phase }: { message: 
       <p class="own verbatim">{text}</p>
       {(delivered || phase !== "past") && (
         <p class="receipt muted small" title={heardBy.map(roleName).join(", ")} aria-live="polite">
-          <Icon name={delivered ? "check" : "watch"} />
+          <Icon name={delivered ? "check" : "clockface"} />
           {delivered ? t("Delivered") : t("Queued")}
         </p>
       )}
@@ -49,7 +50,11 @@ export function Answered({ question }: { question: Question }) {
   const summary = (
     <>
       <Icon name={icon} tone="quiet" />
-      <span class="grow muted">{title}</span>
+      {question.permission?.tool === "Bash" ? (
+        <span class="grow muted clipped typed">{spelled(question.permission.input)}</span>
+      ) : (
+        <span class="grow muted">{title}</span>
+      )}
     </>
   );
   return (

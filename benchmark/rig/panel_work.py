@@ -1,0 +1,31 @@
+"""The workflow behind benchmark/panel.py. The real server runs it, and it never gets as far as a model."""
+
+import sys
+from pathlib import Path
+
+import anyio
+
+from flower_ls.domain.entries import AttemptStarted
+from flower_ls.runtime import roles
+from flower_ls.runtime.flow import with_goal
+from flower_ls.runtime.workflow import Context, Step, Workflow
+
+sys.path.append(str(Path(__file__).parents[2]))
+
+from tests.panel.history import History
+
+
+async def fill(ctx: Context) -> None:
+    """Each message is a number of entries to add. A warning then says that they are there."""
+    task = ctx.run.task
+    task.record(AttemptStarted(step="work", attempt=1))
+    history, batches = History(task), 0
+    while True:
+        await task.until(lambda state, done=batches: len(state.messages) > done)
+        for _ in history.at_least(int(task.state.messages[batches].text)):
+            await anyio.lowlevel.checkpoint()
+        batches += 1
+        task.warn("benchmark", f"End of batch {batches}")
+
+
+flow = Workflow([with_goal(Step("work", roles.coordinator(), "", before=fill))], name="panel")

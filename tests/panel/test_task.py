@@ -1,0 +1,118 @@
+"""A whole task as the panel shows it, and the words that the user adds to it."""
+
+import asyncio
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from flower_ls.testing import say, story
+from tests.editor.hold import Hold
+from tests.lines import Held
+
+pytestmark = [pytest.mark.editor, pytest.mark.xdist_group("editor")]
+
+MARKUP = (
+    "<img src=x> <script>alert(1)</script> ![picture](http://127.0.0.1:9/x.png) [run](command:flower.stop) "
+    "<command:flower.stop> [script](javascript:alert(1))"
+)
+
+
+async def composing(field, key):
+    await field.dispatch_event("keydown", {"key": key, "isComposing": True})
+    await field.dispatch_event("keydown", {"key": key, "keyCode": 229})
+
+
+async def test_the_story_from_the_welcome_to_the_ending(panel, client, project, model):
+    story.create_project(project)
+    model.script = dict(story.script())
+    workers = Hold(model, "worker", when=lambda request: request.position == 2)
+    await panel.open()
+    await panel.page.get_by_label("The task").fill(story.PROMPT)
+    await composing(panel.page.get_by_label("The task"), "Enter")
+    await panel.examine("welcome")
+    assert (await client.flower("tasks"))["tasks"] == []
+    await panel.button("Start Task").click()
+
+    await expect(panel.status).to_have_text("Needs your answer")
+    await panel.examine("question")
+    await panel.composer.press("1")
+    await expect(panel.composer).to_have_value("1")
+    await panel.composer.clear()
+    await panel.header.get_by_role("heading").click()
+    await panel.page.keyboard.press("2")
+    await expect(panel.timeline.locator(".own").last).to_have_text("To a file, orders.csv")
+
+    budget = panel.question.get_by_label("Budget")
+    await expect(budget).to_have_value("25")
+    await expect(panel.button("Approve")).to_be_in_viewport()
+    await panel.examine("approval")
+    await panel.question.get_by_label("Your answer").fill("? Where will it be")
+    await panel.page.keyboard.press("Enter")
+    await expect(panel.page.get_by_title("Counted apart from the task's cost")).to_be_in_viewport()
+    await budget.fill("1o")
+    await expect(panel.button("Approve")).to_be_disabled()
+    await budget.fill("３")
+    await panel.question.get_by_label("Let it commit").check()
+    await panel.examine("terms")
+    await panel.button("Approve").click()
+
+    await expect(panel.header).to_contain_text("2 workers are on their jobs")
+    assert (await client.flower("state"))["options"] == {"budgetUsd": 3, "allowGit": ["commit"]}
+    await panel.timeline.locator(".job").get_by_role("button", name="README.md", exact=True).last.click()
+    assert await panel.intent() == {"type": "open", "path": "README.md", "line": None}
+    await panel.composer.fill("Keep it short")
+    await panel.composer.press("Enter")
+    await expect(panel.timeline.locator(".receipt")).to_have_text("Queued")
+    await panel.examine("workers")
+    workers.release()
+
+    await expect(panel.status).to_have_text("Achieved")
+    await expect(panel.timeline.locator(".receipt")).to_have_text("Delivered")
+    await expect(panel.page.locator(".ending")).to_contain_text("2 files changed")
+    await panel.examine("achieved")
+    task_id = (await client.flower("state"))["taskId"]
+    for label, name in {"Review Changes": "reviewChanges", "Undo": "undo"}.items():
+        await panel.button(label).click()
+        assert await panel.intent() == {"type": "command", "name": name, "taskId": task_id}
+
+    await client.flower("revert")
+    await expect(panel.timeline).to_contain_text("Undid the changes to 2 files")
+    await expect(panel.page.locator(".ending")).to_contain_text("No file is changed")
+    await expect(panel.status).to_have_text("Achieved, changed since")
+
+    await panel.composer.fill("Add a total row")
+    await panel.button("Send and Reopen").click()
+    await expect(panel.header.get_by_role("button", name="Stop")).to_be_visible()
+    assert "Add a total row" in (await client.note("brief")).read_text()
+    await client.flower("stop")
+
+
+async def test_the_composer_asks_the_oracle_and_interrupts(panel, at_work, model):
+    slow = say("It is waiting " + "and waiting " * 500).but(pace=0.05)
+    model.script["oracle"] = lambda request: slow if len(model.requests_of("oracle")) == 1 else say(MARKUP)
+    oracle = panel.timeline.get_by_role("article", name="Oracle")
+    await panel.open()
+
+    await panel.composer.fill("？What now")
+    await expect(panel.page.get_by_role("radio", name="Oracle")).to_be_checked()
+    await panel.composer.press("Enter")
+    await expect(oracle).to_contain_text("It is waiting and")
+    await composing(panel.composer, "Escape")
+    await panel.examine("oracle")
+    await oracle.get_by_role("button", name="Cancel").click()
+    await expect(oracle).to_have_count(0)
+    await expect(panel.composer).to_have_value("? What now")
+
+    await panel.open()
+    await panel.button("Ask").click()
+    await expect(oracle).to_contain_text(re.compile(r"\$0\.00.*What now<img src=x> <script>"))
+    await expect(oracle.locator('img, script, a:not([href^="http"])')).to_have_count(0)
+    assert not at_work.state.messages
+
+    model.script["coordinator"] = interrupted = Held(None)
+    await panel.composer.fill("Stop thinking")
+    await panel.composer.press("Control+Enter")
+    await asyncio.wait_for(interrupted.reached.wait(), 60)
+    assert "Stop thinking" in model.requests_of("coordinator")[-1].latest
+    await expect(panel.composer).to_be_empty()
