@@ -17,6 +17,8 @@ from flower_ls.server.rendezvous import daemon_name, daemons_folder
 from tests.client import Client
 
 ROOT = Path(__file__).parents[2]
+# Of some hundred. The others would only lengthen each start, and some run servers of their own.
+BUILT_IN = ("markdown-basics", "python", "theme-defaults", "theme-seti")
 SETTINGS = {
     "breadcrumbs.enabled": False,
     "chat.disableAIFeatures": True,
@@ -64,6 +66,9 @@ class Programs:
     def install_extension(self, home):
         command = [*self.command(home / "profile", home / "extensions"), "--install-extension", self.vsix]
         subprocess.run(command, env={"HOME": str(home), "EXTENSIONS_GALLERY": "{}"}, check=True)
+        for name in BUILT_IN:
+            original = self.code_server / "share/code-server/lib/vscode/extensions" / name
+            shutil.copytree(original, home / "built-in" / name)
         return home / "extensions"
 
 
@@ -79,6 +84,7 @@ async def code_server(programs, extensions, profile, environ, *, trusted):
     (profile / "User/settings.json").write_text(json.dumps(SETTINGS))
     process = await asyncio.create_subprocess_exec(
         *programs.command(profile, extensions),
+        *("--builtin-extensions-dir", extensions.with_name("built-in")),
         *("--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-proxy", "--disable-telemetry"),
         *("--disable-update-check", *(["--disable-workspace-trust"] if trusted else [])),
         # VSCODE_CLI keeps the editor from replacing this PATH with a login shell's.

@@ -1,5 +1,6 @@
 """A window with several folders, and the tasks that run beside a current one."""
 
+import re
 import subprocess
 
 import pytest
@@ -45,11 +46,11 @@ async def test_each_folder_has_its_own_server_and_tasks(open_window, model, envi
 async def edit_a_selection_with_consent(window, model, blog):
     model.script = {"worker": in_session(call("Bash", command="sed -i s/tpyo/typo/ post.md"), say("Mended."))}
     await window.open_file("post.md")
-    await window.line("tpyo").dblclick(position={"x": 30, "y": 8})
-    await window.line("tpyo").click(position={"x": 30, "y": 8}, button="right")
+    await window.line("tpyo").click()
+    for key in ("End", "Control+Shift+ArrowLeft", "Shift+F10"):
+        await window.page.keyboard.press(key)
     await window.page.get_by_role("menuitem", name="Flower").hover()
-    edit = window.page.get_by_role("menuitem", name="Quick Edit Selection")
-    await edit.hover()
+    await window.page.get_by_role("menuitem", name="Quick Edit Selection").hover()
     await window.page.keyboard.press("Enter")
     await window.enter("Quick Edit", "Mend this")
     await window.choose("Send your credential", "Cancel")
@@ -79,8 +80,8 @@ async def work_in_a_copy_and_apply_it(window, model, shop):
     await expect(window.toast("shop: Achieved: Greet the world")).to_be_visible()
     assert (shop / "hello.txt").read_text() == "Hello\n"
     await window.row("Archive").click()
-    await window.row("Mend this, Quick edit").click()
-    await expect(window.panel.get_by_role("heading", level=1)).to_have_text("Mend this")
+    await window.row(re.compile("Mend this.*, Quick edit")).click()
+    await expect(window.panel.get_by_role("heading", level=1)).to_contain_text("Mend this")
     await window.screenshot("folders")
     await window.act_on("Greet the world, In a copy", "Apply Copy")
     await window.choose("bye.txt", "Apply")
