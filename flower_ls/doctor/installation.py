@@ -88,8 +88,9 @@ def examine_plugins(built_in: Path, added: Sequence[Path]) -> Iterator[Finding]:
     for folder in (built_in, *added):
         faults: list[str] = []
         manifest = read_json(folder / ".claude-plugin" / "plugin.json", faults)
-        skills = sorted(path.parent.name for path in folder.glob("skills/*/SKILL.md"))
-        if not os.access(folder, os.R_OK) or not folder.is_dir():
+        readable = os.access(folder, os.R_OK | os.X_OK) and folder.is_dir()
+        skills = sorted(path.parent.name for path in folder.glob("skills/*/SKILL.md")) if readable else []
+        if not readable:
             faults = [f"{folder} is not a folder that can be read."]
         elif not (faults or skills or manifest):
             faults = [f"{folder} has neither .claude-plugin/plugin.json nor skills/NAME/SKILL.md."]

@@ -49,7 +49,8 @@ def setup(key_stdin: bool, no_request: bool, workspace: str | None, **flagged: s
         if key_stdin:
             proposal = proposal.answered(key=_ask("key", proposal))
         else:
-            screen.say(f"Your settings go to {path}. Enter keeps the value in brackets.")
+            if sys.stdin.isatty():
+                screen.say(f"Your settings go to {path}. Enter keeps the value in brackets.")
             proposal = _interview(proposal, [field for field in _QUESTIONS if field not in given])
         while not no_request:
             proposal, findings = anyio.run(proposal.tried, environ)
