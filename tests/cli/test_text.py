@@ -1,6 +1,7 @@
 """Text from outside stays text."""
 
 import io
+import os
 import re
 import unicodedata
 from typing import get_args
@@ -68,6 +69,17 @@ def test_nor_does_one_that_comes_in_pieces(pieces):
 def test_an_answer_is_shown_whole_whatever_pieces_were_dropped(pieces, shown):
     streamed = Streamed()
     assert "".join(map(streamed.add, pieces)) + streamed.end("a b c") == shown
+
+
+def test_a_terminal_that_is_gone_with_output_unwritten_only_closes_the_screen():
+    ours, theirs = os.openpty()
+    with os.fdopen(theirs, "w") as stream:
+        screen, closed = Screen(stream), []
+        screen.on_close = lambda: closed.append(True)
+        os.close(ours)
+        stream.write("half a status line")
+        screen.say("Detached.")
+    assert closed == [True]
 
 
 def hostile(kind, /, **given):

@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import io
 import itertools
 import json
 import os
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from rich.console import Console
+from rich.console import Console, detect_legacy_windows
 from rich.text import Text
 
 from flower_ls.cli.exits import Exit, Failure
@@ -38,9 +39,11 @@ class Screen:
         self.on_close: Callable[[], None] = lambda: None
         self.make_room: Callable[[], None] = lambda: None
         """Called before each write, by whoever draws below the output."""
-        self._console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
-        if self._console.legacy_windows:  # it would print the styles' escape sequences
-            self._console = Console(file=stream, color_system=None)
+        # Rich only renders. Given the stream, it would flush it, and fail where the reader has gone.
+        styles = stream.isatty() and not os.environ.get("NO_COLOR") and not detect_legacy_windows()
+        self._console = Console(
+            file=io.StringIO(), force_terminal=styles, color_system="auto" if styles else None
+        )
         self.unfinished: Line | None = None
         """A line that is still being written, for whoever draws below the output."""
         self._after_gap = True
