@@ -6,6 +6,7 @@ from pathlib import Path
 import anyio
 
 from flower_ls.domain.entries import AttemptStarted
+from flower_ls.domain.state import TaskState
 from flower_ls.runtime import roles
 from flower_ls.runtime.flow import with_goal
 from flower_ls.runtime.workflow import Context, Step, Workflow
@@ -20,8 +21,12 @@ async def fill(ctx: Context) -> None:
     task = ctx.run.task
     task.record(AttemptStarted(step="work", attempt=1))
     history, batches = History(task), 0
+
+    def has_orders(state: TaskState) -> bool:
+        return len(state.messages) > batches
+
     while True:
-        await task.until(lambda state, done=batches: len(state.messages) > done)
+        await task.until(has_orders)
         for _ in history.at_least(int(task.state.messages[batches].text)):
             await anyio.lowlevel.checkpoint()
         batches += 1

@@ -14,7 +14,8 @@ SCREENSHOTS = Path(__file__).parents[1] / "editor/screenshots/panel"
 ORIGIN = "http://127.0.0.1:9"
 
 WIRING = """
-window.editor = flower.standIn({toServer, toEditor, toPanel: (message) => postMessage(message)});
+const ends = {toServer, toEditor, toPanel: (message) => postMessage(message)};
+window.editor = flower.standIn(ends, localStorage.task);
 window.acquireVsCodeApi = () => ({
   postMessage: (message) => editor.bridge.receive(message),
   getState: () => JSON.parse(localStorage.state ?? "{}"),
@@ -62,13 +63,15 @@ class PanelPage:
         self._relay.cancel()
         await self.page.screenshot(path=SCREENSHOTS / "last.png")
 
-    async def open(self, language="en"):
+    async def open(self, language="en", task_id=None):
         """Also what Reload Window does: all but the stored state starts anew."""
         bundle = EXTENSION / f"dist/l10n/bundle.l10n.{language}.json"
         settings = {"assets": ORIGIN, "origin": ORIGIN, "nonce": "made-up", "language": language}
         if language != "en":
             settings["translations"] = json.loads(bundle.read_text())
         self._html = await self.page.evaluate("(settings) => flower.page(settings)", settings)
+        if task_id:
+            await self.page.evaluate("(id) => { localStorage.task = id; }", task_id)
         await self.page.reload()
         await self.page.evaluate(THEME, self._themes["dark"])
         await self.page.evaluate("editor.follower.refresh()")

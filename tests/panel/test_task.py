@@ -2,13 +2,14 @@
 
 import asyncio
 import re
+import subprocess
 
 import pytest
 from playwright.async_api import expect
 
 from flower_ls.testing import say, story
 from tests.editor.hold import Hold
-from tests.lines import Held
+from tests.lines import Held, script
 
 pytestmark = [pytest.mark.editor, pytest.mark.xdist_group("editor")]
 
@@ -116,3 +117,30 @@ async def test_the_composer_asks_the_oracle_and_interrupts(panel, at_work, model
     await asyncio.wait_for(interrupted.reached.wait(), 60)
     assert "Stop thinking" in model.requests_of("coordinator")[-1].latest
     await expect(panel.composer).to_be_empty()
+
+
+@pytest.mark.slow
+async def test_a_task_in_a_copy_is_applied_and_then_the_server_is_lost(
+    panel, client, project, model, environ
+):
+    someone = ("-c", "user.name=A", "-c", "user.email=a@example.com")
+    for command in (("init", "-q"), ("commit", "-qm", "Begin", "--allow-empty")):
+        subprocess.run(["git", *someone, *command], cwd=project, env=environ, check=True)
+    model.script = script()
+    started = await client.flower("new", prompt="Greet", options={"worktree": True, "approve": False})
+    await client.ending()
+    await panel.open(task_id=started["taskId"])
+
+    await expect(panel.page.locator(".ending")).to_contain_text("1 file changed in a copy")
+    await panel.examine("copy")
+    await panel.button("Apply").click()
+    assert await panel.intent() == {"type": "command", "name": "applyCopy", **started}
+    await client.flower("apply", **started)
+    await expect(panel.timeline).to_contain_text("Applied 1 file to the project")
+    await expect(panel.button("Apply")).to_have_count(0)
+    await panel.button("Back").click()
+    assert await panel.intent() == {"type": "showCurrent"}
+
+    await panel.page.evaluate("editor.publish({type: 'problem', message: 'The server has ended.'})")
+    await expect(panel.page.get_by_role("alert")).to_have_text("The server has ended.")
+    await panel.examine("problem")

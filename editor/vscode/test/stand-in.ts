@@ -2,7 +2,7 @@
 
 import { ResponseError } from "vscode-languageclient/node";
 import type { Notice } from "../src/model/notice";
-import { initialView, reduce } from "../src/model/view";
+import { initialView, reduce, type Update } from "../src/model/view";
 import { Bridge } from "../src/panel/bridge";
 import type { Intent, Outcome, ToPanel } from "../src/panel/messages";
 import type { Connection } from "../src/server/connection";
@@ -25,13 +25,14 @@ interface Ends {
   toEditor(intent: Intent): void;
 }
 
-export function standIn({ toServer, toPanel, toEditor }: Ends) {
+/** Without `taskId` it shows the current task. */
+export function standIn({ toServer, toPanel, toEditor }: Ends, taskId?: string) {
   const awaited = new Map<string, (reply: Message) => void>();
   let view = initialView;
 
-  async function request(method: string, params: unknown, cancelled?: AbortSignal): Promise<unknown> {
+  async function request(method: string, params: object, cancelled?: AbortSignal): Promise<unknown> {
     const id = `${Math.random()}`;
-    toServer({ id, method, params });
+    toServer({ id, method, params: { taskId, ...params } });
     cancelled?.addEventListener("abort", () => toServer({ method: "$/cancelRequest", params: { id } }));
     const { result, error } = await new Promise<Message>((resolve) => awaited.set(id, resolve));
     if (error) throw new ResponseError(error.code, error.message, error.data);
@@ -48,15 +49,17 @@ export function standIn({ toServer, toPanel, toEditor }: Ends) {
   }
 
   const bridge = new Bridge({ view: () => view, post: toPanel, perform, report: () => {} });
-  const follower = new Follower({ request } as Pick<Connection, "request">, (update) => {
+  const follower = new Follower({ request } as Pick<Connection, "request">, publish);
+
+  function publish(update: Update): void {
     view = reduce(view, update);
     bridge.forward(update);
-  });
+  }
 
   function fromServer(message: Message): void {
     if (message.method?.startsWith("flower/")) void follower.receive(message as Notice);
     else if (message.id) awaited.get(message.id)?.(message);
   }
 
-  return { bridge, follower, fromServer };
+  return { bridge, follower, fromServer, publish };
 }

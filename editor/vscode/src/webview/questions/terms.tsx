@@ -25,7 +25,8 @@ export interface Terms extends Required<Edits> {
 
 export function useTerms(name: string, task: StateResult, { kind, proposal }: Question): Terms {
   const [edits = {}, keep] = useValue<Edits>(kept, name);
-  const doubled = Number((2 * Math.max(task.budgetUsd ?? 0, task.costUsd)).toPrecision(2));
+  const twice = 2 * Math.max(task.budgetUsd ?? 0, task.costUsd);
+  const doubled = twice < 1 ? Number(twice.toPrecision(2)) : Math.ceil(twice);
   const offered = `${kind === "budget" ? doubled : (proposal?.budgetUsd ?? "none")}`;
   const inForce = {
     budget: offered,
