@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from flower_ls.domain.decoding import decode
@@ -58,6 +59,15 @@ def _anchored(rule: str, root: PurePath) -> str:
     found = _PATH_RULE.fullmatch(rule)
     if not found or not re.match("/(?!/)", found[2]):
         return rule
-    folder = re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", root.as_posix()).rstrip("/")
-    literal = re.sub(r"[\[\]*?]", r"\\\g<0>", folder)
-    return f"{found[1]}(/{literal}{found[2]})"
+    return f"{found[1]}(/{_literal(root)}{found[2]})"
+
+
+def also_in(copy: PurePath, workspace: PurePath, rules: Sequence[str]) -> list[str]:
+    """The rules, and each that names a place in the workspace once more for that place in its copy."""
+    moved = (rule.replace(f"(/{_literal(workspace)}/", f"(/{_literal(copy)}/") for rule in rules)
+    return list(dict.fromkeys([*rules, *moved]))
+
+
+def _literal(path: PurePath) -> str:
+    folder = re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", path.as_posix()).rstrip("/")
+    return re.sub(r"[\[\]*?]", r"\\\g<0>", folder)

@@ -269,8 +269,10 @@ class Copy(Record, frozen=True, kw_only=True):
 
     folder: str
     path: str
+    origin: str
+    """The files of the tree that it was made from."""
     base: str
-    """The files that it shares with the tree that it will be merged into."""
+    """Those, with what its set-up has changed. What differs from them is the work."""
 
 
 class TaskCopied(_Entry, frozen=True, kw_only=True):
@@ -278,9 +280,10 @@ class TaskCopied(_Entry, frozen=True, kw_only=True):
 
 
 class CopyUpdated(_Entry, frozen=True, kw_only=True):
-    """The workspace, as the snapshot `base`, has been merged into the task's copy."""
+    """The workspace, merged into the task's copy, has left that as `tree`."""
 
-    base: str
+    copy: Copy
+    tree: str
     files: tuple[str, ...]
     conflicts: tuple[str, ...]
 

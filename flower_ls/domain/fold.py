@@ -123,8 +123,8 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             return _job(state, entry.job_id, conflicts=entry.conflicts)
         case e.TaskCopied():
             return replace(state, copy=entry.copy, snapshot=None, tree_seq=stamped.seq)
-        case e.CopyUpdated() if state.copy:
-            return replace(state, copy=replace(state.copy, base=entry.base), first_tree=entry.base)
+        case e.CopyUpdated():
+            return replace(state, copy=entry.copy, first_tree=entry.copy.base)
         case e.Applied():
             return replace(state, copy=None, applied=True, snapshot=None, tree_seq=stamped.seq)
         case e.CheckStarted() | e.NotesExposed():
@@ -211,7 +211,7 @@ def _job(state: TaskState, job_id: str, /, **changes: object) -> TaskState:
 
 
 def _settled(state: TaskState, ended: e.JobEnded) -> TaskState:
-    """A conflict is settled by a job that began after it, and changed the file or went on with its worker."""
+    """A conflict is settled by a job that began after it, and changed the file."""
     later = state.jobs[ended.job_id]
     for job in state.unmerged if ended.report is not None else ():
         if job.started.job_id in later.started.unmerged:
@@ -219,7 +219,7 @@ def _settled(state: TaskState, ended: e.JobEnded) -> TaskState:
             state = _job(
                 state,
                 job.started.job_id,
-                conflicts=() if job.started.key == later.started.key else tuple(left),
+                conflicts=tuple(left),
             )
     return state
 

@@ -165,6 +165,11 @@ class TaskState(Record, frozen=True, kw_only=True):
         return self.goal, self.said
 
     @property
+    def interventions(self) -> tuple[int, int]:
+        """Counts the occasions on which the user may have changed files: questions, reverts and saves."""
+        return len(self.questions), len(self.file_news)
+
+    @property
     def said(self) -> tuple[int, int]:
         """How many messages and edits of the brief the user has made."""
         return len(self.messages), self.brief_edits

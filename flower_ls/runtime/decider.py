@@ -22,6 +22,7 @@ _WRITING_ROUNDS = 2
 class Decider(Recorder):
     def __init__(self, lineage: Lineage, level: int) -> None:
         super().__init__(lineage, level)
+        self.stretch = lineage.run.writing() if lineage.spec.writes else None
         self._rounds = 0
         self._edited = False
         self._file_news_heard = len(lineage.run.state.file_news)
@@ -37,9 +38,12 @@ class Decider(Recorder):
         elif tool == "Bash":
             command = str(arguments.get("command", ""))
             objection = objection_to_command(
-                command, folder=folder, settings=run.settings, options=run.state.options
+                command,
+                folders=(folder, run.task.site.workspace),
+                settings=run.settings,
+                options=run.state.options,
             )
-        return objection or await permissions.denial(lineage, call_id, tool, arguments)
+        return objection or await permissions.denial(lineage, self.stretch, call_id, tool, arguments)
 
     def note_for(self, tool: str, arguments: Json) -> str:
         """The rules of a folder, when the session first works in it."""

@@ -35,10 +35,11 @@ async def drive(run: Run, workflow: Workflow) -> None:
         with run.scope:
             async with meanwhile(partial(notify_of_waits, run)), meanwhile(partial(_stop_in_time, run)):
                 await move_into_copy(run)
-                terms = None
-                while terms != run.state.terms:  # the user may speak while the summary is being written
+                seen = None
+                # The user may speak, or undo, while the summary is being written.
+                while seen != (run.state.terms, run.state.interventions):
                     await run_workflow(run, workflow)
-                    terms = run.state.terms
+                    seen = run.state.terms, run.state.interventions
                     await summarise(run.task)
             for job in run.state.unmerged:
                 where = f"{', '.join(job.conflicts[:20])}. It is kept in {job.copy and job.copy.path}."

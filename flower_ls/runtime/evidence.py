@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Check, Goal
 from flower_ls.domain.verdict import CommandRun, Evidence
+from flower_ls.runtime.endings import Outdated
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.task import Delta
 from flower_ls.workspace.checks import Examiner, examining
@@ -40,8 +41,11 @@ async def gather_evidence(
 async def examine(run: Run, examiner: Examiner, checks: Sequence[Check], *, defer: bool) -> Evidence:
     """One after the other, since they share a tree. With `defer`, slow ones wait for the quick to pass."""
     revision = goal_of(run).revision
-    async with run.writing():
-        runs = await _run_in_order(run, examiner, checks, defer=defer)
+    with run.interruptible() as scope:
+        async with run.writing():
+            runs = await _run_in_order(run, examiner, checks, defer=defer)
+    if scope.cancelled_caught:
+        raise Outdated
     in_order = tuple(runs[check.id] for check in checks if check.id in runs)
     return Evidence(goal_revision=revision, tree=await run.task.snapshot(), runs=in_order)
 

@@ -1,5 +1,6 @@
 """The guards, under a task's options and the user's settings. They stop accidents; they do not confine."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,16 +15,22 @@ from flower_ls.workspace.workbench import Workbench
 
 
 def guarded_shell(
-    folder: Path, scratch: Path, settings: Settings, options: Options, secrets: Secrets
+    folders: Sequence[Path], scratch: Path, settings: Settings, options: Options, secrets: Secrets
 ) -> Shell:
-    objects = partial(objection_to_command, folder=folder, settings=settings, options=options)
-    return Shell(folder, settings.command_environ(), scratch, secrets, objects)
+    objects = partial(objection_to_command, folders=folders, settings=settings, options=options)
+    return Shell(folders[0], settings.command_environ(), scratch, secrets, objects)
 
 
-def objection_to_command(command: str, *, folder: Path, settings: Settings, options: Options) -> str | None:
+def objection_to_command(
+    command: str, *, folders: Sequence[Path], settings: Settings, options: Options
+) -> str | None:
+    """`folders` are where it runs and, if that is a copy, the workspace."""
     if rule := denying_rule(command, settings.deny_rules):
         return f"The user's Claude Code settings deny it: {rule}. Do without it, or say that it is needed."
-    return objection(command, allowed=options.allow_git, workspace=str(folder))
+    found = (
+        objection(command, allowed=options.allow_git, workspace=str(each)) for each in dict.fromkeys(folders)
+    )
+    return next(filter(None, found), None)
 
 
 def objection_to_write(path: Path | None, folder: Path, workbench: Workbench) -> str | None:

@@ -11,6 +11,7 @@ from flower_ls.domain.goal import Command
 from flower_ls.domain.questions import Option
 from flower_ls.runtime import appeals
 from flower_ls.runtime.concurrency import gather
+from flower_ls.runtime.endings import Outdated
 from flower_ls.runtime.evidence import gather_evidence
 from flower_ls.runtime.jobs import Batch
 from flower_ls.runtime.lineage import Lineage
@@ -59,5 +60,8 @@ async def _run_checks(lineage: Lineage, intent: e.Intent) -> str:
     ids = msgspec.convert(intent.input, RunChecks, strict=False).ids
     goal = lineage.run.state.approved_goal  # it may have changed since the call
     checks = [check for check in (goal.checks if goal else ()) if not ids or check.id in ids]
-    evidence = await gather_evidence(lineage.run, checks, defer=not ids)
+    try:
+        evidence = await gather_evidence(lineage.run, checks, defer=not ids)
+    except Outdated:
+        return message("checks_interrupted")
     return message("tried", runs=evidence.runs)

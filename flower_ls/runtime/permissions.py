@@ -1,6 +1,7 @@
 """With `permissions: ask`, a call that no snapshot could take back waits for the user's word."""
 
 import json
+from contextlib import nullcontext
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from flower_ls.domain.options import Options
 from flower_ls.domain.questions import Permission, options
 from flower_ls.domain.record import Json
 from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, READ_TOOLS
+from flower_ls.runtime.files.writing import Stretch
 from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.questions import ask, draft
 from flower_ls.runtime.wording import message
@@ -17,7 +19,9 @@ from flower_ls.runtime.wording import message
 _CHOICES = options(allow="Allow once", always="Always allow, in this task", deny="Deny")
 
 
-async def denial(lineage: Lineage, call_id: str, tool: str, arguments: Json) -> str | None:
+async def denial(
+    lineage: Lineage, stretch: Stretch | None, call_id: str, tool: str, arguments: Json
+) -> str | None:
     """What the model is told, unless the call may run."""
     run = lineage.run
     if (
@@ -39,11 +43,8 @@ async def denial(lineage: Lineage, call_id: str, tool: str, arguments: Json) -> 
     )
     text = message("permission", permission=permission)
     wording = replace(draft("permission", text, _CHOICES), permission=permission)
-    question = await ask(
-        run,
-        f"{_prefix(lineage)}{lineage.state.turn_seq}:{len(run.state.questions)}:{call_id}",
-        lambda: wording,
-    )
+    async with stretch.paused() if stretch and not run.state.options.unattended else nullcontext():
+        question = await ask(run, f"{_prefix(lineage)}{len(run.state.questions)}:{call_id}", lambda: wording)
     return None if question.option in ("allow", "always") else message("denied", question=question)
 
 

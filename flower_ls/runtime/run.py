@@ -1,7 +1,7 @@
 """One run of a task, from a start or a resume to its next ending: its settings and its waits."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 import anyio
@@ -10,7 +10,7 @@ from flower_ls.config.settings import Settings
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import TaskState
 from flower_ls.runtime.clock import iso
-from flower_ls.runtime.files.writing import writing
+from flower_ls.runtime.files.writing import Stretch
 from flower_ls.runtime.guarding import guarded_shell
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.workspace.commands import Shell
@@ -34,7 +34,7 @@ class Run:
         self.over = anyio.Event()
         self.ending: e.StatusChanged | None = None
         """Why it was cancelled."""
-        self.turns: set[anyio.CancelScope] = set()
+        self._interruptible: set[anyio.CancelScope] = set()
         self.writers = 0
         """How many sessions and checks that can write files are running now."""
         self.out_of_money = anyio.Lock()
@@ -51,13 +51,17 @@ class Run:
     def shell(self) -> Shell:
         site = self.task.site
         return guarded_shell(
-            self.task.tree.folder, site.scratch, self.settings, self.state.options, site.secrets
+            (self.task.tree.folder, site.workspace),
+            site.scratch,
+            self.settings,
+            self.state.options,
+            site.secrets,
         )
 
     def interrupt(self) -> None:
-        """Cuts the running turns short, and the waits between them. Each goes on with the news."""
-        for turn in self.turns:
-            turn.cancel()
+        """Cuts the running turns and checks short, and the waits between them. Each goes on with the news."""
+        for scope in self._interruptible:
+            scope.cancel()
 
     def wait(self, who: object, reason: str, message: str, retry_in_s: float | None = None) -> None:
         """Shows the task as waiting until `go_on(who)`."""
@@ -84,18 +88,28 @@ class Run:
             self.writers -= writes
             self._rested.set()
 
-    @asynccontextmanager
-    async def writing(self) -> AsyncIterator[None]:
+    def writing(self) -> Stretch:
         """Around whatever writes the task's tree."""
-        tree, waiter = self.task.tree, object()
-        if tree.owner not in (None, self.task.id):
-            self.wait(waiter, "tree", f"Task {tree.owner} is writing these files. This one goes on after it.")
-            try:
-                await tree.free_for(self.task.id)
-            finally:
-                self.go_on(waiter)
-        async with writing(self.task):
+        return Stretch(self.task, self._waiting_for)
+
+    @contextmanager
+    def _waiting_for(self, other: str) -> Iterator[None]:
+        self.wait(
+            waiter := object(), "tree", f"Task {other} is writing these files. This one goes on after it."
+        )
+        try:
             yield
+        finally:
+            self.go_on(waiter)
+
+    @contextmanager
+    def interruptible(self) -> Iterator[anyio.CancelScope]:
+        with anyio.CancelScope() as scope:
+            self._interruptible.add(scope)
+            try:
+                yield scope
+            finally:
+                self._interruptible.discard(scope)
 
     async def at_rest(self) -> None:
         while self._working:

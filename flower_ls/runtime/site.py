@@ -20,7 +20,7 @@ from flower_ls.runtime.files.unsaved import Unsaved
 from flower_ls.store.database import Database
 from flower_ls.store.journal import Journal
 from flower_ls.workspace import identity
-from flower_ls.workspace.leash import ended_at, leftovers
+from flower_ls.workspace.leash import leftovers
 from flower_ls.workspace.snapshots import Snapshots
 from flower_ls.workspace.workbench import Workbench
 
@@ -74,8 +74,7 @@ class Site:
         site = cls(workspace, environ, found, secrets, unsaved)
         with ExitStack() as held:
             held.callback((await site._lock()).release)
-            left = await anyio.to_thread.run_sync(leftovers, site.scratch)
-            site.ended_at = ended_at(left)
+            left, site.ended_at = await anyio.to_thread.run_sync(leftovers, site.scratch)
             site.database = Database(found.state / "flower.db", secrets)
             held.callback(site.database.close)
             for folder in left:

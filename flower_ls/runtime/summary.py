@@ -6,7 +6,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.handoff import dead_ends_in
 from flower_ls.domain.prices import dollars
 from flower_ls.runtime.files import review
-from flower_ls.runtime.files.writing import writing
+from flower_ls.runtime.files.writing import Stretch
 from flower_ls.runtime.handoffs import document_on_disk
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.wording import message
@@ -27,7 +27,7 @@ async def summarise(task: Task) -> None:
         goal=state.goal,
         verdict=verdict,
         account=session.ended.text if session.ended else "",
-        changes=(await review.changes(task)).files,
+        changes=(await review.changes(task, at=verdict.tree)).files,
         dead_ends=list(filter(None, (dead_ends_in(document_on_disk(task, handoff)) for handoff in handoffs))),
         scripts=[line for line in index.splitlines() if line.startswith("- `.flower/scripts/")],
         cost=("about " if state.estimated else "") + dollars(state.cost_usd),
@@ -36,7 +36,7 @@ async def summarise(task: Task) -> None:
     path = str(task.notes.folder(state) / "summary.md")
     if state.options.remember:
         holds = await task.snapshot() in (verdict.tree, state.summary_tree)
-        async with writing(task):
+        async with Stretch(task):
             for problem in remember(task.tree.folder, f"# The last task that flower finished\n\n{text}"):
                 task.warn("remember", problem)
             task.record(e.Summarised(path=path, tree=await task.tree.snapshots.take() if holds else None))

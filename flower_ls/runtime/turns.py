@@ -3,11 +3,11 @@
 from contextlib import nullcontext
 from typing import Final, Literal
 
-import anyio
 from msgspec.structs import replace
 
 from flower_ls.agent.listener import Ended, Outcome, Paused
 from flower_ls.agent.loading import load_sdk
+from flower_ls.config.claude_code import also_in
 from flower_ls.domain import entries as e
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.window import tokens_in
@@ -35,10 +35,10 @@ async def take_turn(
     trim_if_due(lineage)
     text = _begin(lineage, text, attempt)
     recorder = Decider(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text))
-    with anyio.CancelScope() as scope:
-        run.turns.add(scope)
+    with run.interruptible() as scope:
         try:
-            async with run.writing() if lineage.spec.writes and not lineage.copy else nullcontext():
+            # Also for an isolated worker, whose commands can reach the tree all the same.
+            async with recorder.stretch or nullcontext():
                 with run.working(writes=lineage.spec.writes):
                     async with meanwhile(recorder.show_silence):
                         outcome = await _run(lineage, text, recorder)
@@ -59,7 +59,6 @@ async def take_turn(
                     return outcome
                 await outage.ride_out(outcome, recorder)
         finally:
-            run.turns.discard(scope)
             permissions.withdraw(lineage)
             run.go_on(recorder)
     return INTERRUPTED if scope.cancelled_caught else None
@@ -116,6 +115,6 @@ async def _run(lineage: Lineage, text: str, recorder: Decider) -> Outcome:
         effort=spec.effort,
         max_turns=spec.max_turns,
         extras=extras_for(lineage),
-        deny_rules=run.settings.deny_rules,
+        deny_rules=also_in(lineage.tree.folder, run.task.site.workspace, run.settings.deny_rules),
     )
     return await run_turn(launch, text, recorder)

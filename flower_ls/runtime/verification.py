@@ -17,7 +17,7 @@ from flower_ls.workspace.checks import examining
 
 
 async def verify(
-    folder: Path,
+    folders: Sequence[Path],
     settings: Settings,
     options: Options,
     goal: Goal,
@@ -29,7 +29,7 @@ async def verify(
         raise InvalidInput(f"checkIds names what the goal does not have: {', '.join(sorted(unknown))}.")
     checks = [check for check in goal.checks if ids is None or check.id in ids]
     with tempfile.TemporaryDirectory(prefix="flower-verify-", ignore_cleanup_errors=True) as scratch:
-        shell = guarded_shell(folder, Path(scratch), settings, options, Secrets(settings.secrets))
+        shell = guarded_shell(folders, Path(scratch), settings, options, Secrets(settings.secrets))
         async with examining(shell, settings.check_timeout_s) as examiner:
             results = []
             for check in checks:

@@ -99,6 +99,7 @@ class Documents:
 
     async def _opened(self, path: Path) -> None:
         with suppress(Refusal):  # to open a file is to ask for nothing; the first request says what is wrong
+            await self._runtime.buffers.opened(_target(path))
             if await self.task_of(path):
                 self.freshen_now_and_then()
 

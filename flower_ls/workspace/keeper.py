@@ -18,6 +18,8 @@ MARKER = "FLOWER_KEPT_BY"
 """In the environment of all that a keeper starts; its value is the keeper's folder."""
 
 GRACE_S = 0.4
+PULSE_S = 0.1
+"""How often FOLDER/environ is touched, which tells when a keeper that was killed last lived."""
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
@@ -137,7 +139,11 @@ def keep(folder: str, command: list[str], *, adopts: bool) -> int:
     if is_held(leash):
         keeper.start(command)
     while is_held(leash) and keeper.reap() and keeper.status is None:
-        ready, _, _ = select.select([leash, signals], [], [])
+        ready, _, _ = select.select([leash, signals], [], [], PULSE_S)
+        try:  # noqa: SIM105
+            os.utime(f"{folder}/environ")
+        except OSError:  # the folder has been deleted, which is no reason to end the program
+            pass
         if signals in ready and set(os.read(signals, 512)) != {signal.SIGCHLD}:
             break
     keeper.end_all()

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -76,28 +77,29 @@ def leashed(scratch: Path, variables: Iterable[str]) -> Iterator[Leash]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def leftovers(scratch: Path) -> list[Path]:
+class Leftovers(NamedTuple):
+    folders: list[Path]
+    ended_at: float | None
+    """When the last of their processes ended, if there were any."""
+
+
+def leftovers(scratch: Path) -> Leftovers:
     """The folders that a dead host has left, once their trees have ended."""
-    folders = list(scratch.glob("*"))
+    folders, times = list(scratch.glob("*")), []
     for folder in folders:
-        _see_ended(folder)
-    return folders
+        if _see_ended(folder):
+            times.append(time.time())
+        elif (folder / "alive").exists():  # its keeper was killed, with all that it kept
+            from flower_ls.workspace.keeper import PULSE_S
 
-
-def ended_at(folders: Iterable[Path]) -> float | None:
-    """When the last of these leftovers' trees ended. None where one outlived its keeper until now."""
-    times = []
-    for folder in folders:
-        if not (folder / "alive").exists():  # its keeper removed that file as its last act
+            times.append((folder / "environ").stat().st_mtime + PULSE_S)
+        else:  # its keeper removed that file as its last act
             times.append(folder.stat().st_mtime)
-        elif (folder / "alive").stat().st_mtime < psutil.boot_time():
-            times.append(psutil.boot_time())
-        else:
-            return None
-    return max(times, default=None)
+    return Leftovers(folders, max(times, default=None))
 
 
-def _see_ended(folder: Path) -> None:
+def _see_ended(folder: Path) -> bool:
+    """Whether anything had outlived its keeper until now."""
     alive = folder / "alive"
     with suppress(FileNotFoundError), alive.open("rb") as lock:
         import fcntl
@@ -111,4 +113,6 @@ def _see_ended(folder: Path) -> None:
             time.sleep(0.01)
         began = alive.stat().st_mtime  # not found, unless the keeper was killed
         if began > psutil.boot_time():
-            keeper.send(keeper.marked(str(folder), began), signal.SIGKILL)
+            keeper.send(survivors := keeper.marked(str(folder), began), signal.SIGKILL)
+            return bool(survivors)
+    return False

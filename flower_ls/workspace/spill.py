@@ -29,9 +29,15 @@ __status=$?
 if IFS= read -r -d '' -n {over} __text <"$__out"; then
   __file={folder}/command-$$-$RANDOM.txt
   command -p mkdir -p {folder} && command -p mv "$__out" "$__file" || __file=$__out
-  command -p head -c {head} "$__file"
+  # A cut through a word could leave most of a key, which nothing would know to mask.
+  __word='[:alnum:]_./+=-'
+  __text=$(command -p head -c {head} "$__file" | command -p tr -d '\0')
+  [[ $__text =~ [^$__word]([$__word]{{1,300}})$ ]] && __text=${{__text%"${{BASH_REMATCH[1]}}"}}
+  printf %s "$__text"
   printf '\n[... The whole output is in %s ...]\n' "$__file"
-  command -p tail -c {tail} "$__file"
+  __text=$(command -p tail -c {tail} "$__file" | command -p tr -d '\0')
+  [[ $__text =~ ^([$__word]{{1,300}})[^$__word] ]] && __text=${{__text#"${{BASH_REMATCH[1]}}"}}
+  printf '%s\n' "$__text"
 else
   printf %s "$__text"
 fi
@@ -56,6 +62,7 @@ class Spill:
     def shorten(self, text: str) -> str:
         if len(text) <= self.limit:
             return text
+        text = self.secrets.mask(text)
         return (
             f"{text[: self._head]}\n[... The whole output is in {self.save(text)} ...]\n{text[-self._tail :]}"
         )

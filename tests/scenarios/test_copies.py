@@ -91,6 +91,29 @@ async def test_unmerged_work_outlives_a_stop_the_judge_and_the_task(client, mode
 
 
 @pytest.mark.slow
+async def test_guards_deny_rules_and_undo_reach_from_a_copy_to_the_workspace(client, model, project):
+    repository(project, {".claude/settings.json": '{"permissions": {"deny": ["Edit(/migrations/**)"]}}'})
+    tries = [bash(f"rm -rf {project}"), write("migrations/2.sql", ""), bash(f"touch {project}/escaped")]
+    model.script = script(worker=by_job(Write=[*tries, WRITE]))
+    assert await client.run(goalMarkdown=PINNED, isolate=True) == ("done", "achieved")
+    assert (await client.flower("revert"))["reverted"] == ["escaped", "greeting.txt"]
+
+
+@pytest.mark.slow
+async def test_a_conflict_without_markers_waits_for_someone_to_look(client, model, project):
+    repository(project, {"gone.txt": "old"})
+    model.script = script(worker=[bash("rm gone.txt"), say("Done.")])
+    await client.run(workflow="quick", worktree=True, setupCommand="touch set-up.txt")
+    task = (await client.flower("tasks"))["tasks"][0]
+    create(project, {"gone.txt": "mine"})
+    for update in (True, False):
+        assert (await client.flower("apply", taskId=task["taskId"], update=update))["conflicts"] == [
+            "gone.txt"
+        ]
+    assert (files_in(project), files_in(Path(task["copy"]))) == ({"gone.txt": "mine"}, {"set-up.txt": ""})
+
+
+@pytest.mark.slow
 async def test_a_failing_set_up_stops_the_task_before_it_spends(client, model, project):
     repository(project, {})
     assert await client.run(worktree=True, setupCommand="echo no npm; exit 3") == ("stopped", "setup")

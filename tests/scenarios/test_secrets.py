@@ -22,6 +22,7 @@ async def test_a_key_that_turns_up_anywhere_is_masked(connect, environ, model, p
         worker=[
             bash("env | grep -c made-up"),
             bash(f"cat {leak}; seq 20000; cat {leak}; seq 20000"),
+            bash(f"printf '%1470s' ''; cat {leak}; printf '%20000s' ''; cat {leak}; printf '%2970s' ''"),
             WRITE,
             say(f"The key is {KEY} I think"),
         ],
@@ -37,5 +38,5 @@ async def test_a_key_that_turns_up_anywhere_is_masked(connect, environ, model, p
     written = [path for top in (home, project) for path in top.rglob("*") if path.is_file()]
     assert not (home / ".cache").exists()
     assert any(path.name.startswith("command-") for path in written)
-    assert [path for path in written if KEY[8:].encode() in path.read_bytes()] == []
-    assert KEY[8:] not in json.dumps(client.received)
+    assert [path for path in written if KEY[8:28].encode() in path.read_bytes()] == []
+    assert KEY[8:28] not in json.dumps(client.received)

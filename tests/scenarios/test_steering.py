@@ -84,6 +84,18 @@ async def test_an_interrupt_ends_the_command_and_says_why(client, model, project
     assert "Do not sleep" in (await client.note("brief")).read_text()
 
 
+@pytest.mark.slow
+async def test_an_interrupt_ends_a_check_too(client, model):
+    model.script = script(coordinator=[call("run_checks"), say("Finished."), Held(say("Finished."))])
+    slow = PINNED.replace("cat greeting.txt", "test -e ran && sleep 600; touch ran")
+    await client.flower("start", prompt="Greet", options={"goalMarkdown": slow})
+    await client.next("event", kind="check", state="started")
+    for text in ("During the trial", "Before the judge"):
+        await client.next("event", kind="check", state="started")
+        sent = await client.flower("send", text=text, interrupt=True)
+        await client.next("event", messageId=sent["messageId"], state="delivered", role="coordinator")
+
+
 async def test_flowers_brief_and_goal_are_taken_over_and_left_alone(client, model, project):
     left = {
         ".flower/notes/需求.md": "# 需求\n\n## 目标\n写一句问候\n\n"

@@ -2,12 +2,17 @@
 
 import base64
 import re
+import time
+from contextlib import suppress
+from datetime import datetime
 
+import psutil
 import pytest
 
 from flower_ls.testing import call, in_session, say
+from flower_ls.workspace.keeper import PULSE_S
 from tests.client import Refused
-from tests.lines import PINNED, WRITE, Held, bash, by_job, script, write
+from tests.lines import PINNED, WRITE, Held, bash, by_job, ruling, script, write
 from tests.processes import eventually, gone
 from tests.projects import LINES, change, create, files_in
 
@@ -110,14 +115,61 @@ async def test_a_save_during_a_job_is_the_users_and_an_unsaved_edit_survives(cli
 
 
 @pytest.mark.slow
-async def test_what_the_user_writes_after_a_crash_is_theirs(connect, model, project):
+async def test_an_undo_while_a_question_holds_the_verdict_back_is_judged_again(client, model, project):
+    held = Held(ruling())
+    model.script = script(judge=[held, ruling()])
+    await client.flower("start", prompt="Greet", options={"goalMarkdown": PINNED, "rounds": 1})
+    await held.reached.wait()
+    change(await client.note("goal"), "Greet", "Salute")
+    held.released.set()
+    question = await client.next("question", kind="edit")
+    await client.flower("revert")
+    await client.flower("answer", questionId=question["questionId"], option="discard")
+    assert await client.outcome() == ("stopped", "rounds")
+
+
+@pytest.mark.slow
+async def test_edits_during_a_permission_are_the_users_and_a_plain_save_claims_nothing(
+    client, model, project
+):
+    create(project, {"a.txt": LINES})
+    held = Held(say("Done."))
+    model.script = script(worker=[bash("sed -i 's/line 1/task/' a.txt"), held])
+    options = {"workflow": "quick", "permissions": "ask"}
+    task = (await client.flower("start", prompt="Edit", options=options))["taskId"]
+    question = await client.next("question", kind="permission")
+    create(project, {"mine.txt": "mine"})
+    await client.flower("answer", taskId=task, questionId=question["questionId"], option="allow")
+    await held.reached.wait()
+    document = {"uri": (project / "a.txt").as_uri(), "languageId": "text", "version": 1}
+    client.notify(
+        "textDocument/didOpen", {"textDocument": {**document, "text": (project / "a.txt").read_text()}}
+    )
+    await client.flower("state", taskId=task)
+    await eventually(lambda: (project / "a.txt").touch() or is_later(project / "a.txt", client.entries[-1]))
+    client.notify("textDocument/didSave", {"textDocument": document})
+    await client.flower("revert", taskId=task)
+    assert files_in(project) == {"a.txt": LINES, "mine.txt": "mine"}
+
+
+def is_later(path, entry):
+    return path.stat().st_mtime > datetime.fromisoformat(entry["params"]["at"]).timestamp() + 0.01
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("with_its_keeper", [False, True])
+async def test_what_the_user_writes_after_a_crash_is_theirs(connect, model, project, with_its_keeper):
     model.script = script(worker=[bash("echo task > task.txt; sleep 600")])
     client = await connect()
     task = (await client.flower("start", prompt="Edit", options={"workflow": "quick"}))["taskId"]
     await eventually((project / "task.txt").exists)
     tree = client.host.children(recursive=True)
-    client.host.kill()
+    for process in (*(tree if with_its_keeper else ()), client.host):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     await gone(*tree)
+    later = time.time() + 2 * PULSE_S
+    await eventually(lambda: time.time() > later)
     create(project, {"mine.txt": "mine"})
     await (await connect()).flower("revert", taskId=task)
     assert files_in(project) == {"mine.txt": "mine"}

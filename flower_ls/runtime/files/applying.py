@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import anyio
+from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
@@ -29,7 +30,7 @@ async def apply(task: Task) -> Outcome:
             )
         ours = await main.snapshots.take()
         merged = await merge(main.snapshots, copy.base, ours, theirs)
-        if conflicts := merged.conflicts or await _still_marked(task, theirs):
+        if conflicts := merged.conflicts or await _unresolved(task, theirs):
             return Outcome((), conflicts)
         with anyio.CancelScope(shield=True):
             left = await main.snapshots.check_out(ours, merged.tree)
@@ -54,12 +55,17 @@ async def update(task: Task) -> Outcome:
     theirs = await task.site.tree.snapshots.take()
     async with tree.lock:
         ours = await task.take_snapshot()
-        merged = await merge(tree.snapshots, copy.base, ours, theirs, markers=("the task", "the user"))
+        merged = await merge(tree.snapshots, copy.origin, ours, theirs, markers=("the task", "the user"))
         left = await tree.snapshots.check_out(ours, merged.tree)
-        await task.take_snapshot()
+        after = await task.take_snapshot()
+    base = (await merge(tree.snapshots, copy.origin, theirs, copy.base)).tree
     files = tuple(path for path, _ in await tree.snapshots.changes(ours, merged.tree) if path not in left)
     conflicts = tuple(sorted({*merged.conflicts, *left}))
-    task.record(e.CopyUpdated(base=theirs, files=files, conflicts=conflicts))
+    task.record(
+        e.CopyUpdated(
+            copy=replace(copy, origin=theirs, base=base), tree=after, files=files, conflicts=conflicts
+        )
+    )
     if conflicts:
         add_message(task, message("updated", conflicts=conflicts, workspace=task.site.workspace))
     return Outcome(files, conflicts)
@@ -68,6 +74,7 @@ async def update(task: Task) -> Outcome:
 async def _copy_at_rest(task: Task) -> e.Copy:
     if (copy := task.state.copy) is None:
         how = "has been applied already" if task.state.applied else "does not work in a copy"
+        how = "has no copy yet, until you resume it" if task.state.in_copy else how
         raise Refusal("no_copy", f"Task {task.id} {how}, so there is nothing to apply.")
     if task.state.active:
         raise Refusal("busy", f"Task {task.id} is still at work. Stop it or let it finish first.")
@@ -75,7 +82,14 @@ async def _copy_at_rest(task: Task) -> e.Copy:
     return copy
 
 
-async def _still_marked(task: Task, tree: str) -> tuple[str, ...]:
-    updates = task.site.journal.of_kind(task.id, e.CopyUpdated)
-    paths = sorted({path for each in updates for path in each.conflicts})
-    return tuple([path for path in paths if has_markers(await task.tree.snapshots.read(tree, path) or b"")])
+async def _unresolved(task: Task, tree: str) -> tuple[str, ...]:
+    """The conflicts of updates that still have markers, or that nobody has looked at since."""
+    journal, snapshots, found = task.site.journal, task.tree.snapshots, set()
+    for seq, _, update in journal.stamped(task.id, e.CopyUpdated):
+        assert isinstance(update, e.CopyUpdated)
+        is_worked_on = any(each.status == "done" for each in journal.of_kind(task.id, e.StatusChanged, seq))
+        changed = {change.path for change in await snapshots.changes(update.tree, tree)}
+        for path in update.conflicts:
+            if not (is_worked_on or path in changed) or has_markers(await snapshots.read(tree, path) or b""):
+                found.add(path)
+    return tuple(sorted(found))

@@ -21,7 +21,11 @@ class Buffers:
         self._unsaved, self._tasks = unsaved, tasks
 
     async def typed(self, editor: Hashable, path: Path, text: str) -> None:
-        if self._unsaved.typed(editor, path, text) and (task := self._writer_of(path)):
+        if self._unsaved.typed(editor, path, text):
+            await self.opened(path)
+
+    async def opened(self, path: Path) -> None:
+        if task := self._writer_of(path):
             await task.snapshot()  # what the task has made of the file, which a save would hide
 
     async def saved(self, editor: Hashable, path: Path) -> None:

@@ -33,7 +33,10 @@ async def make(run: Run, name: str) -> e.Copy:
             raise StepAbort(f"The set-up command {how}. Mend it, then resume.\n{said}", reason="setup")
     base = await task.tree.snapshots.of(folder).take() if command else present
     return e.Copy(
-        folder=folder.resolve().relative_to(site.state.resolve()).as_posix(), path=str(folder), base=base
+        folder=folder.resolve().relative_to(site.state.resolve()).as_posix(),
+        path=str(folder),
+        origin=present,
+        base=base,
     )
 
 

@@ -24,8 +24,9 @@ class Changes(NamedTuple):
     files: list[FileChange]
 
 
-async def changes(task: Task, paths: Paths = None) -> Changes:
-    snapshots, present = task.tree.snapshots, await task.snapshot()
+async def changes(task: Task, paths: Paths = None, *, at: str | None = None) -> Changes:
+    """Up to now, or to the snapshot `at`."""
+    snapshots, present = task.tree.snapshots, at or await task.snapshot()
     undone = await undo(snapshots, _spans(task), present, _relative(task, paths))
     return Changes(undone.without, present, await snapshots.changes(undone.without, present))
 
@@ -97,10 +98,9 @@ def _end_of_round(task: Task, number: int) -> int:
         if isinstance(each.entry, e.VerdictChanged)
     }
     if number and number not in verdicts:
+        why = "was in a copy, or has no verdict" if task.state.applied else "has no verdict"
         rounds = ", ".join(map(str, [0, *sorted(verdicts)]))
-        raise Refusal(
-            "nothing_to_undo", f"Round {number} has no verdict. The files can go back to: {rounds}."
-        )
+        raise Refusal("nothing_to_undo", f"Round {number} {why}. The files can go back to: {rounds}.")
     return verdicts.get(number, 0)
 
 

@@ -21,10 +21,10 @@ class Unsaved:
         self._drafts: dict[Path, _Draft] = {}
 
     def typed(self, editor: Hashable, path: Path, text: str) -> bool:
-        """Whether this begins an edit. An editor that has only reloaded the file sends the same."""
+        """Whether the editor has begun an edit or reloaded the file, rather than gone on typing."""
         if _holds(path, text):
             self.closed(editor, path)
-            return False
+            return True
         begins = path not in self._drafts
         self._drafts.setdefault(path, _Draft(_stamp(path))).texts[editor] = text
         return begins

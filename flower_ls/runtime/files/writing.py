@@ -1,9 +1,10 @@
 """The stretches in which a task writes its tree. Each lies between two snapshots; tasks take turns."""
 
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from datetime import datetime
+from typing import Self
 
 import anyio
 
@@ -12,25 +13,54 @@ from flower_ls.domain.errors import Refusal
 from flower_ls.runtime.task import Task
 from flower_ls.workspace.snapshots import path_as_bytes
 
-_PARTING_S = 10
-"""How long a stop waits for the closing snapshot. Without one, the next snapshot ends the stretch."""
+_PARTING_S = 60
+"""How long the closing snapshot may take. Without one, the next snapshot ends the stretch."""
 
 
-@asynccontextmanager
-async def writing(task: Task) -> AsyncIterator[None]:
-    """Waits while another task writes. Stretches of one task may overlap."""
-    tree = task.tree
-    await tree.free_for(task.id)
-    tree.owner, tree.writers = task.id, tree.writers + 1
-    try:
-        await _begin(task)
+class Stretch:
+    """One writer's hold on its task's tree. Those of one task may overlap; another task's waits."""
+
+    def __init__(
+        self, task: Task, waiting: Callable[[str], AbstractContextManager[object]] = nullcontext
+    ) -> None:
+        self._task, self._waiting = task, waiting
+        self._held = self._over = False
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._hold()
+        except BaseException:
+            await self.__aexit__(True)
+            raise
+        return self
+
+    async def __aexit__(self, failure: object, *_: object) -> None:
+        self._over = True
+        with suppress(Refusal) if failure else nullcontext():  # the first failure is the one to report
+            await self._let_go()
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        """While the writer waits for a person, what changes is that person's."""
+        await self._let_go()
         yield
-    except BaseException:
-        with anyio.move_on_after(_PARTING_S, shield=True), suppress(Refusal):
-            await _end(task)
-        raise
-    with anyio.CancelScope(shield=True):
-        await _end(task)
+        await self._hold()
+
+    async def _hold(self) -> None:
+        tree, task_id = self._task.tree, self._task.id
+        if tree.owner not in (None, task_id):
+            with self._waiting(str(tree.owner)):
+                await tree.free_for(task_id)
+        if not self._held and not self._over:
+            self._held, tree.owner, tree.writers = True, task_id, tree.writers + 1
+        if self._held:
+            await _begin(self._task)
+
+    async def _let_go(self) -> None:
+        if self._held:
+            self._held = False
+            with anyio.move_on_after(_PARTING_S, shield=True):
+                await _end(self._task)
 
 
 async def _begin(task: Task) -> None:
@@ -59,7 +89,7 @@ async def keep_both_versions(task: Task) -> None:
         if path.is_relative_to(task.site.workbench.root):
             continue
         name, snapshot = path.relative_to(task.tree.folder).as_posix(), await task.snapshot()
-        task.notes.write(task.state, f".unsaved/{name}", text)
+        task.notes.write(task.state, f".unsaved/{name}", task.site.secrets.mask(text))
         warning = (
             f"The task has changed {name}, which has unsaved edits in your editor. Your text is also in "
             f"{task.notes.folder(task.state) / '.unsaved' / name}, "
@@ -74,12 +104,12 @@ async def end_after_crash(task: Task, ended_at: float | None) -> None:
         return
     tree = await task.tree.snapshots.take()
     newest = task.site.journal.after(task.id, task.seq - 1, 1)[0]
-    ended_at = ended_at and max(ended_at, datetime.fromisoformat(newest.at).timestamp())
-    changes = await task.tree.snapshots.changes(last.tree, tree) if ended_at else []
+    ended_at = max(ended_at or 0, datetime.fromisoformat(newest.at).timestamp())
+    changes = await task.tree.snapshots.changes(last.tree, tree)
 
     def is_later(path: str) -> bool:
         with suppress(OSError):
-            return (task.tree.folder / os.fsdecode(path_as_bytes(path))).lstat().st_ctime > (ended_at or 0)
+            return (task.tree.folder / os.fsdecode(path_as_bytes(path))).lstat().st_ctime > ended_at
         return False
 
     later = tuple(path for path, _ in changes if is_later(path))

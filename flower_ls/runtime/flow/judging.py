@@ -11,6 +11,7 @@ from flower_ls.domain.verdict import Evidence, Ruling, Verdict, add_up
 from flower_ls.runtime import appeals, roles
 from flower_ls.runtime.endings import Outdated, SessionFailed
 from flower_ls.runtime.evidence import examine, examiner_for, gather_evidence, goal_of
+from flower_ls.runtime.files import review
 from flower_ls.runtime.files.pointers import pointers
 from flower_ls.runtime.flow import pinning
 from flower_ls.runtime.flow.review import review_notes
@@ -72,14 +73,18 @@ async def _verdict(run: Run, result: StepResult, judge: AgentSpec | None) -> Ver
     ran, verdict = run.state.evidence, run.state.verdict
     if ran and ran.round == result.attempts and run.state.judged and verdict and not verdict.stale:
         return verdict
+    touched = run.state.interventions
     verdict = await _judge(run, result, judge, tree, defer=True)
     waiting = [check.deferred for check in verdict.checks if check.state == "not_achieved"]
     if waiting and all(waiting) and run.state.terms == terms:
         # What the slow checks waited for is unachievable, so they would wait for ever.
         verdict = await _judge(run, result, judge, None, defer=False)
     await review_notes(run)
-    run.task.record(e.VerdictChanged(verdict=replace(verdict, stale=run.state.terms != terms)))
-    if run.state.terms != terms:
+    # Only then: files that never rest, such as a log, must not have judge after judge paid for.
+    moved = run.state.interventions != touched and await run.task.snapshot() != verdict.tree
+    stale = moved or run.state.terms != terms
+    run.task.record(e.VerdictChanged(verdict=replace(verdict, stale=stale)))
+    if stale:
         raise Outdated
     return verdict
 
@@ -140,7 +145,10 @@ async def _rulings(
 ) -> tuple[Ruling, ...]:
     state, snapshots = run.state, run.task.tree.snapshots
     first = state.first_tree or evidence.tree
-    changes = await snapshots.changes(first, evidence.tree)
+    changes, own = (
+        await snapshots.changes(first, evidence.tree),
+        await review.changes(run.task, at=evidence.tree),
+    )
     assignment = message(
         "judge",
         goal=goal,
@@ -149,7 +157,8 @@ async def _rulings(
         originals=state.originals,
         ports={command: service.port for command, service in examiner.services.items()},
         changes=changes,
-        pointers=await pointers(snapshots, first, evidence.tree, changes, goal),
+        pointers=await pointers(snapshots, own.before, own.after, own.files, goal),
+        by_the_task={change.path for change in own.files},
         unmerged=state.unmerged,
         claim=result.text,
         overruled=any(question.option == "misjudged" for question in state.questions.values()),

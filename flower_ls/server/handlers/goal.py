@@ -47,7 +47,7 @@ async def verify(call: Call, params: m.VerifyParams) -> m.VerifyResult:
         goal, show = revisions.parse_goal(params.markdown, None), partial(call.subscriptions.stream, "")
         evidence = workspace / params.evidence_path if params.evidence_path else None
         results = await verification.verify(
-            workspace, call.settings(), Options(), goal, params.check_ids, evidence, show
+            [workspace], call.settings(), Options(), goal, params.check_ids, evidence, show
         )
         return m.VerifyResult(checks=tuple(results))
     raise RpcError(CANCELLED, "The checks were cancelled.")
@@ -65,7 +65,13 @@ async def verify_task(call: Call, task: Task, params: m.VerifyParams) -> tuple[C
     with task.site.exposing_notes("verify"):
         return tuple(
             await verification.verify(
-                folder, call.settings(), task.state.options, goal, params.check_ids, evidence, show
+                (folder, task.site.workspace),
+                call.settings(),
+                task.state.options,
+                goal,
+                params.check_ids,
+                evidence,
+                show,
             )
         )
 
