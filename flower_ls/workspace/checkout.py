@@ -4,6 +4,7 @@
 
 import errno
 import os
+import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -19,22 +20,29 @@ _IN_THE_WAY = (errno.EACCES, errno.EPERM, errno.EEXIST, errno.ENOTEMPTY, errno.E
 
 
 class Checkout:
-    def __init__(self, trees: Trees, folder: Path, present: bytes, target: bytes) -> None:
+    def __init__(
+        self, trees: Trees, folder: Path, present: bytes, target: bytes, source: Path | None
+    ) -> None:
         self._trees = trees
         self._top = bytes(folder) + b"/"
         self._present = present
         self._target = target
+        self._source = None if source is None else bytes(source) + b"/"
         self._made: list[tuple[bytes, int]] = []
 
     def run(self) -> list[bytes]:
         """Gives the paths that it left alone."""
         # A file that the target merely ignores stays; one that only the target covers is restored if lost.
         changes = self._trees.changes(self._present, self._target, revealed=True)
+        final = [change for change in changes if is_uncovered(change.old)]
+        changes = [change for change in changes if not is_uncovered(change.old)]
         gone = [change for change in changes if change.new is None]
         try:
             left = {change.path for change in gone if not self._apply(change)}
             self._prune(all_folders_above(change.path for change in gone if change.path not in left))
             left |= {change.path for change in changes if change.new and not self._apply(change)}
+            # These cannot be taken back, so they wait until all else has worked.
+            left |= {change.path for change in final if left or not self._apply(change)}
         finally:
             for folder, permissions in reversed(self._made):  # Last, since they may forbid writing.
                 with suppress(OSError):  # Some mounts have no modes.
@@ -47,7 +55,7 @@ class Checkout:
             found = self._look(path)
             if found == new:
                 return True
-            if found != old or is_uncovered(old, new):
+            if found != old or (is_uncovered(old, new) and not self._can_fetch(path, new)):
                 return False
             if new is None:
                 os.unlink(self._place(path))
@@ -58,6 +66,16 @@ class Checkout:
                 raise
             return False
         return True
+
+    def _can_fetch(self, path: bytes, row: Row | None) -> bool:
+        """Whether the source still has the file that a row without content stands for."""
+        if self._source is None or not is_uncovered(row):
+            return self._source is not None
+        try:
+            status = os.lstat(self._source + path)
+        except FileNotFoundError:
+            return False
+        return stat.S_ISREG(status.st_mode) and row_of(status, None, object_id) == row
 
     def _place(self, path: bytes) -> bytes:
         return self._top + path
@@ -81,12 +99,15 @@ class Checkout:
         return _SOMETHING_ELSE
 
     def _write(self, path: bytes, old: Row | None, new: Row) -> None:
-        content, place = self._trees.store.read(b"blob", new.id), self._place(path)
+        content = b"" if is_uncovered(new) else self._trees.store.read(b"blob", new.id)
+        place = self._place(path)
         if old is None:
             self._make_room(path)
         draft = b"%s/.%s.tmp" % (place.rpartition(b"/")[0], os.urandom(8).hex().encode())
         try:
-            if stat.S_ISLNK(new.mode):
+            if self._source is not None and is_uncovered(new):
+                shutil.copy2(os.fsdecode(self._source + path), os.fsdecode(draft))
+            elif stat.S_ISLNK(new.mode):
                 os.symlink(content, draft)
             else:
                 with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -118,9 +139,10 @@ class Checkout:
                 os.rmdir(name)
 
     def _prune(self, folders: set[bytes]) -> None:
+        spared = self._trees.store.unseen(self._target)
         for folder in sorted(folders - {b""}, reverse=True):
             row = self._trees.find(self._target, folder)
-            if not (row and row.is_folder) and self._is_reachable(folder):
+            if not (row and row.is_folder) and folder + b"/" not in spared and self._is_reachable(folder):
                 with suppress(OSError):  # It holds something else.
                     os.rmdir(self._place(folder))
 

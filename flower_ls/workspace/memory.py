@@ -43,6 +43,7 @@ class Memory(msgspec.Struct):
     listings: dict[bytes, bytes] = {}
     ignored: dict[bytes, bool] = {}
     """Git's word on unlisted paths, which holds as long as the tree does."""
+    holding: bytes = EMPTY_TREE
     booted: float = msgspec.field(default_factory=psutil.boot_time)
 
     def is_sound(self, store: Store) -> bool:

@@ -34,11 +34,13 @@ async def merge(
     paths: Iterable[str] | None = None,
     *,
     markers: tuple[str, str] | None = None,
+    uncovered: bool = False,
 ) -> Merged:
     """The tree `ours` with the change from `base` to `theirs`, within `paths`.
 
     A conflicting path is listed, and stays as in `ours`. With `markers`, the labels of our side and
-    theirs, a conflict in a text is written into it.
+    theirs, a conflict in a text is written into it. With `uncovered`, a change of theirs alone is taken
+    though its content is not covered; the checkout then needs their folder as its source.
     """
     store, trees, chosen = snapshots.store, snapshots.trees, choosing(paths)
 
@@ -48,7 +50,9 @@ async def merge(
         conflicts: set[bytes] = set()
         # What was ignored in the workspace need not have been in a copy, so there it may be new work.
         for path, old, new in trees.changes(start, end, revealed=True):
-            if chosen(path):
+            if chosen(path) and uncovered and trees.file(tree, path) == old:
+                edits[path] = new
+            elif chosen(path):
                 edits[path], clean = merge_rows(store, old, trees.file(tree, path), new, markers)
                 if not clean:
                     conflicts.add(path)

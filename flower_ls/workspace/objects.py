@@ -141,7 +141,8 @@ class Store:
     def unseen(self, tree: bytes) -> frozenset[bytes]:
         """The files and folders that were there, but ignored or closed, when a take gave this tree.
 
-        They are kept beside the tree, whose id must not change with each build product.
+        A folder that held no covered file is among them with a final slash. They are kept beside
+        the tree, whose id must not change with each build product.
         """
         try:
             return frozenset(zlib.decompress((self.path / "unseen" / tree.hex()).read_bytes()).split(b"\0"))

@@ -12,7 +12,7 @@ from flower_ls.domain.errors import Refusal
 from flower_ls.workspace.checkout import Checkout
 from flower_ls.workspace.listing import Listing, list_files
 from flower_ls.workspace.memory import Memory, Pins, file_for, load, save, stale_folders
-from flower_ls.workspace.objects import Store
+from flower_ls.workspace.objects import EMPTY_TREE, Store
 from flower_ls.workspace.paths import choosing
 from flower_ls.workspace.paths import path_as_bytes as path_as_bytes
 from flower_ls.workspace.paths import path_as_text as path_as_text
@@ -41,6 +41,8 @@ class Snapshots:
     def _turn_to(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.not_covered: tuple[str, ...] = ()
+        self.holding: str | None = None
+        """A snapshot whose files stay covered while they exist, though they have been ignored since."""
         self._memory: Memory | None = None
         self._lock = anyio.Lock()
 
@@ -71,13 +73,23 @@ class Snapshots:
             self.not_covered = tuple(sorted(set(walk.not_covered)))
             return self._memory.root.tree.hex()
 
+    @property
+    def ignored(self) -> list[bytes]:
+        """The files and folders that the last take passed over."""
+        answers = self._memory.ignored if self._memory else {}
+        pins = load(file_for(self.store, "pins", self.folder), Pins) or Pins()
+        return sorted({path for path, answer in answers.items() if answer} | pins.left_out)
+
     def _recall(self) -> tuple[Walk, Memory]:
         self.store.prepare()
         memory = self._memory or load(file_for(self.store, "memory", self.folder), Memory)
         if memory is None or not memory.is_sound(self.store):
             memory = Memory()
         pins = load(file_for(self.store, "pins", self.folder), Pins) or Pins()
-        return Walk(self.trees, self.folder, memory, pins), memory
+        holding = bytes.fromhex(self.holding) if self.holding else EMPTY_TREE
+        if not self.store.keeps(holding):  # The store may have been deleted, which must not stop a task.
+            holding = EMPTY_TREE
+        return Walk(self.trees, self.folder, memory, pins, holding), memory
 
     async def _survey(self, earlier: Memory) -> tuple[Listing, set[bytes]]:
         """Git looks for new files while we look at the known ones."""
@@ -133,15 +145,17 @@ class Snapshots:
 
         return await self.work(content)
 
-    async def check_out(self, present: str, target: str) -> list[str]:
+    async def check_out(self, present: str, target: str, source: Path | None = None) -> list[str]:
         """Makes the folder, which was `present` when last taken, into `target`.
 
         Gives the paths that it left alone: those that have changed since, that an ignored file is in
-        the way of, that may not be written, or whose content is not covered.
+        the way of, that may not be written, or whose content is not covered. Given the `source`
+        folder of a merge, it takes such content from there.
         """
 
         def run() -> list[bytes]:
-            return Checkout(self.trees, self.folder, *map(self.store.snapshot, (present, target))).run()
+            start, end = map(self.store.snapshot, (present, target))
+            return Checkout(self.trees, self.folder, start, end, source).run()
 
         async with self._lock:
             left = await self.store.work(f"The files in {self.folder} could not all be written", run)

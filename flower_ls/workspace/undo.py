@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from flower_ls.workspace.merging import merge_rows
 from flower_ls.workspace.objects import Store
-from flower_ls.workspace.paths import choosing, path_as_text
+from flower_ls.workspace.paths import all_folders_above, choosing, path_as_text
 from flower_ls.workspace.snapshots import Snapshots
 from flower_ls.workspace.trees import Change, Row, Trees
 
@@ -49,6 +49,11 @@ async def undo(
         like = [store.snapshot(span.before) for span in spans]
         tree = trees.edit(now, {path: edits[path] for path in edits.keys() - conflicts}, like)
         without = trees.edit(tree, {path: histories[path][0].old for path in conflicts}, like)
+        # A folder that was there, empty, before the task put a file into it is to stay.
+        emptied = all_folders_above(path for path, row in edits.items() if row is None)
+        empty = {folder + b"/" for folder in emptied if not trees.find(tree, folder)} - {b"/"}
+        if empty:
+            store.note_unseen(tree, {path for before in set(like) for path in empty & store.unseen(before)})
         return Undone(store.keep(tree), tuple(map(path_as_text, sorted(conflicts))), store.keep(without))
 
     return await snapshots.work(run)

@@ -15,19 +15,24 @@ from flower_ls.workspace.paths import NEVER_COVERED, all_folders_above, path_as_
 from flower_ls.workspace.rows import MAX_FILE_BYTES, content_of, row_of
 from flower_ls.workspace.trees import Row, Trees, folder_row, is_uncovered
 
+MOST_HELD = 1000
+"""A larger folder that becomes ignored is taken for a build's, and let go."""
+
 _SECOND = 10**9
 
 
 class Walk:
     """It enters only the folders in which something has changed, and reads only the files that have."""
 
-    def __init__(self, trees: Trees, workspace: Path, earlier: Memory, pins: Pins) -> None:
+    def __init__(self, trees: Trees, workspace: Path, earlier: Memory, pins: Pins, holding: bytes) -> None:
         self.not_covered: list[str] = []
         self._trees = trees
         self._workspace = workspace
         self._top = bytes(workspace) + b"/"
         self._earlier = earlier
         self._pins = pins
+        self._holding = holding
+        self._held = 0
         self._pinned_folders = all_folders_above(pins.covered)
         self._began = time.time_ns()  # The real clock, because file systems stamp by it.
         self._listings: dict[bytes, Listing] = {}
@@ -36,15 +41,19 @@ class Walk:
 
     def record(self, listing: Listing, stale: set[bytes]) -> Memory:
         self._stale = stale | all_folders_above(stale)
+        if self._holding != self._earlier.holding:
+            found = (path for path in self._earlier.ignored if self._trees.find(self._holding, path))
+            self._stale |= all_folders_above(found)
         self._admit(listing)
         root = self._folder(b"", listing, self._earlier.root)
         known = self._earlier.ignored if root.tree == self._earlier.root.tree else {}
         ignored = find_ignored(self._top, root, self._listings, known)
         unseen = {path for path, answer in ignored.items() if answer} | self._closed | self._pins.left_out
-        self._trees.store.note_unseen(root.tree, unseen)
+        empty = {path + b"/" for path, answer in ignored.items() if not answer}
+        self._trees.store.note_unseen(root.tree, unseen | empty)
         self._trees.store.keep(root.tree)
         outputs = {prefix: each.output for prefix, each in self._listings.items()}
-        return Memory(root, outputs, ignored, self._earlier.booted)
+        return Memory(root, outputs, ignored, self._holding, self._earlier.booted)
 
     def _admit(self, listing: Listing) -> Listing:
         self._listings[listing.prefix] = listing
@@ -58,7 +67,7 @@ class Walk:
         from_thread.check_cancelled()
         earlier = earlier or Folder()
         known, known_rows = earlier.stamps_by_name(), self._trees.rows(earlier.tree)
-        doubts = len(self.not_covered) + len(self._listings)
+        doubts = self._doubts()
         own, entries = self._entries(prefix)
         folder, rows, stamps = Folder(), {}, {b".": own}
         for entry in entries:
@@ -75,7 +84,7 @@ class Walk:
                 elif not (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
                     if os.path.lexists(entry):
                         self._leave_out(path, "not a regular file")
-                elif not (listing.has(path) or path in self._pins.covered) or path in self._pins.left_out:
+                elif not self._covers(path, listing):
                     folder.unlisted.append(path)
                 else:
                     status = entry.stat(follow_symlinks=False)
@@ -86,11 +95,29 @@ class Walk:
                 if error.filename != entry.path:
                     raise
                 self._unreadable(path, error)
-        if len(self.not_covered) + len(self._listings) != doubts:
-            stamps[b"."] = None  # A nested repository, or what is left out, is looked at each time.
+        if self._doubts() != doubts:
+            stamps[b"."] = None
         folder.tree = self._trees.write(rows)
         folder.names, folder.stamps = b"\0".join(stamps), pack(list(stamps.values()))
         return folder
+
+    def _doubts(self) -> int:
+        """Counts what must be looked at in each take: the left out, the held, and nested repositories."""
+        return len(self.not_covered) + self._held + len(self._listings)
+
+    def _covers(self, path: bytes, listing: Listing) -> bool:
+        if path in self._pins.left_out:
+            return False
+        return listing.has(path) or path in self._pins.covered or self._holds(path, folder=False)
+
+    def _holds(self, path: bytes, *, folder: bool) -> bool:
+        row = self._trees.find(self._holding, path)
+        if row is None or row.is_folder != folder:
+            return False
+        if folder and len(self._trees.differences(EMPTY_TREE, row.id)) > MOST_HELD:
+            return False
+        self._held += 1
+        return True
 
     def _entries(self, prefix: bytes) -> tuple[Stamp | None, list[os.DirEntry[bytes]]]:
         try:
@@ -122,7 +149,7 @@ class Walk:
             except GitFailed as failure:
                 self._leave_out(path + b"/", f"a nested repository that git cannot list ({failure.words})")
                 self._closed.add(path)
-        elif path in self._pinned_folders:
+        elif path in self._pinned_folders or self._holds(path, folder=True):
             return listing
         else:
             parent.unlisted.append(path)

@@ -26,6 +26,7 @@ from flower_ls.workspace.registration import (
     reconnect,
 )
 from flower_ls.workspace.repository import find_repository
+from flower_ls.workspace.rescue import mark_ready
 from flower_ls.workspace.snapshots import Snapshots
 
 _TRACKED = re.compile(rb"(.) (\d+) [^\t]+\t([^\0]+)\0")
@@ -91,6 +92,7 @@ async def make_copy(snapshots: Snapshots, tree: str, home: Path, ignored: Sequen
         extra = (path for path in found if not snapshots.trees.file(now, os.fsencode(path.as_posix())))
         await store.work(what, lambda: copy_files(workspace, folder, extra))
     await _pin(snapshots.of(folder), wanted)
+    await mark_ready(snapshots, home)
     return folder
 
 

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from flower_ls.workspace import walk
 from flower_ls.workspace.snapshots import MAX_FILE_BYTES
 from flower_ls.workspace.undo import Span, undo
 from tests.workspace.folders import lines, picture, remove, texts, write
@@ -194,3 +195,31 @@ async def test_without_overlap_the_result_is_the_users_edits_on_the_original(
             change_own_lines("user", [project, alone])
     assert await revert(*spans) == []
     assert texts(project) == texts(alone)
+
+
+async def test_a_held_file_is_undone_though_the_task_hid_it(snapshots, project, edit, revert, monkeypatch):
+    monkeypatch.setattr(walk, "MOST_HELD", 2)
+    users = dict.fromkeys(["conf", "tests/deep/one", "tests/two", "build/1", "build/2", "build/3"], "user")
+    snapshots.holding = start = await edit(users)
+    hidden = await edit({".gitignore": "conf\ntests/\nbuild/\n"})
+    after = await edit({"conf": "task", "tests/deep/one": "gutted", "tests/two": None, "tests/out": "new"})
+    assert await snapshots.changes(start, after) == [
+        (".gitignore", "added"),
+        ("conf", "modified"),
+        ("tests/deep/one", "modified"),
+        ("tests/two", "deleted"),
+    ]
+    assert await snapshots.read(after, "build/1") is None
+    snapshots.holding = None
+    assert await snapshots.read(await snapshots.take(), "conf") is None
+    snapshots.holding = start
+    assert await revert(Span(start, hidden), Span(hidden, after)) == []
+    assert texts(project) == users | {"tests/out": "new"}
+
+
+async def test_a_folder_that_was_there_empty_stays(project, edit, revert):
+    (project / "var/logs").mkdir(parents=True)
+    span = Span(await edit({}), await edit({"var/logs/today/log": "task", "new/file": "task"}))
+    await edit({"users": "user"})
+    assert await revert(span) == []
+    assert picture(project).keys() == {"var", "var/logs", "users"}

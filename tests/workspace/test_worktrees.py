@@ -7,6 +7,9 @@ import shutil
 import pytest
 
 from flower_ls.domain.errors import InvalidInput, Refusal
+from flower_ls.workspace.memory import file_for
+from flower_ls.workspace.merging import merge
+from flower_ls.workspace.rescue import mark_ready, rescue_ignored
 from flower_ls.workspace.snapshots import MAX_FILE_BYTES, Snapshots
 from flower_ls.workspace.worktrees import is_in_repository, make_copy, mend_copy, remove_copy
 from tests.workspace.folders import picture, remove, texts, write
@@ -217,3 +220,37 @@ async def test_a_copy_of_a_copy_shares_the_same_workbench(snapshots, project, pl
     await remove_copy(snapshots, place)
     write(second, ".flower/note")
     assert (texts(second), (project / ".flower/note").exists()) == ({"file": "the task's"}, True)
+
+
+async def test_ignored_work_is_rescued_and_overwrites_nothing(snapshots, project, home, place, git):
+    git(project, "init")
+    write(project, ".env", "same.env", "../home/outside/kept")
+    write(project, ".gitignore", text="*.env\ndist/\nout\nenv/\n")
+    (project / "out").symlink_to(home / "outside")
+    folder = await copy_of(snapshots, place, ["*.env"])
+    write(folder, "dist/from-the-set-up")
+    mark = file_for(snapshots.store, "copies", place)
+    while mark.stat().st_mtime_ns <= (folder / "dist/from-the-set-up").stat().st_ctime_ns:
+        await mark_ready(snapshots, place)
+    caches = ("node_modules/x", "dist/__pycache__/x", "env/pyvenv.cfg", "env/bin/python")
+    write(folder, ".env", "dist/app", "out/result", *caches, text="work")
+    rescued = await rescue_ignored(snapshots.of(folder), place, project, home / "aside")
+    assert rescued == (("dist/app",), (".env", "out/result"))
+    assert texts(home / "aside") == {".env": "work", "out/result": "work"}
+    assert texts(project / "dist") == {"app": "work"}
+    assert (texts(project)[".env"], texts(home / "outside")) == ("text\n", {"kept": "text\n"})
+
+
+async def test_a_large_file_is_merged_from_its_copy(snapshots, project, place, git):
+    git(project, "init")
+    copy, base = snapshots.of(await copy_of(snapshots, place)), await snapshots.take()
+    write(place, "data/huge")
+    os.truncate(place / "data/huge", MAX_FILE_BYTES + 1)
+    merged = await merge(snapshots, base, base, theirs := await copy.take(), uncovered=True)
+    assert merged == (theirs, ())
+    assert await snapshots.check_out(base, theirs, place) == []
+    assert await snapshots.take() == theirs
+    os.utime(place / "data/huge", (1e9, 1e9))
+    newer = await copy.take()
+    os.utime(place / "data/huge", (2e9, 2e9))
+    assert await snapshots.check_out(theirs, newer, place) == ["data/huge"]
