@@ -21,7 +21,7 @@ ALIASES = {
     "fable": "claude-fable-5-2",
 }
 _TOO_SMALL = 12_000
-"""A worker's first request would be over the threshold for a handoff."""
+"""Below this, a worker's first request leaves it next to no room before it must hand off."""
 _CRAMPED = 32_000
 
 

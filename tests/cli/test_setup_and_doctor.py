@@ -1,6 +1,9 @@
 """`setup` and `doctor` as a person and a script run them."""
 
 import json
+import os
+import re
+import signal
 
 import pytest
 
@@ -104,3 +107,16 @@ async def test_the_doctors_exit_code(cli, daemon, model, reply, code):
     model.script[""] = reply
     ended = await cli.run("doctor")
     assert (ended.code, "✓ daemon     Process" in ended.out) == (code, True)
+
+
+@pytest.mark.slow
+async def test_a_daemon_that_hangs_is_a_problem_and_the_rest_is_still_examined(cli, monkeypatch):
+    monkeypatch.setattr("tests.cli.program.PATIENCE_S", 120)
+    cli.flags, cli.environ["FLOWER_DAEMON_IDLE"] = [], "300"
+    daemon = int(re.search(r"Process (\d+)", (await cli.run("doctor", "--no-request")).out)[1])
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        ended = await cli.run("doctor", "--no-request")
+    finally:
+        os.kill(daemon, signal.SIGKILL)
+    assert (ended.code, "✗ daemon" in ended.out, "✓ credential" in ended.out) == (2, True, True)

@@ -1,7 +1,12 @@
 """One tiny request tells a wrong key from a wrong URL from an unknown model from no credit."""
 
+import shutil
+import ssl
+
+import anyio
 import pytest
 from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from aiohttp.test_utils import TestServer as Server
 
 from flower_ls.config.settings import resolve
@@ -140,3 +145,23 @@ async def test_the_window_is_compared_with_the_servers(examine, llama, served, s
 async def test_the_models_on_offer_are_listed(examine, llama):
     _, finding = await examine(ANTHROPIC_BASE_URL=llama[0], ANTHROPIC_MODEL="absent")
     assert finding.advice.endswith("It lists: smol.gguf")
+
+
+async def test_a_companys_certificate_is_trusted_as_the_sdk_trusts_it(examine, tmp_path, unavailable):
+    if not (openssl := shutil.which("openssl")):
+        unavailable("openssl is missing.")
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -nodes -newkey rsa:2048 -subj /CN=gateway -addext subjectAltName=IP:127.0.0.1"
+    await anyio.run_process([openssl, *request.split(), "-keyout", key, "-out", certificate])
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+
+    async def message(_request):
+        return web.json_response({"content": []})
+
+    server = RawTestServer(message)
+    await server.start_server(ssl=tls)
+    async with server:
+        url = f"https://127.0.0.1:{server.port}"
+        assert "is not trusted" in (await examine(ANTHROPIC_BASE_URL=url))[-1].text
+        assert (await examine(ANTHROPIC_BASE_URL=url, NODE_EXTRA_CA_CERTS=str(certificate)))[-1].state == "ok"

@@ -16,7 +16,7 @@ from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.order import Order
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import GAP, Line, line, styled
-from flower_ls.doctor.findings import ok, warning
+from flower_ls.doctor.findings import ok, problem, warning
 from flower_ls.protocol.messages import DoctorParams, DoctorResult, Finding
 
 _DAEMON_ANSWERS_WITHIN_S = 20
@@ -62,7 +62,7 @@ async def _daemon(place: Place) -> Finding:
     if not place.daemon or sys.platform == "win32":
         return ok("daemon", "Not used, so a task pauses when flower-ls exits")
     notices: list[str] = []
-    text = None
+    text, cause = None, f"It is silent for {_DAEMON_ANSWERS_WITHIN_S} seconds."
     with anyio.move_on_after(_DAEMON_ANSWERS_WITHIN_S):
         try:
             async with connect(place, notices.append) as connection:
@@ -71,14 +71,14 @@ async def _daemon(place: Place) -> Finding:
         except Refused:  # for the settings, which have a finding of their own
             text = "It answers"
         except Failure as failure:
-            notices.append(str(failure))
+            cause = str(failure)
     if text and not notices:
         return ok("daemon", text)
     if text:
         return warning("daemon", " ".join(notices))
-    return warning(
+    return problem(
         "daemon",
-        " ".join([f"The daemon of {place.workspace} does not answer.", *notices]),
+        f"The daemon of {place.workspace} does not answer. {cause}",
         f"End the process `python -P -m flower_ls.server.daemon {place.workspace}`. Its task can be resumed.",
     )
 
