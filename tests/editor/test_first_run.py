@@ -27,6 +27,9 @@ async def test_the_server_is_installed_and_the_demo_runs(open_window, bare_envir
     offline = {"PATH": str(path), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELHOUSE)}
     window = await open_window(bare_environ | offline, folders=())
 
+    await window.page.set_viewport_size(
+        {"width": 1500, "height": 1050}
+    )  # room for the walkthrough's pictures
     await window.flower_tab.click()
     await window.run("Flower: Get Started")
     walkthrough = window.page.locator(".gettingStartedContainer")

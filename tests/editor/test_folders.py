@@ -95,7 +95,7 @@ async def run_a_workflow(window, model):
     await window.run("Flower: Run Workflow")
     await expect(window.input_box).to_have_value("poetry")
     await window.input_box.press("Enter")
-    await window.enter("Start Task", "A poem")
+    await window.enter("New Task", "A poem")
     await expect(window.timeline).to_contain_text("Roses are red.")
     await window.run("Flower: Show Cost")
     await expect(window.quick_input).to_contain_text("Poet")

@@ -7,13 +7,14 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 from playwright.async_api import expect
 
 SCREENSHOTS = Path(__file__).parent / "screenshots"
+PANEL = 'iframe.webview.ready[src*="extensionId=flower-ls"]'
 
 
 class Window:
     def __init__(self, page, *, screenshots):
         self.page = page
         self._schemes = ["dark", "light"] if screenshots else []
-        self.panel = page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
+        self.panel = page.frame_locator(PANEL).frame_locator("#active-frame")
         self.status = self.panel.locator(".header").get_by_role("status")
         self.timeline = self.panel.get_by_role("list", name="Progress")
         self.question = self.panel.locator(".question")
@@ -106,7 +107,7 @@ class Window:
             await self.page.emulate_media(color_scheme=scheme)
             theme = {"dark": "vs-dark", "light": "vs"}[scheme]
             await expect(self.page.locator(f".monaco-workbench.{theme}")).to_be_attached()
-            if await self.page.locator("iframe.webview.ready").count() == 1:
+            if await self.page.locator(PANEL).count():
                 await expect(self.panel.locator(f"body.vscode-{scheme}")).to_be_attached()
             await self.page.screenshot(path=SCREENSHOTS / f"{name}-{scheme}.png", animations="disabled")
         self._schemes.reverse()  # a change of theme is slow, so the next one starts with this

@@ -52,7 +52,7 @@ export class Folder {
   /** `git clean` removes the workbench but not the tasks, so the editor remembers too. */
   get isUsed(): boolean {
     const remembered = this.services.memory.get(`used:${this.key}`, false);
-    return this.link.isOpen || remembered || existsSync(join(this.root.uri.fsPath, ".flower"));
+    return this.isDemo || this.link.isOpen || remembered || existsSync(join(this.root.uri.fsPath, ".flower"));
   }
 
   /** Reads the tasks, if flower is used here. It asks the user nothing, and sets nothing going. */

@@ -15,6 +15,7 @@ export async function tryDemo(parts: Parts): Promise<void> {
   await parts.installation.ensure();
   await closeDemo(parts);
   const folder = await parts.folders.createDemo();
+  parts.stage.show(folder);
   await waitFor(t("Starting the demo"), () => launch({ folder }, "flower/start", PROMPT));
   await revealPanel();
   void vscode.window.showInformationMessage(

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Parts } from "../parts";
 import { FORWARD, type Forwarded } from "../server/routing";
 import { doctor } from "../setup/doctor";
-import { installServer, setUp } from "../setup/set-up";
+import { getStarted, installServer, setUp } from "../setup/set-up";
 import { showCost } from "./cost";
 import { closeDemo, tryDemo } from "./demo";
 import { OPEN_SETTINGS, showFailure } from "./failure";
@@ -18,8 +18,6 @@ import { resumeTask, runChecks, showTask, stopTask } from "./task";
 import { runWorkflow } from "./workflow";
 
 type Command = (parts: Parts, hint: Hint, selected?: unknown) => unknown;
-
-const WALKTHROUGH = "flower-ls.flower-ls#flower.firstRun";
 
 const COMMANDS: Record<string, Command> = {
   start: async (parts, hint) => startIn(await folderFor(parts, hint)),
@@ -48,7 +46,7 @@ const COMMANDS: Record<string, Command> = {
   doctor,
   demo: tryDemo,
   closeDemo,
-  getStarted: () => vscode.commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH),
+  getStarted,
   showLog: ({ log }) => log.show(),
 };
 

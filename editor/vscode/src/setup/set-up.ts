@@ -1,5 +1,6 @@
-/** Set Up: asks for a credential, has the doctor try it, and keeps it. */
+/** The first run: the walkthrough, the server, and a credential that the doctor tries before it is kept. */
 
+import { setTimeout as delay } from "node:timers/promises";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import { confirm, given, waitOrCancel } from "../commands/dialogs";
@@ -9,6 +10,21 @@ import type { Parts } from "../parts";
 import type { Server } from "../server/connection";
 import type { Settings } from "./credentials";
 import { withExaminer } from "./examiner";
+
+const WALKTHROUGH = "flower-ls.flower-ls#flower.firstRun";
+const READING_MS = 500;
+
+/** VS Code reads the extensions' walkthroughs only once one is asked for, too late for that first request. */
+export async function getStarted(): Promise<void> {
+  const open = () => vscode.commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
+  await open();
+  await delay(READING_MS);
+  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+  // A walkthrough's tab has no input.
+  if (!tab || tab.input !== undefined || tab.label.includes("Flower")) return;
+  await vscode.window.tabGroups.close(tab);
+  await open();
+}
 
 export async function installServer({ installation }: Parts): Promise<void> {
   const text = t("The Flower server is ready: {0}", await installation.ensure());

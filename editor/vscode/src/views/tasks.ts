@@ -35,6 +35,11 @@ export class Tasks implements vscode.TreeDataProvider<Node>, vscode.Disposable {
   ) {
     this.listeners = vscode.Disposable.from(
       this.view,
+      // It stands in for the other views in a window without a folder, and has only its welcome text.
+      vscode.window.registerTreeDataProvider("flower.welcome", {
+        getChildren: () => [],
+        getTreeItem: () => ({}),
+      }),
       folders.onChange(() => this.changes.fire()),
       folders.onNews(({ type }) => type === "notice" || this.changes.fire()),
       stage.onUpdate(({ type }) => type === "connecting" && this.changes.fire()),
