@@ -169,3 +169,24 @@ async def test_another_task_runs_beside_one_in_a_copy(host, client, model, proje
     assert (await client.flower("state"))["title"] == "Greet here"
     assert (await client.flower("apply", taskId=copied))["conflicts"] == []
     assert [task["archived"] for task in (await client.flower("tasks"))["tasks"]] == [True, False]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["isolate", "worktree"])
+async def test_large_ignored_and_hidden_work_leaves_its_copy(client, model, project, option):
+    repository(project, {".gitignore": "dist/\n.env\n"})
+    create(project, {".env": "mine\n", "conf.json": "mine\n"})
+    work = (
+        "echo hello > greeting.txt; truncate -s 101M huge; echo app > dist/app; echo task > .env; "
+        "echo task > conf.json; echo conf.json >> .gitignore"
+    )
+    model.script = script(worker=[bash(work), say("Done.")])
+    options = {option: True, "copyFiles": [".env"], "setupCommand": "mkdir dist"}
+    assert await client.run(goalMarkdown=PINNED, **options) == ("done", "achieved")
+    if option == "worktree":
+        [task] = (await client.flower("tasks"))["tasks"]
+        assert (await client.flower("apply", taskId=task["taskId"]))["conflicts"] == []
+    assert (project / "huge").stat().st_size == 101 * 2**20
+    found = [(project / name).read_text() for name in ("dist/app", ".env", "conf.json")]
+    assert (found, worktrees(project)) == (["app\n", "mine\n", "task\n"], 0)
+    assert [path.read_text() for path in project.glob(".flower/artifacts/ignored/*/.env")] == ["task\n"]

@@ -28,20 +28,20 @@ async def apply(task: Task) -> Outcome:
             raise Refusal(
                 "busy", f"Task {main.owner} is writing the workspace. Stop it or let it finish first."
             )
+        main.snapshots.holding = task.state.first_tree
         ours = await main.snapshots.take()
-        merged = await merge(main.snapshots, copy.base, ours, theirs)
+        merged = await merge(main.snapshots, copy.base, ours, theirs, uncovered=True)
         if conflicts := merged.conflicts or await _unresolved(task, theirs):
             return Outcome((), conflicts)
         with anyio.CancelScope(shield=True):
-            left = await main.snapshots.check_out(ours, merged.tree)
+            left = await main.snapshots.check_out(ours, merged.tree, task.tree.folder)
             after = await main.snapshots.take()
             files = tuple(
                 path for path, _ in await main.snapshots.changes(ours, merged.tree) if path not in left
             )
             if left:
-                await main.snapshots.check_out(
-                    after, (await merge(main.snapshots, after, after, ours, files)).tree
-                )
+                back = await merge(main.snapshots, after, after, ours, files, uncovered=True)
+                await main.snapshots.check_out(after, back.tree, task.tree.folder)
                 return Outcome((), tuple(left))
             stretch = e.Snapshotted(tree=ours, writing=True), e.Snapshotted(tree=after, writing=False)
             task.record(e.Applied(files=files), *stretch, *task.staleness(after))
@@ -55,10 +55,11 @@ async def update(task: Task) -> Outcome:
     theirs = await task.site.tree.snapshots.take()
     async with tree.lock:
         ours = await task.take_snapshot()
-        merged = await merge(tree.snapshots, copy.origin, ours, theirs, markers=("the task", "the user"))
-        left = await tree.snapshots.check_out(ours, merged.tree)
+        sides = ("the task", "the user")
+        merged = await merge(tree.snapshots, copy.origin, ours, theirs, markers=sides, uncovered=True)
+        left = await tree.snapshots.check_out(ours, merged.tree, task.site.workspace)
         after = await task.take_snapshot()
-    base = (await merge(tree.snapshots, copy.origin, theirs, copy.base)).tree
+    base = (await merge(tree.snapshots, copy.origin, theirs, copy.base, uncovered=True)).tree
     files = tuple(path for path, _ in await tree.snapshots.changes(ours, merged.tree) if path not in left)
     conflicts = tuple(sorted({*merged.conflicts, *left}))
     task.record(

@@ -24,11 +24,13 @@ async def merge_back(run: Run, job_id: str) -> e.JobMerged:
     """A file with a conflict stays as the tree has it. Doing this twice, after a crash, does no harm."""
     task, tree, copy = run.task, run.task.tree, run.state.jobs[job_id].copy
     assert copy is not None
-    theirs = await task.site.tree_of(copy).snapshots.take()
+    source = task.site.tree_of(copy)
+    source.snapshots.holding = copy.base
+    theirs = await source.snapshots.take()
     async with run.writing(), tree.lock:
         ours = await task.take_snapshot()
-        merged = await merge(tree.snapshots, copy.base, ours, theirs)
-        left = await tree.snapshots.check_out(ours, merged.tree)
+        merged = await merge(tree.snapshots, copy.base, ours, theirs, uncovered=True)
+        left = await tree.snapshots.check_out(ours, merged.tree, source.folder)
     conflicts = tuple(sorted({*merged.conflicts, *left}))
     if conflicts:
         marked = await merge(tree.snapshots, copy.base, ours, theirs, conflicts, markers=("the tree", job_id))
