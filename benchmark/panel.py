@@ -33,7 +33,7 @@ _WATCH = """(page) => {
 
 
 def measure(runs: int = 3) -> dict[str, float]:
-    """Times are median seconds, and the DOM is counted in elements.
+    """Times are in seconds, and those of opening and attaching are medians.
 
     `open_s` runs from a click on the activity bar, in a freshly loaded window, until the newest entry is
     drawn; `open_short_s` is the same for a short task, which leaves what VS Code takes to make a webview.
@@ -74,7 +74,7 @@ async def _measure(root: Path, runs: int) -> dict[str, float]:
         figures["attach_s"] = statistics.median([await _attach(client) for _ in range(runs)])
         figures["open_s"] = statistics.median([await _open(window, batch=2) for _ in range(runs)])
         page = window.panel.locator("html")
-        figures["dom_open"] = await page.evaluate(_COUNT)
+        figures["dom_elements"] = await page.evaluate(_COUNT)
 
         await page.evaluate(_WATCH)
         began = perf_counter()
@@ -82,7 +82,7 @@ async def _measure(root: Path, runs: int) -> dict[str, float]:
         figures["live_s"] = (written := perf_counter()) - began
         await _shown(window, batch=3)
         figures["live_lag_s"] = perf_counter() - written
-        figures["dom_live_peak"] = await page.evaluate("() => peak")
+        figures["dom_elements_live_peak"] = await page.evaluate("() => peak")
         return figures
 
 
@@ -141,4 +141,6 @@ async def _shown(window: Window, batch: int) -> None:
 
 
 if __name__ == "__main__":
-    sys.stdout.write(json.dumps(measure(), indent=2) + "\n")
+    with os.fdopen(os.dup(1), "w") as results:
+        os.dup2(2, 1)  # The editor's installer writes to standard output.
+        results.write(json.dumps(measure(), indent=2) + "\n")

@@ -21,9 +21,11 @@ THEMES = {
     "light": ("vscode-light", {"color_scheme": "light", "forced_colors": "none"}),
     "contrast": ("vscode-high-contrast", {"color_scheme": "dark", "forced_colors": "active"}),
 }
+# Where Inter is installed (Debian: fonts-inter), it stands in for the desktop's own font.
 FONTS = """<fontconfig>
-  <match><test name="family"><string>system-ui</string></test>
-    <edit name="family" mode="assign" binding="strong"><string>Inter</string></edit></match>
+  <alias><family>sans</family><prefer><family>Inter</family></prefer></alias>
+  <alias><family>sans-serif</family><prefer><family>Inter</family></prefer></alias>
+  <alias><family>system-ui</family><prefer><family>Inter</family></prefer></alias>
   <include>/etc/fonts/fonts.conf</include>
 </fontconfig>"""
 
@@ -42,12 +44,16 @@ async def test_take_the_pictures(open_window, project, model, environ, tmp_path,
     await window.button("Approve").click()
     await window.panel.get_by_role("list", name="Checks").get_by_role("button", name="Not achieved").click()
     await expect(window.line("Every name can be read back")).to_contain_text(re.compile(r"not\sachieved"))
-    await window.panel.locator(".verdict").evaluate("(card) => card.scrollIntoView({block: 'center'})")
+    await window.run("View: New Editor Group Below")
+    await window.panel.locator(".verdict").get_by_role("button", name="orders.py").click()
+    await expect(window.line("def load")).to_be_visible()
     await take(window, "vscode")
 
     second_round.release()
+    await window.run("View: Close All Editors")
     await window.button("Review Changes").click()
     await expect(window.page.locator(".view-line", has_text="DictWriter").first).to_be_visible()
+    await window.page.get_by_role("button", name=re.compile("^Changes.*Section")).click()
     await window.panel.locator(".meters").click()
     await expect(window.panel.locator(".chart")).to_be_visible()
     await switch(window, "light")
@@ -60,7 +66,7 @@ async def test_take_the_pictures(open_window, project, model, environ, tmp_path,
 
 async def sharp(window):
     """The same editor, on a screen with twice the pixels."""
-    screen = {"viewport": {"width": 1280, "height": 900}, "device_scale_factor": 2, "color_scheme": "dark"}
+    screen = {"viewport": {"width": 1360, "height": 920}, "device_scale_factor": 2, "color_scheme": "dark"}
     page, address = await window.page.context.browser.new_page(**screen), window.page.url
     page.set_default_timeout(90_000)
     await window.page.goto("about:blank")

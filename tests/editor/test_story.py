@@ -35,11 +35,11 @@ async def test_a_task_goes_from_a_sentence_to_a_verdict(open_window, project, mo
     await window.screenshot("oracle")
 
     await window.button("Edit Goal").click()
-    await window.line("README explains the command").click(position={"x": 40, "y": 8})
+    await window.line("starts with a header").click(position={"x": 40, "y": 8})
     await window.page.keyboard.press("End")
-    await window.page.keyboard.insert_text(" well")
+    await window.page.keyboard.insert_text(" line")
     await window.page.keyboard.press("Control+s")
-    await expect(window.question).to_contain_text("The README explains the command well")
+    await expect(window.question).to_contain_text("The export starts with a header line")
     await window.screenshot("goal-edit")
     await window.button("Approve").click()
 

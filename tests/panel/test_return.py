@@ -43,6 +43,10 @@ async def test_three_hours_are_taken_in_at_a_glance(panel, at_work, clock):
     await expect(page.locator(".chart").get_by_title("Not achieved")).to_have_count(2)
     await expect(page.get_by_role("list", name="Cost by role")).to_contain_text(re.compile("Worker.*Judge"))
     await panel.examine("chart")
+    await page.set_viewport_size({"width": 300, "height": 480})
+    for part in (panel.status, page.locator(".meters"), panel.composer):
+        await expect(part).to_be_in_viewport(ratio=1)
+    await page.set_viewport_size({"width": 300, "height": 800})
     await page.locator(".meters").click()
 
     retry_at = clock.now() + timedelta(seconds=90)

@@ -93,6 +93,14 @@ test("an overflow is no error, and conflicts are warnings", () => {
   assert.equal(new Set(notes.map(({ key }) => key)).size, notes.length);
 });
 
+test("a warning that repeats is counted", () => {
+  const again: Fields = { kind: "warning", text: "Again" };
+  assert.deepEqual(
+    itemsOf(again, again, again).map((item) => item.type === "note" && item.times),
+    [3],
+  );
+});
+
 test("the oracle's stream outlasts the task's steps, but not its next question", () => {
   const streams = withDelta({}, { taskId: "t", role: "oracle", text: "It" });
   const [step, session] = journal([{ kind: "step" }, { kind: "session", role: "oracle" }]);

@@ -74,6 +74,8 @@ export interface Note {
   text: string;
   /** What unfolds below the text. */
   detail?: string;
+  /** How often it came in a row, if more than once. */
+  times?: number;
   files?: readonly string[];
 }
 

@@ -15,7 +15,10 @@ export function plot({ points, marks }: ChartResult, threshold?: number): Plot {
   const times = [...points, ...marks].map(({ at }) => Date.parse(at));
   const [start, end] = [Math.min(...times), Math.max(...times)];
   const dearest = Math.max(...points.map(({ costUsd }) => costUsd));
-  const fullest = Math.max(threshold ?? 0, ...points.map(({ context }) => context));
+  const peak = Math.max(...points.map(({ context }) => context));
+  // A threshold that is far off would flatten all that there is to see.
+  const near = threshold && peak > threshold / 4 ? threshold : undefined;
+  const fullest = Math.max(near ?? 0, peak);
   const share = (part: number, whole: number) => (whole > 0 ? (100 * part) / whole : 0);
   const x = (at: string) => share(Date.parse(at) - start, end - start);
   const placed = points.map((point) => ({
@@ -31,7 +34,7 @@ export function plot({ points, marks }: ChartResult, threshold?: number): Plot {
       x: x(mark.at),
       costY: placed.findLast((point) => point.x <= x(mark.at))?.costY ?? 100,
     })),
-    thresholdY: threshold ? 100 - share(threshold, fullest) : undefined,
+    thresholdY: near && 100 - share(near, fullest),
     start,
     end,
   };

@@ -137,8 +137,11 @@ function withRetry(items: readonly Item[], { seq, text = "", retryAt = "" }: Eve
     : [...items, { type: "retry", key: seq, text, retryAt, count: 1 }];
 }
 
-/** The notes of one entry get keys between its `seq` and the next. */
+/** The notes of one entry get keys between its `seq` and the next. One that repeats is counted. */
 function withNotes(items: readonly Item[], seq: number, remarks: Remark[]): readonly Item[] {
+  const [last, [only, other]] = [items.at(-1), remarks];
+  if (last?.type === "note" && only?.text === last.text && !other && !only.files && !only.detail)
+    return items.with(-1, { ...last, times: (last.times ?? 1) + 1 });
   const notes = remarks.map(
     (remark, index): Item => ({ type: "note", key: seq + index / remarks.length, ...remark }),
   );

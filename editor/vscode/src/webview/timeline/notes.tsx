@@ -8,7 +8,7 @@ import { Icon } from "../parts/icon";
 import { Phrase } from "../parts/phrase";
 import { Countdown } from "../parts/time";
 
-export function NoteLine({ note: { tone, icon = "info", text, detail, files = [] } }: { note: Note }) {
+export function NoteLine({ note: { tone, icon = "info", text, detail, files = [], times } }: { note: Note }) {
   const icons = {
     info: <Icon name={icon} tone="quiet" />,
     warning: <Icon name="warning" tone="attention" label={t("Warning")} />,
@@ -19,6 +19,7 @@ export function NoteLine({ note: { tone, icon = "info", text, detail, files = []
       {icons[tone]}
       <span class={tone === "info" ? "grow verbatim muted" : "grow verbatim"}>
         <Phrase text={text} />
+        {times && <span class="muted"> ×{times}</span>}
       </span>
     </>
   );
