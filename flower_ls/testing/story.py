@@ -5,6 +5,7 @@ fails, the judge sends the work back, and the second round passes. No line depen
 been asked for, so the story also survives being killed and resumed at any point.
 """
 
+import re
 from pathlib import Path
 
 from flower_ls.testing.script import Line, Reply, Request, Responder, Script, call, say, together
@@ -181,13 +182,24 @@ def _with_export(program: str, export: str) -> str:
 
 
 def _judge(request: Request) -> Line:
-    names = {"id": "c2", "state": "achieved", "reason": "All three names come back whole."}
-    if "FAILED" in request.opening:
-        reason = 'The comma in "Hopper, Grace" is not quoted, so that row has four fields.'
-        names = {"id": "c2", "state": "not_achieved", "reason": reason, "path": "orders.py"}
-    rulings = [
-        {"id": "c1", "state": "achieved", "reason": "The first line is id,name,total."},
-        names,
-        {"id": "c3", "state": "achieved", "reason": "The README shows the command.", "path": "README.md"},
-    ]
+    shown = re.findall(r'<check id="(\w+)">(.*?)</check>', request.opening, re.DOTALL)
+    rulings = [{"id": id_, **_ruling(check)} for id_, check in shown]
     return _in_order(call("Bash", command="python3 orders.py export"), call("submit_verdict", checks=rulings))
+
+
+def _ruling(check: str) -> dict[str, str]:
+    """Goes by what the check says, not by its id, since whoever watches may have edited the goal."""
+    if "FAILED" in check:
+        if "'Hopper, Grace'" not in check:
+            return {"state": "not_achieved", "reason": "Its command failed."}
+        reason = 'The comma in "Hopper, Grace" is not quoted, so that row has four fields.'
+        return {"state": "not_achieved", "reason": reason, "path": "orders.py"}
+    if _READ_BACK in check:
+        return {"state": "achieved", "reason": "All three names come back whole."}
+    if "id,name,total" in check:
+        return {"state": "achieved", "reason": "The first line is id,name,total."}
+    if re.search(r": passed\b", check):
+        return {"state": "achieved", "reason": "Its command passed."}
+    if "README" in check:
+        return {"state": "achieved", "reason": "The README shows the command.", "path": "README.md"}
+    return {"state": "unachievable", "reason": "The demo's judge is scripted, and needs a command for this."}

@@ -1,4 +1,4 @@
-"""The demo's server, which the extension starts, keeps out of a user's files."""
+"""The demo's server, which the extension starts, keeps out of a user's files, and bears an edited goal."""
 
 import json
 import subprocess
@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from flower_ls.protocol.framing import frame
+from flower_ls.testing import story
 
 
 @pytest.mark.parametrize("file", ["project/README.md", "beside.txt"])
@@ -21,3 +22,18 @@ def test_it_refuses_all_but_an_empty_scratch_folder(file, tmp_path, bare_environ
     assert ended.returncode == 2
     assert b"only in an empty scratch folder" in ended.stderr
     assert set(project.parent.rglob("*")) == {project, project.parent / file}
+
+
+@pytest.mark.scenario
+async def test_the_demos_judge_rules_on_a_goal_that_was_edited(client, model, project):
+    story.create_project(project)
+    model.script = story.script()
+    await client.flower("start", prompt=story.PROMPT)
+    await client.answer("clarify", option="o1")
+    await client.next("question", kind="approval", state="open")
+    goal = await client.flower("getGoal")
+    edited = goal["markdown"].replace("README explains", "README shows") + "- Mine\n  - run: `true`\n- Nice\n"
+    await client.flower("editGoal", markdown=edited, baseRevision=goal["revision"])
+    await client.answer("approval", option="approve")
+    states = [check["state"] for check in (await client.next("verdict"))["checks"]]
+    assert states == ["achieved", "not_achieved", "achieved", "achieved", "unachievable"]

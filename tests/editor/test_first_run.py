@@ -31,6 +31,7 @@ async def test_the_server_is_installed_and_the_demo_runs(open_window, bare_envir
         {"width": 1500, "height": 1050}
     )  # room for the walkthrough's pictures
     await window.flower_tab.click()
+    await expect(window.page.locator(".part.sidebar")).to_contain_text("Open its folder")
     await window.run("Flower: Get Started")
     walkthrough = window.page.locator(".gettingStartedContainer")
     await expect(walkthrough).to_contain_text("needs Python 3.11")

@@ -36,11 +36,13 @@ async def test_each_folder_has_its_own_server_and_tasks(open_window, model, envi
 
     await edit_a_selection_with_consent(window, model, blog)
     assert not has_host(shop, environ)
+    await ask_about_the_selection(window, model)
     await work_in_a_copy_and_apply_it(window, model, shop)
     await run_a_workflow(window, model)
     await give_up_on_a_server_that_keeps_dying(window, model, shop, environ)
     assert not has_host(idle, environ)
     assert not any(idle.iterdir())
+    await go_on_from_flowers_brief(window, model, idle)
 
 
 async def edit_a_selection_with_consent(window, model, blog):
@@ -65,6 +67,15 @@ async def edit_a_selection_with_consent(window, model, blog):
     await expect(window.status_bar).to_contain_text("blog: ")
 
 
+async def ask_about_the_selection(window, model):
+    model.script = {"agent": say("It is spelt right now.")}
+    await window.run("Flower: Ask about Selection")
+    await window.enter("Ask", "Is this right?")
+    await window.choose("localhost", "Send It")
+    await expect(window.timeline).to_contain_text("It is spelt right now.")
+    assert "Write" not in model.requests_of("agent")[0].tools
+
+
 async def work_in_a_copy_and_apply_it(window, model, shop):
     model.script = dict(SCRIPT)
     await window.run("Flower: Start Task in a Copy")
@@ -80,9 +91,11 @@ async def work_in_a_copy_and_apply_it(window, model, shop):
     await expect(window.toast("shop: Achieved: Greet the world")).to_be_visible()
     assert (shop / "hello.txt").read_text() == "Hello\n"
     await window.row("Archive").click()
+    await window.page.mouse.wheel(0, 100)
     await window.row(re.compile("Mend this.*, Quick edit")).click()
     await expect(window.panel.get_by_role("heading", level=1)).to_contain_text("Mend this")
     await window.screenshot("folders")
+    await window.row("Archive").click()
     await window.act_on("Greet the world, In a copy", "Apply Copy")
     await window.choose("bye.txt", "Apply")
     await expect(window.toast("Applied: bye.txt, hello.txt")).to_be_visible()
@@ -90,13 +103,16 @@ async def work_in_a_copy_and_apply_it(window, model, shop):
 
 
 async def run_a_workflow(window, model):
-    model.script = {"poet": say("Roses are red.")}
+    model.script = {"poet": say("Roses are red."), "oracle": say("It rhymes with nothing.")}
     await window.open_file("poems.py")
     await window.run("Flower: Run Workflow")
     await expect(window.input_box).to_have_value("poetry")
     await window.input_box.press("Enter")
     await window.enter("New Task", "A poem")
     await expect(window.timeline).to_contain_text("Roses are red.")
+    await window.run("Flower: Ask the Oracle")
+    await window.enter("Ask the Oracle", "Does it rhyme?")
+    await expect(window.timeline).to_contain_text("It rhymes with nothing.")
     await window.run("Flower: Show Cost")
     await expect(window.quick_input).to_contain_text("Poet")
     await window.screenshot("cost")
@@ -119,3 +135,13 @@ async def give_up_on_a_server_that_keeps_dying(window, model, shop, environ):
     await window.act_on("Paint it, Interrupted", "Resume Task")
     await window.act_on("Paint it, Needs your answer", "Stop Task")
     await expect(window.status_bar).to_contain_text("shop: Stopped")
+
+
+async def go_on_from_flowers_brief(window, model, folder):
+    model.script = dict(SCRIPT)
+    notes = folder.with_name("left") / "notes"
+    notes.mkdir(parents=True)
+    (notes / "需求.md").write_text("# 需求\n\n## 目标\n写一句问候\n\n## 验收标准\n- 有问候\n")
+    notes.parent.rename(folder / ".flower")
+    await window.toast("写一句问候").get_by_role("button", name="Go On From It").click()
+    await expect(window.status_bar).to_contain_text("idle: Needs your answer")

@@ -18,11 +18,7 @@ export async function tryDemo(parts: Parts): Promise<void> {
   parts.stage.show(folder);
   await waitFor(t("Starting the demo"), () => launch({ folder }, "flower/start", PROMPT));
   await revealPanel();
-  void vscode.window.showInformationMessage(
-    t(
-      "The demo runs in a scratch project, and its cost is made up. Only the model is scripted: the tools, files and checks are real.",
-    ),
-  );
+  void vscode.window.showInformationMessage(t("Only the model is scripted. Nothing is paid."));
 }
 
 export async function closeDemo({ folders }: Parts): Promise<void> {

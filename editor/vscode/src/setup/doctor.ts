@@ -4,6 +4,7 @@ import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import { consent } from "../commands/access";
 import { given, waitOrCancel } from "../commands/dialogs";
+import { capitalised } from "../model/wording";
 import type { Parts } from "../parts";
 import type { DoctorParams, DoctorResult, Finding } from "../protocol";
 import type { Server } from "../server/connection";
@@ -13,7 +14,9 @@ const ICONS = { problem: "error", warning: "warning", ok: "pass" };
 const ORDER = Object.keys(ICONS);
 
 export async function doctor(parts: Parts): Promise<void> {
-  const { findings, report } = await examine(parts);
+  const { findings: all, report } = await examine(parts);
+  // Whether a terminal finds the program is nothing to the editor, whose own is on no PATH.
+  const findings = all.filter(({ name, state }) => name !== "command" || state === "problem");
   const problems = findings.filter(({ state }) => state === "problem").length;
   const setUp = { label: `$(key) ${t("Set Up")}` };
   const items = [
@@ -59,5 +62,5 @@ function ask(server: Server, params: DoctorParams): Promise<DoctorResult> {
 }
 
 function item({ name, state, text, advice }: Finding): vscode.QuickPickItem {
-  return { label: `$(${ICONS[state]}) ${name}`, description: text, detail: advice };
+  return { label: `$(${ICONS[state]}) ${capitalised(name)}`, description: text, detail: advice };
 }
