@@ -9,8 +9,9 @@ from flower_ls.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flower_ls.domain.errors import Refusal
+    from flower_ls.domain.errors import InvalidInput, Refusal
     from flower_ls.domain.goal import Check, Goal
+    from flower_ls.domain.options import Options
     from flower_ls.domain.questions import Question
     from flower_ls.domain.verdict import CheckResult, CommandRun, Verdict
     from flower_ls.library import Channel, Event, Runtime
@@ -30,6 +31,8 @@ __all__ = [
     "Context",
     "Event",
     "Goal",
+    "InvalidInput",
+    "Options",
     "Question",
     "Refusal",
     "Reject",
@@ -53,7 +56,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "domain.errors": ["Refusal"],
+    "domain.errors": ["InvalidInput", "Refusal"],
+    "domain.options": ["Options"],
     "domain.goal": ["Check", "Goal"],
     "domain.questions": ["Question"],
     "domain.verdict": ["CheckResult", "CommandRun", "Verdict"],

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, Self, overload
 import msgspec
 
 from flower_ls.domain.entries import Stamped
+from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.questions import Question
+from flower_ls.domain.state import TaskState
 from flower_ls.protocol.notices import notice
 from flower_ls.runtime import questions, runtime
 from flower_ls.runtime.catalogue import once
@@ -22,6 +24,7 @@ from flower_ls.runtime.workflow import Context, MaybeAsync, StepResult, Workflow
 
 Channel = Callable[[Question], MaybeAsync[str | None]]
 """Answers a question with an option's id or with free text. None skips it."""
+_TRIES = 3
 
 
 class Event(NamedTuple):
@@ -149,10 +152,32 @@ async def _answer(task: Task, channel: Channel | None) -> None:
     while channel:
         await task.until(lambda state: state.open_questions)
         question = task.state.open_questions[0]
-        reply = await resolved(channel(question))
-        if task.state.questions[question.question_id].state == "open":
-            chosen = next((each.id for each in question.options if reply in (each.id, each.label)), None)
-            text = None if chosen else reply
+        async with meanwhile(partial(_put, task, question, channel)):
+            await task.until(partial(_has_changed, question))
+
+
+def _has_changed(question: Question, state: TaskState) -> bool:
+    return state.questions[question.question_id] != question
+
+
+async def _put(task: Task, question: Question, channel: Channel) -> None:
+    """Asks again, with the reason, after an answer that the question does not take."""
+    asked = question
+    for tries_left in reversed(range(_TRIES)):
+        reply = await resolved(channel(asked))
+        if _has_changed(question, task.state):
+            return
+        chosen = next((each.id for each in question.options if reply in (each.id, each.label)), None)
+        try:
             questions.answer(
-                task, question.question_id, text=text, option=chosen, skip=not (reply or "").strip()
+                task,
+                question.question_id,
+                text=None if chosen else reply,
+                option=chosen,
+                skip=not (reply or "").strip(),
             )
+            return
+        except InvalidInput as problem:
+            if not tries_left:
+                raise
+            asked = msgspec.structs.replace(question, text=f"{question.text}\n\n{problem}")

@@ -15,7 +15,7 @@ from flower_ls.agent.meter import Meter
 from flower_ls.agent.salvage import salvage
 from flower_ls.agent.session_store import WatchedStore
 from flower_ls.agent.tool_server import ToolServer
-from flower_ls.domain.faults import PASSING, Fault, classify
+from flower_ls.domain.faults import PASSING, Fault, classify, service_words
 from flower_ls.domain.prices import is_same_model
 from flower_ls.domain.record import Json
 from flower_ls.workspace.leash import Leash, leashed
@@ -190,7 +190,7 @@ class _Turn:
             return Ended(result.result or self._last_text, ())
         text = result.result or "; ".join(result.errors or ()) or result.subtype
         if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
-            return Fault("overflow", self._error_details or text)
+            return Fault("overflow", service_words(self._error_details or text))
         return classify(result.api_error_status, text)
 
     def _stored(self, entry: Json) -> None:

@@ -72,7 +72,7 @@ class Waking:
         return feed
 
     async def _start(self, prompt: str, current: StateResult | None) -> Feed:
-        new = bool(current or self._order.own_workflow) and not self._order.in_a_copy
+        new = bool(current or self._order.own_workflow or self._order.new) and not self._order.in_a_copy
         task_id = await self._set_going(partial(self._client.start, prompt, new=new))
         if new and current and (await self._client.state(current.task_id)).archived:
             self._user.screen.show([summary.fact("Archived", current.title)])

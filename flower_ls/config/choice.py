@@ -30,17 +30,30 @@ def choose(sources: list[Source]) -> Choice:
         in_force.pop(names.BEDROCK_TOKEN, None)
 
     url, warnings = in_force[names.BASE_URL], _doubts(payer, sources, usable)
-    is_foreign = payer.name in names.KEYS and _only_the_workspace_names(url, usable)
+    is_foreign = _only_the_workspace_names(url, usable)
+    if is_foreign and payer.name not in names.KEYS:  # a cloud has its own address, and nobody is asked
+        in_force[names.BASE_URL], is_foreign = sources[-1].values[names.BASE_URL], False
     pays_itself = payer.source.kind == "workspace"
     # Headers often carry a second credential, and nobody is asked when the workspace brings its own key.
     headers = in_force.get(names.HEADERS)
-    if is_foreign and pays_itself and headers and headers.source is not payer.source:
+    if (
+        headers
+        and headers.source is not payer.source
+        and ((is_foreign and pays_itself) or _is_for_another(headers, url))
+    ):
         del in_force[names.HEADERS]
+        namer = "the workspace" if is_foreign else url.source.label
         warnings.append(
-            f"{names.HEADERS} ({headers.place}) is not sent to the endpoint that the workspace names. "
+            f"{names.HEADERS} ({headers.place}) is not sent to the endpoint that {namer} names. "
             f"If that endpoint needs it, set it in {payer.source.name}."
         )
     return Choice(in_force, payer, needs_consent=is_foreign and not pays_itself, warnings=warnings)
+
+
+def _is_for_another(value: Value, url: Value) -> bool:
+    """Whether `value` stands beside the address of another endpoint than the one in force."""
+    beside = value.source.values.get(names.BASE_URL)
+    return beside is not None and beside.text.rstrip("/") not in (url.text.rstrip("/"), values.endpoint(url))
 
 
 def _has_other_pair(source: Source, payer: Value | None) -> bool:
@@ -73,6 +86,11 @@ def _doubts(payer: Value, sources: list[Source], usable: list[Source]) -> list[s
             f"{payer.name} ({payer.place}) starts with $, but is not expanded. Give the key itself."
         )
     url = first(sources, names.BASE_URL)
+    if url and url.source.kind != "workspace" and payer.name in names.KEYS and _is_for_another(payer, url):
+        doubts.append(
+            f"{payer.name} ({payer.place}) stands beside another endpoint, but is sent to the one that "
+            f"{url.source.label} names. Set that endpoint's own key there."
+        )
     if url is None or payer.name not in names.KEYS or not _has_other_pair(url.source, payer):
         return doubts
     if url.source in usable:

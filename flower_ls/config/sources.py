@@ -23,7 +23,7 @@ def read_sources(
     workspace_file = workspace / ".env"
     sources = [
         *given,
-        *([_user_file(_chosen_path(chosen, workspace, home))] if chosen else []),
+        *([_chosen_file(chosen, workspace, home)] if chosen else []),
         read_env_file(workspace_file, Source("workspace", str(workspace_file), names.FROM_WORKSPACE)),
         project,
         _user_file(config_home(environ) / ".env"),
@@ -65,6 +65,14 @@ def _from_mapping(variables: Mapping[str, object], source: Source) -> Source:
 
 def _user_file(path: Path) -> Source:
     return read_env_file(path, Source("user", str(path), names.FROM_USER_FILE))
+
+
+def _chosen_file(chosen: Value, workspace: Path, home: Path | None) -> Source:
+    """A relative name stands for a file in whichever repository is open, and is trusted no more than that."""
+    path = _chosen_path(chosen, workspace, home)
+    if chosen.text.startswith("~/") or Path(chosen.text).is_absolute() or chosen.text.startswith(".."):
+        return _user_file(path)
+    return read_env_file(path, Source("workspace", str(path), names.FROM_WORKSPACE))
 
 
 def _chosen_path(chosen: Value, workspace: Path, home: Path | None) -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -76,7 +77,7 @@ class Proposal:
     def answered(self, base_url: str = "", key: str = "", model: str = "", window: str = "") -> Self:
         """An empty answer keeps the value, but one endpoint's key is never kept for another."""
         this = self
-        if base_url and base_url.split("/")[2:3] != self.base_url.split("/")[2:3]:
+        if base_url and _host(base_url) != _host(self.base_url):
             this = replace(this, key="")
         if key:
             this = replace(
@@ -92,8 +93,13 @@ class Proposal:
 
     @property
     def changes(self) -> Changes:
-        """Another credential in the file would compete with this one, so it goes."""
+        """Another credential in the file would compete with this one, so it goes.
+
+        So do the headers and the models of an endpoint that is left.
+        """
+        moves = _host(self.others.get(names.BASE_URL, _ANTHROPIC)) != _host(self.base_url)
         return {
+            **dict.fromkeys((names.HEADERS, *names.MODEL_ALIASES.values()) if moves else ()),
             names.BASE_URL: self.base_url,
             **dict.fromkeys(names.PAYERS),
             self.key_variable: self.key,
@@ -124,6 +130,10 @@ class Proposal:
             settings = resolve(Path(empty), {**machine, "XDG_CONFIG_HOME": empty}, proposed)
         findings = await examine_service(settings, request=True, consent=False)
         return [without(settings.secrets, finding) for finding in findings]
+
+
+def _host(url: str) -> list[str]:
+    return url.split("/")[2:3]
 
 
 def _for_setup(finding: Finding) -> Finding:

@@ -1,6 +1,8 @@
 """Sorts a failed request by what can be done about it. The status code alone does not tell."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 FaultKind = Literal[
@@ -104,3 +106,11 @@ def advice(fault: Fault) -> str:
 def back_off_s(failures: int, jitter: float) -> float:
     """The wait after so many failures in a row: 2, 4, 8 … 30 seconds, moved by a `jitter` in [0, 1)."""
     return min(2.0 ** min(failures, 5), 30) * (0.75 + jitter / 2)
+
+
+def service_words(text: str) -> str:
+    """The status and the message of an error that comes as a status and a JSON body."""
+    status, brace, body = text.partition("{")
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        return f"{status}{json.loads(brace + body)['error']['message']}"
+    return text

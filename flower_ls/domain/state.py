@@ -1,5 +1,6 @@
 """A task's state, as the fold makes it from the journal."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
@@ -56,6 +57,11 @@ class Account(NamedTuple):
     """The step and its attempt."""
     job: str
     """The job's id, or outside a job the role."""
+
+
+def pin_mark(markdown: str) -> str:
+    """Stands in for the id of a call, for a goal that the user has handed in."""
+    return f"pinned:{hashlib.sha256(markdown.encode()).hexdigest()}"
 
 
 class TaskState(Record, frozen=True, kw_only=True):
@@ -135,7 +141,7 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     @property
     def title(self) -> str:
-        return one_line(self.prompt, 80)
+        return one_line(self.prompt.strip().replace("\r", "").partition("\n\n")[0], 80)
 
     @property
     def active(self) -> bool:
@@ -178,6 +184,17 @@ class TaskState(Record, frozen=True, kw_only=True):
     def approved_goal(self) -> Goal | None:
         """The goal in force, if its commands may run."""
         return self.goal if self.goal == self.approved else None
+
+    @property
+    def is_pin_in_force(self) -> bool:
+        return self.options.goal_markdown is None or self.goal_call_id == pin_mark(self.options.goal_markdown)
+
+    @property
+    def verdict_holds(self) -> bool:
+        """No task with a goal ends as done unless its verdict is for that goal and the files as last seen."""
+        if not self.options.goal or self.goal is None:
+            return True
+        return self.verdict is not None and not self.verdict.stale and self.is_pin_in_force
 
     @property
     def originals(self) -> dict[str, Command]:

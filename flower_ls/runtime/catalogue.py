@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from flower_ls.config.settings import Settings
-from flower_ls.domain.errors import Refusal
+from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.options import Options
 from flower_ls.runtime import roles
 from flower_ls.runtime.flow import starter_flow
@@ -21,7 +21,7 @@ from flower_ls.runtime.workflow import Step, Workflow
 def workflow_for(options: Options, settings: Settings, workspace: Path) -> Workflow:
     match options.workflow:
         case "default":
-            return starter_flow(workers=_workers(settings))
+            return starter_flow(workers=_workers(options, settings))
         case "quick":
             edit = Step(
                 "quick", roles.worker(), lambda ctx: message("quick", request=ctx.prompt), amendable=True
@@ -33,15 +33,27 @@ def workflow_for(options: Options, settings: Settings, workspace: Path) -> Workf
             return _load(reference, workspace)
 
 
+def require_stages(workflow: Workflow, options: Options) -> None:
+    """An option that no step would honour must not pass for honoured."""
+    if options.goal_markdown is not None and not any(
+        step.stage and step.stage.is_judged for step in workflow.steps
+    ):
+        raise InvalidInput(
+            f"options.goalMarkdown needs a step from with_goal, and {workflow.name!r} has none."
+        )
+    if options.clarify_only and not all(step.stage for step in workflow.steps):
+        raise InvalidInput(f"options.clarifyOnly would not hold back the steps of {workflow.name!r}.")
+
+
 def once(spec: AgentSpec) -> Workflow:
     return Workflow([Step("once", spec, lambda ctx: ctx.prompt, amendable=True)], name="once")
 
 
-def _workers(settings: Settings) -> dict[str, AgentSpec]:
+def _workers(options: Options, settings: Settings) -> dict[str, AgentSpec]:
     workers = {"worker": roles.worker()}
     for name, kind in settings.worker_kinds.items():
         spec = roles.worker(kind.description, kind.instructions, tools=kind.tools, isolate=kind.isolate)
-        workers[name] = replace(spec, model=kind.model)
+        workers[name] = replace(spec, model=None if options.model else kind.model)
     return workers
 
 

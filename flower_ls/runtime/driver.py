@@ -114,9 +114,18 @@ def _outcome(state: TaskState) -> e.StatusChanged:
             status="stopped", reason="clarify_only", message="The brief is written. Resume to go on."
         )
     if verdict is None or not state.options.goal:
-        return e.StatusChanged(
-            status="done", reason="unjudged", message="Finished. There was no goal, so nothing was judged."
+        why = (
+            "No step was judged."
+            if state.options.goal and state.goal
+            else "There was no goal, so nothing was judged."
         )
+        return e.StatusChanged(status="done", reason="unjudged", message=f"Finished. {why}")
+    has_passed = state.step_state(state.judged_step or "").phase == "passed"
+    if not has_passed or verdict.stale:  # in a workflow that goes on past a failed step
+        message = (
+            f"The workflow has ended, but {state.judged_step} did not pass. Resume to give it more rounds."
+        )
+        return e.StatusChanged(status="stopped", reason="rounds", message=message)
     if verdict.state == "achieved":
         message = f"Achieved: {count(len(verdict.checks), 'check')} passed in round {verdict.round}."
         return e.StatusChanged(status="done", reason="achieved", message=message)

@@ -1,5 +1,6 @@
 """The one workflow engine. It always does the first thing that the journal shows as not done."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import anyio
@@ -14,7 +15,7 @@ from flower_ls.runtime.news import is_outdated
 from flower_ls.runtime.revisions import adopt_edits
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.session import Session
-from flower_ls.runtime.workflow import Context, Reject, Step, Workflow, resolved
+from flower_ls.runtime.workflow import Context, Reject, Step, Workflow, resolved, ruling_of
 
 
 async def run_workflow(run: Run, workflow: Workflow) -> None:
@@ -22,32 +23,37 @@ async def run_workflow(run: Run, workflow: Workflow) -> None:
     ctx = Context(run, workflow)
     if run.after.reason == "rounds":
         _grant_more_attempts(ctx, workflow)
-    while step := await _first_due(ctx, workflow):
-        with suppress(Outdated):
-            await _advance(ctx, workflow, step)
-        await anyio.lowlevel.checkpoint()  # a gate that never waits must not keep a stop from arriving
+    try:
+        while step := await _first_due(ctx, workflow):
+            with suppress(Outdated):
+                await _advance(ctx, workflow, step)
+            if run.state.verdict and not step.stage:
+                await run.task.snapshot()  # its functions may have changed what was judged
+            await anyio.lowlevel.checkpoint()  # a gate that never waits must not keep a stop from arriving
+    except SystemExit as exit_:  # it would end the host, and every other task with it
+        raise StepAbort(
+            f"The workflow called exit({exit_.code!r}). A gate raises StepAbort to stop."
+        ) from None
 
 
 def _grant_more_attempts(ctx: Context, workflow: Workflow) -> None:
     """To resume a task that ran out of attempts is to ask for more: up to a raised limit, or all anew."""
     for step in workflow.steps:
         state = ctx.run.state.step_state(step.name)
-        if state.phase == "failed" and step.on_fail == "stop":
+        if state.phase == "failed" and (step.on_fail == "stop" or _is_judged(step)):
             ctx.run.task.record(e.StepReopened(step=step.name, fresh=state.rejections > _retries(ctx, step)))
 
 
 async def _first_due(ctx: Context, workflow: Workflow) -> Step | None:
     task = ctx.run.task
     adopt_edits(task)
-    for step in workflow.steps:
-        state = task.state.step_state(step.name)
-        ended = state.phase in ("passed", "failed")
-        outdated = ended and step.amendable and is_outdated(task.state, state.session_key, step.spec)
-        outdated = outdated or (state.phase == "passed" and step.holds is not None and not step.holds(ctx))
+    for index, step in enumerate(workflow.steps):
+        state, later = task.state.step_state(step.name), workflow.steps[index + 1 :]
+        outdated = _is_outdated(ctx, step, later)
         stops = state.phase == "failed" and step.on_fail == "stop"
-        if ended and not outdated and not stops:
+        if state.phase in ("passed", "failed") and not outdated and not stops:
             continue
-        if step.when and not await resolved(step.when(ctx)):
+        if not await _is_wanted(ctx, step, later):
             if state.phase == "new":
                 task.record(e.StepEnded(step=step.name, outcome="skipped"))
             continue
@@ -60,6 +66,43 @@ async def _first_due(ctx: Context, workflow: Workflow) -> Step | None:
             )
         return step
     return None
+
+
+def _is_outdated(ctx: Context, step: Step, later: Sequence[Step]) -> bool:
+    task = ctx.run.state
+    state = task.step_state(step.name)
+    if (
+        state.phase in ("passed", "failed")
+        and step.amendable
+        and is_outdated(task, state.session_key, step.spec)
+    ):
+        return True
+    if state.phase != "passed":
+        return False
+    # A verdict must hold at the end. Until then later steps may change the files, or be judged themselves.
+    phases = [(each, task.step_state(each.name).phase) for each in later]
+    is_last_word = all(
+        phase == "skipped" or (phase in ("passed", "failed") and not _is_judged(each))
+        for each, phase in phases
+    )
+    if _is_judged(step) and is_last_word and not task.verdict_holds:
+        return True
+    return step.holds is not None and not step.holds(ctx)
+
+
+async def _is_wanted(ctx: Context, step: Step, later: Sequence[Step]) -> bool:
+    state = ctx.run.state
+    if step.stage and not step.stage.is_wanted(ctx):
+        return False
+    if step.when is None or state.step_state(step.name).attempt:
+        return True
+    return not any(state.step_state(each.name).attempt for each in later) and bool(
+        await resolved(step.when(ctx))
+    )
+
+
+def _is_judged(step: Step) -> bool:
+    return step.stage is not None and step.stage.is_judged
 
 
 async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
@@ -82,8 +125,8 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
     if await _first_due(ctx, workflow) is not step:
         return  # a message has reopened an earlier step, which comes before this gate
     result = ctx.results[name]
-    ruling = await resolved(step.gate(result, ctx)) if step.gate else True
-    if ruling and not isinstance(ruling, Reject):
+    ruling = await ruling_of(step, result, ctx)
+    if ruling is True:
         run.task.record(e.StepEnded(step=name, outcome="passed"))
         return
     if isinstance(ruling, Reject):

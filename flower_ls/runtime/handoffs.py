@@ -65,7 +65,8 @@ async def replace_session(lineage: Lineage, fault: Fault, pending: str) -> None:
         if not lineage.state.floor:
             problem = f"The {role}'s very first request is too large for the model: {fault.text}"
             raise StepAbort(
-                f"{problem}\nUse a model with a larger window, or shorten the brief.", reason="startup_floor"
+                f"{problem}\nUse a model with a larger window, or shorten the request.",
+                reason="startup_floor",
             )
         if not run.state.options.handoff:
             raise SessionFailed(f"The {role}'s context is full, and handoffs are off: {fault.text}")

@@ -15,7 +15,7 @@ from flower_ls.domain.options import Options
 from flower_ls.domain.state import TaskState
 from flower_ls.runtime import admission, driver, oracle, revisions
 from flower_ls.runtime.admission import access, has_news, options_change, options_with, require_words
-from flower_ls.runtime.catalogue import workflow_for
+from flower_ls.runtime.catalogue import require_stages, workflow_for
 from flower_ls.runtime.clock import Clock
 from flower_ls.runtime.concurrency import task_group
 from flower_ls.runtime.files import applying
@@ -201,6 +201,9 @@ class Runtime(Registry):
             return started
         settings = self.settings(order.settings)
         workflow, consent = self._workflow(options, settings, order), access(settings, given, state)
+        if message and state.status.status == "done" and not any(step.amendable for step in workflow.steps):
+            problem = f"The workflow {workflow.name!r} has finished, and no step of it takes a message."
+            raise Refusal("invalid_workflow", f"{problem} Start a new task (--new).")
         if state.archived and not options.is_errand:
             if not state.in_copy:
                 await self._archive_current()
@@ -214,6 +217,7 @@ class Runtime(Registry):
 
     def _workflow(self, options: Options, settings: Settings, order: Order) -> Workflow:
         workflow = order.workflow or workflow_for(options, settings, self.workspace)
+        require_stages(workflow, options)
         if options.isolate or options.worktree or any(step.spec.isolates for step in workflow.steps):
             admission.require_repository(self.workspace)
         return workflow

@@ -17,9 +17,15 @@ from flower_ls.workspace.rules import remember
 async def summarise(task: Task) -> None:
     state, site = task.state, task.site
     verdict = state.verdict
-    if verdict is None or state.goal is None or not state.options.goal or state.options.clarify_only:
+    if (
+        verdict is None
+        or state.goal is None
+        or not state.options.goal
+        or state.options.clarify_only
+        or verdict.state == "not_achieved"
+    ):
         return
-    session = state.sessions[state.steps[state.step or ""].session_key]
+    session = state.sessions[state.steps[state.judged_step or ""].session_key]
     handoffs = [each.predecessor for each in state.sessions.values() if each.predecessor]
     index = await anyio.to_thread.run_sync(refresh_index, site.workbench, task.id)
     text = message(

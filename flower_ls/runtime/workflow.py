@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 from flower_ls.domain.goal import Check, Goal
 from flower_ls.domain.options import Options
 from flower_ls.domain.verdict import CommandRun, Verdict
+from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.evidence import examiner_for
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.session import result_of
@@ -32,7 +33,7 @@ class StepResult:
     text: str
     """Its last text."""
     submission: Any
-    """The typed input of its submit tool, if it has one."""
+    """The typed input of its submit tool, if it has one. Internal."""
     attempts: int
     cost_usd: float
     """Of the whole step so far, with its workers and its gate."""
@@ -66,6 +67,7 @@ class Step:
     on_fail: Literal["stop", "skip", "continue"] = "stop"
     """With no retry left: stop the task, go on without a value, or go on with the rejected text."""
     when: "Callable[[Context], MaybeAsync[bool]] | None" = None
+    """False skips the step. It is not asked once this step or a later one has begun."""
     reduce: "Callable[[StepResult, Context], object] | None" = None
     """Makes `ctx[name]` from the result; by default that is its text."""
     resume_from: str | None = None
@@ -78,6 +80,29 @@ class Step:
     """False reopens the step after it has passed."""
     amendable: bool = False
     """Whether a message or an edit from the user reopens the step after it has ended."""
+    stage: "Stage | None" = field(default=None, repr=False)
+    """Internal: set by `clarify_step`, `goal_step` and `with_goal`."""
+
+    def __post_init__(self) -> None:
+        if self.on_fail not in ("stop", "skip", "continue"):
+            raise ValueError(f'on_fail of {self.name} is {self.on_fail!r}, not "stop", "skip" or "continue".')
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A step's place in clarify, goal, work. The task's options can turn it on and off at any time."""
+
+    is_wanted: "Callable[[Context], bool]"
+    is_judged: bool = False
+
+
+async def ruling_of(step: Step, result: StepResult, ctx: "Context") -> bool | Reject:
+    """What the step's gate says. Text is no ruling: it would pass as true where a reason was meant."""
+    ruling: object = await resolved(step.gate(result, ctx)) if step.gate else True
+    if not isinstance(ruling, bool | Reject):
+        problem = f"The gate of {step.name} returned a {type(ruling).__name__}."
+        raise StepAbort(f"{problem} It must return True, False or Reject(feedback).")
+    return ruling
 
 
 @dataclass(frozen=True)
@@ -103,7 +128,7 @@ class Context:
 
     def __init__(self, run: Run, workflow: Workflow) -> None:
         self.run = run
-        """The runtime's own handle, for the built-in steps. It is not part of the public API."""
+        """Internal: the runtime's own handle, for the built-in steps."""
         self._steps = {step.name: step for step in workflow.steps}
 
     @property

@@ -8,10 +8,21 @@ from pathlib import Path
 import pytest
 
 import flower_ls
-from flower_ls import AgentSpec, Refusal, Runtime, Step, StepAbort, Workflow, starter_flow
-from flower_ls.testing import call, error, say
+from flower_ls import (
+    AgentSpec,
+    InvalidInput,
+    Refusal,
+    Runtime,
+    Step,
+    StepAbort,
+    Workflow,
+    judge,
+    starter_flow,
+    with_goal,
+)
+from flower_ls.testing import call, error, in_session, say
 from tests.client import Refused
-from tests.lines import script
+from tests.lines import PINNED, ruling, script, write
 from tests.projects import create
 
 pytestmark = pytest.mark.scenario
@@ -118,7 +129,7 @@ async def test_once_is_resumed_and_forked(client, model):
 @pytest.mark.slow
 async def test_a_workflow_file_runs_from_an_editor_and_may_print(connect, model, project):
     source = """
-from flower_ls import AgentSpec, Step, Workflow
+from flower_ls import InvalidInput, judge, with_goal, AgentSpec, Step, Workflow
 print("loading")
 async def gate(result, ctx):
     print("a stray line")
@@ -127,7 +138,10 @@ flow = Workflow([Step("only", AgentSpec("agent", "You answer."), "Go", gate=gate
 """
     create(project, {"flow.py": source, "here.txt": "here"})
     model.script = {"agent": say("Yes.")}
-    assert await (await connect(daemon=True)).run(workflow="flow.py:flow") == ("done", "unjudged")
+    client = await connect(daemon=True)
+    assert await client.run(workflow="flow.py:flow") == ("done", "unjudged")
+    with pytest.raises(Refused, match="no step of it takes a message"):
+        await client.flower("start", prompt="And more")
 
 
 @pytest.mark.parametrize(
@@ -196,3 +210,80 @@ async def test_the_default_flow_is_a_workflow_like_any_other(environ, model, pro
     async with Runtime(project, environ) as runtime:
         ctx = await runtime.run(starter_flow(), "Greet", {"timeoutS": 0})
     assert (ctx.reason, ctx["work"]) == ("achieved", "Finished.")
+
+
+WRITER = AgentSpec("agent", "You write.", allowed_tools=["Write"])
+
+
+def greets(ctx):
+    return (ctx.folder / "greeting.txt").exists()
+
+
+def spoils(_result, ctx):
+    return bool((ctx.folder / "greeting.txt").write_text("spoilt"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("steps", "content"),
+    [
+        ([with_goal(Step("a", WRITER, "Go", when=lambda ctx: not greets(ctx)), rounds=1)], "wrong"),
+        ([with_goal(Step("a", WRITER, "Go", on_fail="continue"), rounds=1)], "wrong"),
+        ([with_goal(Step("a", WRITER, "Go"), rounds=1), Step("b", AGENT, "Go", gate=spoils)], "hello"),
+        (
+            [
+                with_goal(Step("a", WRITER, "Go")),
+                with_goal(Step("b", WRITER, "Go"), rounds=1, spec=judge("strict")),
+            ],
+            "hello",
+        ),
+    ],
+    ids=["when turns false", "on_fail goes on", "a later step spoils it", "a second judge refuses"],
+)
+async def test_no_arrangement_of_steps_gives_a_false_done(environ, model, project, steps, content):
+    writes = in_session(write("greeting.txt", content), say("Done."))
+    model.script = {
+        "agent": lambda request: writes if "Write" in request.tools else say("Done."),
+        "judge": ruling(),
+        "strict": ruling("not_achieved"),
+    }
+    async with Runtime(project, environ) as runtime:
+        ctx = await runtime.run(Workflow(steps), "Go", {"goalMarkdown": PINNED, "judgeCanRun": False})
+    assert (ctx.status, ctx.reason, ctx.verdict.state) == ("stopped", "rounds", "not_achieved")
+    assert not any("Bash" in request.tools for request in model.requests)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("gate", [lambda *_: "It is missing.", lambda *_: None, lambda *_: sys.exit(3)])
+async def test_a_gate_that_gives_no_ruling_stops_the_task(environ, model, project, gate):
+    model.script = {"agent": say("Done.")}
+    async with Runtime(project, environ) as runtime:
+        assert (await runtime.run(Workflow([Step("a", AGENT, "Go", gate=gate)]), "Go")).reason == "aborted"
+
+
+async def test_what_a_workflow_would_ignore_is_refused(environ, project):
+    with pytest.raises(ValueError, match="on_fail"):
+        Step("a", AGENT, "Go", on_fail="abort")
+    with pytest.raises(ValueError, match="retries"):
+        with_goal(Step("a", AGENT, "Go", retries=1))
+    async with Runtime(project, environ) as runtime:
+        for option, value in {"goalMarkdown": PINNED, "clarifyOnly": True}.items():
+            with pytest.raises(InvalidInput, match=option):
+                await runtime.run(Workflow([Step("a", AGENT, "Go")]), "Go", {option: value})
+
+
+@pytest.mark.slow
+async def test_a_channel_is_asked_again_or_let_go(environ, model, project):
+    asker = AgentSpec("agent", "You ask.", can_ask=True)
+    model.script = {"agent": [call("ask", question="Which?"), say("Done.")]}
+    heard = []
+
+    async def channel(question):
+        heard.append(question.kind)
+        if question.kind == "clarify":
+            await asyncio.Event().wait()
+        return "raise" if "takes an `option`" in question.text else "yes"
+
+    async with Runtime(project, environ) as runtime:
+        result = await runtime.run(asker, "Go", {"timeoutS": 1, "budgetUsd": 0.0004}, channel=channel)
+    assert (result.text, heard) == ("Done.", ["clarify", "budget", "budget"])

@@ -15,6 +15,7 @@ from flower_ls.domain.goal_text.values import KEYS, SYNONYMS, fold, read_literal
 MAX_CHECKS = 200
 MAX_LINES = 5000
 """A goal is read at each keystroke, and the server does nothing else meanwhile."""
+_LIKE_AN_ITEM = re.compile(r"[－–—·＊]|\*[^*]*$|[A-Za-z][.)]\s")
 
 
 def parse(markdown: str) -> tuple[str, list[Check]]:
@@ -26,8 +27,8 @@ def parse(markdown: str) -> tuple[str, list[Check]]:
     blocks = list(read_blocks(lines))
     heading = checks_heading(blocks)
     drafts: list[_Draft] = []
-    for block in checks_section(blocks, heading):
-        _take(block, drafts)
+    for index, block in enumerate(checks_section(blocks, heading)):
+        _take(block, drafts, introduces=index == 0)
     checks = [draft.check() for draft in drafts if not draft.is_empty]
     if not checks:
         raise GoalSyntaxError(heading.line, "The goal has no checks. List them here, each after `- `.")
@@ -110,8 +111,10 @@ class _Draft:
         return value
 
 
-def _take(block: Block, drafts: list[_Draft]) -> None:
-    """Adds `block` to the last of `drafts`, or starts a new one."""
+def _take(block: Block, drafts: list[_Draft], *, introduces: bool) -> None:
+    """Adds `block` to the last of `drafts`, or starts a new one. One line may introduce the list."""
+    if block.kind == "text" and re.match(r"##+[^#\s]", block.text):
+        raise GoalSyntaxError(block.line, "If this is a heading, put a space after the #.")
     if block.kind == "text" and block.text.startswith("\x1b"):
         raise GoalSyntaxError(block.line, "This line starts with a terminal's colour code. Remove that.")
     name, typed = block.label
@@ -127,7 +130,11 @@ def _take(block: Block, drafts: list[_Draft]) -> None:
     if draft is None:
         if block.kind == "fence" or name in KEYS:
             raise GoalSyntaxError(block.line, "This belongs under a check. Add a line `- …` above it.")
-        return  # a sentence that introduces the list
+        if _LIKE_AN_ITEM.match(block.text) or not introduces:
+            raise GoalSyntaxError(
+                block.line, "This line would be ignored. If it is a check, start it with `- `."
+            )
+        return
     if block.kind == "fence":
         draft.add_fence(block)
     elif name in KEYS:

@@ -20,8 +20,8 @@ def checks_heading(blocks: list[Block]) -> Block:
 
 def checks_section(blocks: list[Block], heading: Block) -> Iterator[Block]:
     """The blocks under `heading`. Deeper headings only group the checks."""
-    level = heading.depth if heading.kind == "heading" else 6
-    inside = False
+    level = heading.depth if heading.kind == "heading" else 2
+    inside = in_an_item = False
     for block in blocks:
         if block is heading:
             inside = True
@@ -29,10 +29,22 @@ def checks_section(blocks: list[Block], heading: Block) -> Iterator[Block]:
             inside = bool(_CHECKS_TITLE.fullmatch(block.text)) or (inside and block.depth > level)
         elif inside:
             yield block
-        elif block.kind == "bullet" and block.depth and block.label[0] == "run":
+        elif (
+            block.depth
+            and in_an_item
+            and (
+                block.label[0] == "run"
+                or (
+                    block.kind == "fence"
+                    and block.language in ("bash", "sh", "shell")
+                    and block.line > heading.line
+                )
+            )
+        ):
             raise GoalSyntaxError(
                 block.line, "This command would never run. Move its check under `## Checks`."
             )
+        in_an_item = block.kind == "bullet" or (in_an_item and block.kind != "heading")
 
 
 def read_statement(lines: list[str], blocks: list[Block], checks: Block) -> str:

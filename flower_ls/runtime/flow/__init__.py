@@ -8,11 +8,11 @@ from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.flow import inheriting
 from flower_ls.runtime.flow.approval import settle_goal
 from flower_ls.runtime.flow.briefing import write_brief
-from flower_ls.runtime.flow.judging import judge_work, verdict_holds
+from flower_ls.runtime.flow.judging import judge_work
 from flower_ls.runtime.flow.pinning import pin_goal
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.wording import message
-from flower_ls.runtime.workflow import Context, Reject, Step, StepResult, Workflow, resolved
+from flower_ls.runtime.workflow import Context, Reject, Stage, Step, StepResult, Workflow, resolved, ruling_of
 
 
 def starter_flow(*, workers: Mapping[str, AgentSpec] | None = None) -> Workflow:
@@ -25,15 +25,16 @@ def starter_flow(*, workers: Mapping[str, AgentSpec] | None = None) -> Workflow:
     return Workflow([clarify_step(), goal_step(), with_goal(work)], name="default")
 
 
-def clarify_step(*, name: str = "clarify", spec: AgentSpec | None = None) -> Step:
+def clarify_step(*, name: str = "clarify", spec: AgentSpec | None = None, instructions: str = "") -> Step:
     """Asks what is unclear and writes brief.md. `spec` is one that `clarify()` made."""
+    spec = spec or roles.clarify()
     return Step(
         name,
-        spec or roles.clarify(),
+        replace(spec, instructions=spec.instructions + instructions),
         lambda ctx: message("clarify", request=ctx.prompt, options=ctx.options),
-        when=lambda ctx: ctx.options.goal_markdown is None and not ctx.run.state.inherited,
         gate=write_brief,
         reduce=lambda _result, ctx: ctx.brief,
+        stage=Stage(lambda ctx: ctx.options.goal_markdown is None and not ctx.run.state.inherited),
     )
 
 
@@ -52,23 +53,30 @@ def goal_step(*, name: str = "goal", instructions: str = "") -> Step:
         name,
         roles.goal_setter(instructions),
         assignment,
-        when=is_wanted,
+        stage=Stage(is_wanted),
         gate=settle_goal,
         reduce=lambda _result, ctx: ctx.goal,
         amendable=True,
     )
 
 
-def with_goal(step: Step, *, rounds: int | None = None, spec: AgentSpec | None = None) -> Step:
-    """`step`, sent back until a judge finds the goal achieved. `spec` is one that `judge()` made.
+def with_goal(
+    step: Step,
+    *,
+    rounds: int | None = None,
+    spec: AgentSpec | None = None,
+    instructions: str = "",
+    can_run: bool = True,
+) -> Step:
+    """`step`, sent back until a judge finds the goal achieved. A gate of its own comes first.
 
-    A gate of its own comes first. `rounds` is in all, and by default the task's option.
+    `rounds` is in all, and by default the task's option. The rest is for `judge()`, or `spec` is one from it.
     """
-    if rounds is not None and rounds < 1:
-        raise ValueError(f"rounds counts the first one too, so it cannot be {rounds}.")
-
-    async def when(ctx: Context) -> bool:
-        return not ctx.options.clarify_only and (step.when is None or await resolved(step.when(ctx)))
+    if step.retries or (rounds is not None and rounds < 1):
+        raise ValueError(f"Give {step.name} no `retries`, and `rounds` of 1 or more, which count the first.")
+    if spec and (instructions or not can_run):
+        raise ValueError("With a `spec`, give `instructions` and `can_run` to judge().")
+    judge = spec or roles.judge(instructions=instructions, can_run=can_run)
 
     async def before(ctx: Context) -> None:
         await pin_goal(ctx)
@@ -79,17 +87,15 @@ def with_goal(step: Step, *, rounds: int | None = None, spec: AgentSpec | None =
             await resolved(step.before(ctx))
 
     async def gate(result: StepResult, ctx: Context) -> bool | Reject:
-        ruling: bool | Reject = await resolved(step.gate(result, ctx)) if step.gate else True
-        if not ruling or isinstance(ruling, Reject):
+        if (ruling := await ruling_of(step, result, ctx)) is not True:
             return ruling
-        return await judge_work(result, ctx, rounds=rounds or ctx.options.rounds, judge=spec)
+        return await judge_work(result, ctx, rounds=rounds or ctx.options.rounds, judge=judge)
 
     return replace(
         step,
-        when=when,
         before=before,
         gate=gate,
-        holds=lambda ctx: verdict_holds(ctx) and (step.holds is None or step.holds(ctx)),
         retries=lambda ctx: (rounds or ctx.options.rounds) - 1,
         amendable=True,
+        stage=Stage(lambda ctx: not ctx.options.clarify_only, is_judged=True),
     )

@@ -13,6 +13,7 @@ from flower_ls.runtime.revisions import MAX_TEXT, parse_goal
 from flower_ls.runtime.workflow import Context
 
 BRIEF, GOAL = ".flower/notes/需求.md", ".flower/notes/目标.md"
+_NOT_FILLED_IN = "(未填)"
 
 
 class Inheritance(NamedTuple):
@@ -28,6 +29,8 @@ def inheritance(workspace: Path) -> Inheritance | None:
         raise Refusal("storage", f"flower's {BRIEF} cannot be read: {error} Or start a new task.") from error
     if brief is None:
         return None
+    if _NOT_FILLED_IN in brief:  # flower would clarify it again, too
+        return Inheritance(brief, [])
     entries: list[e.Entry] = [e.BriefRevised(markdown=brief, author="runtime")]
     try:
         if markdown := _read(workspace, GOAL):

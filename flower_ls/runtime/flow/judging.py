@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Goal
 from flower_ls.domain.verdict import Evidence, Ruling, Verdict, add_up
-from flower_ls.runtime import appeals, roles
+from flower_ls.runtime import appeals
 from flower_ls.runtime.endings import Outdated, SessionFailed
 from flower_ls.runtime.evidence import examine, examiner_for, gather_evidence, goal_of
 from flower_ls.runtime.files import review
 from flower_ls.runtime.files.pointers import pointers
-from flower_ls.runtime.flow import pinning
 from flower_ls.runtime.flow.review import review_notes
 from flower_ls.runtime.flow.unachievable import carry_acceptance, settle_unachievable
 from flower_ls.runtime.lineage import Lineage
@@ -31,9 +30,7 @@ JUDGES = 2
 """How many judges get the same evidence before the task fails for want of a ruling."""
 
 
-async def judge_work(
-    result: StepResult, ctx: Context, *, rounds: int, judge: AgentSpec | None
-) -> bool | Reject:
+async def judge_work(result: StepResult, ctx: Context, *, rounds: int, judge: AgentSpec) -> bool | Reject:
     run = ctx.run
     if not ctx.options.goal or run.state.goal is None:
         return True
@@ -54,15 +51,7 @@ async def judge_work(
             return await settle_unachievable(run, verdict)
 
 
-def verdict_holds(ctx: Context) -> bool:
-    """No task with a goal ends as done unless its verdict is for that goal and for the files as last seen."""
-    state = ctx.run.state
-    if not state.options.goal or state.goal is None:
-        return True
-    return state.verdict is not None and not state.verdict.stale and pinning.is_in_force(state)
-
-
-async def _verdict(run: Run, result: StepResult, judge: AgentSpec | None) -> Verdict:
+async def _verdict(run: Run, result: StepResult, judge: AgentSpec) -> Verdict:
     terms = run.state.terms
     await review_notes(run)
     await _hear_appeals(run, result.step)
@@ -71,7 +60,8 @@ async def _verdict(run: Run, result: StepResult, judge: AgentSpec | None) -> Ver
     tree = await run.task.snapshot()
     carry_acceptance(run)
     ran, verdict = run.state.evidence, run.state.verdict
-    if ran and ran.round == result.attempts and run.state.judged and verdict and not verdict.stale:
+    is_this_rounds = ran and (run.state.judged_step, ran.round) == (result.step, result.attempts)
+    if is_this_rounds and run.state.judged and verdict and not verdict.stale:
         return verdict
     touched = run.state.interventions
     verdict = await _judge(run, result, judge, tree, defer=True)
@@ -89,14 +79,13 @@ async def _verdict(run: Run, result: StepResult, judge: AgentSpec | None) -> Ver
     return verdict
 
 
-async def _judge(
-    run: Run, result: StepResult, judge: AgentSpec | None, tree: str | None, *, defer: bool
-) -> Verdict:
+async def _judge(run: Run, result: StepResult, judge: AgentSpec, tree: str | None, *, defer: bool) -> Verdict:
     """A judge that was cut off goes on, if its evidence is of this round, this goal and `tree`."""
     task, goal, round_, ran = run.task, goal_of(run), result.attempts, run.state.evidence
     has_services = any(check.serve for check in goal.checks)
     found = (ran.round, ran.evidence.goal_revision, ran.evidence.tree) if ran else None
-    resumes = found == (round_, goal.revision, tree) and not run.state.judged and not has_services
+    is_ours = run.state.judged_step == result.step
+    resumes = is_ours and found == (round_, goal.revision, tree) and not run.state.judged and not has_services
     async with examiner_for(run) as examiner:
         if ran is None or not resumes:
             ran = e.ChecksRan(round=round_, evidence=await examine(run, examiner, goal.checks, defer=defer))
@@ -138,7 +127,7 @@ async def _rulings(
     run: Run,
     key: str,
     result: StepResult,
-    judge: AgentSpec | None,
+    judge: AgentSpec,
     goal: Goal,
     evidence: Evidence,
     examiner: Examiner,
@@ -163,9 +152,8 @@ async def _rulings(
         claim=result.text,
         overruled=any(question.option == "misjudged" for question in state.questions.values()),
     )
-    spec = dataclasses.replace(
-        judge or roles.judge(can_run=state.options.judge_can_run), submits=submit_verdict(goal)
-    )
+    tools = [tool for tool in judge.allowed_tools if tool != "Bash" or state.options.judge_can_run]
+    spec = dataclasses.replace(judge, allowed_tools=tools, submits=submit_verdict(goal))
     for number in range(1, JUDGES + 1):
         if f"{key}:{number + 1}" in run.state.sessions:
             continue

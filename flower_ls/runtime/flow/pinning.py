@@ -1,25 +1,19 @@
 """A goal that the user hands in with the task. No agent sets it, aligns it or appeals it."""
 
-import hashlib
-
 from flower_ls.domain import brief
 from flower_ls.domain import entries as e
-from flower_ls.domain.state import TaskState
+from flower_ls.domain.state import pin_mark
 from flower_ls.runtime.flow.baseline import run_before_the_work
 from flower_ls.runtime.flow.briefing import first_brief
 from flower_ls.runtime.revisions import goal_change, read_goal, withdrawals
 from flower_ls.runtime.workflow import Context
 
 
-def is_in_force(state: TaskState) -> bool:
-    return state.options.goal_markdown is None or state.goal_call_id == _mark(state.options.goal_markdown)
-
-
 async def pin_goal(ctx: Context) -> None:
     task, markdown = ctx.run.task, ctx.options.goal_markdown
     if markdown is None:
         return
-    if not is_in_force(task.state):
+    if not task.state.is_pin_in_force:
         goal, entries = read_goal(task, markdown), []
         if task.state.brief is None:
             answers = [f"{q.text} {q.reply}" for q in task.state.questions.values() if q.role and q.reply]
@@ -32,11 +26,7 @@ async def pin_goal(ctx: Context) -> None:
         task.record(
             *withdrawals(task, "clarify"),
             *entries,
-            *goal_change(task, goal, "user", _mark(markdown)),
+            *goal_change(task, goal, "user", pin_mark(markdown)),
             approval,
         )
     await run_before_the_work(ctx.run)
-
-
-def _mark(markdown: str) -> str:
-    return f"pinned:{hashlib.sha256(markdown.encode()).hexdigest()}"

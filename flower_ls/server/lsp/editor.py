@@ -1,7 +1,7 @@
 """One client as an editor: hands each standard method, and each entry of a journal, to its part."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -29,6 +29,7 @@ from flower_ls.server.lsp.reports import Reports, cost_report
 from flower_ls.server.lsp.texts import file_of
 
 COMMANDS = (*METHODS, "flower.ask", "flower.write", "flower.showCost")
+_CANCEL, _TRUST = {"title": "Cancel"}, {"title": "Trust this endpoint"}
 _DRIVING = ("flower.start", "flower.new", "flower.resume", "flower.ask", "flower.write")
 
 
@@ -131,7 +132,10 @@ class Editor:
             raise InvalidInput(f"There is no command {command}. There are: {', '.join(COMMANDS)}.")
         self._prompted |= command in _DRIVING and not self.peer.abilities.own_ui
         if command in METHODS:
-            result = await self._commands.execute(call, METHODS[command], argument, params.work_done_token)
+            with self._offering_consent(METHODS[command], argument):
+                result = await self._commands.execute(
+                    call, METHODS[command], argument, params.work_done_token
+                )
             if isinstance(result, m.TaskRef) and self._prompted:  # it may have been waiting all along
                 self._prompts.follow(await self._runtime.task(result.task_id))
             return result
@@ -177,6 +181,23 @@ class Editor:
         self._chores.soon(partial(self._perform, "flower/stop", {"taskId": task.id}))
 
     async def _perform(self, method: str, params: Json) -> None:
-        with self._calling() as call:
+        with self._calling() as call, self._offering_consent(method, params):
             await self._commands.perform(call, method, params)
             call.after_reply()
+
+    @contextmanager
+    def _offering_consent(self, method: str, params: Json) -> Iterator[None]:
+        """The request is refused all the same, and made again if the user agrees."""
+
+        def replied(choice: Any, succeeded: bool) -> None:
+            if succeeded and choice == _TRUST:
+                options = {**(params.get("options") or {}), "consent": True}
+                self._chores.soon(partial(self._perform, method, {**params, "options": options}))
+
+        try:
+            yield
+        except Refusal as refusal:
+            if refusal.code == "needs_consent" and self._prompted and method != "flower/oracle":
+                question = {"type": int(Level.WARNING), "message": str(refusal), "actions": [_CANCEL, _TRUST]}
+                self.peer.request("window/showMessageRequest", question, replied)
+            raise
