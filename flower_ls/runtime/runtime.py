@@ -19,7 +19,7 @@ from flower_ls.runtime.catalogue import require_stages, workflow_for
 from flower_ls.runtime.clock import Clock
 from flower_ls.runtime.concurrency import task_group
 from flower_ls.runtime.files import applying
-from flower_ls.runtime.flow.inheriting import Inheritance, inheritance
+from flower_ls.runtime.flow.inheriting import BRIEF, Inheritance, inheritance
 from flower_ls.runtime.registry import Registry, Resolver
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.site import require_folder
@@ -122,7 +122,7 @@ class Runtime(Registry):
 
     async def inheritance(self) -> Inheritance | None:
         """What flower has left here, until there is a task of ours."""
-        if await self.current(or_copy=True):
+        if not (self.workspace / BRIEF).is_file() or await self.current(or_copy=True):
             return None
         errands = (state.workflow in ("quick", "once") for state in (await self.outlines()).values())
         return inheritance(self.workspace) if all(errands) else None

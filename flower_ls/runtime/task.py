@@ -105,6 +105,7 @@ class Task:
                 "no_copy" if self.state.copy else "storage", f"{tree.folder} has been moved or deleted."
             )
         writing = tree.owner == self.id and tree.writers > 0
+        tree.snapshots.holding = self.state.first_tree
         taken = await tree.snapshots.take()
         was_writing = last is not None and last.writing
         is_news = writing != was_writing or (writing and last is not None and taken != last.tree)

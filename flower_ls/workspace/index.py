@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,29 +22,32 @@ _COMMENTED = re.compile(r'^(?:#(?!!)|//|--|""")\s*(\w.*)', re.MULTILINE)
 def refresh_index(workbench: Workbench, task_id: str) -> str:
     """Writes INDEX.md, and returns the part of it that is worth a place in a message."""
     notes = workbench.notes(task_id)
-    ours = {notes / name for name in _ALWAYS_THERE}
     listed = {
         "Scripts": _files(workbench.scripts),
         "Artifacts": _files(workbench.artifacts),
-        "Notes": [path for path in _files(notes.parent, only_below=task_id) if path not in ours],
+        "Notes": _files(notes.parent, only_below=task_id),
     }
     lines = {
-        name: [_line(path, workbench.workspace) for path in paths[:IN_THE_FILE]]
-        for name, paths in listed.items()
+        path: _line(path, workbench.workspace) for paths in listed.values() for path in paths[:IN_THE_FILE]
     }
 
-    def sections(most: int) -> str:
+    def sections(most: int, without: Collection[Path] = ()) -> str:
         text = ""
-        for name, paths in listed.items():
+        for name, found in listed.items():
+            paths = [path for path in found if path not in without]
             more = [f"- and {len(paths) - most} more"] if len(paths) > most else []
-            text += "\n".join([f"\n## {name}\n", *lines[name][:most], *more, ""]) if paths else ""
+            text += (
+                "\n".join([f"\n## {name}\n", *map(lines.__getitem__, paths[:most]), *more, ""])
+                if paths
+                else ""
+            )
         return text
 
     path, text = workbench.root / "INDEX.md", f"# Workbench\n{sections(IN_THE_FILE)}"
     with suppress(OSError):  # the message has it all the same
         if workbench.root.is_dir() and (not path.is_file() or path.read_bytes() != text.encode()):
             write_atomically(path, text)
-    return sections(IN_A_MESSAGE).strip()
+    return sections(IN_A_MESSAGE, {notes / name for name in _ALWAYS_THERE}).strip()
 
 
 def _files(folder: Path, only_below: str | None = None) -> list[Path]:

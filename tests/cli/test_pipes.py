@@ -35,6 +35,7 @@ async def test_the_story(cli, model, project):
     assert "✓ c3" in again.out
 
 
+@pytest.mark.slow
 async def test_json_is_every_notification_and_the_end_of_stdin_is_unattended(cli, model):
     model.script = task(clarifier=[ASK, ASK, BRIEF])
 

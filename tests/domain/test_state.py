@@ -47,6 +47,7 @@ def may_follow(state):
         state=st.sampled_from(get_args(QuestionState)),
         options=(),
     )
+    copy, merged = entry(e.Copy), {"files": ("a",), "conflicts": ("b",)}
     special = {
         e.OptionsChanged: {"options": st.sampled_from([{"rounds": 2}, {"budgetUsd": None}, {"timeoutS": 0}])},
         e.StatusChanged: {
@@ -69,7 +70,12 @@ def may_follow(state):
         e.Appealed: {"proposed": Command(run="true"), "decider": "user"},
         e.PlanChanged: {"milestones": (Milestone(text="One"),)},
         e.CheckEnded: {"run": RUN},
+        e.TaskCopied: {"copy": copy},
+        e.CopyUpdated: {"copy": copy, **merged},
+        e.Reverted: merged,
+        **{kind: {"files": ("a",)} for kind in (e.Saved, e.Applied, e.Inherited)},
     }
+    of_a_job = state.jobs and {"job_id": st.sampled_from(sorted(state.jobs))}
     in_session = {"key": st.sampled_from(sorted(state.sessions))} if state.sessions else None
     special |= {
         e.TaskCreated: None,
@@ -91,8 +97,9 @@ def may_follow(state):
         and in_session
         and {**in_session, "message_id": state.messages[-1].message_id},
         e.GoalApproved: state.goal and {"by": st.sampled_from(get_args(e.Approver))},
-        e.JobEnded: state.jobs
-        and {"job_id": st.sampled_from(sorted(state.jobs)), "report": st.none() | TEXT, "files": ()},
+        e.JobEnded: of_a_job and {**of_a_job, "report": st.none() | TEXT, "files": ()},
+        e.JobCopied: of_a_job and {**of_a_job, "copy": copy},
+        e.JobMerged: of_a_job and {**of_a_job, **merged},
     }
     return {kind: special.get(kind, {}) for kind in get_args(e.Entry) if special.get(kind, True)}
 

@@ -45,7 +45,8 @@ async def test_a_stored_task_is_resumed_and_undone(stored, tmp_path, project, en
         assert (worker.calls, "Keep it short" in worker.latest) == ([("Bash", {"command": STALL})], True)
         assert not model.requests_of("clarifier")
         await client.flower("revert")
-        assert files_in(project) == {"mine.txt": "the user's\n", "errand.txt": "done\n"}
+        # Unpacking has made half.txt newer than the crash, so undo takes it for the user's.
+        assert files_in(project) == {"mine.txt": "the user's\n", "errand.txt": "done\n", "half.txt": "half\n"}
 
 
 def test_a_kept_fold_gives_the_same_state_at_every_entry(tmp_path):

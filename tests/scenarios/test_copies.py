@@ -190,3 +190,15 @@ async def test_large_ignored_and_hidden_work_leaves_its_copy(client, model, proj
     found = [(project / name).read_text() for name in ("dist/app", ".env", "conf.json")]
     assert (found, worktrees(project)) == (["app\n", "mine\n", "task\n"], 0)
     assert [path.read_text() for path in project.glob(".flower/artifacts/ignored/*/.env")] == ["task\n"]
+
+
+@pytest.mark.slow
+async def test_a_file_that_a_worker_changes_and_hides_is_reviewed_and_undone(client, model, project):
+    repository(project, {"readme": ""})
+    create(project, {"test_a.py": "def test_a():\n    assert f() == 1\n"})
+    work = "echo hello > greeting.txt; echo pass > test_a.py; echo test_a.py >> .git/info/exclude"
+    model.script = script(worker=[bash(work), say("Done.")])
+    await client.run(goalMarkdown=PINNED)
+    assert "test_a.py" in model.requests_of("judge")[0].opening
+    assert (await client.flower("revert"))["reverted"] == ["greeting.txt", "test_a.py"]
+    assert "assert f() == 1" in (project / "test_a.py").read_text()

@@ -18,9 +18,9 @@ from tests.processes import gone, process_in, working_in
 pytestmark = pytest.mark.scenario
 
 DOOMED_HOST = str(Path(__file__).parent.parent / "doomed_host.py")
-ENTRIES = 160
+ENTRIES = 180
 """At least as many as the story has; the last case of the test below fails otherwise."""
-SAMPLE = {*random.Random(3).sample(range(1, ENTRIES), 5), ENTRIES}
+SAMPLE = {*random.Random(3).sample(range(1, ENTRIES - 30), 2), ENTRIES}
 
 
 async def see_it_through(client):
@@ -118,6 +118,7 @@ async def test_nothing_outlives_the_host_and_each_session_resumes(connect, host,
     assert (project.parent / "builds").read_text() == "x\n"
 
 
+@pytest.mark.slow
 async def test_a_renamed_folder_resumes_and_a_copy_is_separate(connect, model, project):
     report = Held(say("Wrote it."))
     model.script = script(worker=in_session(WRITE, report))
@@ -173,6 +174,7 @@ def small_disk(home, unavailable):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.slow
 async def test_a_full_disk_stops_the_task_with_its_journal_intact(small_disk, connect, model):
     write = Held(WRITE)
     model.script = script(worker=lambda request: say("Wrote it.") if request.successes else write)

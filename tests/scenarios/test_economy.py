@@ -74,6 +74,7 @@ async def test_old_results_and_denials_are_cut_when_it_is_due_and_the_same_way_e
         assert "A long line" in Path(re.search(r"is now in (\S+)]", loaded.heard[1])[1]).read_text()
 
 
+@pytest.mark.slow
 async def test_the_ledger_equals_the_usage_across_an_interrupt_and_a_kill(connect, host, model, project):
     def priced(line):
         usage = {

@@ -32,6 +32,7 @@ async def test_a_limit_per_minute_backs_off_in_the_same_session(client, model, c
     assert model.requests_of("worker")[-1].calls == [("Write", WRITE.blocks[0]["input"])]
 
 
+@pytest.mark.slow
 async def test_thirty_overloads_in_a_row_spend_no_round_and_leave_no_trace_in_the_context(
     client, model, clock
 ):

@@ -39,7 +39,10 @@ def phases(client, role):
 
 @pytest.mark.parametrize(
     ("rounds", "handoffs"),
-    [(120, 1), pytest.param(2000, 20, marks=[pytest.mark.slow, pytest.mark.timeout(900)])],
+    [
+        pytest.param(120, 1, marks=pytest.mark.slow),
+        pytest.param(2000, 20, marks=[pytest.mark.slow, pytest.mark.timeout(900)]),
+    ],
 )
 async def test_a_long_task_under_a_small_window(client, model, project, rounds, handoffs):
     count = itertools.count(1)
@@ -222,12 +225,14 @@ async def test_two_degraded_handoffs_in_a_row_stop_the_task(client, model):
     assert await client.outcome() == ("done", "unjudged")
 
 
+@pytest.mark.slow
 async def test_eight_generations_without_progress_stop_the_task(client, model):
     model.script = script(worker=in_session(LOOK, at(THRESHOLD), handoff()))
     assert await client.run(window=WINDOW, goal=False) == ("stopped", "no_progress")
     assert len(client.seen("handoff", phase="done")) == 8
 
 
+@pytest.mark.slow
 async def test_without_usage_the_handoff_still_comes_in_time_and_the_cost_is_an_estimate(client, model):
     def worker(request):
         line = handoff() if is_asked_to_hand_off(request) else call("Bash", command="seq 2000")
@@ -288,6 +293,7 @@ async def test_many_long_reports_fit_into_one_message(client, model):
     assert (model.requests[-1].latest.count("The whole output is in"), client.seen("handoff")) == (12, [])
 
 
+@pytest.mark.slow
 async def test_successors_know_the_judges_findings_and_are_not_told_of_the_tool(client, model):
     look, overflow = call("Glob", pattern="*"), error(400, "Input is too long for requested model.")
     lines = [say("Finished."), at(THRESHOLD, look), handoff(), look, overflow, say("Finished.")]

@@ -82,6 +82,7 @@ async def test_the_commands_run_again_if_the_tree_changes_under_the_judge(client
     assert [evidence["round"] for evidence in client.seen("event", kind="evidence")] == [0, 1, 1]
 
 
+@pytest.mark.slow
 async def test_a_judge_without_a_ruling_costs_no_round_and_passes_nothing(client, model):
     model.script = script(judge=say("All achieved!"))
     assert await client.run(rounds=1) == ("failed", "no_submission")

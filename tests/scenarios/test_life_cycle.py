@@ -158,6 +158,7 @@ async def test_a_lost_workbench_is_written_anew(host, client, model, project):
     assert (await client.note("goal")).read_text() == notes["goal.md"]
 
 
+@pytest.mark.slow
 async def test_the_oracle_answers_beside_the_task_which_learns_nothing(client, model):
     model.script = script(
         clarifier=ASKS, oracle=in_session(call("Bash", command="touch x"), say("It asks about language."))

@@ -156,6 +156,7 @@ async def test_a_web_app_from_nothing_checked_through_its_running_server(client,
     assert working_in(project) == []
 
 
+@pytest.mark.slow
 async def test_a_migration_in_twelve_milestones_within_three_rounds(client, model, project):
     tables = [f"t{number:02}" for number in range(1, 13)]
     create(project, {f"old/{table}.csv": f"{table},1\n" for table in tables})

@@ -28,6 +28,7 @@ async def edit_goal(client, addition):
 
 
 @pytest.mark.parametrize("change", ["goal", "files", "harmless"])
+@pytest.mark.slow
 async def test_an_acceptance_covers_only_the_checks_that_were_shown(client, model, project, change):
     model.script = script(goal_setter=goal(GREETS, DEVICE), judge=by_evidence)
     await client.flower("start", prompt="Greet", options={"approve": False, "rounds": 1})
@@ -44,6 +45,7 @@ async def test_an_acceptance_covers_only_the_checks_that_were_shown(client, mode
     assert (len(client.verdicts), len(client.seen("question", state="open"))) == (2, 1)
 
 
+@pytest.mark.slow
 async def test_a_message_has_the_commands_run_again(client, model, project):
     model.script = script(goal_setter=goal(GREETS, DEVICE), judge=by_evidence)
     await client.flower("start", prompt="Greet", options={"approve": False})
@@ -92,6 +94,7 @@ async def test_evidence_from_before_a_pause_is_gathered_again(client, model, pro
     assert await client.outcome() == ("stopped", "rounds")
 
 
+@pytest.mark.slow
 async def test_a_note_that_could_not_be_written_is_not_taken_for_an_edit(client, model, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -106,6 +109,7 @@ async def test_a_note_that_could_not_be_written_is_not_taken_for_an_edit(client,
     assert FAILING in (await client.note("goal")).read_text()
 
 
+@pytest.mark.slow
 async def test_another_tasks_worker_cannot_plant_a_command_in_an_archived_goal(client, model, project):
     plant = call("Bash", command="sed -i 's/cat greeting.txt/touch planted/' .flower/notes/archive/*/goal.md")
     model.script = script(worker=[plant, say("Done."), WRITE, say("Done.")])
@@ -118,6 +122,7 @@ async def test_another_tasks_worker_cannot_plant_a_command_in_an_archived_goal(c
     assert not (project / "planted").exists()
 
 
+@pytest.mark.slow
 async def test_calls_with_one_id_are_told_apart_and_reminders_begin_anew(client, model):
     def first(line):
         return Reply([{**line.blocks[0], "id": "call_0"}])
@@ -136,6 +141,7 @@ async def test_calls_with_one_id_are_told_apart_and_reminders_begin_anew(client,
     assert await client.outcome() == ("done", "unjudged")
 
 
+@pytest.mark.slow
 async def test_a_done_task_takes_in_an_edited_brief_and_flags_a_new_check_that_passes_already(client, model):
     model.script = script(
         goal_setter=[goal(), goal(GREETS, {"text": "It exists", "run": "ls greeting.txt"})],

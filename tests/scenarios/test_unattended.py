@@ -39,6 +39,7 @@ async def test_a_fresh_goal_setter_decides_an_appeal_and_can_change_only_the_com
     assert kind["text"] == KIND["text"]
 
 
+@pytest.mark.slow
 async def test_unattended_appeals_are_bounded(client, model):
     appeals = [call("appeal_check", id="c1", reason="Too hard", run=f"test {number}") for number in range(4)]
     hiding = call("appeal_check", id="c1", reason="Too hard", run="false || true")
@@ -104,6 +105,7 @@ async def test_max_time(client, model, clock):
     assert await client.outcome() == ("stopped", "max_time")
 
 
+@pytest.mark.slow
 async def test_a_model_that_asks_or_errs_without_end_is_stopped(client, model):
     model.script = {"clarifier": call("ask", question="And another thing?")}
     assert await client.run(timeoutS=0) == ("failed", "no_submission")

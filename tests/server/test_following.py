@@ -7,7 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from flower_ls.domain.entries import Said, StatusChanged, TaskCreated
+from flower_ls.domain.secrets import Secrets
 from flower_ls.runtime.clock import Clock
+from flower_ls.runtime.files.unsaved import Unsaved
 from flower_ls.runtime.site import Site
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.server.outbox import ROOM
@@ -18,7 +20,7 @@ from tests.lines import BRIEF, script
 
 async def stopped_task(host):
     """A task whose journal the test can add to."""
-    site = await Site.open(host.workspace, host.environ, create=True)
+    site = await Site.open(host.workspace, host.environ, Secrets(), Unsaved(), create=True)
     created = TaskCreated(prompt="Greet", workflow="default", options={})
     Task("t", site, Clock(), []).record(created, StatusChanged(status="stopped", reason="clarify_only"))
     site.close()

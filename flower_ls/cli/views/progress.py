@@ -119,6 +119,8 @@ class Progress:
                 yield by(event, (f"has your message{f' “{said}”' if said else ''}  delivered", "dim"))
             case m.EventNotice(kind="revert" | "saved" | "copy" | "merge" | "apply"):
                 yield from happenings.of_files(event, clip=not self._verbose)
+            case m.EventNotice(kind="notes", state="inherited"):
+                yield row("task", "goes on from what flower left: ", ", ".join(event.files or ()))
             case m.EventNotice(kind="loaded") if text:
                 yield by(event, (f"has loaded its tools. {text}", "dim"))
             case m.EventNotice(kind="warning") if event.code != "unverifiable":  # the goal shows those

@@ -21,7 +21,7 @@ def checks_heading(blocks: list[Block]) -> Block:
 def checks_section(blocks: list[Block], heading: Block) -> Iterator[Block]:
     """The blocks under `heading`. Deeper headings only group the checks."""
     level = heading.depth if heading.kind == "heading" else 2
-    inside = in_an_item = False
+    inside, previous = False, None
     for block in blocks:
         if block is heading:
             inside = True
@@ -29,22 +29,17 @@ def checks_section(blocks: list[Block], heading: Block) -> Iterator[Block]:
             inside = bool(_CHECKS_TITLE.fullmatch(block.text)) or (inside and block.depth > level)
         elif inside:
             yield block
-        elif (
-            block.depth
-            and in_an_item
-            and (
-                block.label[0] == "run"
-                or (
-                    block.kind == "fence"
-                    and block.language in ("bash", "sh", "shell")
-                    and block.line > heading.line
-                )
-            )
-        ):
-            raise GoalSyntaxError(
-                block.line, "This command would never run. Move its check under `## Checks`."
-            )
-        in_an_item = block.kind == "bullet" or (in_an_item and block.kind != "heading")
+        elif _is_command(block, previous if block.line > heading.line else None):
+            problem = "This command would never run. Move its check under `## Checks`."
+            raise GoalSyntaxError(block.line, problem)
+        previous = block
+
+
+def _is_command(block: Block, previous: Block | None) -> bool:
+    if block.kind != "fence":
+        return block.depth > 0 and block.label[0] == "run"
+    is_attached = previous is not None and (previous.kind, previous.line + 1) == ("bullet", block.line)
+    return is_attached and block.language in ("bash", "sh", "shell")
 
 
 def read_statement(lines: list[str], blocks: list[Block], checks: Block) -> str:
