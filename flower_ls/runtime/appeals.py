@@ -9,11 +9,11 @@ from flower_ls.domain.questions import options
 from flower_ls.runtime import roles
 from flower_ls.runtime.endings import SessionFailed
 from flower_ls.runtime.evidence import goal_of
-from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.questions import ask, draft
 from flower_ls.runtime.revisions import goal_change, read_goal
 from flower_ls.runtime.run import Run
-from flower_ls.runtime.session import Session
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.session import Session
 from flower_ls.runtime.tools import ProposedGoal
 from flower_ls.runtime.wording import message
 

@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 from flower_ls.task_groups import task_group
 
-__all__ = ["gather", "meanwhile", "task_group"]
-
 T = TypeVar("T")
 
 

@@ -9,12 +9,12 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.text import count
 from flower_ls.runtime.endings import Outdated, StepAbort
 from flower_ls.runtime.intents import act
-from flower_ls.runtime.joining import join
-from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.news import is_outdated
 from flower_ls.runtime.revisions import adopt_edits
 from flower_ls.runtime.run import Run
-from flower_ls.runtime.session import Session
+from flower_ls.runtime.sessions.joining import join
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.news import is_outdated
+from flower_ls.runtime.sessions.session import Session
 from flower_ls.runtime.workflow import Context, Reject, Step, Workflow, resolved, ruling_of
 
 

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from flower_ls.config.settings import Settings
-from flower_ls.domain.deny_rules import denying_rule
-from flower_ls.domain.guards import objection
+from flower_ls.domain.guards.commands import objection
+from flower_ls.domain.guards.deny_rules import denying_rule
 from flower_ls.domain.options import Options
 from flower_ls.domain.secrets import Secrets
 from flower_ls.runtime.notes import EDITABLE

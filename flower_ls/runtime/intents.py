@@ -14,8 +14,8 @@ from flower_ls.runtime.concurrency import gather
 from flower_ls.runtime.endings import Outdated
 from flower_ls.runtime.evidence import gather_evidence
 from flower_ls.runtime.jobs import Batch
-from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.questions import ask, draft
+from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.tools import AppealCheck, Ask, RunChecks
 from flower_ls.runtime.wording import message
 from flower_ls.workspace.index import refresh_index

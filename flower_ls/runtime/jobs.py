@@ -13,8 +13,8 @@ from flower_ls.domain.state import Job
 from flower_ls.domain.tools import FILE_WRITERS
 from flower_ls.runtime.endings import SessionFailed
 from flower_ls.runtime.files import isolation
-from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.session import Act, Session
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.session import Act, Session
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.tools import Delegate
 from flower_ls.runtime.wording import message

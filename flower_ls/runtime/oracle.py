@@ -8,10 +8,10 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.runtime import roles
 from flower_ls.runtime.endings import SessionFailed, StepAbort
-from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.resumption import recap
 from flower_ls.runtime.run import Run
-from flower_ls.runtime.session import Session
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.resumption import recap
+from flower_ls.runtime.sessions.session import Session
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.runtime.wording import message
 

@@ -17,7 +17,6 @@ from flower_ls.runtime import admission, driver, oracle, revisions
 from flower_ls.runtime.admission import access, has_news, options_change, options_with, require_words
 from flower_ls.runtime.catalogue import require_stages, workflow_for
 from flower_ls.runtime.clock import Clock
-from flower_ls.runtime.concurrency import task_group
 from flower_ls.runtime.files import applying
 from flower_ls.runtime.flow.inheriting import BRIEF, Inheritance, inheritance
 from flower_ls.runtime.registry import Registry, Resolver
@@ -25,6 +24,7 @@ from flower_ls.runtime.run import Run
 from flower_ls.runtime.site import require_folder
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.runtime.workflow import Workflow
+from flower_ls.task_groups import task_group
 from flower_ls.workspace.commands import find_program
 
 

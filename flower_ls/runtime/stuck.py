@@ -4,10 +4,10 @@ from flower_ls.domain import entries as e
 from flower_ls.domain import plan
 from flower_ls.domain.questions import options
 from flower_ls.runtime.endings import StepAbort
-from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.questions import ask, draft
 from flower_ls.runtime.revisions import add_message
 from flower_ls.runtime.run import Run
+from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.wording import message
 
 _CHOICES = options(**{"continue": "Go on", "stop": "Stop"})

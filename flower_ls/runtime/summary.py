@@ -7,7 +7,7 @@ from flower_ls.domain.handoff import dead_ends_in
 from flower_ls.domain.prices import dollars
 from flower_ls.runtime.files import review
 from flower_ls.runtime.files.writing import Stretch
-from flower_ls.runtime.handoffs import document_on_disk
+from flower_ls.runtime.sessions.handoffs import document_on_disk
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.wording import message
 from flower_ls.workspace.index import refresh_index

@@ -12,7 +12,7 @@ from flower_ls.domain.verdict import CommandRun, Verdict
 from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.evidence import examiner_for
 from flower_ls.runtime.run import Run
-from flower_ls.runtime.session import result_of
+from flower_ls.runtime.sessions.session import result_of
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.workspace.workbench import Workbench
 

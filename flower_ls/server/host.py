@@ -12,11 +12,11 @@ import anyio
 from anyio.abc import ByteStream
 
 from flower_ls.domain.secrets import Secrets
-from flower_ls.runtime.concurrency import task_group
 from flower_ls.runtime.runtime import Runtime
 from flower_ls.server.connection import Connection
 from flower_ls.server.opening import Opening
 from flower_ls.server.stdio import Stdio
+from flower_ls.task_groups import task_group
 
 log = logging.getLogger(__name__)
 

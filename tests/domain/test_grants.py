@@ -1,7 +1,7 @@
 """What "always" allows, and what the user's deny rules forbid."""
 
-from flower_ls.domain.deny_rules import denying_rule
-from flower_ls.domain.grants import grants_for, is_granted
+from flower_ls.domain.guards.deny_rules import denying_rule
+from flower_ls.domain.guards.grants import grants_for, is_granted
 
 
 def test_a_grant_for_each_part():

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flower_ls.domain.deny_rules import denying_rule
-from flower_ls.domain.grants import grants_for, is_granted
-from flower_ls.domain.guards import objection
+from flower_ls.domain.guards.commands import objection
+from flower_ls.domain.guards.deny_rules import denying_rule
+from flower_ls.domain.guards.grants import grants_for, is_granted
 from flower_ls.domain.shell import hidden_status
 from flower_ls.domain.tampering import is_worth_reading
 

@@ -7,8 +7,8 @@ from datetime import datetime
 import psutil
 import pytest
 
-from flower_ls.runtime.outages import PATIENCE_S
-from flower_ls.runtime.recorder import SILENCE_S
+from flower_ls.runtime.sessions.outages import PATIENCE_S
+from flower_ls.runtime.sessions.recorder import SILENCE_S
 from flower_ls.testing import Reply, ScriptedModel, call, error, say
 from tests.lines import BRIEF, WRITE, ruling, script
 from tests.processes import eventually

@@ -11,11 +11,11 @@ from flower_ls.domain.questions import Proposal, Question, options
 from flower_ls.runtime.endings import Outdated, StepAbort
 from flower_ls.runtime.evidence import goal_of
 from flower_ls.runtime.flow.baseline import run_before_the_work
-from flower_ls.runtime.flow.review import review_notes
-from flower_ls.runtime.permissions import described
+from flower_ls.runtime.flow.edits import review_notes
 from flower_ls.runtime.questions import ask, asked, draft
 from flower_ls.runtime.revisions import add_message, goal_change, read_goal, withdrawals
 from flower_ls.runtime.run import Run
+from flower_ls.runtime.sessions.permissions import described
 from flower_ls.runtime.tools import SUBMIT_GOAL
 from flower_ls.runtime.wording import message
 from flower_ls.runtime.workflow import Context, Reject, StepResult

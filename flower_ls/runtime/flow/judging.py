@@ -13,12 +13,12 @@ from flower_ls.runtime.endings import Outdated, SessionFailed
 from flower_ls.runtime.evidence import examine, examiner_for, gather_evidence, goal_of
 from flower_ls.runtime.files import review
 from flower_ls.runtime.files.pointers import pointers
-from flower_ls.runtime.flow.review import review_notes
+from flower_ls.runtime.flow.edits import review_notes
 from flower_ls.runtime.flow.unachievable import carry_acceptance, settle_unachievable
-from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.revisions import withdrawals
 from flower_ls.runtime.run import Run
-from flower_ls.runtime.session import Session
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.session import Session
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.stuck import ask_whether_to_go_on
 from flower_ls.runtime.tools import Rulings, submit_verdict

@@ -6,7 +6,7 @@ from flower_ls.config.names import WINDOW
 from flower_ls.doctor.findings import ok
 from flower_ls.domain.options import Options
 from flower_ls.protocol import messages as m
-from flower_ls.runtime.models import window_for
+from flower_ls.runtime.sessions.models import window_for
 from flower_ls.server.handlers.call import Call, handles
 from flower_ls.server.jsonrpc import CANCELLED, RpcError
 from flower_ls.version import __version__

@@ -6,14 +6,14 @@ from contextlib import nullcontext
 from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
-from flower_ls.domain.grants import grants_for, is_granted
+from flower_ls.domain.guards.grants import grants_for, is_granted
 from flower_ls.domain.options import Options
 from flower_ls.domain.questions import Permission, options
 from flower_ls.domain.record import Json
 from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, READ_TOOLS
 from flower_ls.runtime.files.writing import Stretch
-from flower_ls.runtime.lineage import Lineage
 from flower_ls.runtime.questions import ask, draft
+from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.wording import message
 
 _CHOICES = options(allow="Allow once", always="Always allow, in this task", deny="Deny")

@@ -2,8 +2,8 @@
 
 import anyio
 
-from flower_ls.runtime.handoffs import document_on_disk
-from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.sessions.handoffs import document_on_disk
+from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.wording import message
 from flower_ls.workspace.index import refresh_index
 from flower_ls.workspace.rules import read_rules

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from flower_ls.agent.extras import Extras
 from flower_ls.config.project_tools import read_project_tools
-from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.sessions.lineage import Lineage
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[2]
 PLUGIN = _PACKAGE / "plugin" if (_PACKAGE / "plugin").is_dir() else _PACKAGE.parent / "plugin"
+"""Inside the package when it is installed, and beside it in a checkout."""
 
 
 def extras_for(lineage: Lineage) -> Extras:

@@ -4,9 +4,9 @@ import random
 
 from flower_ls.domain.faults import PASSING, Fault, advice, back_off_s
 from flower_ls.runtime.endings import SessionFailed, StepAbort
-from flower_ls.runtime.probe import is_reachable
-from flower_ls.runtime.recorder import Recorder
 from flower_ls.runtime.run import Run
+from flower_ls.runtime.sessions.probe import is_reachable
+from flower_ls.runtime.sessions.recorder import Recorder
 
 PATIENCE_S = 12 * 3600
 """How long one outage may last before the task stops."""

@@ -12,18 +12,19 @@ from flower_ls.domain.faults import Fault
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.window import tokens_in
-from flower_ls.runtime import budget, handoffs
+from flower_ls.runtime import budget
 from flower_ls.runtime.endings import SessionFailed
 from flower_ls.runtime.files.isolation import conflicts_folder
-from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.news import is_outdated
-from flower_ls.runtime.openings import opening
-from flower_ls.runtime.outages import Outage
-from flower_ls.runtime.resumption import pick_up
 from flower_ls.runtime.revisions import adopt_edits
+from flower_ls.runtime.sessions import handoffs
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.news import is_outdated
+from flower_ls.runtime.sessions.openings import opening
+from flower_ls.runtime.sessions.outages import Outage
+from flower_ls.runtime.sessions.resumption import pick_up
+from flower_ls.runtime.sessions.turns import INTERRUPTED, take_turn
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.stuck import press_on
-from flower_ls.runtime.turns import INTERRUPTED, take_turn
 from flower_ls.runtime.wording import message
 
 REMINDERS = 2

@@ -7,7 +7,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.record import Json
 from flower_ls.domain.trimming import old_and_large, old_denials, trimmed
 from flower_ls.domain.window import tokens_in
-from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.wording import message
 
 

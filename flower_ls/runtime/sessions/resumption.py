@@ -4,7 +4,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.state import RECENT_JOBS
 from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, has_effects
 from flower_ls.domain.transcript import blocks, unacted, worth_keeping
-from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.wording import message
 

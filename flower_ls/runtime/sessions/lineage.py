@@ -7,8 +7,8 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.window import Window
 from flower_ls.runtime.files.tree import Tree
-from flower_ls.runtime.models import model_for, window_for
 from flower_ls.runtime.run import Run
+from flower_ls.runtime.sessions.models import model_for, window_for
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.store.transcripts import Transcript
 

@@ -6,13 +6,14 @@ from flower_ls.domain import shell
 from flower_ls.domain.record import Json
 from flower_ls.domain.text import head_and_tail, one_line
 from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, SUBMIT_HANDOFF
-from flower_ls.runtime import budget, handoffs, permissions, repeats
+from flower_ls.runtime import budget
 from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.files.writing import keep_both_versions
 from flower_ls.runtime.guarding import objection_to_command, objection_to_write
-from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.news import News, deliveries
-from flower_ls.runtime.recorder import Recorder
+from flower_ls.runtime.sessions import handoffs, permissions, repeats
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.news import News, deliveries
+from flower_ls.runtime.sessions.recorder import Recorder
 from flower_ls.runtime.wording import message
 from flower_ls.workspace.rules import nested_names, read_rules
 

@@ -15,9 +15,9 @@ from flower_ls.domain.record import Json
 from flower_ls.domain.text import head_and_tail, one_line
 from flower_ls.domain.tools import OUR_PREFIX
 from flower_ls.runtime.clock import iso
-from flower_ls.runtime.gauge import Gauge
-from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.repeats import Repeats
+from flower_ls.runtime.sessions.gauge import Gauge
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.repeats import Repeats
 from flower_ls.runtime.task import Delta
 
 SILENCE_S = 60

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from flower_ls.domain.tampering_files import configures_tests, is_test, use_by
-from flower_ls.domain.tampering_lines import clipped, weakenings
+from flower_ls.domain.tampering.files import configures_tests, is_test, use_by
+from flower_ls.domain.tampering.lines import clipped, weakenings
 
 _MOST = 12
 _LARGEST = 1_000_000

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-from flower_ls.domain import guards_git
 from flower_ls.domain.bash import places
 from flower_ls.domain.bash.arguments import Arguments, read
 from flower_ls.domain.bash.invocations import Invocation, TooIntricate, invocations
-from flower_ls.domain.guards_publishing import publishes
+from flower_ls.domain.guards import git
+from flower_ls.domain.guards.publishing import publishes
 
 _GIT_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 _SHARED_TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp")
@@ -60,7 +60,7 @@ class _Guard:
         arguments = call.words[1:]
         match call.program:
             case "git":
-                return self.git(call, arguments)
+                return self.git_harm(call, arguments)
             case "rm" if (given := read(arguments)).has("-r -R --recursive"):
                 return self.removal(call, [*given.operands, *given.after_dashes])
             case "rm":
@@ -70,7 +70,7 @@ class _Guard:
             case "find":
                 return self.removal(call, _swept(arguments))
             case name:
-                return guards_git.PUBLISHES if publishes(name.partition("@")[0], arguments) else None
+                return git.PUBLISHES if publishes(name.partition("@")[0], arguments) else None
 
     def resolve(self, path: str, directory: str) -> str:
         return places.resolve(path, directory, self.workspace)
@@ -78,7 +78,7 @@ class _Guard:
     def is_scratch(self, path: str) -> bool:
         return places.is_temporary(path) or any(places.is_within(path, each) for each in self.created)
 
-    def git(self, call: Invocation, arguments: Sequence[str]) -> str | None:
+    def git_harm(self, call: Invocation, arguments: Sequence[str]) -> str | None:
         given = read(arguments, _GIT_VALUED, in_order=True)
         if not given.operands or given.has("--help --version"):
             return None
@@ -86,8 +86,8 @@ class _Guard:
         directories = list(call.directories)
         for path in given.values("-C"):
             directories = [self.resolve(path, each) for each in directories]
-        if guards_git.is_publishing(subcommand, rest):
-            return guards_git.PUBLISHES
+        if git.is_publishing(subcommand, rest):
+            return git.PUBLISHES
         if script := _script(given):
             return self.within_git(script, directories)
         operands = read(rest, "-b -B --branch --initial-branch --depth -o -c").operands
@@ -109,7 +109,7 @@ class _Guard:
         )
         if all(map(self.is_scratch, touched)) and not is_shared:
             return None
-        reason = guards_git.harm(subcommand, rest, self.allowed)
+        reason = git.harm(subcommand, rest, self.allowed)
         if reason and self.is_scratch(directories[0]) and not all(map(self.is_scratch, directories)):
             return "if the `cd` before it fails, it runs in the user's repository. Join the two with `&&`."
         if reason and not places.is_within(directories[0], self.workspace):

@@ -11,9 +11,9 @@ from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.handoff import Handoff, render
 from flower_ls.runtime.endings import SessionFailed, StepAbort
-from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.models import learn_window
-from flower_ls.runtime.resumption import recap
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.models import learn_window
+from flower_ls.runtime.sessions.resumption import recap
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.wording import message
 

@@ -12,7 +12,7 @@ from flower_ls.domain.handoff import Handoff
 from flower_ls.domain.shell import hidden_status
 from flower_ls.domain.tools import SUBMIT_HANDOFF, UPDATE_PLAN, Tool
 from flower_ls.runtime import tools as t
-from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.tools import require_alone, require_text
 
 UNANSWERED_ASKS = 5

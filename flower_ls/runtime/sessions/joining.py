@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.runtime.endings import StepAbort
-from flower_ls.runtime.lineage import Lineage
+from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.workflow import Step
 from flower_ls.store.transcripts import Transcript
 

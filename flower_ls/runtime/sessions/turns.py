@@ -11,15 +11,15 @@ from flower_ls.config.claude_code import also_in
 from flower_ls.domain import entries as e
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.window import tokens_in
-from flower_ls.runtime import permissions
 from flower_ls.runtime.concurrency import meanwhile
-from flower_ls.runtime.decider import Decider
-from flower_ls.runtime.extensions import extras_for
-from flower_ls.runtime.lineage import Lineage
-from flower_ls.runtime.news import News, deliveries, news_for
-from flower_ls.runtime.outages import Outage
-from flower_ls.runtime.toolbox import Toolbox
-from flower_ls.runtime.trimming import as_loaded, trim_if_due
+from flower_ls.runtime.sessions import permissions
+from flower_ls.runtime.sessions.decider import Decider
+from flower_ls.runtime.sessions.extensions import extras_for
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.news import News, deliveries, news_for
+from flower_ls.runtime.sessions.outages import Outage
+from flower_ls.runtime.sessions.toolbox import Toolbox
+from flower_ls.runtime.sessions.trimming import as_loaded, trim_if_due
 from flower_ls.runtime.wording import message, prompt
 
 INTERRUPTED: Final = "interrupted"
