@@ -14,11 +14,12 @@ from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.questions import Question
 from flower_ls.domain.state import TaskState
 from flower_ls.protocol.notices import notice
-from flower_ls.runtime import questions, runtime
+from flower_ls.runtime import questions
 from flower_ls.runtime.catalogue import once
 from flower_ls.runtime.concurrency import meanwhile
 from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.spec import AgentSpec
+from flower_ls.runtime.supervisor import Order, Supervisor
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.runtime.workflow import Context, MaybeAsync, StepResult, Workflow, resolved
 
@@ -41,17 +42,17 @@ class Runtime:
     """
 
     def __init__(self, workspace: Path | str = ".", environ: Mapping[str, str] | None = None) -> None:
-        self._runtime = runtime.Runtime(workspace, os.environ if environ is None else environ)
+        self._supervisor = Supervisor(workspace, os.environ if environ is None else environ)
         self._loop: asyncio.AbstractEventLoop | None = None
 
     async def __aenter__(self) -> Self:
-        await self._runtime.__aenter__()
+        await self._supervisor.__aenter__()
         self._loop = asyncio.get_running_loop()
         return self
 
     async def __aexit__(self, *failure: Any) -> bool | None:
         self._loop = None
-        return await self._runtime.__aexit__(*failure)
+        return await self._supervisor.__aexit__(*failure)
 
     @overload
     async def run(
@@ -100,7 +101,7 @@ class Runtime:
 
     def total_cost(self) -> float:
         """In dollars, of the tasks that have run in this block, each with its earlier runs."""
-        return sum(run.state.cost_usd for run in self._runtime.runs.values())
+        return sum(run.state.cost_usd for run in self._supervisor.runs.values())
 
     def interrupt(self, message: str = "") -> None:
         """Cuts in on the running tasks, which go on with `message`. Any thread may call it."""
@@ -108,9 +109,9 @@ class Runtime:
             self._loop.call_soon_threadsafe(self._interrupt, message)
 
     def _interrupt(self, message: str) -> None:
-        for run in [run for run in self._runtime.runs.values() if not run.over.is_set()]:
+        for run in [run for run in self._supervisor.runs.values() if not run.over.is_set()]:
             if message.strip():
-                self._runtime.send(run.task, message)
+                self._supervisor.send(run.task, message)
             run.interrupt()
 
     async def _run(
@@ -121,22 +122,22 @@ class Runtime:
         channel: Channel | None,
         on_event: Callable[[Event], None] | None,
     ) -> Context:
-        order, current = runtime.Order(given, workflow=workflow), await self._runtime.current(or_copy=True)
+        order, current = Order(given, workflow=workflow), await self._supervisor.current(or_copy=True)
         same = current and (current.state.workflow, current.state.prompt) == (workflow.name, prompt)
         if current and same and current.state.status.status != "done":
-            task, seq = await self._runtime.resume(current.id, None, order)
+            task, seq = await self._supervisor.resume(current.id, None, order)
         else:
-            task, seq = await self._runtime.new(prompt, order)
+            task, seq = await self._supervisor.new(prompt, order)
 
         def tell(whose: Task, what: Stamped | Delta) -> None:
             if on_event and whose is task and isinstance(what, Stamped):
                 method, params = notice(task.id, what)
                 on_event(Event(method, msgspec.to_builtins(params)))
 
-        run = self._runtime.runs[task.id]
+        run = self._supervisor.runs[task.id]
         for stamped in task.site.journal.after(task.id, seq, task.seq - seq):
             tell(task, stamped)
-        self._runtime.watchers.append(tell)
+        self._supervisor.watchers.append(tell)
         try:
             async with meanwhile(partial(_answer, task, channel)):
                 await run.over.wait()
@@ -144,7 +145,7 @@ class Runtime:
             run.scope.cancel()  # nobody is left to watch it spend
             raise
         finally:
-            self._runtime.watchers.remove(tell)
+            self._supervisor.watchers.remove(tell)
         return Context(run, workflow)
 
 

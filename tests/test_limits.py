@@ -43,7 +43,7 @@ async def stopped(host, client, model, connect):
     await client.flower("start", prompt="Greet", options={"goalMarkdown": f"{HEAD}- Hello", "approve": False})
     await held.reached.wait()
     await client.flower("stop")
-    host.runtime.release()
+    host.supervisor.release()
     return await connect(program=("-c", CAPPED))
 
 

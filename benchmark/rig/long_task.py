@@ -9,7 +9,7 @@ from benchmark.plan import Plan
 from benchmark.rig.flower import JOB, Editor
 from benchmark.rig.stage import Stage
 from flower_ls.domain import entries as e
-from flower_ls.runtime.runtime import Runtime
+from flower_ls.runtime.supervisor import Supervisor
 from flower_ls.runtime.task import Task
 from flower_ls.store.transcripts import Transcript
 from flower_ls.testing import call, say, together
@@ -29,8 +29,8 @@ async def prepare(stage: Stage, plan: Plan, entries: int) -> None:
     await api.asked("coordinator")
     await editor.flower("stop")
     await stage.clear()
-    async with Runtime(stage.workspace, stage.environ) as runtime:
-        _repeat_the_job(await runtime.task(), entries)
+    async with Supervisor(stage.workspace, stage.environ) as supervisor:
+        _repeat_the_job(await supervisor.task(), entries)
 
     # A resume reads what has happened since the coordinator's last turn, which must not be all the copies.
     editor = await Editor.open(stage, plan)

@@ -1,4 +1,4 @@
-"""A workspace that a Runtime has opened: its lock, its database, its trees."""
+"""A workspace that a Supervisor has opened: its lock, its database, its trees."""
 
 import shutil
 from collections import Counter

@@ -13,7 +13,7 @@ from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.protocol.framing import BadFrame, FrameReader
 from flower_ls.protocol.methods import REFUSED
 from flower_ls.runtime.concurrency import meanwhile
-from flower_ls.runtime.runtime import Runtime
+from flower_ls.runtime.supervisor import Supervisor
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.server import jsonrpc
 from flower_ls.server.handlers import Call
@@ -32,10 +32,10 @@ class Connection:
     _group: TaskGroup
 
     def __init__(
-        self, stream: ByteStream, runtime: Runtime, environ: Mapping[str, str], notices: Sequence[str]
+        self, stream: ByteStream, supervisor: Supervisor, environ: Mapping[str, str], notices: Sequence[str]
     ) -> None:
-        self.outbox = Outbox(stream, runtime.secrets)
-        self._stream, self._runtime, self._environ = stream, runtime, environ
+        self.outbox = Outbox(stream, supervisor.secrets)
+        self._stream, self._supervisor, self._environ = stream, supervisor, environ
         self._notices = list(notices)
         self._subscriptions = Subscriptions(self.outbox)
         self._editor: Editor | None = None
@@ -46,7 +46,7 @@ class Connection:
 
     async def serve(self) -> int:
         """Returns the exit code that LSP asks for."""
-        self._runtime.watchers.append(self._watch)
+        self._supervisor.watchers.append(self._watch)
         try:
             async with meanwhile(self._write):
                 async with task_group() as self._group:
@@ -56,7 +56,7 @@ class Connection:
                 with anyio.move_on_after(1):
                     await self.outbox.flushed()
         finally:
-            self._runtime.watchers.remove(self._watch)
+            self._supervisor.watchers.remove(self._watch)
             if self._editor:
                 self._editor.close()
         return self._exit_code or 0
@@ -123,8 +123,8 @@ class Connection:
     def _initialize(self, request_id: int | str, params: Any) -> None:
         if self._editor:
             raise RpcError(jsonrpc.INVALID_REQUEST, "`initialize` may be sent only once.")
-        peer = Peer(self.outbox, read_abilities(params), self._runtime.secrets)
-        self._editor = Editor(peer, self._runtime, self._environ, self._group, self._calling)
+        peer = Peer(self.outbox, read_abilities(params), self._supervisor.secrets)
+        self._editor = Editor(peer, self._supervisor, self._environ, self._group, self._calling)
         self._reply(request_id, welcome(peer.abilities, COMMANDS))
         self._tell_notices()
 
@@ -138,7 +138,7 @@ class Connection:
     def _call(self) -> Call:
         assert self._editor is not None
         documents, settings = self._editor.documents, self._editor.peer.abilities.settings
-        return Call(self._runtime, self._subscriptions, documents, self._environ, settings)
+        return Call(self._supervisor, self._subscriptions, documents, self._environ, settings)
 
     @contextmanager
     def _calling(self) -> Iterator[Call]:
@@ -165,7 +165,7 @@ class Connection:
         self.outbox.put({"jsonrpc": "2.0", "id": request_id, "result": result})
 
     def _tell_notices(self) -> None:
-        for notices in (self._notices, self._runtime.notices):
+        for notices in (self._notices, self._supervisor.notices):
             while notices and self._editor and not self._shut_down:
                 self._editor.peer.tell(notices.pop(0), Level.WARNING)
 

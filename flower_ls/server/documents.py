@@ -11,7 +11,7 @@ import anyio
 from flower_ls.domain.errors import Refusal
 from flower_ls.runtime import revisions
 from flower_ls.runtime.notes import EDITABLE
-from flower_ls.runtime.runtime import Runtime
+from flower_ls.runtime.supervisor import Supervisor
 from flower_ls.runtime.task import Task
 from flower_ls.server.lsp import params as p
 from flower_ls.server.lsp.board import Board
@@ -24,10 +24,10 @@ _FRESHEN_EVERY_S = 5
 
 class Documents:
     def __init__(
-        self, peer: Peer, runtime: Runtime, chores: Chores, learn_secrets: Callable[[], None]
+        self, peer: Peer, supervisor: Supervisor, chores: Chores, learn_secrets: Callable[[], None]
     ) -> None:
-        self._runtime, self._chores, self._learn_secrets = runtime, chores, learn_secrets
-        self.texts = Texts(runtime.workspace, peer.abilities.root)
+        self._supervisor, self._chores, self._learn_secrets = supervisor, chores, learn_secrets
+        self.texts = Texts(supervisor.workspace, peer.abilities.root)
         self.board = Board(peer, self.texts)
         self._freshened = float("-inf")
         self._freshening = self._freshen_again = False
@@ -45,7 +45,7 @@ class Documents:
         if (path := file_of(params.text_document.uri)) and params.content_changes:
             text = params.content_changes[-1].text
             self.texts.put(path, params.text_document.uri, text)
-            self._chores.in_order(partial(self._runtime.buffers.typed, self, _target(path), text))
+            self._chores.in_order(partial(self._supervisor.buffers.typed, self, _target(path), text))
             if task := self.board.task_at(path):
                 self.board.draw(task, refresh=False)
 
@@ -61,15 +61,15 @@ class Documents:
 
     def left(self) -> None:
         """Call when all that the client did has been taken in."""
-        self._runtime.buffers.left(self)
+        self._supervisor.buffers.left(self)
 
     async def task_of(self, path: Path) -> Task | None:
         """The task whose brief or goal `path` is."""
         if task := self.board.task_at(path):
             return task
-        if path.name not in EDITABLE or path.parent.name not in await self._runtime.outlines():
+        if path.name not in EDITABLE or path.parent.name not in await self._supervisor.outlines():
             return None
-        task = await self._runtime.task(path.parent.name)
+        task = await self._supervisor.task(path.parent.name)
         if real(task.notes.folder(task.state) / path.name) != path:
             return None
         self.show(task)
@@ -92,14 +92,14 @@ class Documents:
             while self._freshen_again:
                 self._freshen_again, self._freshened = False, anyio.current_time()
                 for task in tuple(self.board.tasks):
-                    await self._runtime.freshen(task)
+                    await self._supervisor.freshen(task)
                     self.show(task)
         finally:
             self._freshening = False
 
     async def _opened(self, path: Path) -> None:
         with suppress(Refusal):  # to open a file is to ask for nothing; the first request says what is wrong
-            await self._runtime.buffers.opened(_target(path))
+            await self._supervisor.buffers.opened(_target(path))
             if await self.task_of(path):
                 self.freshen_now_and_then()
 
@@ -108,9 +108,9 @@ class Documents:
             if task := await self.task_of(path):
                 self._revise(task, path, text)
         finally:
-            await self._runtime.buffers.saved(self, _target(path))
+            await self._supervisor.buffers.saved(self, _target(path))
         if task is None:
-            for known in tuple(self.board.tasks) if path.is_relative_to(self._runtime.workspace) else ():
+            for known in tuple(self.board.tasks) if path.is_relative_to(self._supervisor.workspace) else ():
                 self.board.outdate_trials(known)
             self.freshen()
 
@@ -126,7 +126,7 @@ class Documents:
                 self.show(task)
 
     async def _closed(self, path: Path) -> None:
-        self._runtime.buffers.closed(self, _target(path))
+        self._supervisor.buffers.closed(self, _target(path))
 
 
 def _target(path: Path) -> Path:

@@ -1,4 +1,4 @@
-"""Hosts one Runtime for its connections, and ends them in an order that loses nothing."""
+"""Hosts one Supervisor for its connections, and ends them in an order that loses nothing."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ import anyio
 from anyio.abc import ByteStream
 
 from flower_ls.domain.secrets import Secrets
-from flower_ls.runtime.runtime import Runtime
+from flower_ls.runtime.supervisor import Supervisor
 from flower_ls.server.connection import Connection
 from flower_ls.server.opening import Opening
 from flower_ls.server.stdio import Stdio
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 class Host:
     """Leave it when `ending` is set."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
+    def __init__(self, supervisor: Supervisor) -> None:
+        self.supervisor = supervisor
         self.ending = anyio.Event()
         self.connections: set[Connection] = set()
         self._exit = AsyncExitStack()
@@ -33,8 +33,8 @@ class Host:
     async def __aenter__(self) -> Self:
         for handler in logging.getLogger().handlers:
             if isinstance(handler.formatter, _Formatter):
-                handler.formatter.secrets = self.runtime.secrets
-        await self._exit.enter_async_context(self.runtime)
+                handler.formatter.secrets = self.supervisor.secrets
+        await self._exit.enter_async_context(self.supervisor)
         self._group = await self._exit.enter_async_context(task_group())
         self._exit.push_async_callback(self._wind_up)
         return self
@@ -47,7 +47,7 @@ class Host:
 
     async def serve(self, stream: ByteStream, environ: Mapping[str, str], notices: Sequence[str]) -> int:
         """Serves one client to its end, and returns the exit code. Its failure is no other's."""
-        connection = Connection(stream, self.runtime, environ, notices)
+        connection = Connection(stream, self.supervisor, environ, notices)
         self.connections.add(connection)
         try:
             return await connection.serve()
@@ -59,7 +59,7 @@ class Host:
 
     async def _wind_up(self) -> None:
         """The tasks end first, so that clients still hear of it."""
-        await self.runtime.suspend()
+        await self.supervisor.suspend()
         with anyio.move_on_after(0.5):
             for connection in tuple(self.connections):
                 await connection.outbox.flushed()
@@ -116,7 +116,7 @@ def host_directly(
         host.ending.set()
 
     async def main() -> None:
-        async with Host(Runtime(opening.workspace, environ)) as host:
+        async with Host(Supervisor(opening.workspace, environ)) as host:
             host.start_soon(host.end_on_signal)
             host.start_soon(serve, host)
             await host.ending.wait()

@@ -12,14 +12,14 @@ BOTH_WAYS = pytest.mark.parametrize("daemon", [False, True], ids=["no-daemon", "
 NOISY = """
 import os, subprocess
 from flower_ls.__main__ import main
-from flower_ls.runtime.runtime import Runtime
-outlines = Runtime.outlines
+from flower_ls.runtime.supervisor import Supervisor
+outlines = Supervisor.outlines
 def noisy(self):
     print("stray print", flush=True)
     os.write(1, b"stray write")
     subprocess.run("echo stray child; cat", shell=True)
     return outlines(self)
-Runtime.outlines = noisy
+Supervisor.outlines = noisy
 main()
 """
 

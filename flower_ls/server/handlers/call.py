@@ -11,7 +11,7 @@ from flower_ls.config.settings import Settings, resolve
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.record import Record
 from flower_ls.protocol import messages as m
-from flower_ls.runtime.runtime import Order, Runtime, Started
+from flower_ls.runtime.supervisor import Order, Started, Supervisor
 from flower_ls.runtime.task import Task
 from flower_ls.server.documents import Documents
 from flower_ls.server.subscriptions import Subscriptions
@@ -21,7 +21,7 @@ from flower_ls.server.subscriptions import Subscriptions
 class Call:
     """One request of one client."""
 
-    runtime: Runtime
+    supervisor: Supervisor
     subscriptions: Subscriptions
     documents: Documents
     environ: Mapping[str, str]
@@ -31,8 +31,8 @@ class Call:
 
     def settings(self) -> Settings:
         """Read anew each time, so that a replaced key counts without a restart."""
-        return self.runtime.settings(
-            lambda: resolve(self.runtime.workspace, self.environ, self.editor_settings)
+        return self.supervisor.settings(
+            lambda: resolve(self.supervisor.workspace, self.environ, self.editor_settings)
         )
 
     def order(self, given: Mapping[str, object]) -> Order:
@@ -44,7 +44,7 @@ class Call:
             self.settings()
 
     async def task(self, params: m.TaskParams) -> Task:
-        task = await self.runtime.task(params.task_id)
+        task = await self.supervisor.task(params.task_id)
         self.documents.show(task)
         return task
 

@@ -30,5 +30,5 @@ async def doctor(call: Call, params: m.DoctorParams) -> m.DoctorResult:
 
     host = ok("daemon", f"Process {os.getpid()} hosts this workspace's tasks, with version {__version__}")
     with call.cancellable:
-        return await examine(call.runtime.workspace, call.environ, call.editor_settings, params, host)
+        return await examine(call.supervisor.workspace, call.environ, call.editor_settings, params, host)
     raise RpcError(CANCELLED, "The examination was cancelled.")

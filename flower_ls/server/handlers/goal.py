@@ -43,7 +43,7 @@ async def verify(call: Call, params: m.VerifyParams) -> m.VerifyResult:
     with call.cancellable:
         if params.markdown is None:
             return m.VerifyResult(checks=await verify_task(call, await call.task(params), params))
-        require_folder(workspace := call.runtime.workspace)
+        require_folder(workspace := call.supervisor.workspace)
         goal, show = revisions.parse_goal(params.markdown, None), partial(call.subscriptions.stream, "")
         evidence = workspace / params.evidence_path if params.evidence_path else None
         results = await verification.verify(
@@ -60,7 +60,7 @@ async def verify_task(call: Call, task: Task, params: m.VerifyParams) -> tuple[C
             "not_approved", "The goal's commands do not run before it is approved. Approve it first."
         )
     folder = (await copies.enter(task, task.state.copy) if task.state.copy else task.tree).folder
-    evidence = call.runtime.workspace / params.evidence_path if params.evidence_path else None
+    evidence = call.supervisor.workspace / params.evidence_path if params.evidence_path else None
     show = partial(call.subscriptions.stream, task.id)
     with task.site.exposing_notes("verify"):
         return tuple(

@@ -14,10 +14,10 @@ from flower_ls.server.handlers.call import Call, handles
 
 @handles("flower/tasks")
 async def tasks(call: Call, _params: m.Empty) -> m.TasksResult:
-    outlines = await call.runtime.outlines()
+    outlines = await call.supervisor.outlines()
     left = None
     with suppress(Refusal):  # a resume says why it cannot be read
-        left = await call.runtime.inheritance()
+        left = await call.supervisor.inheritance()
     return m.TasksResult(
         tasks=tuple(m.TaskSummary(**_summary(id_, state)) for id_, state in outlines.items()),
         from_flower=left and one_line(left.title, 80),
@@ -27,7 +27,7 @@ async def tasks(call: Call, _params: m.Empty) -> m.TasksResult:
 @handles("flower/state")
 async def state(call: Call, params: m.TaskParams) -> m.StateResult:
     task = await call.task(params)
-    await call.runtime.freshen(task)
+    await call.supervisor.freshen(task)
     state = task.state
     session = state.sessions.get(state.step_state(state.step or "").session_key)
     turn = session.turn if session else None

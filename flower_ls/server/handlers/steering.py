@@ -13,9 +13,9 @@ _ORACLE_MARKS = ("?", "？")
 
 @handles("flower/start")
 async def start(call: Call, params: m.StartParams) -> m.TaskRef:
-    if _for_the_oracle(params.prompt) and (task := await call.runtime.current(or_copy=True)):
+    if _for_the_oracle(params.prompt) and (task := await call.supervisor.current(or_copy=True)):
         return await resume(call, m.ResumeParams(task_id=task.id, message=params.prompt))
-    return call.follow(await call.runtime.start(params.prompt, call.order(params.options)))
+    return call.follow(await call.supervisor.start(params.prompt, call.order(params.options)))
 
 
 @handles("flower/resume")
@@ -25,17 +25,19 @@ async def resume(call: Call, params: m.ResumeParams) -> m.TaskRef:
         answered = await oracle(call, m.OracleParams(task_id=task_id, question=question))
         return m.TaskRef(task_id=task_id, answer=answered.answer, cost_usd=answered.cost_usd)
     call.learn_secrets()
-    return call.follow(await call.runtime.resume(params.task_id, params.message, call.order(params.options)))
+    return call.follow(
+        await call.supervisor.resume(params.task_id, params.message, call.order(params.options))
+    )
 
 
 @handles("flower/new")
 async def new(call: Call, params: m.StartParams) -> m.TaskRef:
-    return call.follow(await call.runtime.new(params.prompt, call.order(params.options)))
+    return call.follow(await call.supervisor.new(params.prompt, call.order(params.options)))
 
 
 @handles("flower/stop")
 async def stop(call: Call, params: m.TaskParams) -> m.Empty:
-    await call.runtime.stop(params.task_id)
+    await call.supervisor.stop(params.task_id)
     return m.Empty()
 
 
@@ -63,7 +65,7 @@ async def send(call: Call, params: m.SendParams) -> m.MessageRef | m.OracleResul
         return await oracle(call, m.OracleParams(task_id=params.task_id, question=question))
     call.learn_secrets()
     return m.MessageRef(
-        message_id=call.runtime.send(await call.task(params), params.text, interrupt=params.interrupt)
+        message_id=call.supervisor.send(await call.task(params), params.text, interrupt=params.interrupt)
     )
 
 
@@ -71,7 +73,7 @@ async def send(call: Call, params: m.SendParams) -> m.MessageRef | m.OracleResul
 async def oracle(call: Call, params: m.OracleParams) -> m.OracleResult:
     task = await call.task(params)
     with call.cancellable:
-        answered = await call.runtime.ask_oracle(
+        answered = await call.supervisor.ask_oracle(
             task, params.question, call.settings, partial(call.subscriptions.stream, task.id)
         )
         return m.OracleResult(answer=answered.answer, cost_usd=answered.cost_usd)

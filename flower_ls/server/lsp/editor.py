@@ -12,7 +12,7 @@ from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.record import Json
 from flower_ls.protocol import messages as m
 from flower_ls.protocol.methods import REQUESTS
-from flower_ls.runtime.runtime import Runtime
+from flower_ls.runtime.supervisor import Supervisor
 from flower_ls.runtime.task import Task
 from flower_ls.server.documents import Documents
 from flower_ls.server.handlers import Call
@@ -37,15 +37,15 @@ class Editor:
     def __init__(
         self,
         peer: Peer,
-        runtime: Runtime,
+        supervisor: Supervisor,
         environ: Mapping[str, str],
         group: TaskGroup,
         calling: Callable[[], AbstractContextManager[Call]],
     ) -> None:
         """`calling` gives a call for what the user asks in a way that is no request, such as by a reply."""
-        self.peer, self._runtime, self._calling = peer, runtime, calling
+        self.peer, self._supervisor, self._calling = peer, supervisor, calling
         self._chores, self._progresses = Chores(peer, group), Progresses(peer)
-        self.documents = Documents(peer, runtime, self._chores, self._learn_secrets)
+        self.documents = Documents(peer, supervisor, self._chores, self._learn_secrets)
         self._inline = inline.Inline(self.documents, markdown=peer.abilities.markdown)
         self._commands = Commands(peer, self._progresses)
         self._drafts = Drafts(peer, self._chores, environ.get("TMPDIR") or None)
@@ -65,7 +65,7 @@ class Editor:
         if method not in inline.REQUESTS:
             raise RpcError(METHOD_NOT_FOUND, f"There is no request {method}.")
         kind, answer = inline.REQUESTS[method]
-        return self._runtime.secrets.mask_all(await answer(self._inline, p.typed(params, kind)))
+        return self._supervisor.secrets.mask_all(await answer(self._inline, p.typed(params, kind)))
 
     def notified(self, method: str, params: Any) -> None:
         abilities = self.peer.abilities
@@ -115,15 +115,15 @@ class Editor:
     async def _greet(self) -> None:
         """Shows what was there before the client came."""
         with suppress(Refusal):  # nothing was asked for; the first request says what is wrong
-            for task_id, outline in (await self._runtime.outlines()).items():
+            for task_id, outline in (await self._supervisor.outlines()).items():
                 if outline.active or not outline.archived:
-                    self.documents.show(task := await self._runtime.task(task_id))
+                    self.documents.show(task := await self._supervisor.task(task_id))
                     if not self.peer.abilities.own_ui:
                         self._reports.progress(task)
                     if self._prompted:
                         self._prompts.follow(task) if task.state.active else self._prompts.ask(task)
-        while self._runtime.notices:
-            self.peer.tell(self._runtime.notices.pop(0), Level.WARNING)
+        while self._supervisor.notices:
+            self.peer.tell(self._supervisor.notices.pop(0), Level.WARNING)
         self.documents.freshen()
 
     async def _execute(self, call: Call, params: p.Execute) -> Any:
@@ -137,7 +137,7 @@ class Editor:
                     call, METHODS[command], argument, params.work_done_token
                 )
             if isinstance(result, m.TaskRef) and self._prompted:  # it may have been waiting all along
-                self._prompts.follow(await self._runtime.task(result.task_id))
+                self._prompts.follow(await self._supervisor.task(result.task_id))
             return result
         own: dict[str, Callable[[Call, m.TaskParams], Awaitable[None]]] = {
             "flower.ask": self._ask,
@@ -155,7 +155,7 @@ class Editor:
 
     async def _write(self, call: Call, params: m.TaskParams) -> None:
         """Opens a file for the words that are due: a task, an answer, or a message."""
-        task = await (call.task(params) if params.task_id else self._runtime.current(or_copy=True))
+        task = await (call.task(params) if params.task_id else self._supervisor.current(or_copy=True))
         if task is None:
             purpose = "What should be done? This starts a task."
             self._drafts.open(

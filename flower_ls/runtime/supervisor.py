@@ -1,4 +1,4 @@
-"""The Runtime: sets the tasks of one workspace going and stops them, for any number of clients."""
+"""The Supervisor: sets the tasks of one workspace going and stops them, for any number of clients."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -42,7 +42,7 @@ class Order(NamedTuple):
     workflow: Workflow | None = None
 
 
-class Runtime(Registry):
+class Supervisor(Registry):
     """Use it with `async with`. Leaving it ends every running task in a way that can be resumed."""
 
     def __init__(
