@@ -7,8 +7,8 @@ import pytest
 
 from flower_ls.domain.errors import RefusalCode
 from flower_ls.protocol.generate import generated
-from flower_ls.protocol.messages import EventKind
 from flower_ls.protocol.methods import EVENTS, REFUSALS
+from flower_ls.protocol.notifications import EventKind
 
 FILES = generated(Path(__file__).parent.parent)
 

@@ -10,6 +10,7 @@ from flower_ls.cli.connection import Connection, Notification, Refused
 from flower_ls.cli.exits import Failure
 from flower_ls.domain.record import Json, Record
 from flower_ls.protocol import messages as m
+from flower_ls.protocol import notifications as n
 
 R = TypeVar("R", bound=Record)
 
@@ -32,7 +33,7 @@ def without_mark(question: str) -> str:
     return question.strip().lstrip("?？").strip()
 
 
-def is_live(task: m.TaskSummary | m.StatusNotice) -> bool:
+def is_live(task: m.TaskSummary | n.StatusNotice) -> bool:
     return task.status in ("running", "waiting")
 
 
@@ -63,7 +64,7 @@ class Client:
         """What the task was started with, which its first entry has."""
         params = m.HistoryParams(task_id=task_id, before_seq=2, limit=1)
         [first] = (await self._call("flower/history", params, m.HistoryResult)).entries
-        return decode(first.params, m.EventNotice).text
+        return decode(first.params, n.EventNotice).text
 
     async def tasks(self) -> tuple[m.TaskSummary, ...]:
         return (await self.listing()).tasks
@@ -117,12 +118,12 @@ class Client:
         return await self._call("flower/oracle", params, m.OracleResult, slow=True)
 
     @contextmanager
-    def streaming(self, role: str, show: Callable[[m.DeltaNotice], None]) -> Iterator[None]:
+    def streaming(self, role: str, show: Callable[[n.DeltaNotice], None]) -> Iterator[None]:
         """Passes on what `role` writes while the block waits for a reply."""
 
         def tap(notification: Notification) -> None:
             if notification.method == "flower/delta" and notification.params.get("role") == role:
-                show(decode(notification.params, m.DeltaNotice))
+                show(decode(notification.params, n.DeltaNotice))
 
         self.connection.taps.append(tap)
         try:

@@ -17,7 +17,8 @@ from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.ticker import ticking
 from flower_ls.cli.views import summary
 from flower_ls.cli.views.activity import Checking
-from flower_ls.protocol.messages import DeltaNotice, StateResult
+from flower_ls.protocol.messages import StateResult
+from flower_ls.protocol.notifications import DeltaNotice
 
 T = TypeVar("T")
 

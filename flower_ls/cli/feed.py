@@ -7,8 +7,9 @@ from flower_ls.cli.client import Client, decode, is_live
 from flower_ls.cli.connection import Notification
 from flower_ls.domain.questions import Question
 from flower_ls.domain.record import Record
-from flower_ls.protocol.messages import EventKind, StateResult, StatusNotice
+from flower_ls.protocol.messages import StateResult
 from flower_ls.protocol.methods import NOTIFICATIONS
+from flower_ls.protocol.notifications import EventKind, StatusNotice
 
 
 class Feed:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from flower_ls.domain.errors import RefusalCode
 from flower_ls.domain.record import Record
 from flower_ls.protocol import messages as m
+from flower_ls.protocol import notifications as n
 
 VERSION = 1
 """Announced as `capabilities.experimental.flower.version`."""
@@ -97,17 +98,17 @@ REQUESTS = {
 }
 
 NOTIFICATIONS: dict[str, type[Record]] = {
-    "flower/status": m.StatusNotice,
-    "flower/question": m.QuestionNotice,
-    "flower/goal": m.GoalNotice,
-    "flower/verdict": m.VerdictNotice,
-    "flower/handoff": m.HandoffNotice,
-    "flower/cost": m.CostNotice,
-    "flower/event": m.EventNotice,
-    "flower/delta": m.DeltaNotice,
+    "flower/status": n.StatusNotice,
+    "flower/question": n.QuestionNotice,
+    "flower/goal": n.GoalNotice,
+    "flower/verdict": n.VerdictNotice,
+    "flower/handoff": n.HandoffNotice,
+    "flower/cost": n.CostNotice,
+    "flower/event": n.EventNotice,
+    "flower/delta": n.DeltaNotice,
 }
 
-EVENTS: dict[m.EventKind, str] = {
+EVENTS: dict[n.EventKind, str] = {
     "task": "The task was created; `text` is the prompt.",
     "options": "Options were changed; `text` lists them.",
     "archive": "`state` is `archived` or `restored`.",

@@ -9,7 +9,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import count
 from flower_ls.domain.window import Window
-from flower_ls.protocol import messages as m
+from flower_ls.protocol import notifications as n
 from flower_ls.protocol.methods import NOTIFICATIONS
 
 _METHODS = {kind: method for method, kind in NOTIFICATIONS.items()}
@@ -21,34 +21,34 @@ def notice(task_id: str, stamped: e.Stamped) -> tuple[str, Record]:
     return _METHODS[kind], kind(task_id=task_id, seq=stamped.seq, at=stamped.at, **fields)
 
 
-def _event(kind: m.EventKind, **fields: Any) -> tuple[type[m.EventNotice], dict[str, Any]]:
-    return m.EventNotice, {"kind": kind, **fields}
+def _event(kind: n.EventKind, **fields: Any) -> tuple[type[n.EventNotice], dict[str, Any]]:
+    return n.EventNotice, {"kind": kind, **fields}
 
 
 def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
     match entry:
         case e.StatusChanged():
-            return m.StatusNotice, asdict(entry)
+            return n.StatusNotice, asdict(entry)
         case e.QuestionChanged():
-            return m.QuestionNotice, asdict(entry.question)
+            return n.QuestionNotice, asdict(entry.question)
         case e.VerdictChanged():
-            return m.VerdictNotice, asdict(entry.verdict)
+            return n.VerdictNotice, asdict(entry.verdict)
         case e.GoalRevised(goal=goal):
-            return m.GoalNotice, {
+            return n.GoalNotice, {
                 "revision": goal.revision,
                 "statement": goal.statement,
                 "checks": goal.checks,
             }
         case e.Spent():
             total = {"cost_usd": entry.total_usd, "estimated": entry.total_estimated}
-            return m.CostNotice, {**total, "role": entry.role, "context": entry.tokens.context}
+            return n.CostNotice, {**total, "role": entry.role, "context": entry.tokens.context}
         case e.HandoffChanged():
             fields = {
                 name: getattr(entry, name)
                 for name in ("phase", "role", "job_id", "context", "window", "window_source", "path")
             }
             threshold = Window(entry.window, entry.window_source).threshold
-            return m.HandoffNotice, {
+            return n.HandoffNotice, {
                 **fields,
                 "threshold": threshold,
                 "degraded": entry.degraded if entry.phase == "done" else None,

@@ -1,8 +1,8 @@
 """Follows journals for one client, with a cursor each. The journal is the only queue."""
 
 from flower_ls.domain.entries import Stamped
-from flower_ls.protocol.messages import DeltaNotice
 from flower_ls.protocol.notices import notice
+from flower_ls.protocol.notifications import DeltaNotice
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.server.outbox import Outbox
 

@@ -23,6 +23,7 @@ from flower_ls.cli.views.output import Streamed
 from flower_ls.cli.views.progress import Progress
 from flower_ls.domain.questions import Question, QuestionKind
 from flower_ls.protocol import messages as m
+from flower_ls.protocol import notifications as n
 from flower_ls.protocol.methods import NOTIFICATIONS
 
 SLY = "sly\x1b]52;c;eA==\x07\x1b[2J\x1bPq\x1b\\\x9b2J\x9d0;x\x9c\u202e\u2066\r\x08\x7f\n\x1bc"
@@ -107,8 +108,8 @@ def hostile(kind, /, **given):
 def every_view():
     notices = [hostile(kind) for kind in NOTIFICATIONS.values()]
     notices += [
-        hostile(m.EventNotice, kind=kind, state=state)
-        for kind in get_args(m.EventKind)
+        hostile(n.EventNotice, kind=kind, state=state)
+        for kind in get_args(n.EventKind)
         for state in (SLY, "started", "done", "queued", "delivered", "flag", "appeal")
     ]
     for verbose in (False, True):
@@ -129,7 +130,7 @@ def every_view():
     yield from (*files.to_revert(revert, redo=False), *files.reverted(revert, None, SLY, redo=False))
     yield from files.applied(hostile(m.ApplyResult), SLY, update=False)
     yield from checks.verification_table(hostile(m.VerifyResult).checks, SLY, verbose=True)
-    yield from Checking(SLY).note(hostile(m.DeltaNotice))
+    yield from Checking(SLY).note(hostile(n.DeltaNotice))
 
 
 def test_no_view_and_no_way_of_writing_lets_an_escape_sequence_through():

@@ -7,7 +7,7 @@ from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.plan import Milestone
 from flower_ls.domain.questions import Permission, Proposal, Question
 from flower_ls.domain.verdict import CheckResult, CommandRun
-from flower_ls.protocol.messages import DeltaNotice, EventNotice
+from flower_ls.protocol.notifications import DeltaNotice, EventNotice
 
 
 def text(lines):

@@ -14,6 +14,7 @@ from flower_ls.cli.views.rows import speaker
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import one_line
 from flower_ls.protocol import messages as m
+from flower_ls.protocol import notifications as n
 
 _SPINNER = "|/-\\"
 _KEPT = 200
@@ -30,7 +31,7 @@ class Activity:
         self._writer = ""
         self._written = ""
         self._output = LiveOutput()
-        self._wait: m.StatusNotice | m.StateResult | None = None
+        self._wait: n.StatusNotice | m.StateResult | None = None
         self._aside = ""
 
     def begin(self, state: m.StateResult) -> None:
@@ -50,33 +51,33 @@ class Activity:
 
     def note(self, notice: Record) -> None:
         match notice:
-            case m.DeltaNotice(role="oracle") | m.EventNotice(role="oracle"):
+            case n.DeltaNotice(role="oracle") | n.EventNotice(role="oracle"):
                 pass  # it is no part of the task, and its asker shows it
-            case m.CostNotice():
+            case n.CostNotice():
                 self._cost = dollars(notice.cost_usd, notice.estimated)
-            case m.StatusNotice():
+            case n.StatusNotice():
                 self._wait = notice if notice.status == "waiting" else None
-            case m.DeltaNotice(role="check"):
+            case n.DeltaNotice(role="check"):
                 self._output.add(notice.text)
                 if last_line := self._output.last_line:
                     self._do(f"running {notice.check_id}: {last_line}")
-            case m.DeltaNotice():
+            case n.DeltaNotice():
                 writer = speaker(notice.role, notice.job_id)
                 before = self._written if writer == self._writer else ""
                 self._writer, self._written = writer, (before + notice.text)[-_KEPT:]
-            case m.HandoffNotice(phase="writing"):
+            case n.HandoffNotice(phase="writing"):
                 self._do(f"{speaker(notice.role, notice.job_id)} is writing its handoff")
-            case m.EventNotice(kind="step", state="started"):
+            case n.EventNotice(kind="step", state="started"):
                 self._at_step(notice.step, notice.round)
                 self._do("working")
-            case m.EventNotice(kind="check", state="started", check_ids=(check_id,)):
+            case n.EventNotice(kind="check", state="started", check_ids=(check_id,)):
                 self._output.end()
                 self._do(f"running {check_id}: {notice.text}")
-            case m.EventNotice(kind="tool_call"):
+            case n.EventNotice(kind="tool_call"):
                 self._do(f"{speaker(notice.role, notice.job_id)}: {notice.tool} {notice.text or ''}")
-            case m.EventNotice(kind="session" | "tool_result" | "text"):
+            case n.EventNotice(kind="session" | "tool_result" | "text"):
                 self._do(f"{speaker(notice.role, notice.job_id)} is thinking")
-            case m.EventNotice(kind="job" | "check" | "evidence"):
+            case n.EventNotice(kind="job" | "check" | "evidence"):
                 self._do("working")
             case _:
                 pass
@@ -119,7 +120,7 @@ class Checking:
         self._check_id: str | None = None
         self._output = LiveOutput()
 
-    def note(self, delta: m.DeltaNotice) -> list[Line]:
+    def note(self, delta: n.DeltaNotice) -> list[Line]:
         """The lines of output that are complete with it."""
         lines = [] if delta.check_id == self._check_id else self.end()
         self._check_id = delta.check_id

@@ -6,7 +6,8 @@ from flower_ls.cli.terminal.text import GAP, Line, line
 from flower_ls.cli.views import summary
 from flower_ls.cli.views.figures import dollars, duration
 from flower_ls.domain.record import Record
-from flower_ls.protocol.messages import EventNotice, HandoffNotice, StateResult
+from flower_ls.protocol.messages import StateResult
+from flower_ls.protocol.notifications import EventNotice, HandoffNotice
 
 _NEWS = ("tool_call", "tool_result", "warning", "retry")
 

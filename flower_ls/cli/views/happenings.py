@@ -10,10 +10,10 @@ from flower_ls.cli.views.files import name
 from flower_ls.cli.views.rows import SUMMARY, by, row, speaker, warning
 from flower_ls.domain.text import count, one_line
 from flower_ls.domain.verdict import CommandRun
-from flower_ls.protocol import messages as m
+from flower_ls.protocol import notifications as n
 
 
-def handoff(notice: m.HandoffNotice) -> Iterator[Line]:
+def handoff(notice: n.HandoffNotice) -> Iterator[Line]:
     who, context = speaker(notice.role, notice.job_id), tokens(notice.context)
     match notice.phase:
         case "near":
@@ -42,7 +42,7 @@ def check(run: CommandRun) -> Line:
     return row(f"check {run.id}", result, (f"{took}: {one_line(run.run, SUMMARY)}", "dim"), clip=True)
 
 
-def of_files(event: m.EventNotice, *, clip: bool) -> Iterator[Line]:
+def of_files(event: n.EventNotice, *, clip: bool) -> Iterator[Line]:
     files, trouble = several(event.files or ()), "in conflict"
     match event.kind, event.state:
         case "revert", _:

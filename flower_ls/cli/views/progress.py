@@ -12,7 +12,7 @@ from flower_ls.domain.questions import Proposal
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import one_line
 from flower_ls.domain.verdict import CommandRun
-from flower_ls.protocol import messages as m
+from flower_ls.protocol import notifications as n
 
 _OUR_TOOLS = "mcp__flower__"
 _QUOTE = 40
@@ -30,7 +30,7 @@ class Progress:
 
     def __init__(self, *, verbose: bool) -> None:
         self._verbose = verbose
-        self._goal: m.GoalNotice | None = None
+        self._goal: n.GoalNotice | None = None
         self._revision_asked: int | None = None
         self._outage: str | None = None
         self._window_shown = ""
@@ -44,96 +44,96 @@ class Progress:
 
     def lines(self, notice: Record) -> Iterator[Line]:
         match notice:
-            case m.EventNotice():
+            case n.EventNotice():
                 yield from self._event(notice)
-            case m.DeltaNotice(role="check") if self._verbose:
+            case n.DeltaNotice(role="check") if self._verbose:
                 yield from _output(self._output.add(notice.text))
-            case m.CostNotice():
+            case n.CostNotice():
                 self._outage = None
-            case m.HandoffNotice():
+            case n.HandoffNotice():
                 yield from happenings.handoff(notice)
-            case m.GoalNotice():
+            case n.GoalNotice():
                 self._goal = notice
-            case m.VerdictNotice(stale=True):
+            case n.VerdictNotice(stale=True):
                 if notice.state != "not_achieved":  # that one is meant to be overtaken by the next round
                     yield checks.stale(notice)
-            case m.VerdictNotice():
+            case n.VerdictNotice():
                 yield from checks.verdict_table(notice, verbose=self._verbose)
-            case m.QuestionNotice(state="open", proposal=Proposal(goal_revision=revision)):
+            case n.QuestionNotice(state="open", proposal=Proposal(goal_revision=revision)):
                 self._revision_asked = revision
             case _:
                 pass
 
-    def _event(self, event: m.EventNotice) -> Iterator[Line]:
+    def _event(self, event: n.EventNotice) -> Iterator[Line]:
         text = (event.text or "").strip()
         match event:
-            case m.EventNotice(kind="step", step=str(step)):
+            case n.EventNotice(kind="step", step=str(step)):
                 yield from self._step(event, step)
-            case m.EventNotice(kind="turn") if text and text not in (
+            case n.EventNotice(kind="turn") if text and text not in (
                 self._window_shown,
                 *self._windows.values(),
             ):
                 self._window_shown = text  # a session that is resumed has no event of its own
                 yield row("session", (f"has a window of {text}", "dim"))
-            case m.EventNotice(kind="plan"):
+            case n.EventNotice(kind="plan"):
                 yield from self._planned(event.milestones or ())
-            case m.EventNotice(kind="nudge"):
+            case n.EventNotice(kind="nudge"):
                 yield row("coordinator", ("stopped with milestones open, and is told to go on", "dim"))
-            case m.EventNotice(kind="appeal"):
+            case n.EventNotice(kind="appeal"):
                 self._appealed = event.check_ids or ()
                 ruling = (f"{event.state}{_DECIDERS.get(event.code or '', '')}", "yellow")
                 yield by(
                     event, f"appealed {', '.join(self._appealed)}, ", ruling, f": {one_line(text, SUMMARY)}"
                 )
-            case m.EventNotice(kind="approval", state="appeal") if self._goal:
+            case n.EventNotice(kind="approval", state="appeal") if self._goal:
                 yield from checks.with_commands(
                     [each for each in self._goal.checks if each.id in self._appealed]
                 )
-            case m.EventNotice(kind="session") if text:
+            case n.EventNotice(kind="session") if text:
                 yield from self._window(event, text)
-            case m.EventNotice(kind="trim") if self._verbose:
+            case n.EventNotice(kind="trim") if self._verbose:
                 yield by(event, (f"trimmed: {text}", "dim"))
-            case m.EventNotice(kind="text") if text and (self._verbose or not event.job_id):
+            case n.EventNotice(kind="text") if text and (self._verbose or not event.job_id):
                 yield by(event, text)
-            case m.EventNotice(kind="tool_call", tool=str(tool)) if self._verbose or not _is_ours(tool):
+            case n.EventNotice(kind="tool_call", tool=str(tool)) if self._verbose or not _is_ours(tool):
                 call = f"{tool.removeprefix(_OUR_TOOLS)} {one_line(text, SUMMARY)}"
                 yield by(event, (call, "dim"), clip=not self._verbose)
-            case m.EventNotice(kind="tool_result") if self._verbose:
+            case n.EventNotice(kind="tool_result") if self._verbose:
                 yield from checks.output_tail(text, 4)
-            case m.EventNotice(kind="tool_result", is_error=True):
+            case n.EventNotice(kind="tool_result", is_error=True):
                 yield by(event, (f"✗ {one_line(text, SUMMARY)}", "dim red"), clip=True)
-            case m.EventNotice(kind="job"):
+            case n.EventNotice(kind="job"):
                 yield from self._job(event, text)
-            case m.EventNotice(kind="check", result=CommandRun() as run):
+            case n.EventNotice(kind="check", result=CommandRun() as run):
                 yield from (*_output(self._output.end()), happenings.check(run))
-            case m.EventNotice(kind="evidence", round=0, check_ids=(_, *_)):
+            case n.EventNotice(kind="evidence", round=0, check_ids=(_, *_)):
                 self._failed_before_work = True
                 yield row("checks", ("That was the run before the work, where failing is expected.", "dim"))
-            case m.EventNotice(kind="approval", state=str(way)) if way in _APPROVED:
+            case n.EventNotice(kind="approval", state=str(way)) if way in _APPROVED:
                 yield from self._approved_unseen(way)
-            case m.EventNotice(kind="message", state="queued"):
+            case n.EventNotice(kind="message", state="queued"):
                 self._messages[event.message_id] = text
                 yield row("you", (text, "bold"), ("  queued", "dim"))
-            case m.EventNotice(kind="message", state="delivered"):
+            case n.EventNotice(kind="message", state="delivered"):
                 said = one_line(self._messages.get(event.message_id, ""), _QUOTE)
                 yield by(event, (f"has your message{f' “{said}”' if said else ''}  delivered", "dim"))
-            case m.EventNotice(kind="revert" | "saved" | "copy" | "merge" | "apply"):
+            case n.EventNotice(kind="revert" | "saved" | "copy" | "merge" | "apply"):
                 yield from happenings.of_files(event, clip=not self._verbose)
-            case m.EventNotice(kind="notes", state="inherited"):
+            case n.EventNotice(kind="notes", state="inherited"):
                 yield row("task", "goes on from what flower left: ", ", ".join(event.files or ()))
-            case m.EventNotice(kind="loaded") if text:
+            case n.EventNotice(kind="loaded") if text:
                 yield by(event, (f"has loaded its tools. {text}", "dim"))
-            case m.EventNotice(kind="warning") if event.code != "unverifiable":  # the goal shows those
+            case n.EventNotice(kind="warning") if event.code != "unverifiable":  # the goal shows those
                 yield warning(text)
-            case m.EventNotice(kind="retry", retry_at=str(at)) if self._verbose or event.code != self._outage:
+            case n.EventNotice(kind="retry", retry_at=str(at)) if self._verbose or event.code != self._outage:
                 self._outage = event.code  # said once; the status line counts down to each further try
                 yield warning(f"{one_line(text, SUMMARY)} ({words(event.code or 'fault')}; {next_try(at)})")
-            case m.EventNotice(kind="error"):
+            case n.EventNotice(kind="error"):
                 yield by(event, (f"✗ {one_line(text, SUMMARY)}", "red"))
             case _:
                 pass
 
-    def _step(self, event: m.EventNotice, step: str) -> Iterator[Line]:
+    def _step(self, event: n.EventNotice, step: str) -> Iterator[Line]:
         if (step, event.state) == ("goal", "rejected") and self._failed_before_work:
             self._repairing = True
             yield row("goal setter", ("looks over its commands", "dim"))
@@ -150,7 +150,7 @@ class Progress:
             yield from milestones.listed(milestones.news(plan, self._plan), _UNDER_SPEAKER)
         self._plan = plan
 
-    def _window(self, session: m.EventNotice, window: str) -> Iterator[Line]:
+    def _window(self, session: n.EventNotice, window: str) -> Iterator[Line]:
         # Kept by role, so that two roles with different models do not repeat theirs at every turn.
         if window != self._windows.get(session.role, self._window_shown):
             self._window_shown = window
@@ -166,7 +166,7 @@ class Progress:
             yield line(f"The goal is {_APPROVED[way]}.", indent=2, style="dim")
         yield GAP
 
-    def _job(self, event: m.EventNotice, text: str) -> Iterator[Line]:
+    def _job(self, event: n.EventNotice, text: str) -> Iterator[Line]:
         said = text if self._verbose else one_line(text, SUMMARY)
         if event.state == "started":
             yield by(event, ("▸ ", "blue"), said)

@@ -2,7 +2,7 @@
 
 from flower_ls.cli.terminal.text import Line, Piece, line, styled
 from flower_ls.cli.views.figures import words
-from flower_ls.protocol import messages as m
+from flower_ls.protocol import notifications as n
 
 SUMMARY = 300
 """The characters of a long text that stand for all of it."""
@@ -12,7 +12,7 @@ def speaker(role: str | None, job_id: str | None) -> str:
     return f"job {job_id}" if job_id else words(role or "")
 
 
-def by(event: m.EventNotice, *body: Piece, clip: bool = False) -> Line:
+def by(event: n.EventNotice, *body: Piece, clip: bool = False) -> Line:
     return row(speaker(event.role, event.job_id), *body, clip=clip)
 
 
