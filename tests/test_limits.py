@@ -43,7 +43,7 @@ async def stopped(host, client, model, connect):
     await client.flower("start", prompt="Greet", options={"goalMarkdown": f"{HEAD}- Hello", "approve": False})
     await held.reached.wait()
     await client.flower("stop")
-    host.supervisor.release()
+    host.runtime.release()
     return await connect(program=("-c", CAPPED))
 
 

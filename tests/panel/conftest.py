@@ -45,5 +45,5 @@ async def at_work(host, client, model, clock):
     model.script = script(coordinator=(coordinator := Held(None)))
     await client.flower("start", prompt=history.PROMPT, options=history.OPTIONS)
     await coordinator.reached.wait()
-    yield await host.supervisor.task(None)
+    yield await host.runtime.task(None)
     await client.flower("stop")

@@ -146,7 +146,7 @@ async def test_a_renamed_folder_resumes_and_a_copy_is_separate(connect, model, p
 async def test_a_damaged_database_is_set_aside_and_a_newer_one_refused(host, client, model, home):
     model.script = script()
     await client.run(clarifyOnly=True)
-    host.supervisor.release()
+    host.runtime.release()
     (database,) = home.glob(".local/state/flower/workspaces/*/flower.db")
     sound = database.read_bytes()
 

@@ -134,7 +134,7 @@ async def test_a_session_that_cannot_be_resumed_is_replaced_and_says_why(host, c
     await client.flower("start", prompt="Greet", options={"clarifyOnly": True})
     question = await client.next("question", state="open")
     if loss == "transcript":
-        with (await host.supervisor.task()).site.database.transaction() as connection:
+        with (await host.runtime.task()).site.database.transaction() as connection:
             connection.execute("DELETE FROM transcripts")
     await client.flower("answer", questionId=question["questionId"], text="Welsh")
     assert await client.outcome() == ("stopped", "clarify_only")

@@ -88,7 +88,7 @@ async def test_leaving_turns_questions_into_assumptions_and_only_the_users_notif
     await eventually(told.exists)
     await client.answer("approval", option="leave")
     assert await client.outcome() == ("done", "achieved")
-    await eventually(lambda: not host.supervisor.busy)
+    await eventually(lambda: not host.runtime.busy)
     assert (
         told.read_text()
         == "waiting question Greet $(touch injected)\ndone achieved Greet $(touch injected)\n"

@@ -24,7 +24,7 @@ async def stopped_task(host):
     created = TaskCreated(prompt="Greet", workflow="default", options={})
     Task("t", site, Clock(), []).record(created, StatusChanged(status="stopped", reason="clarify_only"))
     site.close()
-    return await host.supervisor.task()
+    return await host.runtime.task()
 
 
 def said(size):
