@@ -9,6 +9,7 @@ import click
 
 from flower_ls.cli.commands import NAMES, load
 from flower_ls.cli.exits import Failure
+from flower_ls.domain.questions import ORACLE_MARKS
 
 _HELP = ("-h", "--help")
 
@@ -23,7 +24,7 @@ def route(arguments: Sequence[str]) -> list[str]:
         return [word, *others]
     if word == "help":
         return [*others, "--help"]
-    if word.startswith(("?", "？")):
+    if word.startswith(ORACLE_MARKS):
         return ["oracle", *arguments]
     if _may_be_a_slip(word):
         raise Failure(_not_a_command(word, [arguments[each] for each in words_in(arguments)]))

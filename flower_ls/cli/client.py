@@ -8,6 +8,7 @@ import msgspec
 
 from flower_ls.cli.connection import Connection, Notification, Refused
 from flower_ls.cli.exits import Failure
+from flower_ls.domain.questions import ORACLE_MARKS
 from flower_ls.domain.record import Json, Record
 from flower_ls.protocol import messages as m
 from flower_ls.protocol import notifications as n
@@ -26,7 +27,7 @@ def decode(value: object, kind: type[R]) -> R:
 
 
 def is_for_oracle(text: str | None) -> bool:
-    return (text or "").startswith(("?", "？"))
+    return (text or "").startswith(ORACLE_MARKS)
 
 
 def without_mark(question: str) -> str:

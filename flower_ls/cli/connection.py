@@ -21,10 +21,9 @@ from flower_ls.cli.terminal.system import POSIX
 from flower_ls.domain.record import Json
 from flower_ls.protocol.framing import BadFrame, FrameReader, frame
 from flower_ls.protocol.methods import REFUSED
+from flower_ls.server.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND
 from flower_ls.version import __version__
 
-_INVALID_PARAMS = -32602
-_METHOD_NOT_FOUND = -32601
 _REPLY_WITHIN_S = 120
 _EXIT_WITHIN_S = 15
 _NEW_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
@@ -50,7 +49,7 @@ class Refused(Failure):
     def __init__(self, error: Json) -> None:
         data = error.get("data")
         self.code: str | None = data.get("code") if isinstance(data, dict) else None
-        ours = error["code"] in (REFUSED, _INVALID_PARAMS)
+        ours = error["code"] in (REFUSED, INVALID_PARAMS)
         exit_code = Exit.SERVICE if self.code == "service" else Exit.USAGE if ours else Exit.NOT_REACHED
         super().__init__(error["message"], exit_code)
 
@@ -144,7 +143,7 @@ class Connection:
         message: Json = msgspec.json.decode(body)
         match message:
             case {"id": id_, "method": method}:
-                unknown = {"code": _METHOD_NOT_FOUND, "message": f"The command line has no {method}."}
+                unknown = {"code": METHOD_NOT_FOUND, "message": f"The command line has no {method}."}
                 await self._write(id=id_, error=unknown)
             case {"id": None, "error": {"message": problem}}:
                 raise Failure(f"The server could not read a request: {problem}")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from flower_ls.cli.client import Client, without_mark
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import GAP, Line, line
-from flower_ls.cli.views.figures import dollars
 from flower_ls.cli.views.output import Streamed
+from flower_ls.domain.prices import dollars
 from flower_ls.protocol.messages import OracleResult
 
 

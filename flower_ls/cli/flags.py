@@ -16,6 +16,7 @@ from flower_ls.cli.exits import Failure
 from flower_ls.cli.order import Order
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.system import POSIX
+from flower_ls.server.rendezvous import is_ci
 from flower_ls.version import __version__
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -102,18 +103,14 @@ for_detaching = click.option("--detach", is_flag=True, help="Set the task going,
 def order(given: Mapping[str, Any]) -> Order:
     """The order that the `common` flags make."""
     named = given["workspace"]
+    daemon = POSIX and not (given["no_daemon"] or is_ci(os.environ))
     return Order(
-        place=Place(_folder(named), dict(os.environ), daemon=POSIX and not (given["no_daemon"] or _in_ci())),
+        place=Place(_folder(named), dict(os.environ), daemon=daemon),
         program="flower-ls" if named is None else f"flower-ls -w {shlex.quote(named)}",
         verbose=given["verbose"],
         json=given["json"],
         task_id=given.get("task"),
     )
-
-
-def _in_ci() -> bool:
-    """The server then starts no daemon, so nothing may be left to go on without us."""
-    return os.environ.get("CI", "").lower() not in ("", "0", "false")
 
 
 def _folder(named: str | None) -> Path:

@@ -23,9 +23,9 @@ def seconds(typed: str) -> float | None:
 def duration(typed: str) -> float | None:
     if (word := typed.strip().lower()) == "none":
         return None
-    if (found := _DURATION.fullmatch(word)) and 0 < (
-        limit := float(found[1]) * _SECONDS[found[2]]
-    ) <= _LARGEST:
+    found = _DURATION.fullmatch(word)
+    limit = float(found[1]) * _SECONDS[found[2]] if found else 0
+    if 0 < limit <= _LARGEST:
         return limit
     raise ValueError(f"{typed!r} is not a time such as 90, 90s, 30m or 2h, or none for no limit.")
 

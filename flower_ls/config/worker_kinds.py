@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 
 from flower_ls.config.toml_table import Table, suggestion
-from flower_ls.domain.tools import READ_TOOLS, WEB_TOOLS
+from flower_ls.domain.tools import WORKER_TOOLS
 
-WORKER_TOOLS = (*READ_TOOLS, "Write", "Edit", "Bash", *WEB_TOOLS, "Skill")
 _FIELDS = {
     "description": (str, "a line of text in quotes"),
     "instructions": (str, "text in quotes"),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from flower_ls.domain.text import fenced
 from flower_ls.protocol.messages import Finding
 from flower_ls.version import __version__
 
@@ -42,5 +43,4 @@ def report(findings: Iterable[Finding], home: Path | None) -> str:
     body = re.sub(r"[!-~]{3}…[!-~]{4}", "***", "\n".join(rows))
     if home and home != home.parent:
         body = re.sub(rf"(?<![\w/\\]){re.escape(str(home))}(?![\w.-])", "~", body)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
-    return f"# flower-ls {__version__}: doctor\n\n{fence}text\n{body}\n{fence}\n"
+    return f"# flower-ls {__version__}: doctor\n\n{fenced(body, 'text')}\n"

@@ -197,8 +197,8 @@ def _without_old_texts(state: TaskState) -> TaskState:
         if job.ended and (session := state.sessions.get(job.started.key)) and session.turn and session.ended:
             turn, ended = replace(session.turn, message=""), replace(session.ended, text="")
             state = _session(state, job.started.key, turn=turn, ended=ended)
-        brief = job.ended and replace(job.ended, report="", files=())
-        state = _job(state, job.started.job_id, started=replace(job.started, text=""), ended=brief)
+        emptied = job.ended and replace(job.ended, report="", files=())
+        state = _job(state, job.started.job_id, started=replace(job.started, text=""), ended=emptied)
     return state
 
 

@@ -1,6 +1,5 @@
 """Changes the commands of a goal, and leaves all else in its file as the user has it."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -8,12 +7,13 @@ from msgspec.structs import replace
 
 from flower_ls.domain import goal_text
 from flower_ls.domain.goal import Check, Goal
+from flower_ls.domain.text import lines_of
 
 
 def with_checks(goal: Goal, changed: Mapping[str, Check]) -> str:
     """`goal`'s Markdown with the checks of these ids written anew."""
     wanted = [changed.get(check.id, check) for check in goal.checks]
-    lines = re.split(r"\r\n|\r|\n", goal.markdown)
+    lines = lines_of(goal.markdown)
     for old, new in reversed(list(zip(goal.checks, wanted, strict=True))):
         if new != old:
             start = old.line - 1

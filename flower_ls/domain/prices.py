@@ -98,6 +98,7 @@ def cost_of(tokens: Tokens, price: Price) -> float:
     return per_million / 1e6 + tokens.web_searches * WEB_SEARCH_USD
 
 
-def dollars(amount: float) -> str:
+def dollars(amount: float, estimated: bool = False) -> str:
     """An amount for people. One that is not nothing never reads as $0.00."""
-    return f"${amount:,.2f}" if amount == 0 or amount >= 0.1 else f"${max(amount, 0.0001):.4f}"
+    figure = f"${amount:,.2f}" if amount == 0 or amount >= 0.1 else f"${max(amount, 0.0001):.4f}"
+    return f"about {figure}" if estimated else figure

@@ -10,6 +10,9 @@ QuestionKind = Literal[
 ]
 QuestionState = Literal["open", "answered", "skipped", "timeout", "withdrawn"]
 
+ORACLE_MARKS = ("?", "？")
+"""Text that starts with one of these is no answer and no message: it goes to the oracle."""
+
 
 class Option(Record, frozen=True, kw_only=True):
     """One answer on offer."""

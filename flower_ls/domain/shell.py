@@ -1,4 +1,4 @@
-"""Reads a shell command as a syntax tree. Nothing here runs it."""
+"""Reads from a command's syntax whether it only looks, and whether it hides a failure. Nothing is run."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,8 @@
-"""Shortens, counts and compares text for people and models."""
+"""Shortens, splits, quotes, counts and compares text for people and models."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 
 
 def one_line(text: str, limit: int) -> str:
@@ -13,6 +17,23 @@ def head_and_tail(text: str, limit: int) -> str:
         return text
     head, tail = limit // 4, limit - limit // 4
     return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[-tail:]}"
+
+
+def lines_of(text: str) -> list[str]:
+    """By the line ends that editors know; `str.splitlines` knows more."""
+    return re.split(r"\r\n|\r|\n", text)
+
+
+def without_escapes(text: str) -> str:
+    """`text` without a terminal's escape sequences, such as those for colours."""
+    return _ESCAPE_SEQUENCE.sub("", text)
+
+
+def fenced(text: str, language: str = "sh") -> str:
+    """A block of Markdown that nothing in `text` can close."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def same_text(one: str, other: str) -> bool:

@@ -16,6 +16,7 @@ UPDATE_PLAN = "update_plan"
 READ_TOOLS = ("Read", "Glob", "Grep")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 FILE_WRITERS = ("Write", "Edit", "NotebookEdit")
+WORKER_TOOLS = (*READ_TOOLS, "Write", "Edit", "Bash", *WEB_TOOLS, "Skill")
 SDK_TOOLS = (*READ_TOOLS, *FILE_WRITERS, "Bash", *WEB_TOOLS, "Skill")
 """Those that an agent can be given. The others start subagents or wait for a terminal."""
 
@@ -29,7 +30,7 @@ def has_effects(tool: str) -> bool:
 
 @dataclass(frozen=True)
 class Tool(Generic[Input]):
-    """One of our tools. A valid call ends the turn; the runtime acts on it afterwards."""
+    """One of our tools. Without an `effect`, a valid call ends the turn, and the runtime then acts on it."""
 
     name: str
     description: str

@@ -75,21 +75,19 @@ def agreement(workspace: Path, given: Given) -> list[e.Entry]:
 
 def options_change(task: Task, given: Given) -> list[e.Entry]:
     """What to record for options that are given to a task that exists."""
+    if not given:
+        return []
     before = task.state.options
     moot = {
         kind
         for name, kind in _SETTLES.items()
         if name in given and before.updated({name: given[name]}) != before
     }
-    return (
-        [
-            e.OptionsChanged(options=dict(given)),
-            *agreement(task.site.workspace, given),
-            *(revisions.withdrawals(task, *moot) if moot else ()),
-        ]
-        if given
-        else []
-    )
+    return [
+        e.OptionsChanged(options=dict(given)),
+        *agreement(task.site.workspace, given),
+        *(revisions.withdrawals(task, *moot) if moot else ()),
+    ]
 
 
 def access(settings: Settings, given: Given, state: TaskState) -> list[e.Entry]:

@@ -67,7 +67,7 @@ async def drive(run: Run, workflow: Workflow) -> None:
     finally:
         _end(run.task, ending or run.ending or HOST_ENDED)
         with anyio.CancelScope(shield=True):
-            if run.state.status not in (STOPPED, HOST_ENDED):  # of those the user knows
+            if run.state.status not in (STOPPED, HOST_ENDED):  # the user has caused those
                 await notify(run)
         run.over.set()
 

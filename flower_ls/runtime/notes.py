@@ -49,10 +49,16 @@ class Notes:
         modified = (self.folder(state) / name).stat().st_mtime
         if modified > datetime.fromisoformat(state.revised_at[name]).timestamp() + 0.001:
             return False
+        return self.was_in_force(name, text)
+
+    def was_in_force(self, name: Editable, text: str) -> bool:
+        """Whether `text` is any of the file's revisions."""
         journal, task_id = self._site.journal, self._task_id
-        briefs = (entry.markdown for entry in journal.of_kind(task_id, e.BriefRevised))
-        goals = (entry.goal.markdown for entry in journal.of_kind(task_id, e.GoalRevised))
-        return any(same_text(text, earlier) for earlier in (briefs if name == "brief.md" else goals))
+        if name == "brief.md":
+            revisions = [entry.markdown for entry in journal.of_kind(task_id, e.BriefRevised)]
+        else:
+            revisions = [entry.goal.markdown for entry in journal.of_kind(task_id, e.GoalRevised)]
+        return any(same_text(text, revision) for revision in revisions)
 
     def set_aside(self, state: TaskState, name: Editable, edit: str) -> list[e.Warned]:
         """Writes the revision in force over `edit`, which is kept beside it."""
@@ -163,7 +169,6 @@ def _question_log(state: TaskState) -> Iterator[str]:
     for question in state.questions.values():
         yield f"\n## {question.question_id} ({question.kind}, from the {question.role or 'runtime'})\n\n"
         yield "Approve the goal?\n\n" if question.proposal else f"{question.text}\n\n"
-        yield "".join(f"- {option.label}\n" for option in question.options) + (
-            "\n" if question.options else ""
-        )
+        if question.options:
+            yield "".join(f"- {option.label}\n" for option in question.options) + "\n"
         yield f"**{question.state.capitalize()}**" + (f": {question.reply}\n" if question.reply else "\n")

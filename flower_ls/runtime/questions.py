@@ -125,10 +125,8 @@ def answer(
         *([e.OptionsChanged(options=options)] if options else []),
         *agreement(task.site.workspace, options),
     )
-    if text and question.kind not in (
-        "clarify",
-        "permission",
-    ):  # it must reach the task even if the question is moot by then
+    # The text must reach the task even if the question is moot by then.
+    if text and question.kind not in ("clarify", "permission"):
         add_message(task, text, question_id)
 
 

@@ -104,7 +104,9 @@ def adopt_edits(task: Task, *, strict: bool = False) -> None:
     task.notes.restore(task.state)
     if task.site.at_work.keys() - {task.id} and not task.state.notes_exposed and _is_edited(task):
         task.record(e.NotesExposed())
-    for name in () if task.state.notes_exposed else EDITABLE:
+    if task.state.notes_exposed:
+        return
+    for name in EDITABLE:
         if (text := task.notes.edit_on_disk(task.state, name)) is not None:
             try:
                 edit(task, name, text)

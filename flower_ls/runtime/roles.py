@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from flower_ls.domain.tools import READ_TOOLS, WEB_TOOLS
+from flower_ls.domain.tools import READ_TOOLS, WEB_TOOLS, WORKER_TOOLS
 from flower_ls.runtime import tools as our
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.wording import prompt as role_prompt
@@ -12,7 +12,7 @@ def clarify(name: str = "clarifier", *, instructions: str = "", model: str | Non
     """Asks the user what is unclear, and hands in a brief. For `clarify_step`."""
     return AgentSpec(
         name,
-        _with("clarifier", instructions),
+        _prompt_with("clarifier", instructions),
         allowed_tools=(*READ_TOOLS, *WEB_TOOLS),
         model=model,
         can_ask=True,
@@ -25,7 +25,7 @@ def clarify(name: str = "clarifier", *, instructions: str = "", model: str | Non
 def goal_setter(instructions: str = "") -> AgentSpec:
     return AgentSpec(
         "goal_setter",
-        _with("goal_setter", instructions),
+        _prompt_with("goal_setter", instructions),
         allowed_tools=(*READ_TOOLS, "Skill"),
         submits=our.SUBMIT_GOAL,
         hands_off=False,
@@ -43,8 +43,8 @@ def worker(
     """A kind of worker. The coordinator chooses it by `description`; `prompt` is added to a worker's own."""
     return AgentSpec(
         "worker",
-        _with("worker", prompt),
-        allowed_tools=(*READ_TOOLS, "Write", "Edit", "Bash", *WEB_TOOLS, "Skill") if tools is None else tools,
+        _prompt_with("worker", prompt),
+        allowed_tools=WORKER_TOOLS if tools is None else tools,
         model=model,
         description=description,
         isolate=isolate,
@@ -62,7 +62,7 @@ def coordinator(
     """Directs `workers`, of which the first is the default. It cannot write or run anything itself."""
     return AgentSpec(
         name,
-        _with("coordinator", instructions),
+        _prompt_with("coordinator", instructions),
         model=model,
         workers=workers or {"worker": worker()},
         can_ask=True,
@@ -76,7 +76,7 @@ def judge(
     """Rules on each check of the goal. For `with_goal`."""
     return AgentSpec(
         name,
-        _with("judge", instructions),
+        _prompt_with("judge", instructions),
         allowed_tools=(*READ_TOOLS, *(["Bash"] if can_run else []), "Skill"),
         model=model,
         hands_off=False,
@@ -87,9 +87,9 @@ def judge(
 def oracle(name: str = "oracle", *, max_turns: int = 12, max_budget_usd: float = 0.5) -> AgentSpec:
     """Answers a question from the files, and can change nothing."""
     return AgentSpec(
-        name, _with("oracle", ""), max_turns=max_turns, max_budget_usd=max_budget_usd, hands_off=False
+        name, _prompt_with("oracle", ""), max_turns=max_turns, max_budget_usd=max_budget_usd, hands_off=False
     )
 
 
-def _with(role: str, instructions: str) -> str:
+def _prompt_with(role: str, instructions: str) -> str:
     return f"{role_prompt(role)}\n{instructions}"

@@ -33,6 +33,11 @@ def require_folder(workspace: Path) -> None:
 
 
 class Site:
+    """Made by `open`, which adds the database and the journal once it has the lock."""
+
+    database: Database
+    journal: Journal
+
     def __init__(
         self,
         workspace: Path,
@@ -84,9 +89,6 @@ class Site:
         site.journal = Journal(site.database)
         site.notices += filter(None, [site.database.notice])
         return site
-
-    database: Database
-    journal: Journal
 
     def tree_of(self, copy: Copy) -> Tree:
         if copy.folder not in self._trees:

@@ -36,7 +36,7 @@ async def summarise(task: Task) -> None:
         changes=(await review.changes(task, at=verdict.tree)).files,
         dead_ends=list(filter(None, (dead_ends_in(document_on_disk(task, handoff)) for handoff in handoffs))),
         scripts=[line for line in index.splitlines() if line.startswith("- `.flower/scripts/")],
-        cost=("about " if state.estimated else "") + dollars(state.cost_usd),
+        cost=dollars(state.cost_usd, state.estimated),
     )
     task.notes.write(state, "summary.md", f"# Summary\n\n{text}\n")
     path = str(task.notes.folder(state) / "summary.md")

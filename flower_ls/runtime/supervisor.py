@@ -147,7 +147,7 @@ class Supervisor(Registry):
     async def _create(
         self, prompt: str, order: Order, left: Inheritance | None = None, message: str | None = None
     ) -> Started:
-        options_with(Options(), order.given)
+        options_with(Options(), order.given)  # refuses a bad option before a bad setting
         revisions.require_size(message or "", "message")
         require_folder(self.workspace)
         settings = self.settings(order.settings)
@@ -157,10 +157,10 @@ class Supervisor(Registry):
             find_program(program, settings.command_environ())
         workflow = self._workflow(options, settings, order)
         consent = access(settings, given, TaskState())
-        if options.fork_of and {options.workflow, (await self.task(options.fork_of)).state.workflow} != {
-            "once"
-        }:
-            raise Refusal("no_task", "Only a `once` can be forked, and only into another.")
+        if options.fork_of:
+            original = await self.task(options.fork_of)
+            if options.workflow != "once" or original.state.workflow != "once":
+                raise Refusal("no_task", "Only a `once` can be forked, and only into another.")
         await self._open(create=True)
         if not (options.is_errand or options.worktree):
             await self._archive_current()

@@ -109,7 +109,8 @@ class Task:
         taken = await tree.snapshots.take()
         was_writing = last is not None and last.writing
         is_news = writing != was_writing or (writing and last is not None and taken != last.tree)
-        self.record(*[e.Snapshotted(tree=taken, writing=writing)] * is_news, *self.staleness(taken))
+        news = [e.Snapshotted(tree=taken, writing=writing)] if is_news else []
+        self.record(*news, *self.staleness(taken))
         return taken
 
     def _keep_the_fold(self) -> None:

@@ -1,10 +1,11 @@
-"""Everything that a model reads is a Markdown file under prompts/."""
+"""Loads the roles' prompts and the runtime's messages, which are Markdown files under prompts/."""
 
 import json
-import re
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from flower_ls.domain.text import fenced
 
 if TYPE_CHECKING:
     import jinja2
@@ -34,12 +35,6 @@ def _templates() -> "jinja2.Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters["fenced"] = _fenced
+    environment.filters["fenced"] = fenced
     environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False)
     return environment
-
-
-def _fenced(text: str, language: str = "sh") -> str:
-    """A block of Markdown that nothing in `text` can close."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text}\n{fence}"

@@ -139,6 +139,5 @@ def log_to_stderr() -> None:
     handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("pygls").setLevel(logging.ERROR)
-    logging.getLogger("claude_agent_sdk").setLevel(
-        logging.CRITICAL
-    )  # it takes each ended process for a fault
+    # The SDK takes each ended process for a fault.
+    logging.getLogger("claude_agent_sdk").setLevel(logging.CRITICAL)

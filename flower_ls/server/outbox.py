@@ -27,9 +27,8 @@ class Outbox:
         return self.size < ROOM
 
     def put(self, message: object) -> None:
-        if (
-            isinstance(message, dict) and "error" in message
-        ):  # all else comes from the journal, which is masked
+        # Only errors need masking: all else comes from the journal.
+        if isinstance(message, dict) and "error" in message:
             message = self._secrets.mask_all(message)
         self._frames.append(frame(encode(message)))
         self.size += len(self._frames[-1])

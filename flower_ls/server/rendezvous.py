@@ -15,6 +15,11 @@ from flower_ls.config.places import state_home
 MAX_GREETING = 8 << 20
 
 
+def is_ci(environ: Mapping[str, str]) -> bool:
+    """A CI job must not leave a process behind it, so it gets no daemon."""
+    return environ.get("CI", "").lower() not in ("", "0", "false")
+
+
 def daemons_folder(environ: Mapping[str, str]) -> Path:
     return state_home(environ) / "daemons"
 

@@ -8,6 +8,7 @@ import socket
 import sys
 
 from flower_ls.server.opening import read_opening
+from flower_ls.server.rendezvous import is_ci
 from flower_ls.server.stdio import claim_stdio
 
 
@@ -21,8 +22,7 @@ def serve(daemon: bool) -> int:
     if isinstance(opening, int):
         return opening
     notices = []
-    # A CI job must not leave a process behind it.
-    daemon = daemon and environ.get("CI", "").lower() in ("", "0", "false")
+    daemon = daemon and not is_ci(environ)
     if daemon and hasattr(socket, "AF_UNIX") and sys.platform != "win32" and opening.workspace.is_dir():
         from flower_ls.server.relay import NoDaemon, relay
 

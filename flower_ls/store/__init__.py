@@ -1,1 +1,1 @@
-"""What is kept in SQLite: the journal and the transcripts."""
+"""What is stored: the journal, its folds and the transcripts in SQLite, and the learned windows."""

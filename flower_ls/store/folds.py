@@ -27,10 +27,8 @@ def recall(database: Database, task: str) -> tuple[int, TaskState | None]:
 
 
 def keep(database: Database, task: str, seq: int, state: TaskState) -> None:
-    with (
-        suppress(Refusal, OverflowError),
-        database.transaction() as connection,
-    ):  # the journal reports a full disk
+    # A full disk is for the journal to report.
+    with suppress(Refusal, OverflowError), database.transaction() as connection:
         row = (task, seq, _code(), msgspec.msgpack.encode(state))
         connection.execute("INSERT OR REPLACE INTO folds VALUES (?, ?, ?, ?)", row)
 

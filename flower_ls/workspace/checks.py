@@ -27,10 +27,8 @@ class Examiner:
 
     def __init__(self, shell: Shell, timeout_s: float, held: AsyncExitStack, readers: TaskGroup) -> None:
         self.services: dict[str, Service] = {}
-        self._shell, self._timeout_s = (
-            shell.having(CI="1", NO_COLOR="1", **scratch_variables(shell.environ, shell.scratch)),
-            timeout_s,
-        )
+        self._shell = shell.having(CI="1", NO_COLOR="1", **scratch_variables(shell.environ, shell.scratch))
+        self._timeout_s = timeout_s
         self._held, self._readers = held, readers
 
     async def run(
@@ -116,9 +114,8 @@ async def examining(shell: Shell, timeout_s: float) -> AsyncIterator[Examiner]:
 
 def _keep(saved: Path, evidence: Path) -> tuple[str, ...]:
     kept = []
-    for file in sorted(path for path in saved.rglob("*") if path.is_file() and not path.is_symlink())[
-        :MOST_EVIDENCE
-    ]:
+    files = sorted(path for path in saved.rglob("*") if path.is_file() and not path.is_symlink())
+    for file in files[:MOST_EVIDENCE]:
         target = evidence / file.relative_to(saved)
         with suppress(UnicodeEncodeError):  # a name that JSON cannot carry
             str(target).encode()

@@ -24,9 +24,8 @@ HEAD, TAIL = 4_000, 12_000
 
 
 def find_program(name: str, environ: Mapping[str, str]) -> str:
-    if (
-        name == "bash" and sys.platform == "win32"
-    ):  # the one on the PATH is WSL's, not that of Git for Windows
+    # On Windows, the bash on the PATH is WSL's, not that of Git for Windows.
+    if name == "bash" and sys.platform == "win32":
         beside_git = Path(find_program("git", environ)).parent.parent / "bin" / "bash.exe"
         if (bash := Path(environ.get("CLAUDE_CODE_GIT_BASH_PATH") or beside_git)).is_file():
             return str(bash)

@@ -86,9 +86,8 @@ class Store:
         """Stores a loose object and gives its binary id."""
         digest = object_id(kind, content)
         path = self._loose(digest)
-        if (
-            not os.access(path, os.F_OK) or os.path.getsize(path) == 0
-        ):  # A power cut can leave an object empty.
+        # A power cut can leave an object empty.
+        if not os.access(path, os.F_OK) or os.path.getsize(path) == 0:
             put(path, zlib.compress(b"%s %d\0%s" % (kind, len(content), content), level=1))
         return digest
 

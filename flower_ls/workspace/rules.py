@@ -98,8 +98,7 @@ def _with_block(document: str, block: str) -> str:
     if _BEGIN not in document and _END not in document:
         gap = newline * (1 + (not document.endswith("\n"))) if document else ""
         return f"{document}{gap}{block}{newline}"
-    if (document.count(_BEGIN), document.count(_END)) != (1, 1) or document.index(_BEGIN) > document.index(
-        _END
-    ):
+    one_of_each = document.count(_BEGIN) == document.count(_END) == 1
+    if not one_of_each or document.index(_BEGIN) > document.index(_END):
         raise InvalidInput("its flower:begin and flower:end markers are not one pair")
     return document.partition(_BEGIN)[0] + block + document.partition(_END)[2]

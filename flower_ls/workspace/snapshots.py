@@ -13,10 +13,7 @@ from flower_ls.workspace.checkout import Checkout
 from flower_ls.workspace.listing import Listing, list_files
 from flower_ls.workspace.memory import Memory, Pins, file_for, load, save, stale_folders
 from flower_ls.workspace.objects import EMPTY_TREE, Store
-from flower_ls.workspace.paths import choosing
-from flower_ls.workspace.paths import path_as_bytes as path_as_bytes
-from flower_ls.workspace.paths import path_as_text as path_as_text
-from flower_ls.workspace.rows import MAX_FILE_BYTES as MAX_FILE_BYTES
+from flower_ls.workspace.paths import choosing, path_as_bytes, path_as_text
 from flower_ls.workspace.trees import Trees, is_uncovered
 from flower_ls.workspace.walk import Walk
 

@@ -1,7 +1,6 @@
 """The smallest task that has every step, in parts that a test can swap."""
 
 import asyncio
-import subprocess
 
 from flower_ls.testing import call, say
 
@@ -31,13 +30,6 @@ def task(**roles):
         "oracle": say("The oracle has spoken."),
         **roles,
     }
-
-
-def git(cli, folder, *arguments):
-    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
-    subprocess.run(
-        ["git", *identity, *arguments], cwd=folder, env=cli.environ, check=True, capture_output=True
-    )
 
 
 class Held:

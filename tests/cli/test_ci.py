@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from flower_ls.testing import call, say, story
-from tests.cli.scripts import PROMPT, Held, git, task, verdict
+from tests.cli.scripts import PROMPT, Held, task, verdict
+from tests.projects import git
 
 pytestmark = pytest.mark.scenario
 
@@ -47,7 +48,7 @@ async def test_a_ci_run_from_a_committed_goal_on_a_fresh_clone(cli, model, proje
         ["clone", ".", project],
         ["clone", ".", other],
     ):
-        git(cli, origin, *arguments)
+        git(origin, *arguments)
     cli.flags, cli.environ["CI"] = [], "true"
     model.script = {
         "coordinator": [
@@ -91,7 +92,7 @@ async def test_a_ci_run_from_a_committed_goal_on_a_fresh_clone(cli, model, proje
     before = await cli.run("verify", "--goal", "goal.md", "--report", "out")
     assert (before.code, cases(other / "out")) == (1, ["failure", "skipped"])
     assert "unknown command: count" in before.out
-    git(cli, other, "apply", report / "changes.patch")
+    git(other, "apply", report / "changes.patch")
     after = await cli.run("verify", "--goal", "goal.md", "--report", "out")
     assert (after.code, cases(other / "out")) == (0, ["passed", "skipped"])
     assert "Not checked: c2" in after.out

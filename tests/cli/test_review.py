@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from flower_ls.testing import call, in_session, say
-from tests.cli.scripts import PROMPT, git, goal, task
+from tests.cli.scripts import PROMPT, goal, task
+from tests.projects import git
 
 pytestmark = pytest.mark.scenario
 
@@ -32,7 +33,7 @@ async def test_a_piped_diff_applies_and_undo_keeps_what_the_user_did(cli, projec
 
     await cli.run("diff", *named)
     (tmp_path / "patch").write_bytes(cli.started[-1].raw)
-    git(cli, tmp_path / "before", "apply", tmp_path / "patch")
+    git(tmp_path / "before", "apply", tmp_path / "patch")
     assert (tmp_path / "before/greeting").read_bytes() == WRITTEN
     assert (tmp_path / "before/logo").read_bytes() == b"\0\1"
 
@@ -75,9 +76,9 @@ async def test_review_on_a_terminal(cli, project):
 
 @pytest.mark.slow
 async def test_a_task_in_a_copy_is_applied_when_the_user_says_so(cli, project):
-    git(cli, project, "init")
-    git(cli, project, "add", ".")
-    git(cli, project, "commit", "-m", "Begin")
+    git(project, "init")
+    git(project, "add", ".")
+    git(project, "commit", "-m", "Begin")
     await cli.run("Say goodbye", "--clarify-only")
 
     ended = await cli.run(PROMPT, "--worktree", "--yes")

@@ -9,14 +9,9 @@ import pytest
 from flower_ls.testing import call, in_session, say, together
 from tests.lines import goal, is_repair, ruling, script
 from tests.processes import working_in
+from tests.projects import create
 
 pytestmark = pytest.mark.scenario
-
-
-def create(project, files):
-    for name, text in files.items():
-        (project / name).parent.mkdir(parents=True, exist_ok=True)
-        (project / name).write_text(text)
 
 
 SUITE = {

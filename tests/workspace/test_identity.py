@@ -31,15 +31,6 @@ def states(home):
     return home / "state"
 
 
-@pytest.fixture
-def git(bare_environ):
-    def run(folder, *arguments):
-        command = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments]
-        return subprocess.check_output(command, cwd=folder, env=bare_environ)
-
-    return run
-
-
 def move_across_file_systems(source, target):
     shutil.copytree(source, target)
     shutil.rmtree(source)
@@ -57,7 +48,7 @@ def test_an_established_workspace_is_found_and_invisible_to_git(project, states,
     assert identity == (identity.id, states / "workspaces" / identity.id, None)
     assert find(project, states) == establish(project, states) == identity
     assert (project / ".flower/id").read_text().strip() == identity.id
-    assert git(project, "status", "--porcelain") == b""
+    assert git(project, "status", "--porcelain") == ""
     for folder in (states, states / "workspaces", identity.state):
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
 
@@ -105,7 +96,7 @@ def test_a_workbench_lost_to_git_clean_is_found_again_even_after_a_rename(projec
     assert found.id == identity.id
     assert "written back" in found.notice
     assert find(moved, states) == identity
-    assert git(moved, "status", "--porcelain") == b""
+    assert git(moved, "status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize("clone_name", ["project", "elsewhere"])

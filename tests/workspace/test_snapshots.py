@@ -16,7 +16,9 @@ from hypothesis import strategies as st
 
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.workspace import walk
-from flower_ls.workspace.snapshots import MAX_FILE_BYTES, Snapshots, path_as_bytes, path_as_text
+from flower_ls.workspace.paths import path_as_bytes, path_as_text
+from flower_ls.workspace.rows import MAX_FILE_BYTES
+from flower_ls.workspace.snapshots import Snapshots
 from tests.workspace.folders import write
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from flower_ls.workspace import walk
-from flower_ls.workspace.snapshots import MAX_FILE_BYTES
+from flower_ls.workspace.rows import MAX_FILE_BYTES
 from flower_ls.workspace.undo import Span, undo
 from tests.workspace.folders import lines, picture, remove, texts, write
 

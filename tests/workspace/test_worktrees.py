@@ -10,7 +10,8 @@ from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.workspace.memory import file_for
 from flower_ls.workspace.merging import merge
 from flower_ls.workspace.rescue import mark_ready, rescue_ignored
-from flower_ls.workspace.snapshots import MAX_FILE_BYTES, Snapshots
+from flower_ls.workspace.rows import MAX_FILE_BYTES
+from flower_ls.workspace.snapshots import Snapshots
 from flower_ls.workspace.worktrees import is_in_repository, make_copy, mend_copy, remove_copy
 from tests.workspace.folders import picture, remove, texts, write
 

@@ -17,6 +17,7 @@ from flower_ls.cli.order import Order
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import GAP, Line, line, styled
 from flower_ls.doctor.findings import ok, problem, warning
+from flower_ls.domain.text import count
 from flower_ls.protocol.messages import DoctorParams, DoctorResult, Finding
 
 _DAEMON_ANSWERS_WITHIN_S = 20
@@ -100,9 +101,5 @@ def exit_for(findings: Iterable[Finding]) -> Exit:
 
 def _summary(findings: Iterable[Finding]) -> Line:
     states = [each.state for each in findings]
-    counts = [
-        f"{count} {state}{'s' if count > 1 else ''}"
-        for state in ("problem", "warning")
-        if (count := states.count(state))
-    ]
+    counts = [count(states.count(state), state) for state in ("problem", "warning") if state in states]
     return line(f"{' and '.join(counts) or 'Nothing is wrong'}.", style="bold")

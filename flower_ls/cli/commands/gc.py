@@ -14,6 +14,7 @@ from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import GAP, Line, exact, line
 from flower_ls.domain.errors import Refusal
+from flower_ls.domain.text import count
 from flower_ls.housekeeping.findings import Findings, Waste
 from flower_ls.server.rendezvous import daemon_name, daemons_folder
 
@@ -84,8 +85,7 @@ def _listing(findings: Findings) -> Iterator[Line]:
                 yield line(_describe(item), lead=f"{_size(item.bytes):>11}  ", clip=True)
     if logs:
         yield line("Daemon logs", indent=2)
-        count = f"{len(logs)} file{'s' * (len(logs) > 1)}"
-        yield line(count, lead=f"{_size(sum(log.bytes for log in logs)):>11}  ")
+        yield line(count(len(logs), "file"), lead=f"{_size(sum(log.bytes for log in logs)):>11}  ")
     yield GAP
     yield from _kept(findings, but=None)
     if any(item.kind == "workspace" for item in findings.items):
@@ -119,9 +119,9 @@ def _outcome(listed: Findings, findings: Findings) -> Iterator[Line]:
         yield line("There is nothing to free.")
 
 
-def _size(count: float) -> str:
+def _size(size: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
-        if count < 999.5 or unit == "GB":
+        if size < 999.5 or unit == "GB":
             break
-        count /= 1000
-    return f"{count:.{int(unit != 'B' and count < 9.95)}f} {unit}"
+        size /= 1000
+    return f"{size:.{int(unit != 'B' and size < 9.95)}f} {unit}"

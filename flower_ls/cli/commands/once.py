@@ -26,10 +26,11 @@ from flower_ls.cli.user import User, meet_user
 from flower_ls.cli.views import answer
 from flower_ls.domain.options import Options
 from flower_ls.domain.record import Record
+from flower_ls.domain.tools import READ_TOOLS, WEB_TOOLS
 from flower_ls.protocol.messages import StateResult
 
 _MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
-_ONLY_LOOKING = ("Read", "Glob", "Grep", "WebFetch", "WebSearch")
+_ONLY_LOOKING = (*READ_TOOLS, *WEB_TOOLS)
 
 
 def _tools(typed: str) -> list[str]:

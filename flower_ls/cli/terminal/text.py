@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+from flower_ls.domain.text import without_escapes
+
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]{0,40}[ -/]{0,4}|\][^\x07\x1b\n]{0,400}\x1b?)?|\r)\Z")
 _LINE_BREAK = re.compile(r"\r\n?|[\u2028\u2029]")
 _CONTROL = re.compile(
@@ -54,7 +55,7 @@ def styled(*pieces: Piece, style: str = "") -> Text:
 
 
 def harmless(text: str) -> str:
-    return _CONTROL.sub("", _LINE_BREAK.sub("\n", _ESCAPE_SEQUENCE.sub("", text)))
+    return _CONTROL.sub("", _LINE_BREAK.sub("\n", without_escapes(text)))
 
 
 def is_hidden(character: str) -> bool:

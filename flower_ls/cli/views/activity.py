@@ -8,9 +8,10 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from flower_ls.cli.terminal.text import Line, harmless, line
-from flower_ls.cli.views.figures import dollars, duration, next_try, words
+from flower_ls.cli.views.figures import duration, next_try, words
 from flower_ls.cli.views.output import LiveOutput
 from flower_ls.cli.views.rows import speaker
+from flower_ls.domain.prices import dollars
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import one_line
 from flower_ls.protocol import messages as m

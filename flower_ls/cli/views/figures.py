@@ -1,13 +1,7 @@
-"""Money, tokens and time, in the few characters that a glance takes in."""
+"""Tokens, shares and time, in the few characters that a glance takes in."""
 
 import math
 from datetime import UTC, datetime
-
-from flower_ls.domain import prices
-
-
-def dollars(amount: float, estimated: bool = False) -> str:
-    return f"about {prices.dollars(amount)}" if estimated else prices.dollars(amount)
 
 
 def tokens(number: int) -> str:

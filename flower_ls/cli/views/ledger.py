@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from rich.cells import cell_len
 
 from flower_ls.cli.terminal.text import GAP, Line, line
-from flower_ls.cli.views.figures import dollars, share, words
+from flower_ls.cli.views.figures import share, words
 from flower_ls.cli.views.summary import fact
+from flower_ls.domain.prices import dollars
 from flower_ls.protocol.messages import CostResult
 
 _ESTIMATE = "This is an estimate: a model has no listed price, or a response came without its usage."

@@ -11,10 +11,10 @@ from flower_ls.domain.plan import Milestone
 from flower_ls.domain.questions import Proposal
 from flower_ls.domain.record import Record
 from flower_ls.domain.text import one_line
+from flower_ls.domain.tools import OUR_PREFIX
 from flower_ls.domain.verdict import CommandRun
 from flower_ls.protocol import notifications as n
 
-_OUR_TOOLS = "mcp__flower__"
 _QUOTE = 40
 _UNDER_SPEAKER = 15
 _DECIDERS = {"user": " by you", "goal_setter": " by a fresh goal setter"}
@@ -96,7 +96,7 @@ class Progress:
             case n.EventNotice(kind="text") if text and (self._verbose or not event.job_id):
                 yield by(event, text)
             case n.EventNotice(kind="tool_call", tool=str(tool)) if self._verbose or not _is_ours(tool):
-                call = f"{tool.removeprefix(_OUR_TOOLS)} {one_line(text, SUMMARY)}"
+                call = f"{tool.removeprefix(OUR_PREFIX)} {one_line(text, SUMMARY)}"
                 yield by(event, (call, "dim"), clip=not self._verbose)
             case n.EventNotice(kind="tool_result") if self._verbose:
                 yield from checks.output_tail(text, 4)
@@ -182,4 +182,4 @@ def _output(rows: Iterable[str]) -> Iterator[Line]:
 
 def _is_ours(tool: str) -> bool:
     """Calls of these show as what they bring about: a question, a job, a verdict."""
-    return tool.startswith(_OUR_TOOLS) or tool.islower()
+    return tool.startswith(OUR_PREFIX) or tool.islower()

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from flower_ls.cli.terminal.text import GAP, Line, Piece, exact, line
 from flower_ls.cli.views.checks import with_commands
-from flower_ls.cli.views.figures import dollars
 from flower_ls.cli.views.prose import BULLET
+from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Proposal
 
 _HEADING = re.compile(r"(#{1,6}) +(.*)")

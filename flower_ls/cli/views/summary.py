@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from flower_ls.cli.terminal.text import GAP, Line, line
 from flower_ls.cli.views import checks, milestones
-from flower_ls.cli.views.figures import dollars, next_try, share, tokens, words
+from flower_ls.cli.views.figures import next_try, share, tokens, words
 from flower_ls.cli.views.files import name
 from flower_ls.cli.views.prose import paragraphs
+from flower_ls.domain.prices import dollars
 from flower_ls.domain.text import count
 from flower_ls.protocol.messages import ChangesResult, CostResult, DescribeResult, StateResult
 

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from flower_ls.cli.client import is_live
 from flower_ls.cli.terminal.text import GAP, Line, line, styled
-from flower_ls.cli.views.figures import dollars
 from flower_ls.cli.views.summary import STYLES
+from flower_ls.domain.prices import dollars
 from flower_ls.protocol.messages import TaskSummary
 
 

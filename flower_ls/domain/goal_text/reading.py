@@ -11,6 +11,7 @@ from flower_ls.domain.goal_text.blocks import Block, GoalSyntaxError, read_block
 from flower_ls.domain.goal_text.escapes import take_tag, unescape
 from flower_ls.domain.goal_text.sections import checks_heading, checks_section, read_statement
 from flower_ls.domain.goal_text.values import KEYS, SYNONYMS, fold, read_literal
+from flower_ls.domain.text import lines_of
 
 MAX_CHECKS = 200
 MAX_LINES = 5000
@@ -20,7 +21,7 @@ _LIKE_AN_ITEM = re.compile(r"[－–—·＊]|\*[^*]*$|[A-Za-z][.)]\s")
 
 def parse(markdown: str) -> tuple[str, list[Check]]:
     """The statement and the checks, which have no ids yet."""
-    lines = re.split(r"\r\n|\r|\n", markdown.removeprefix("\ufeff"))
+    lines = lines_of(markdown.removeprefix("\ufeff"))
     if len(lines) > MAX_LINES:
         problem = f"A goal may have {MAX_LINES:,} lines. Put long commands in a script, and run that."
         raise GoalSyntaxError(MAX_LINES + 1, problem)

@@ -18,7 +18,8 @@ def denying_rule(command: str, rules: Iterable[str]) -> str | None:
     for rule, pattern in patterns:
         # A rule such as `curl * | sh` speaks of more than one command.
         is_compound = pattern == "*" or any(mark in pattern for mark in "|;&")
-        if any(_matches(each, pattern) for each in [*spellings, *[command.strip()] * is_compound]):
+        candidates = {*spellings, command.strip()} if is_compound else spellings
+        if any(_matches(each, pattern) for each in candidates):
             return rule
     return None
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from flower_ls.domain.text import count
+
 _LONGEST_LINE = 500
 _LONGEST_QUOTE = 120
 _LONGEST_STATEMENT = 30
@@ -111,7 +113,7 @@ def _is_stronger(new: _Line, old: _Line) -> bool:
 
 def _of_assertions(before: list[_Line], after: list[_Line]) -> Iterator[str]:
     if (fewer := len(before) - len(after)) > 0:
-        yield f"{fewer} assertion{'s' * (fewer > 1)} fewer"
+        yield f"{count(fewer, 'assertion')} fewer"
     new = _only_in(after, before)[: 10 * _MOST_COMPARED]
     for old in _only_in(before, after)[: 2 * _MOST_COMPARED]:
         if any(_is_stronger(each, old) for each in new):

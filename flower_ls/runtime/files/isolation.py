@@ -10,7 +10,7 @@ from flower_ls.runtime.files.tree import Tree
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.task import Task
 from flower_ls.workspace.merging import merge
-from flower_ls.workspace.snapshots import path_as_bytes
+from flower_ls.workspace.paths import path_as_bytes
 
 
 async def copy_for(run: Run, job_id: str) -> Tree:

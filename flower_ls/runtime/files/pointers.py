@@ -26,5 +26,6 @@ async def pointers(
         for path, _ in worth[:MOST_FILES]
         for suspicion in suspicions(path, await text(before, path), await text(after, path), commands)
     ]
-    unread = len(worth[MOST_FILES:])
-    return found + [f"{unread} more changed tests or scripts were not compared."] * bool(unread)
+    if (unread := len(worth) - MOST_FILES) > 0:
+        found.append(f"{unread} more changed tests or scripts were not compared.")
+    return found

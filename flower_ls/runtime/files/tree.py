@@ -6,7 +6,8 @@ from pathlib import Path
 import anyio
 
 from flower_ls.domain.errors import InvalidInput
-from flower_ls.workspace.snapshots import Snapshots, path_as_text
+from flower_ls.workspace.paths import path_as_text
+from flower_ls.workspace.snapshots import Snapshots
 
 
 class Tree:

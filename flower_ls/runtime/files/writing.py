@@ -11,7 +11,7 @@ import anyio
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.runtime.task import Task
-from flower_ls.workspace.snapshots import path_as_bytes
+from flower_ls.workspace.paths import path_as_bytes
 
 _PARTING_S = 60
 """How long the closing snapshot may take. Without one, the next snapshot ends the stretch."""
@@ -113,6 +113,5 @@ async def end_after_crash(task: Task, ended_at: float | None) -> None:
         return False
 
     later = tuple(path for path, _ in changes if is_later(path))
-    task.record(
-        e.Snapshotted(tree=tree, writing=False), *[e.Saved(seq=task.seq + 1, files=later)] * bool(later)
-    )
+    saved = [e.Saved(seq=task.seq + 1, files=later)] if later else []
+    task.record(e.Snapshotted(tree=tree, writing=False), *saved)

@@ -32,10 +32,10 @@ class Outage:
         passing = fault.kind in PASSING or (fault.kind == "crash" and self._crashes < CRASHES)
         if not passing or self._run.aside or self._waited_s >= PATIENCE_S:
             recorder.faulted(fault, None)
-            where = f" The request went to {self._run.settings.shown_url}/v1/messages." * (
-                fault.kind == "model"
-            )
-            text = f"{fault.text.rstrip('.')}.{where} {advice(fault)}"
+            text = f"{fault.text.rstrip('.')}."
+            if fault.kind == "model":
+                text += f" The request went to {self._run.settings.shown_url}/v1/messages."
+            text += f" {advice(fault)}"
             if fault.kind in ("auth", "quota", "model"):
                 raise StepAbort(text, reason=fault.kind)
             if fault.kind in PASSING:

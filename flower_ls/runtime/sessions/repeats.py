@@ -1,4 +1,4 @@
-"""Notices a worker that makes the same call, gets the same failure, and changes nothing in between."""
+"""Notices a session that makes the same call, gets the same failure, and changes nothing in between."""
 
 import json
 import re

@@ -92,7 +92,7 @@ class Session:
             follows = lineage.hears_news and not lineage.job_id
             if follows and is_outdated(lineage.run.state, lineage.key, spec):
                 return message("again", submits=spec.submits)
-            if spec.workers and (reminder := self._of_conflicts()):
+            if spec.workers and (reminder := self._conflict_reminder()):
                 return reminder
             is_unfinished = spec.plans and not all(milestone.done for milestone in lineage.run.state.plan)
             return await press_on(lineage) if is_unfinished else result
@@ -117,7 +117,7 @@ class Session:
             f"{problem} Resume to try again, or choose another model.", reason="no_submission"
         )
 
-    def _of_conflicts(self) -> str | None:
+    def _conflict_reminder(self) -> str | None:
         """Once for each finish: the work may not be wanted, and the judge is told of it."""
         task, turn = self._lineage.run.task, self._lineage.state.turn
         if not task.state.unmerged:

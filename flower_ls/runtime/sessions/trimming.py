@@ -18,7 +18,8 @@ def trim_if_due(lineage: Lineage) -> None:
         if session.last_at
         else 0
     )
-    if idle_s > session.cache_s if run.state.options.trim is None else run.state.options.trim:
+    wanted, is_cold = run.state.options.trim, idle_s > session.cache_s
+    if wanted or (wanted is None and is_cold):
         entries = as_loaded(lineage)(lineage.transcript.read())
         _cut(lineage, old_and_large(entries), old_denials(entries, run.settings.keep_denials))
     if session.handoff:

@@ -3,12 +3,11 @@
 from functools import partial
 
 from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.questions import ORACLE_MARKS
 from flower_ls.protocol import messages as m
 from flower_ls.runtime import questions
 from flower_ls.server.handlers.call import Call, handles
 from flower_ls.server.jsonrpc import CANCELLED, RpcError
-
-_ORACLE_MARKS = ("?", "？")
 
 
 @handles("flower/start")
@@ -81,7 +80,7 @@ async def oracle(call: Call, params: m.OracleParams) -> m.OracleResult:
 
 
 def _for_the_oracle(text: str | None) -> str | None:
-    if text is None or not text.lstrip().startswith(_ORACLE_MARKS):
+    if text is None or not text.lstrip().startswith(ORACLE_MARKS):
         return None
     if question := text.lstrip()[1:].strip():
         return question

@@ -12,12 +12,12 @@ import anyio
 from flower_ls.domain import entries as e
 from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.text import lines_of
 from flower_ls.domain.verdict import CheckResult
 from flower_ls.runtime.task import Task
 from flower_ls.server.lsp.marks import Mark, Place, marks
 from flower_ls.server.lsp.offers import Offer, offers
 from flower_ls.server.lsp.peer import Peer
-from flower_ls.server.lsp.plain import lines_of
 from flower_ls.server.lsp.sheet import Sheet, Trial
 from flower_ls.server.lsp.texts import Texts, real
 
@@ -108,10 +108,9 @@ class Board:
         shown.marks = [] if task.state.archived and not task.state.active else list(found)
         self._publish()
         before, shown.inline = shown.inline, (sheet.hints(), self.offers(task, sheet)) if is_open else None
-        for method in (
-            self._peer.abilities.refreshes if refresh and is_open and shown.inline != before else ()
-        ):
-            self._peer.request(method)
+        if refresh and is_open and shown.inline != before:
+            for method in self._peer.abilities.refreshes:
+                self._peer.request(method)
 
     def redraw(self, path: Path) -> None:
         """For a file that was opened or closed. Some clients drop the diagnostics of a closed one."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.questions import ORACLE_MARKS
 from flower_ls.domain.text import count
 from flower_ls.domain.verdict import CheckResult
 from flower_ls.protocol import messages as m
@@ -88,7 +89,7 @@ def _slow(method: str, params: Any) -> str | None:
     """The title of a request that takes a while and can be cancelled."""
     given = params if isinstance(params, dict) else {}
     words = given.get("text") or given.get("prompt") or given.get("message")
-    if method == "flower/oracle" or str(words).lstrip().startswith(("?", "？")):
+    if method == "flower/oracle" or str(words).lstrip().startswith(ORACLE_MARKS):
         return "Asking the oracle"
     return {"flower/verify": "Running checks", "flower/doctor": "Examining the installation"}.get(method)
 

@@ -13,6 +13,7 @@ import anyio
 
 from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.questions import ORACLE_MARKS
 from flower_ls.server.lsp.chores import Chores
 from flower_ls.server.lsp.peer import Level, Peer
 from flower_ls.server.lsp.plain import printable
@@ -48,8 +49,12 @@ class Drafts:
         self._peer.show_document(path.as_uri(), header.count("\n"), f"Write in {path}, and save it.")
 
     def saved(self, path: Path | None, text: str | None) -> None:
-        if path in self._drafts:
-            self._look(path) if text is None else self._take(path, _body(text))
+        if path not in self._drafts:
+            return
+        if text is None:
+            self._look(path)
+        else:
+            self._take(path, _body(text))
 
     def last_look(self) -> None:
         """For the user who saves and quits in one stroke."""
@@ -85,7 +90,7 @@ class Drafts:
                 self._peer.tell(f"{path.name} was sent already. This change was not.", Level.WARNING)
                 return
             draft.refused = not await self._chores.attempt(partial(draft.send, text))
-            draft.sent = not (draft.refused or text.startswith(("?", "？")))
+            draft.sent = not (draft.refused or text.startswith(ORACLE_MARKS))
 
         self._chores.soon(send)
 

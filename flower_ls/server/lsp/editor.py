@@ -121,7 +121,8 @@ class Editor:
                     if not self.peer.abilities.own_ui:
                         self._reports.progress(task)
                     if self._prompted:
-                        self._prompts.follow(task) if task.state.active else self._prompts.ask(task)
+                        put = self._prompts.follow if task.state.active else self._prompts.ask
+                        put(task)
         while self._supervisor.notices:
             self.peer.tell(self._supervisor.notices.pop(0), Level.WARNING)
         self.documents.freshen()

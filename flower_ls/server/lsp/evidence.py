@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from flower_ls.domain import entries as e
-from flower_ls.domain.text import head_and_tail
+from flower_ls.domain.text import fenced, head_and_tail, lines_of, without_escapes
 from flower_ls.domain.verdict import CheckResult
 from flower_ls.runtime.task import Task
-from flower_ls.server.lsp.plain import fenced, lines_of, printable, without_colours
+from flower_ls.server.lsp.plain import printable
 from flower_ls.server.lsp.sheet import Row, remarks
 
 _LAST_LINES, _LAST_CHARACTERS = 20, 2000
@@ -62,7 +62,7 @@ def _findings(result: CheckResult) -> Iterator[_Part]:
         yield _Part(f"Command ({ending}, {result.duration_s:.1f} s):", result.run, "sh")
         if result.expect:
             yield _Part("Expected in the output:", result.expect)
-        output = without_colours(result.output or "").rstrip()
+        output = without_escapes(result.output or "").rstrip()
         lines = lines_of(output)
         end = "\n".join(lines[-_LAST_LINES:])[-_LAST_CHARACTERS:]
         whole = len(lines) <= _LAST_LINES and len(output) <= _LAST_CHARACTERS

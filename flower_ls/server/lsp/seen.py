@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.goal import Check
 from flower_ls.domain.text import same_text
@@ -23,7 +22,7 @@ def require_seen_goal(documents: Documents, task: Task, *, from_prompt: bool) ->
         if text is None or official is None or same_text(text, official):
             continue
         may_be_behind = from_prompt or name == "brief.md"
-        if not (may_be_behind and any(same_text(text, earlier) for earlier in _revisions(task, name))):
+        if not (may_be_behind and task.notes.was_in_force(name, text)):
             raise _unseen(name, "approved")
 
 
@@ -37,12 +36,6 @@ def require_seen_checks(documents: Documents, task: Task, check_ids: Collection[
 
     if asked([row.check for row in documents.board.sheet(task).rows]) != asked(task.state.goal.checks):
         raise _unseen("goal.md", "run")
-
-
-def _revisions(task: Task, name: Editable) -> list[str]:
-    if name == "brief.md":
-        return [entry.markdown for entry in task.site.journal.of_kind(task.id, e.BriefRevised)]
-    return [entry.goal.markdown for entry in task.site.journal.of_kind(task.id, e.GoalRevised)]
 
 
 def _unseen(name: Editable, verb: str) -> Refusal:

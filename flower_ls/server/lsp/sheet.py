@@ -9,9 +9,8 @@ from flower_ls.domain import goal_text
 from flower_ls.domain.goal import Check, revise
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.state import TaskState
-from flower_ls.domain.text import same_text
+from flower_ls.domain.text import lines_of, same_text
 from flower_ls.domain.verdict import CheckResult
-from flower_ls.server.lsp.plain import lines_of
 
 _SIGNS = {"achieved": "✓", "not_achieved": "✗", "unachievable": "!"}
 
@@ -110,7 +109,7 @@ class Sheet:
 
 
 def cost_of(state: TaskState) -> str:
-    return ("about " if state.estimated else "") + dollars(state.cost_usd)
+    return dollars(state.cost_usd, state.estimated)
 
 
 def cost_and_budget(state: TaskState) -> str:
