@@ -10,7 +10,7 @@ from flower_ls.domain.text import one_line
 from flower_ls.workspace.files import write_atomically
 from flower_ls.workspace.workbench import Workbench
 
-IN_A_MESSAGE = 25
+IN_A_MESSAGE = 40
 IN_THE_FILE = 1000
 """How many files of each folder are listed, the newest first."""
 
