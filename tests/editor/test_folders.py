@@ -37,7 +37,8 @@ async def test_each_folder_has_its_own_server_and_tasks(open_window, model, envi
     await edit_a_selection_with_consent(window, model, blog)
     assert not has_host(shop, environ)
     await ask_about_the_selection(window, model)
-    await work_in_a_copy_and_apply_it(window, model, shop)
+    await work_in_a_copy(window, model, shop)
+    await apply_it_over_a_conflict(window, model, shop)
     await run_a_workflow(window, model)
     await give_up_on_a_server_that_keeps_dying(window, model, shop, environ)
     assert not has_host(idle, environ)
@@ -76,7 +77,7 @@ async def ask_about_the_selection(window, model):
     assert "Write" not in model.requests_of("agent")[0].tools
 
 
-async def work_in_a_copy_and_apply_it(window, model, shop):
+async def work_in_a_copy(window, model, shop):
     model.script = dict(SCRIPT)
     await window.run("Flower: Start Task in a Copy")
     await window.pick("shop")
@@ -96,10 +97,26 @@ async def work_in_a_copy_and_apply_it(window, model, shop):
     await expect(window.panel.get_by_role("heading", level=1)).to_contain_text("Mend this")
     await window.screenshot("folders")
     await window.row("Archive").click()
+
+
+async def apply_it_over_a_conflict(window, model, shop):
+    model.script["coordinator"] = [call("delegate", job="Resolve the conflict."), say("It is resolved.")]
+    model.script["worker"] = [call("Bash", command="echo 'Hello, world and you' > hello.txt"), say("Done.")]
+    (shop / "hello.txt").write_text("Hello, you\n")
+    await window.clear_toasts()
     await window.act_on("Greet the world, In a copy", "Apply Copy")
     await window.choose("bye.txt", "Apply")
+    await expect(window.dialog).to_contain_text("Nothing was applied")
+    await window.screenshot("conflict")
+    await window.choose("hello.txt", "Merge and Resume")
+    await expect(window.timeline).to_contain_text("It is resolved.")
+    await expect(window.status_bar).to_contain_text("shop: Achieved · 2/2")
+    assert (shop / "hello.txt").read_text() == "Hello, you\n"
+
+    await window.button("Apply").click()
+    await window.choose("bye.txt", "Apply")
     await expect(window.toast("Applied: bye.txt, hello.txt")).to_be_visible()
-    assert (shop / "hello.txt").read_text() == "Hello, world\n"
+    assert (shop / "hello.txt").read_text() == "Hello, world and you\n"
 
 
 async def run_a_workflow(window, model):

@@ -20,7 +20,7 @@ CHECKS = [
 SCRIPT = {
     "": say("OK"),
     "clarifier": call("submit_brief", goal="Greet the world.", acceptance=["It says Hello, world"]),
-    "goal_setter": in_session(call("submit_goal", statement="Greet it.", checks=CHECKS), say("Sound.")),
+    "goal_setter": call("submit_goal", statement="Greet it.", checks=CHECKS),
     "coordinator": in_session(call("delegate", job="Write the greeting."), say("It is written.")),
     "worker": in_session(
         call("Bash", command="sed -i 's/Hello$/Hello, world/' hello.txt; echo Bye > bye.txt"), say("Done.")
