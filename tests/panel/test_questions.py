@@ -82,6 +82,7 @@ async def test_a_draft_outlives_a_reload_and_its_question(panel, at_work, client
     await panel.examine("stopped")
 
 
+@pytest.mark.slow
 async def test_a_refused_answer_says_why_and_stays(panel, at_work):
     write(History(at_work).job())
     await panel.open()

@@ -63,9 +63,11 @@ async def test_three_hours_are_taken_in_at_a_glance(panel, at_work, clock):
     await panel.examine("chinese")
 
 
+@pytest.mark.slow
 async def test_all_of_a_long_history_can_be_read_in_a_bounded_page(panel, at_work):
-    write(History(at_work).at_least(4000))
     await panel.open()
+    write(History(at_work).at_least(4000))
+    await expect(panel.timeline).to_contain_text(f"batch {len(at_work.state.jobs)}.")
     seen, earlier = [], panel.button("Show Earlier")
     await expect(earlier).to_be_attached()
     while True:

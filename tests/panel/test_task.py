@@ -24,6 +24,7 @@ async def composing(field, key):
     await field.dispatch_event("keydown", {"key": key, "keyCode": 229})
 
 
+@pytest.mark.slow
 async def test_the_story_from_the_welcome_to_the_ending(panel, client, project, model):
     story.create_project(project)
     model.script = dict(story.script())

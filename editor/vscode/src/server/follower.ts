@@ -1,4 +1,4 @@
-/** Keeps up with a workspace's current task: its state as the server tells it, and each entry once, in order. */
+/** Keeps up with a workspace's current task: its state as the server tells it, and its entries in order. */
 
 import { changesState, type Entry, type Notice } from "../model/notice";
 import { PAGE } from "../model/timeline";
@@ -53,9 +53,10 @@ export class Follower {
     if (!task) {
       this.cursor = undefined;
       this.publish({ type: "empty" });
-    } else if (task.taskId === this.cursor?.taskId) {
+    } else if (task.taskId === this.cursor?.taskId && task.seq - this.cursor.seq <= PAGE) {
       this.publish({ type: "state", task });
     } else {
+      // Also when it is far behind: entries that would only pass through the timeline are skipped.
       await this.attach(task);
     }
     if (this.cursor?.behind) {
