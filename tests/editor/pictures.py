@@ -21,18 +21,9 @@ THEMES = {
     "light": ("vscode-light", {"color_scheme": "light", "forced_colors": "none"}),
     "contrast": ("vscode-high-contrast", {"color_scheme": "dark", "forced_colors": "active"}),
 }
-# Where Inter is installed (Debian: fonts-inter), it stands in for the desktop's own font.
-FONTS = """<fontconfig>
-  <alias><family>sans</family><prefer><family>Inter</family></prefer></alias>
-  <alias><family>sans-serif</family><prefer><family>Inter</family></prefer></alias>
-  <alias><family>system-ui</family><prefer><family>Inter</family></prefer></alias>
-  <include>/etc/fonts/fonts.conf</include>
-</fontconfig>"""
 
 
-async def test_take_the_pictures(open_window, project, model, environ, tmp_path, monkeypatch):
-    (tmp_path / "fonts.conf").write_text(FONTS)
-    monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
+async def test_take_the_pictures(open_window, project, model, environ):
     story.create_project(project)
     model.script = dict(story.script())
     second_round = Hold(model, "coordinator", when=lambda _: model.requests_of("judge"))

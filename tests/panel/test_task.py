@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from playwright.async_api import expect
 
+from flower_ls.domain.entries import ArchiveChanged
 from flower_ls.testing import say, story
 from tests.editor.hold import Hold
 from tests.lines import Held, script
@@ -122,7 +123,7 @@ async def test_the_composer_asks_the_oracle_and_interrupts(panel, at_work, model
 
 @pytest.mark.slow
 async def test_a_task_in_a_copy_is_applied_and_then_the_server_is_lost(
-    panel, client, project, model, environ
+    panel, host, client, project, model, environ
 ):
     someone = ("-c", "user.name=A", "-c", "user.email=a@example.com")
     for command in (("init", "-q"), ("commit", "-qm", "Begin", "--allow-empty")):
@@ -133,12 +134,14 @@ async def test_a_task_in_a_copy_is_applied_and_then_the_server_is_lost(
     await panel.open(task_id=started["taskId"])
 
     await expect(panel.page.locator(".ending")).to_contain_text("1 file changed in a copy")
+    await expect(panel.header).to_contain_text("In a copy")
     await panel.examine("copy")
     await panel.button("Apply").click()
     assert await panel.intent() == {"type": "command", "name": "applyCopy", **started}
     await client.flower("apply", **started)
     await expect(panel.timeline).to_contain_text("Applied 1 file to the project")
     await expect(panel.button("Apply")).to_have_count(0)
+    (await host.runtime.task(started["taskId"])).record(ArchiveChanged(archived=True))
     await panel.button("Back").click()
     assert await panel.intent() == {"type": "showCurrent"}
 

@@ -20,7 +20,7 @@ export function Header({ task, view }: { task: StateResult; view: View }) {
   const approving = task.questions.some((question) => question.proposal);
   return (
     <header class={charted ? "header charted" : "header"}>
-      {task.archived && <Aside task={task} />}
+      {(task.archived || task.copy) && <Aside task={task} />}
       <h1 title={task.title}>{task.title}</h1>
       <Status task={task} view={view} />
       <Steps task={task} />
@@ -36,7 +36,7 @@ export function Header({ task, view }: { task: StateResult; view: View }) {
   );
 }
 
-/** Says that this is not the folder's current task. */
+/** Says that the task works in a copy, or is not the folder's current one. */
 function Aside({ task }: { task: StateResult }) {
   const beside = task.workflow === "quick" || task.workflow === "once" || isActive(task);
   return (
@@ -44,7 +44,9 @@ function Aside({ task }: { task: StateResult }) {
       <span class="grow muted">
         {task.copy ? t("In a copy") : beside ? t("Beside the current task") : t("Archived")}
       </span>
-      <Button look="link" label={t("Back")} onClick={() => send({ type: "showCurrent" })} />
+      {task.archived && (
+        <Button look="link" label={t("Back")} onClick={() => send({ type: "showCurrent" })} />
+      )}
     </p>
   );
 }
