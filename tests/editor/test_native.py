@@ -15,7 +15,7 @@ PROMPT = "Greet the world"
 TOKEN = "made-up-token-0123456789"
 CHECKS = [
     {"text": "It greets the world", "run": "cat hello.txt", "expect": "Hello, world"},
-    {"text": "There is a farewell", "run": "test -f bye.txt"},
+    {"text": "There is a farewell in $(pwd)", "run": "test -f bye.txt"},
 ]
 SCRIPT = {
     "": say("OK"),
@@ -128,9 +128,9 @@ async def review_and_revert_a_file(window, project):
 async def run_the_checks_in_the_test_explorer(window):
     await window.run("Testing: Focus on Test Explorer View")
     await window.row(PROMPT).locator(".monaco-tl-twistie").click()
-    await expect(window.row("There is a farewell (Passed)")).to_be_visible()
+    await expect(window.row(re.compile(r"farewell.*\(Passed\)"))).to_contain_text("farewell in $(pwd)")
     await window.act_on("There is a farewell", "Run Test")
-    await expect(window.row("There is a farewell (Failed)")).to_be_visible()
+    await expect(window.row(re.compile(r"farewell.*\(Failed\)"))).to_be_visible()
     await expect(window.row("It greets the world (Passed)")).to_be_visible()
     await window.screenshot("test-explorer")
 

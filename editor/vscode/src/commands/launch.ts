@@ -6,10 +6,10 @@ import type { Folder } from "../folder";
 import { notABudget, readBudget } from "../model/budget";
 import { isActive } from "../model/standing";
 import { spent } from "../model/wording";
-import type { Options, StateResult, TaskRef } from "../protocol";
+import type { Options, StateResult, TaskRef, TaskSummary } from "../protocol";
 import type { Target } from "../stage";
 import { withAccess } from "./access";
-import { given } from "./dialogs";
+import { confirm, given } from "./dialogs";
 import { offerToSave } from "./saving";
 
 /** Resolves to false when the user calls it off. */
@@ -26,9 +26,9 @@ export function launch(
     const { model, ...limits } = settings(folder);
     // A task keeps its own limits: the settings must not undo a budget that was raised.
     const options = { model, ...(continued ? {} : limits), ...wishes };
-    await setGoing(folder, (agreed) =>
-      folder.request(method, { prompt, options: { ...options, ...agreed } }),
-    );
+    // `flower/start` would take the sentence for an amendment of the brief that flower left.
+    const sent = folder.roster.fromFlower && !wishes.workflow ? "flower/new" : method;
+    await setGoing(folder, (agreed) => folder.request(sent, { prompt, options: { ...options, ...agreed } }));
   });
 }
 
@@ -40,6 +40,7 @@ export function resume(
 ): Promise<boolean> {
   return unlessCalledOff(async () => {
     await folder.ready();
+    if (task) await confirmReturn(task, folder.roster.current);
     const options = task ? { model: settings(folder).model } : settings(folder);
     // An unattended task asks nothing, so it would only stop again.
     if (task?.reason === "budget" && task.unattended) options.budgetUsd = await askBudget(task);
@@ -48,6 +49,17 @@ export function resume(
       folder.request("flower/resume", { taskId: task?.taskId, message, options: { ...options, ...agreed } }),
     );
   });
+}
+
+/** An archived task that is resumed takes the current one's place, unless it is of a kind that runs beside it. */
+async function confirmReturn(task: StateResult, current: TaskSummary | undefined): Promise<void> {
+  const beside = task.copy !== undefined || task.workflow === "quick" || task.workflow === "once";
+  if (!task.archived || beside || !current || !isActive(current)) return;
+  await confirm(
+    t("Go back to “{0}”?", task.title),
+    t("This stops and archives “{0}”.", current.title),
+    t("Resume Task"),
+  );
 }
 
 async function setGoing(folder: Folder, send: (agreed: Options) => Promise<TaskRef>): Promise<void> {

@@ -24,6 +24,8 @@ export async function askSentence(
     prompt: inert(box.prompt),
     value: memory.get<string>(draft),
     ignoreFocusOut: true,
+    // It is called as the user types, so the draft also outlives Escape and a reload.
+    validateInput: (text: string) => void memory.update(draft, text || undefined),
   };
   const sentence = (await given(vscode.window.showInputBox(options))).trim();
   await memory.update(draft, sentence || undefined);

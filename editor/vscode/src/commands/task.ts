@@ -3,12 +3,11 @@
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import type { Folder } from "../folder";
-import { isActive } from "../model/standing";
 import { inert } from "../model/wording";
 import { revealPanel } from "../panel/reveal";
 import type { Parts } from "../parts";
 import type { StateResult } from "../protocol";
-import { confirm, waitFor } from "./dialogs";
+import { waitFor } from "./dialogs";
 import { resume } from "./launch";
 import { askSentence } from "./sentence";
 import { type Hint, targetFor, taskFor } from "./targets";
@@ -24,25 +23,13 @@ export async function resumeTask(parts: Parts, hint: Hint): Promise<void> {
   const { roster } = target.folder;
   await target.folder.ready();
   const task = roster.fromFlower && !target.taskId ? undefined : (await taskFor(parts, target)).task;
-  if (
-    task?.archived &&
-    !task.copy &&
-    task.workflow === "default" &&
-    roster.current &&
-    isActive(roster.current)
-  ) {
-    await confirm(
-      t("Go back to “{0}”?", task.title),
-      t("This stops and archives “{0}”.", roster.current.title),
-      t("Resume Task"),
-    );
-  }
   if (task?.status === "done") await reopen(target.folder, task);
   else if (await resume(target, task)) await revealPanel();
 }
 
 export async function stopTask({ stage }: Parts, hint: Hint): Promise<void> {
   const { folder, taskId } = targetFor(stage, hint);
+  await folder.ready();
   await waitFor(t("Stopping the task"), () => folder.request("flower/stop", { taskId }));
 }
 

@@ -38,6 +38,13 @@ class QuietClient extends LanguageClient {
   }
 }
 
+/** A trace would put the credential into the log, and a workspace's settings can make it verbose. */
+const NO_TRACE = {
+  logLevel: vscode.LogLevel.Off,
+  onDidChangeLogLevel: () => vscode.Disposable.from(),
+  trace: () => undefined,
+} as unknown as vscode.LogOutputChannel;
+
 export class Connection {
   private constructor(
     private readonly client: LanguageClient,
@@ -119,6 +126,7 @@ async function filesOf({ uri }: vscode.WorkspaceFolder): Promise<LanguageClientO
 function quietly(log: vscode.LogOutputChannel, closed: () => void): LanguageClientOptions {
   return {
     outputChannel: log,
+    traceOutputChannel: NO_TRACE,
     revealOutputChannelOn: RevealOutputChannelOn.Never,
     initializationFailedHandler: () => false,
     errorHandler: {

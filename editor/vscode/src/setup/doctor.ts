@@ -8,6 +8,7 @@ import { capitalised } from "../model/wording";
 import type { Parts } from "../parts";
 import type { DoctorParams, DoctorResult, Finding } from "../protocol";
 import type { Server } from "../server/connection";
+import { label } from "../views/label";
 import { withExaminer } from "./examiner";
 
 const ICONS = { problem: "error", warning: "warning", ok: "pass" };
@@ -62,5 +63,9 @@ function ask(server: Server, params: DoctorParams): Promise<DoctorResult> {
 }
 
 function item({ name, state, text, advice }: Finding): vscode.QuickPickItem {
-  return { label: `$(${ICONS[state]}) ${capitalised(name)}`, description: text, detail: advice };
+  return {
+    label: `$(${ICONS[state]}) ${capitalised(name)}`,
+    description: label(text),
+    detail: advice && label(advice),
+  };
 }

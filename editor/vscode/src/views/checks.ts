@@ -8,6 +8,7 @@ import type { Folders } from "../folders";
 import { messageOf } from "../model/wording";
 import type { CheckResult, StateResult } from "../protocol";
 import { report } from "./check-report";
+import { label } from "./label";
 
 /** A task's item, whose children are its checks under their own ids. */
 interface Suite {
@@ -81,7 +82,11 @@ export class Checks implements vscode.Disposable {
     let suite = this.suites.get(id);
     if (suite?.item.uri?.path !== uri.path) suite = undefined;
     if (!suite) {
-      suite = { folder, taskId: task.taskId, item: this.controller.createTestItem(id, task.title, uri) };
+      suite = {
+        folder,
+        taskId: task.taskId,
+        item: this.controller.createTestItem(id, label(task.title), uri),
+      };
       this.suites.set(id, suite);
       this.controller.items.add(suite.item);
     }
@@ -98,7 +103,7 @@ export class Checks implements vscode.Disposable {
       const item =
         suite.item.children.get(check.id) ??
         this.controller.createTestItem(check.id, check.text, suite.item.uri);
-      item.label = check.text;
+      item.label = label(check.text);
       item.range = new vscode.Range(check.line - 1, 0, check.line - 1, 0);
       item.sortText = String(index).padStart(5, "0");
       item.description = check.unverifiable ?? (check.run ? undefined : t("for the judge alone"));
