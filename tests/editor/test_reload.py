@@ -25,6 +25,7 @@ async def test_a_reload_in_mid_question_and_in_mid_work(open_window, project, mo
     await answer.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
     await window.reload()
     await expect(answer).to_have_value(DRAFT)
+    await window.screenshot("draft")
     await answer.press("Enter")
     await window.button("Approve").click()
     assert DRAFT in model.requests_of("clarifier")[-1].latest

@@ -36,6 +36,11 @@ async def test_nothing_hides_in_what_awaits_consent(panel, at_work):
     first, second = (ask(at_work, "permission", "", choices, permission=permission) for _ in range(2))
     await expect(panel.question.locator(".command")).to_have_text([SPELLED, SPELLED])
     await panel.examine("permission")
+    await panel.page.locator(".addressees").get_by_text("Oracle").click()
+    await panel.page.keyboard.press("1")
+    await expect(panel.composer).to_have_value("1")
+    await panel.button("Allow once").first.dispatch_event("click", {"detail": 2})
+    await panel.header.get_by_role("heading").click()
     await panel.page.keyboard.down("2")
     assert await chosen(at_work, first) == "always"
     await expect(panel.question).to_have_count(1)
@@ -76,6 +81,11 @@ async def test_a_draft_outlives_a_reload_and_its_question(panel, at_work, client
 
     await client.flower("answer", questionId=question.question_id, option="continue")
     await expect(panel.composer).to_have_value("And then\n\nTry the cache, 还没写完")
+
+    ask(at_work, "stuck", "Still nothing.", {"continue": "", "stop": ""})
+    await answer.fill("Unsent")
+    await panel.button("Not now").click()
+    await expect(panel.composer).to_have_value("And then\n\nTry the cache, 还没写完\n\nUnsent")
 
     await client.flower("stop")
     await expect(panel.button("Resume")).to_be_visible()

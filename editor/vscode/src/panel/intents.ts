@@ -5,6 +5,8 @@ import * as vscode from "vscode";
 import { openFile } from "../commands/goal";
 import { launch, resume } from "../commands/launch";
 import { openSettings } from "../commands/register";
+import { offerToSave } from "../commands/saving";
+import type { AnswerParams, StateResult } from "../protocol";
 import type { Stage } from "../stage";
 import type { Intent, Outcome } from "./messages";
 
@@ -12,6 +14,7 @@ export async function perform(stage: Stage, intent: Intent, cancelled: AbortSign
   const { task } = stage.view;
   switch (intent.type) {
     case "request": {
+      if (settlesTheGoal(intent, task) && !(await saved(stage))) return { done: false };
       const source = new vscode.CancellationTokenSource();
       cancelled.addEventListener("abort", () => source.cancel());
       return { done: true, result: await stage.request(intent.method, intent.params, source.token) };
@@ -39,4 +42,22 @@ export async function perform(stage: Stage, intent: Intent, cancelled: AbortSign
       break;
   }
   return { done: true };
+}
+
+/** The server reads goal.md from the disk, so an edit that is only on the screen would not count. */
+function settlesTheGoal({ method, params }: Intent & { type: "request" }, task?: StateResult): boolean {
+  if (method !== "flower/answer") return false;
+  const { questionId, option } = params as AnswerParams;
+  const kind = task?.questions.find((question) => question.questionId === questionId)?.kind;
+  return option === "amend" || (kind === "approval" && option !== undefined);
+}
+
+async function saved(stage: Stage): Promise<boolean> {
+  try {
+    await offerToSave(stage.folder);
+    return true;
+  } catch (error) {
+    if (error instanceof vscode.CancellationError) return false;
+    throw error;
+  }
 }

@@ -78,6 +78,10 @@ export function Composer({ task }: { task: StateResult }) {
                   name="addressee"
                   checked={to === each}
                   onChange={() => address(each)}
+                  // The arrow keys click too, and must keep the focus in the group.
+                  onClick={({ detail, currentTarget }) =>
+                    detail && currentTarget.closest("fieldset")?.querySelector("textarea")?.focus()
+                  }
                 />
                 {each === "task" ? t("Task") : t("Oracle")}
               </label>

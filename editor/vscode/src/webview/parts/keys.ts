@@ -12,5 +12,5 @@ export function isEnter(event: KeyboardEvent): boolean {
 }
 
 export function isTyping(target: EventTarget | null): boolean {
-  return target instanceof Element && target.matches("textarea, input[type=text]");
+  return target instanceof Element && target.matches("textarea, input[type=text], .composer *");
 }

@@ -13,10 +13,17 @@ export function useNumberKeys(card: RefObject<HTMLElement | null>): void {
         return;
       if (isComposing(event) || isTyping(event.target)) return;
       const addressed = document.activeElement?.closest(".question") ?? document.querySelector(".question");
-      if (addressed === card.current)
-        addressed?.querySelector<HTMLElement>(`[aria-keyshortcuts="${event.key}"]`)?.click();
+      if (!addressed || addressed !== card.current) return;
+      if (isInSight(addressed))
+        addressed.querySelector<HTMLElement>(`[aria-keyshortcuts="${event.key}"]`)?.click();
+      else addressed.scrollIntoView({ block: "nearest" });
     }
     document.addEventListener("keydown", press);
     return () => document.removeEventListener("keydown", press);
   }, []);
+}
+
+function isInSight(card: Element): boolean {
+  const [box, frame] = [card.getBoundingClientRect(), card.closest(".frame")?.getBoundingClientRect()];
+  return frame !== undefined && box.top < frame.bottom && box.bottom > frame.top;
 }

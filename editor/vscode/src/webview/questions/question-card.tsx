@@ -4,9 +4,10 @@ import { t } from "@vscode/l10n";
 import { useRef } from "preact/hooks";
 import { labelOf, wordingOf } from "../../model/choices";
 import type { AnswerParams, Question, StateResult } from "../../protocol";
-import { consult, isForTheOracle, useConsultation } from "../foot/oracle";
+import { composerDraft, consult, isForTheOracle, useConsultation } from "../foot/oracle";
 import { useForm } from "../form";
 import { request } from "../host";
+import { addToDraft } from "../memory";
 import { Button } from "../parts/buttons";
 import { Field, Refusal } from "../parts/field";
 import { Icon } from "../parts/icon";
@@ -32,9 +33,10 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
   function answer(params: Pick<AnswerParams, "text" | "option" | "skip">): void {
     const goesOn = !params.skip && params.option !== "stop";
     if (goesOn && terms.invalid) return;
-    void form.submit(() =>
-      request("flower/answer", { taskId, questionId, ...(goesOn && terms.changes), ...params }),
-    );
+    const unsent = params.text ? "" : form.draft;
+    void form
+      .submit(() => request("flower/answer", { taskId, questionId, ...(goesOn && terms.changes), ...params }))
+      .then((done) => done && addToDraft(composerDraft(taskId), unsent));
   }
   function sendText(): void {
     if (toOracle) void consult(task, form);
@@ -64,7 +66,8 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
             class={proposal && index === 0 ? "choice row primary" : "choice row"}
             aria-keyshortcuts={index < 9 ? `${index + 1}` : undefined}
             disabled={optionsOff || (terms.invalid && option.id !== "stop")}
-            onClick={() => answer({ option: option.id, text })}
+            // The second half of a double click may land on the next question.
+            onClick={(event) => event.detail > 1 || answer({ option: option.id, text })}
           >
             <span class="key" aria-hidden="true">
               {index + 1}
