@@ -41,7 +41,11 @@ async def test_a_task_goes_from_a_sentence_to_a_verdict(open_window, project, mo
     await window.page.keyboard.press("Control+s")
     await expect(window.question).to_contain_text("The export starts with a header line")
     await window.screenshot("goal-edit")
+    await window.page.keyboard.insert_text(" first")
+    await expect(window.page.locator(".tab.dirty")).to_be_visible()
     await window.button("Approve").click()
+    await window.choose("Save your changes first?", "Save All")
+    await expect(window.panel.get_by_role("list", name="Checks")).to_contain_text("header line first")
 
     jobs = window.timeline.locator(".job")
     await expect(jobs.filter(has=window.panel.locator(".activity"))).to_have_count(2)
