@@ -65,6 +65,7 @@ class Archive:
             with self._database.transaction() as connection:
                 connection.execute("DELETE FROM transcripts WHERE project = ?", (task,))
                 connection.execute("DELETE FROM entries WHERE task = ?", (task,))
+                connection.execute("DELETE FROM folds WHERE task = ?", (task,))
                 connection.execute("DELETE FROM tasks WHERE id = ?", (task,))
 
     def shrink(self) -> None:

@@ -5,6 +5,7 @@ import runpy
 import sys
 import traceback
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -62,10 +63,12 @@ def _load(reference: str, workspace: Path) -> Workflow:
     place, _, name = reference.rpartition(":")
     try:
         names = _run(place, workspace)
-        if name not in names:
+        outermost, *inner = name.split(".")
+        if outermost not in names:
             found = ", ".join(each for each, value in names.items() if isinstance(value, Workflow))
             raise Refusal("invalid_workflow", f"{place} has no {name}. Its workflows are: {found or 'none'}.")
-        workflow = names[name]() if callable(names[name]) else names[name]
+        named = reduce(getattr, inner, names[outermost])
+        workflow = named() if callable(named) else named
     except Refusal:
         raise
     except (Exception, SystemExit) as error:

@@ -14,8 +14,10 @@ from filelock import FileLock
 from flower_ls.config.places import state_home
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput
+from flower_ls.domain.state import TaskState
 from flower_ls.housekeeping.sweep import Sweep
 from flower_ls.server.rendezvous import daemon_name, daemons_folder
+from flower_ls.store import folds
 from flower_ls.store.database import Database
 from flower_ls.store.journal import Journal
 from flower_ls.store.transcripts import Transcript
@@ -59,6 +61,7 @@ def add_task(project, state, bare_environ):
         with closing(Database(state / "flower.db")) as database:
             Journal(database).append(task, 0, ago(days).isoformat(), entries)
             Transcript(database, task, "session").append([{"text": "x" * 200_000}])
+            folds.keep(database, task, len(entries), TaskState())
         return tree
 
     return add_task
@@ -82,6 +85,7 @@ async def test_only_old_archived_tasks_without_a_copy_go(sweep, add_task, projec
     assert (state / "flower.db").stat().st_size < size - 190_000
     with closing(Database(state / "flower.db")) as database:
         assert Journal(database).task_ids() == list(trees)
+        assert {task for (task,) in database.query("SELECT task FROM folds")} == set(trees)
         assert [len(Transcript(database, task, "session")) for task in ("old", *trees)] == [0, 1, 1, 1]
     assert {path.parent.name for path in project.rglob("goal.md")} == set(trees)
     snapshots = Snapshots(project, state / "snapshots", bare_environ)

@@ -134,12 +134,13 @@ print("loading")
 async def gate(result, ctx):
     print("a stray line")
     return open("here.txt").read() in (await ctx.command("cat here.txt")).output
-flow = Workflow([Step("only", AgentSpec("agent", "You answer."), "Go", gate=gate)])
+class flows:
+    flow = Workflow([Step("only", AgentSpec("agent", "You answer."), "Go", gate=gate)])
 """
     create(project, {"flow.py": source, "here.txt": "here"})
     model.script = {"agent": say("Yes.")}
     client = await connect(daemon=True)
-    assert await client.run(workflow="flow.py:flow") == ("done", "unjudged")
+    assert await client.run(workflow="flow.py:flows.flow") == ("done", "unjudged")
     with pytest.raises(Refused, match="no step of it takes a message"):
         await client.flower("start", prompt="And more")
 
