@@ -8,8 +8,8 @@ import msgspec
 Json = dict[str, Any]
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
-    """Immutable, camelCase as JSON, and without the fields that hold their default."""
+class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel", gc=False):
+    """Immutable and so in no cycle, camelCase as JSON, and without the fields that hold their default."""
 
 
 def doc(description: str) -> msgspec.Meta:

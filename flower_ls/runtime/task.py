@@ -114,6 +114,7 @@ class Task:
         return taken
 
     def _keep_the_fold(self) -> None:
-        if self.seq >= self._kept_seq + folds.EVERY:
+        rests_now = not self.state.active and self.seq > max(self._kept_seq, folds.EVERY)
+        if rests_now or self.seq >= self._kept_seq + folds.EVERY:
             folds.keep(self.site.database, self.id, self.seq, self.state)
             self._kept_seq = self.seq

@@ -18,7 +18,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from flower_ls.config.names import DAEMON_IDLE
 from flower_ls.runtime.supervisor import Supervisor
-from flower_ls.server.host import Host, log_to_stderr
+from flower_ls.server.host import Host, prepare_process
 from flower_ls.server.rendezvous import MAX_GREETING, daemon_name, line
 from flower_ls.server.stdio import claim_stdio
 from flower_ls.version import __version__
@@ -151,5 +151,5 @@ async def _main(workspace: Path) -> None:
 
 
 if __name__ == "__main__":
-    log_to_stderr()
+    prepare_process()
     anyio.run(_main, Path(sys.argv[1]))

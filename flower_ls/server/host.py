@@ -1,5 +1,6 @@
 """Hosts one Supervisor for its connections, and ends them in an order that loses nothing."""
 
+import gc
 import logging
 import os
 import signal
@@ -121,7 +122,7 @@ def host_directly(
             host.start_soon(serve, host)
             await host.ending.wait()
 
-    log_to_stderr()
+    prepare_process()
     with suppress(KeyboardInterrupt):
         anyio.run(main)
     os._exit(exit_code)  # a plain exit would wait for a thread that is blocked on the client's pipe
@@ -134,7 +135,9 @@ class _Formatter(logging.Formatter):
         return self.secrets.mask(super().format(record))
 
 
-def log_to_stderr() -> None:
+def prepare_process() -> None:
+    """For a process that does nothing but host: logs go to stderr, and its modules are never collected."""
+    gc.freeze()
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])

@@ -28,8 +28,10 @@ export class Roster {
     private readonly changed: () => void,
   ) {}
 
+  /** As the server picks it: a task in a copy only where the folder itself has none. */
   get current(): TaskSummary | undefined {
-    return this.tasks.findLast(({ archived }) => !archived);
+    const live = this.tasks.filter(({ archived }) => !archived);
+    return live.findLast(({ copy }) => copy === undefined) ?? live.at(-1);
   }
 
   get cutOff(): TaskSummary[] {
