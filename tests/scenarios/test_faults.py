@@ -222,6 +222,6 @@ async def test_an_outage_without_end_stops_the_task(client, model, clock):
 
 async def test_a_binary_that_dies_is_started_again(client, model, clock):
     clock.skips = back_off
-    model.script = script(worker=[call("Bash", command="kill -9 $(ps -o ppid= $PPID)"), WRITE, say("Done.")])
+    model.script = script(worker=[call("Bash", command="kill -9 $PPID"), WRITE, say("Done.")])
     assert await client.run() == ("done", "achieved")
     assert "outcome unknown" in model.requests_of("worker")[1].latest
