@@ -39,6 +39,7 @@ async def test_the_server_is_installed_and_the_demo_runs(open_window, bare_envir
     await walkthrough.get_by_role("button", name="Install the Server", exact=True).click()
     await window.choose("Install the Flower server?", "Install")
     await expect(window.toast("there is none on the PATH")).to_be_visible()
+    assert await window.toast("Installing the Flower server").count() == 0
     await window.screenshot("no-python")
 
     (path / "python3").symlink_to(Path(sys.executable).resolve())

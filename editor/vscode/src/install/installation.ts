@@ -99,18 +99,28 @@ export class Installation implements vscode.Disposable {
   }
 
   private install(title: string): Promise<string> {
-    const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
-    this.installing ??= Promise.resolve(
-      vscode.window.withProgress(options, (progress, cancel) =>
-        this.create((message) => progress.report({ message }), cancel),
-      ),
-    ).finally(() => {
+    this.installing ??= this.installShown(title).finally(() => {
       this.installing = undefined;
     });
     return this.installing;
   }
 
-  private async create(report: (message: string) => void, cancel: vscode.CancellationToken): Promise<string> {
+  /** Python is found first: a progress lingers, and would stand beside the news that there is none. */
+  private async installShown(title: string): Promise<string> {
+    await mkdir(this.home, { recursive: true });
+    const log = (line: string) => this.log.info(line);
+    const python = await findPython(setting("pythonPath"), process.env.PATH ?? "", this.home, log);
+    const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+    return vscode.window.withProgress(options, (progress, cancel) =>
+      this.create(python, (message) => progress.report({ message }), cancel),
+    );
+  }
+
+  private async create(
+    python: string,
+    report: (message: string) => void,
+    cancel: vscode.CancellationToken,
+  ): Promise<string> {
     const abort = new AbortController();
     cancel.onCancellationRequested(() => abort.abort());
     const output = (line: string) => {
@@ -119,8 +129,6 @@ export class Installation implements vscode.Disposable {
       if (name) report(t("fetching {0}", name));
       else if (line.startsWith("Installing collected")) report(t("unpacking"));
     };
-    await mkdir(this.home, { recursive: true });
-    const python = await findPython(setting("pythonPath"), process.env.PATH ?? "", this.home, output);
     report(t("making its environment"));
     try {
       const wheel = (await this.carried()) as Wheel;
