@@ -124,7 +124,7 @@ class Supervisor(Registry):
         """What flower has left here, until there is a task of ours."""
         if not (self.workspace / BRIEF).is_file() or await self.current(or_copy=True):
             return None
-        errands = (state.workflow in ("quick", "once") for state in (await self.outlines()).values())
+        errands = (state.options.is_errand for state in (await self.outlines()).values())
         return inheritance(self.workspace) if all(errands) else None
 
     def send(self, task: Task, text: str, *, interrupt: bool = False) -> str:

@@ -74,12 +74,9 @@ class Task:
 
     def warn(self, code: str, text: str) -> None:
         """Records a warning, unless the task has had the very same."""
-        self.remark(e.Warned(code=code, text=self.site.secrets.mask(text)))
-
-    def remark(self, remark: e.Remark) -> None:
-        """Records `remark`, unless the task has had the very same."""
-        if remark not in self.site.journal.of_kind(self.id, type(remark)):
-            self.record(remark)
+        warning = e.Warned(code=code, text=self.site.secrets.mask(text))
+        if warning not in self.site.journal.of_kind(self.id, e.Warned):
+            self.record(warning)
 
     async def until(self, condition: Callable[[TaskState], object]) -> None:
         while not condition(self.state):

@@ -5,29 +5,18 @@ import { PAGE } from "../model/timeline";
 import type { Update } from "../model/view";
 import type { StateResult } from "../protocol";
 import type { Connection } from "./connection";
+import { oneAtATime } from "./reads";
 import { isRefusal } from "./refusal";
 
 export class Follower {
   private cursor: { taskId: string; seq: number; behind: boolean } | undefined;
-  private last: Promise<unknown> = Promise.resolve();
-  private queued: Promise<void> | undefined;
+  /** Reads the task as it stands now. */
+  readonly refresh = oneAtATime(() => this.read());
 
   constructor(
     private readonly server: Pick<Connection, "request">,
     private readonly publish: (update: Update) => void,
   ) {}
-
-  /** Reads the task as it stands now. Reads never overlap, and callers that wait share the next one. */
-  refresh(): Promise<void> {
-    if (!this.queued) {
-      this.queued = this.last.then(() => {
-        this.queued = undefined;
-        return this.read();
-      });
-      this.last = Promise.allSettled([this.queued]);
-    }
-    return this.queued;
-  }
 
   async receive(notice: Notice): Promise<void> {
     const cursor = this.cursor?.taskId === notice.params.taskId ? this.cursor : undefined;

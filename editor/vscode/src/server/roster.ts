@@ -4,6 +4,7 @@ import type { Notice } from "../model/notice";
 import { isActive } from "../model/standing";
 import type { EventNotice, StateResult, TaskSummary } from "../protocol";
 import type { Server } from "./connection";
+import { oneAtATime } from "./reads";
 
 const NEWS = new Set<EventNotice["kind"]>(["task", "archive", "copy", "apply", "step", "accepted", "revert"]);
 
@@ -20,8 +21,7 @@ export class Roster {
   /** The tasks that were seen at work, and have not been seen to end other than by their host's death. */
   readonly watched = new Set<string>();
   private readonly subscribed = new Set<string>();
-  private last: Promise<unknown> = Promise.resolve();
-  private queued: Promise<void> | undefined;
+  readonly refresh = oneAtATime(() => this.read());
 
   constructor(
     private readonly server: Server,
@@ -36,18 +36,6 @@ export class Roster {
 
   get cutOff(): TaskSummary[] {
     return this.tasks.filter(({ taskId, status }) => status === "interrupted" && this.watched.has(taskId));
-  }
-
-  /** Reads never overlap, and callers that wait share the next one. */
-  refresh(): Promise<void> {
-    if (!this.queued) {
-      this.queued = this.last.then(() => {
-        this.queued = undefined;
-        return this.read();
-      });
-      this.last = Promise.allSettled([this.queued]);
-    }
-    return this.queued;
   }
 
   async receive({ method, params }: Notice): Promise<void> {
