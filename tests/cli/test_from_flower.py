@@ -36,6 +36,12 @@ async def test_once_prints_the_answer_alone_and_its_real_cost(cli, model):
     assert "Be terse" in model.requests[0].system + model.requests[0].opening
 
 
+async def test_once_shows_a_text_that_never_came_to_its_end(cli, model):
+    model.script = {"": say("On and on").but(stop_reason="max_tokens")}
+    ended = await cli.run("once", "Talk")
+    assert (ended.code, ended.out, "On and on" in ended.err) == (1, "", True)
+
+
 @pytest.mark.slow
 async def test_once_resumes_forks_and_fails(cli, model):
     model.script = {"": lambda request: say(f"Reply {request.position + 1}")}

@@ -80,8 +80,8 @@ async def _once(order: Order, only_looking: bool, fork: bool) -> Exit:
             if isinstance(ending, Gesture):
                 await server.client.stop(task_id)
         state = await feed.present()
-    if state.status == "done" and not order.json:
-        out = Screen(sys.stdout)
+    if not order.json and (state.status == "done" or not order.verbose):
+        out = Screen(sys.stdout) if state.status == "done" else screen  # no answer, but it was paid for
         out.flow(said.text)
         out.end_line()
     screen.show(
