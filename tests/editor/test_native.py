@@ -48,6 +48,7 @@ async def test_from_trust_to_undo(open_window, project, model, bare_environ, tmp
     await expect(window.timeline).to_contain_text("Write the greeting.")
     await end_host(project, bare_environ)
     await expect(window.toast("The server was restarted")).to_be_visible()
+    await window.screenshot("resumed")
     worker.release()
     await expect(window.status_bar).to_contain_text(re.compile(r"Achieved · 2/2 · ~?\$0\.\d*[1-9]"))
     assert model.requests_of("judge")[0].headers["authorization"] == f"Bearer {TOKEN}"
