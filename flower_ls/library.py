@@ -16,12 +16,12 @@ from flower_ls.domain.state import TaskState
 from flower_ls.protocol.notices import notice
 from flower_ls.runtime import questions
 from flower_ls.runtime.catalogue import once
-from flower_ls.runtime.concurrency import meanwhile
 from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.supervisor import Order, Supervisor
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.runtime.workflow import Context, MaybeAsync, StepResult, Workflow, resolved
+from flower_ls.task_groups import meanwhile
 
 Channel = Callable[[Question], MaybeAsync[str | None]]
 """Answers a question with an option's id or with free text. None skips it."""

@@ -48,15 +48,15 @@ def bare_environ(home, tmp_path):
 
 
 @pytest.fixture
-async def model():
-    """A scripted model; a test fills `model.script`. A request that the script lacks fails the test."""
-    async with ScriptedModel() as scripted:
+async def model(clock):
+    """A test fills `model.script`. A request that is invalid, or that the script lacks, fails the test."""
+    async with ScriptedModel(strict=True, now=clock.now) as scripted:
         yield scripted
 
 
 @pytest.fixture
 def environ(bare_environ, model):
-    return {**bare_environ, **model.environ(), "ANTHROPIC_MODEL": "claude-sonnet-4-6"}
+    return {**bare_environ, **model.environ()}
 
 
 @pytest.fixture
@@ -65,10 +65,12 @@ async def connect(environ, project):
     clients, daemons = [], []
 
     async def connect(
-        workspace=project, *, daemon=False, environ=environ, program=("-m", "flower_ls"), **params
+        workspace=project, *, daemon=False, environ=environ, program=("-m", "flower_ls"), cwd=None, **params
     ):
         clients.append(
-            client := await Client.spawn(environ, *([] if daemon else ["--no-daemon"]), program=program)
+            client := await Client.spawn(
+                environ, *([] if daemon else ["--no-daemon"]), program=program, cwd=cwd
+            )
         )
         await client.initialize(workspace, **params)
         client.host = psutil.Process(

@@ -6,6 +6,7 @@ binary stay this system's, so this shows which way our code goes there, and not 
 
 import builtins
 import fcntl
+import os
 import sys
 from types import SimpleNamespace
 
@@ -50,7 +51,12 @@ def import_as_on_windows(name, importer=None, *arguments, real=builtins.__import
     return Seen(module) if module.__name__ in ABSENT_NAMES else module
 
 
+def without_privilege(*_, **__):
+    raise OSError("A required privilege is not held by the client")
+
+
 if __name__ == "__main__":
+    os.symlink = without_privilege
     del sys.path[0]
     builtins.__import__ = import_as_on_windows
 

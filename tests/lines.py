@@ -4,6 +4,8 @@ import asyncio
 import itertools
 import re
 
+import pytest
+
 from flower_ls.testing import call, in_session, say
 
 GREETS = {"text": "The greeting says hello", "run": "cat greeting.txt", "expect": "hello"}
@@ -96,3 +98,29 @@ def by_job(**jobs):
         return lines[min(request.position - since, len(lines) - 1)]
 
     return line
+
+
+def dollars(requests):
+    """What these requests cost at the default model's list prices: $4 in, $20 out, $0.20 from the cache."""
+
+    def per_million(usage):
+        for_an_hour = usage.get("cache_creation", {}).get("ephemeral_1h_input_tokens", 0)
+        written = 5 * usage["cache_creation_input_tokens"] + 3 * for_an_hour
+        return (
+            4 * usage["input_tokens"]
+            + 20 * usage["output_tokens"]
+            + 0.2 * usage["cache_read_input_tokens"]
+            + written
+        )
+
+    return pytest.approx(sum(per_million(request.usage) for request in requests) / 1e6)
+
+
+def tools_of(request):
+    """Without the placeholder that the binary sends to some models."""
+    return set(request.tools) - {"DeferredToolPlaceholder"}
+
+
+def said_by_us(text):
+    """A first message without the description of the machine that the binary adds for some models."""
+    return text.partition("\n# Environment\n")[0]

@@ -1,11 +1,9 @@
 """What a turn is started with, and how that is put to the SDK."""
 
 import json
-import os
-import shlex
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -15,12 +13,13 @@ from claude_agent_sdk import ClaudeAgentOptions, PermissionResultAllow, project_
 
 from flower_ls.agent.extras import Extras
 from flower_ls.agent.salvage import label
+from flower_ls.agent.shell import lay_out_shell
 from flower_ls.config.settings import CREDENTIALS
 from flower_ls.domain.record import Json
 from flower_ls.domain.tools import OUR_PREFIX, Tool
 from flower_ls.domain.window import Window
 from flower_ls.store.transcripts import Transcript
-from flower_ls.workspace.commands import find_program, scratch_variables
+from flower_ls.workspace.commands import shell_environ, without_startup_files
 from flower_ls.workspace.leash import KEPT, Leash
 from flower_ls.workspace.spill import Spill
 
@@ -52,9 +51,15 @@ SWITCHES = {
     # Only with its watchdog does the binary tell us a long retry-after; we take every long wait over.
     "CLAUDE_CODE_RETRY_WATCHDOG": "1",
     "CLAUDE_CODE_MAX_RETRIES": "3",
+    # For some models the binary adds a tip to each request and drops it from the next, which invalidates
+    # the thinking after it.
+    "CLAUDE_CODE_TOASTY_THIMBLE": "0",
+    # We decide what follows a declined response, and when the model changes.
+    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_REFUSAL_RETRY": "1",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
 }
 _FOLDERS = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "TMPDIR", "XDG_CACHE_HOME")
-_AROUND_COMMANDS = ("CLAUDE_CODE_SHELL", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_ENV_FILE")
 _SET_BY_THE_SDK = (
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_AGENT_SDK_VERSION",
@@ -70,10 +75,11 @@ async def _allow(_tool: str, _input: Json, _context: object) -> PermissionResult
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """A session whose transcript holds something is resumed."""
+    """A session with a history is resumed."""
 
     transcript: Transcript
-    as_loaded: Callable[[list[Json]], list[Json]] = list
+    history: Sequence[Json]
+    """The transcript as the binary is to load it."""
     system_prompt: str
     sdk_tools: Sequence[str]
     our_tools: Sequence[Tool[Any]]
@@ -83,25 +89,17 @@ class Launch:
     scratch: Path
     environ: Mapping[str, str]
     """All of the binary's environment, but for our switches."""
+    command_environ: Mapping[str, str]
     spill: Spill
     window: Window
     compacts: bool = False
     model: str | None = None
     effort: str | None = None
     max_turns: int | None = None
+    long_cache: bool = False
+    """Use the 1-hour prompt cache, for a session that waits between its turns."""
     extras: Extras = field(default_factory=Extras)
     deny_rules: Sequence[str] = ()
-
-    @property
-    def variables(self) -> list[str]:
-        return [
-            *self.environ,
-            *SWITCHES,
-            *self._context_switches,
-            *_FOLDERS,
-            *_AROUND_COMMANDS,
-            *_SET_BY_THE_SDK,
-        ]
 
     @property
     def _context_switches(self) -> dict[str, str]:
@@ -120,17 +118,19 @@ class Launch:
         label(leash.folder, self.transcript)
         resumes = self._lay_out_transcript(leash.folder)
         session = self.transcript.session
+        environ = {
+            **self._context_switches,
+            **({"ENABLE_PROMPT_CACHING_1H": "1"} if self.long_cache else {}),
+            **without_startup_files(self.environ),
+            **SWITCHES,
+            **dict.fromkeys(_FOLDERS, str(leash.folder)),
+            **self._lay_out_shell(leash.folder),
+        }
+        environ = leash.admit(environ, *_SET_BY_THE_SDK)
         return ClaudeAgentOptions(
             cli_path=leash.launcher(str(BINARY)),
             cwd=self.workspace,
-            env={
-                **({} if KEPT else dict.fromkeys(CREDENTIALS, "")),
-                **self._context_switches,
-                **self.environ,
-                **SWITCHES,
-                **dict.fromkeys(_FOLDERS, str(leash.folder)),
-                **dict(zip(_AROUND_COMMANDS, self._lay_out_scripts(leash.folder), strict=True)),
-            },
+            env={**({} if KEPT else dict.fromkeys(CREDENTIALS, "")), **environ},
             system_prompt=(
                 {"type": "custom", "prompt": self.system_prompt, "snapshot": False}
                 if self.joined
@@ -163,33 +163,16 @@ class Launch:
             **wiring,
         )
 
-    def _lay_out_scripts(self, folder: Path) -> list[str]:
-        """An agent's commands run in bash, as checks do, with a check's folders and without a credential."""
-        bash, around, before = (
-            find_program("bash", self.environ),
-            folder / "around-commands",
-            folder / "before-commands",
-        )
-        around.write_bytes(os.fsencode(self.spill.shell_script(bash, folder, CREDENTIALS)))
-        around.chmod(0o700)
+    def _lay_out_shell(self, folder: Path) -> dict[str, str]:
+        """Returns the variables that make the binary run commands as checks are run."""
         (folder / "tmp").mkdir()
-        theirs = {name: self.environ[name] for name in _FOLDERS if name in self.environ}
-        exported = {
-            **theirs,
-            **scratch_variables(self.environ, self.scratch),
-            "FLOWER_TMP": str(folder / "tmp"),
-        }
-        lines = [f"unset {' '.join((*CREDENTIALS, *_FOLDERS, *_AROUND_COMMANDS))}"]
-        lines += [f"export {name}={shlex.quote(text)}" for name, text in exported.items()]
-        before.write_bytes(os.fsencode("\n".join(lines) + "\n"))
-        return [bash, str(around), str(before)]
+        environ = shell_environ(self.command_environ, self.scratch) | {"FLOWER_TMP": str(folder / "tmp")}
+        return lay_out_shell(folder, environ, self.spill, hidden=(*CREDENTIALS, *_FOLDERS))
 
     def _lay_out_transcript(self, config: Path) -> bool:
         """Whether there was one. The SDK would do this too, but in the system's temporary folder."""
         # Without its running total, the binary's account of the usage covers this process alone.
-        entries = [
-            entry for entry in self.as_loaded(self.transcript.read()) if entry.get("type") != "cost-state"
-        ]
+        entries = [entry for entry in self.history if entry.get("type") != "cost-state"]
         if entries:
             folder = config / "projects" / project_key_for_directory(self.workspace)
             folder.mkdir(parents=True)

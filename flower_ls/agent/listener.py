@@ -70,5 +70,8 @@ class Listener(Protocol):
     def pause(self) -> Paused | None:
         """Whether no further request may be made."""
 
-    async def between_rounds(self) -> GoOn | Paused | Ended:
-        """The one decision point. Everything spent so far has been reported."""
+    async def between_rounds(self, *, must_end: bool) -> GoOn | Paused | Ended:
+        """The one decision point. Everything spent so far has been reported.
+
+        With `must_end` this process cannot make another request, so GoOn is no answer.
+        """

@@ -24,6 +24,7 @@ class Meter:
         self._open: Json | None = None
         self._seen: set[str] = set()
         self._counted = dict.fromkeys(_TOTALS, 0)
+        self._outside: dict[str, Tokens] = {}
 
     @property
     def settled(self) -> bool:
@@ -60,16 +61,19 @@ class Meter:
             self._count(message.get("model") or "unknown", message.get("usage") or {}, exact=exact)
 
     def reconcile(self, by_model: Mapping[str, Mapping[str, Any]]) -> None:
-        """Counts the requests that the binary makes outside the stream, to compact or to read a web page."""
+        """Counts the requests that the binary makes outside the stream, to compact or to use the web."""
         self.close()
+        streamed = dict(self._counted)
         for model, totals in by_model.items():
-            rest = {}
+            rest, earlier = {}, self._outside.get(model, Tokens())
             for name, theirs in _TOTALS.items():
-                covered = min(self._counted[name], int(totals.get(theirs, 0)))
-                self._counted[name] -= covered
-                rest[name] = int(totals.get(theirs, 0)) - covered
+                uncounted = max(0, int(totals.get(theirs, 0)) - getattr(earlier, name))
+                covered = min(streamed[name], uncounted)
+                streamed[name] -= covered
+                rest[name] = uncounted - covered
             # Output alone is the binary's guess at a broken stream, not another request.
             if (tokens := Tokens(**rest)).context or tokens.web_searches:
+                self._outside[model] = earlier + tokens
                 self._spent(model, tokens, len(by_model) == 1, False)
 
     def _count(self, model: str, usage: Json, *, exact: bool) -> None:

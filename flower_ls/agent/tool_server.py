@@ -6,10 +6,12 @@ from typing import Any
 from claude_agent_sdk import McpSdkServerConfig
 from mcp import types
 from mcp.server import Server
+from msgspec.structs import replace
 
 from flower_ls.domain.entries import Intent
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.tools import Tool
+from flower_ls.domain.transcript import CallIds
 
 
 class ToolServer:
@@ -17,7 +19,7 @@ class ToolServer:
 
     def __init__(self, tools: Sequence[Tool[Any]]) -> None:
         self._tools = {tool.name: tool for tool in tools}
-        self._noted: dict[str, Intent] = {}
+        self._noted: list[Intent] = []
 
     @property
     def config(self) -> dict[str, McpSdkServerConfig]:
@@ -28,8 +30,12 @@ class ToolServer:
 
     def take(self, call_ids: Sequence[str]) -> tuple[Intent, ...]:
         """The valid calls of a finished round. Others came from a response that broke off, and are void."""
-        noted, self._noted = self._noted, {}
-        return tuple(noted[call_id] for call_id in call_ids if call_id in noted)
+        noted, self._noted, ids = self._noted, [], CallIds()
+        valid = sorted(
+            (each for each in noted if each.call_id in call_ids),
+            key=lambda each: call_ids.index(each.call_id),
+        )
+        return tuple(replace(each, call_id=ids.unique(each.call_id)) for each in valid)
 
     async def _list(self, _context: Any, _params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(
@@ -42,15 +48,16 @@ class ToolServer:
     async def _call(self, _context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         tool, arguments = self._tools[params.name], params.arguments or {}
         call_id = str(dict(params.meta or {})["claudecode/toolUseId"])
+        intent = Intent(call_id=call_id, tool=tool.name, input=arguments)
+        earlier = [each for each in self._noted if each != intent]
         try:
-            earlier = [intent for intent in self._noted.values() if intent.call_id != call_id]
             tool.check(tool.read(arguments), earlier)
         except InvalidInput as problem:
             return _result(f"Not recorded. {problem}", is_error=True)
         if tool.effect:
             await tool.effect(tool.read(arguments))
             return _result("Recorded. Go on.", is_error=False)
-        self._noted[call_id] = Intent(call_id=call_id, tool=tool.name, input=arguments)
+        self._noted = [*earlier, intent]
         return _result("Recorded.", is_error=False)
 
 

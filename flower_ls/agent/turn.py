@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
@@ -15,22 +15,28 @@ from flower_ls.agent.meter import Meter
 from flower_ls.agent.salvage import salvage
 from flower_ls.agent.session_store import WatchedStore
 from flower_ls.agent.tool_server import ToolServer
-from flower_ls.domain.faults import PASSING, Fault, classify, service_words
+from flower_ls.domain.faults import BRIEF_RETRY_S, PASSING, Fault, classify, service_words
 from flower_ls.domain.prices import is_same_model
 from flower_ls.domain.record import Json
+from flower_ls.domain.tools import WEB_TOOLS
+from flower_ls.domain.transcript import CallIds
 from flower_ls.workspace.leash import Leash, leashed
 
 log = logging.getLogger(__name__)
 
-BRIEF_RETRY_S = 1.5
-"""The binary's first two retries come sooner than this, and keep the session's processes alive."""
+_WRITES_UPDATES = re.compile(r"claude-[a-z]+-([5-9]|\d\d)\b")
+"""A thinking block with text from these models is a progress update for the user, not reasoning."""
+_REPEATED_IDS = (
+    "The endpoint gives several tool calls the same id. The session is restarted after each such call, so "
+    "that the model sees the result. This is slower, and ends the session's background processes."
+)
 _HOOK_LIMIT_S = 24 * 86400
 """A permission waits for a person. This is about the longest timer that the binary can set."""
 
 
 async def run_turn(launch: Launch, message: str, listener: Listener) -> Outcome:
     """Cancelling it ends the binary and all its commands; the transcript has the turn so far."""
-    with leashed(launch.scratch, launch.variables) as leash:
+    with leashed(launch.scratch) as leash:
         turn = _Turn(launch, listener, leash)
         async with anyio.create_task_group() as group:
             group.start_soon(turn.run, message)
@@ -53,9 +59,12 @@ class _Turn:
         self._tools = ToolServer(launch.our_tools)
         self._meter = Meter(listener.spent)
         self._stderr: deque[str] = deque(maxlen=20)
-        self._calls: set[str] = set()
-        self._results: set[str] = set()
-        self._asked_model = ""
+        self._client: sdk.ClaudeSDKClient | None = None
+        self._ids = CallIds(launch.history)
+        self._calls: defaultdict[str, deque[str]] = defaultdict(deque)
+        """By the model's id, our unique ids of the calls in this round that have no result yet."""
+        self._has_repeated_id = self._has_side_requests = False
+        self._asked_model = self._served_model = ""
         self._error_details = ""
         self._progress = anyio.Event()
         self._last_text = ""
@@ -71,17 +80,19 @@ class _Turn:
 
     async def run(self, message: str) -> None:
         """Shielded: the SDK stalls unless it is read to the end, and the leash makes that end come."""
-        client = None
         try:
             with self._reading:
-                client = sdk.ClaudeSDKClient(self._options())
+                self._client = client = sdk.ClaudeSDKClient(self._options())
                 await client.connect()
+                self._leash.pid = cast("Any", client)._transport._process.pid
+                if self._is_cut:
+                    self._leash.let_go()
                 await client.query(message)
                 async for each in client.receive_response():
                     self._guarded(self._read, each)
                     self._progress.set()
         except Exception as error:  # the SDK raises plain exceptions too
-            if client is None:
+            if self._client is None:
                 self._fail(error)
             elif self.outcome is None and not self._is_cut:
                 log.warning("the SDK's binary failed", exc_info=True)
@@ -89,8 +100,8 @@ class _Turn:
         finally:
             self._guarded(self._meter.close)
             with anyio.CancelScope(shield=True):
-                if client:
-                    await client.disconnect()
+                if self._client:
+                    await self._client.disconnect()
             if self._is_cut or not isinstance(self.outcome, Ended | Paused):
                 self._guarded(salvage, self._leash.folder, self._launch.transcript.database)
             self.outcome = self.outcome or self._crash("It gave no result.")
@@ -134,22 +145,26 @@ class _Turn:
                     self._listener.writes(event["delta"]["text"])
                 self._meter.stream_event(event)
                 if event.get("type") == "message_delta":
-                    self._response_ended(event["delta"].get("stop_reason"))
+                    self._response_ended(event["delta"])
             case sdk.AssistantMessage() if message.model != "<synthetic>":  # those are the binary's errors
                 self._compare_model(message.model)
                 for block in message.content:
-                    self._read_block(block)
+                    self._read_block(block, message.model)
                 self._meter.whole_message(message.message_id, message.model, message.usage)
                 if self._meter.settled:
                     self._listener.awaits_model(False)
+                    self._response_ended({"stop_reason": message.stop_reason})
             # What a command returns while it is being killed says nothing of its outcome.
             case sdk.UserMessage(content=list(blocks)) if not self._is_cut:
                 for block in blocks:
                     if isinstance(block, sdk.ToolResultBlock):
-                        self._listener.returned(block.tool_use_id, _text_of(block), bool(block.is_error))
-                        self._results.add(block.tool_use_id)
+                        waiting = self._calls.get(block.tool_use_id)
+                        call_id = waiting.popleft() if waiting else block.tool_use_id
+                        self._listener.returned(call_id, _text_of(block), bool(block.is_error))
             case sdk.SystemMessage(subtype="status", data={"status": "requesting"}):
                 self._listener.awaits_model(True)
+            case sdk.SystemMessage(subtype="compact_boundary"):
+                self._has_side_requests = True
             case sdk.SystemMessage(subtype="init", data=data):
                 self._asked_model = data.get("model", "")
                 self._launch.extras.report(data, self._listener)
@@ -160,9 +175,13 @@ class _Turn:
             case _:
                 pass
 
-    def _response_ended(self, reason: str | None) -> None:
-        """After these two the binary asks again up to three times, without passing our decision point."""
-        if reason == "model_context_window_exceeded":
+    def _response_ended(self, ending: Json) -> None:
+        """After these stop reasons the binary would ask again, without passing our decision point."""
+        if (reason := ending.get("stop_reason")) == "refusal":
+            category = (ending.get("stop_details") or {}).get("category")
+            text = "The model declined to respond" + (f" (category: {category})" if category else "")
+            self.outcome = self.outcome or Fault("declined", text)
+        elif reason == "model_context_window_exceeded":
             self.outcome = Fault("overflow", "The response was cut off by the context window.")
         elif reason == "max_tokens":
             self.outcome = self.outcome or self._listener.pause()
@@ -170,17 +189,23 @@ class _Turn:
             self.cut()
 
     def _compare_model(self, served: str) -> None:
-        asked, self._asked_model = self._asked_model, ""
-        if asked and not is_same_model(asked, served):
+        asked, before, self._served_model = self._asked_model, self._served_model, served
+        if asked and served != before and not is_same_model(asked, served):
             self._listener.warns("model_mismatch", f"{asked} was asked for, but {served} answers.")
 
-    def _read_block(self, block: sdk.ContentBlock) -> None:
+    def _read_block(self, block: sdk.ContentBlock, model: str) -> None:
         if isinstance(block, sdk.TextBlock) and block.text.strip():
             self._last_text = block.text
             self._listener.said(block.text)
+        elif isinstance(block, sdk.ThinkingBlock):
+            if _WRITES_UPDATES.search(model) and re.search(r"\w", block.thinking):
+                self._listener.said(block.thinking)
         elif isinstance(block, sdk.ToolUseBlock):
-            self._listener.called(block.id, block.name, block.input)
-            self._calls.add(block.id)
+            call_id = self._ids.unique(block.id)
+            self._has_repeated_id |= call_id != block.id
+            self._has_side_requests |= block.name in WEB_TOOLS
+            self._listener.called(call_id, block.name, block.input)
+            self._calls[block.id].append(call_id)
 
     def _outcome_of(self, result: sdk.ResultMessage) -> Outcome:
         """Goes by `is_error`, since a failed request has the subtype "success"."""
@@ -191,6 +216,8 @@ class _Turn:
         text = result.result or "; ".join(result.errors or ()) or result.subtype
         if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
             return Fault("overflow", service_words(self._error_details or text))
+        if result.subtype == "error_max_turns":
+            return Fault("max_turns", text)
         return classify(result.api_error_status, text)
 
     def _stored(self, entry: Json) -> None:
@@ -266,18 +293,29 @@ class _Turn:
         }
         return {"hookSpecificOutput": note}
 
+    async def _count_side_requests(self) -> None:
+        """Web tools and compaction make requests outside the stream. No public call gives their usage."""
+        if self._has_side_requests and not self._is_cut:
+            self._has_side_requests = False
+            usage = await cast("Any", self._client)._query._send_control_request({"subtype": "get_usage"})
+            self._meter.reconcile(usage["session"]["model_usage"])
+
     async def _after_round(self, data: Json) -> Json:
         call_ids = [call["tool_use_id"] for call in data["tool_calls"]]
-        await self._reader_has(lambda: self._calls.issuperset(call_ids) and self._meter.settled)
+        await self._reader_has(lambda: self._calls.keys() >= set(call_ids) and self._meter.settled)
         with anyio.move_on_after(1):  # they only refine an estimate, so they are not worth a deadlock
-            await self._reader_has(lambda: self._results.issuperset(call_ids))
+            await self._reader_has(lambda: not any(self._calls[each] for each in call_ids))
+        self._calls.clear()
+        await self._count_side_requests()
         if intents := self._tools.take(call_ids):
             self._stopping_with = Ended(self._last_text, intents)
-            return {"continue_": False, "stopReason": "As intended. The outcome comes in the next message."}
-        decision = Paused() if self._is_cut else await self._listener.between_rounds()
+            return {"continue_": False, "stopReason": "The turn is over."}
+        if must_end := self._has_repeated_id:
+            self._listener.warns("repeated_ids", _REPEATED_IDS)
+        decision = Paused() if self._is_cut else await self._listener.between_rounds(must_end=must_end)
         if not isinstance(decision, GoOn):
             self._stopping_with = decision
-            return {"continue_": False, "stopReason": "A pause, not a fault. The next message says more."}
+            return {"continue_": False, "stopReason": "The turn is over."}
         if not decision.note:
             return {}
         return {"hookSpecificOutput": {"hookEventName": "PostToolBatch", "additionalContext": decision.note}}

@@ -1,6 +1,7 @@
 """Finds the subcommand among the arguments, wherever it stands, and implies `go` where that is safe."""
 
 import difflib
+import re
 import shlex
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ _HELP = ("-h", "--help")
 
 def route(arguments: Sequence[str]) -> list[str]:
     """`arguments` with the subcommand first."""
+    arguments = _with_prompt_after_dashes(arguments)
     at = next(words_in(arguments), None)
     if at is None:
         return ["--help"] if any(flag in arguments for flag in _HELP) else ["go", *arguments]
@@ -29,6 +31,19 @@ def route(arguments: Sequence[str]) -> list[str]:
     if _may_be_a_slip(word):
         raise Failure(_not_a_command(word, [arguments[each] for each in words_in(arguments)]))
     return ["go", *arguments]
+
+
+def _with_prompt_after_dashes(arguments: Sequence[str]) -> list[str]:
+    """Front matter or a bullet starts with a dash, but a flag's name has no white space in it."""
+    numbered = enumerate(arguments)
+    for index, argument in numbered:
+        if argument == "--":
+            break
+        if re.match(r"-+\s|--[^=]*\s", argument) and "--" not in arguments:
+            return [*arguments[:index], *arguments[index + 1 :], "--", argument]
+        if wants_value(argument):
+            next(numbered, None)
+    return list(arguments)
 
 
 def words_in(arguments: Sequence[str]) -> Iterator[int]:

@@ -73,6 +73,9 @@ def _advice(error: click.UsageError) -> str:
     command = error.ctx.command_path if error.ctx else "flower-ls"
     if command.endswith(" go") and "unexpected extra argument" in error.message:
         return 'Put the whole prompt in quotes: flower-ls go "…"'
+    if isinstance(error, click.NoSuchOption) and command.endswith((" go", " once", " send", " oracle")):
+        dashed = f'Text that starts with a dash goes last, after --: {command} -- "…"'
+        return f"`{command} --help` lists the options. {dashed}"
     return f"`{command} --help` lists the options."
 
 

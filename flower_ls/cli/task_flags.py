@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from flower_ls.cli import completing, limits
 from flower_ls.cli.flags import text, together
-from flower_ls.domain.options import GitRight, Options
+from flower_ls.domain.options import Effort, GitRight, Options
 from flower_ls.domain.record import Json
 
 
@@ -22,6 +22,10 @@ def _git_rights(typed: str) -> list[str]:
     return rights
 
 
+def _model_or_none(typed: str) -> str | None:
+    return None if typed.strip().lower() in ("", "none") else text(typed).strip()
+
+
 for_any_agent = together(
     click.option(
         "-b", "--budget", "budgetUsd", type=limits.dollars, metavar="DOLLARS|none", help="Cap the cost."
@@ -31,6 +35,15 @@ for_any_agent = together(
         help="Stop after this long, such as 90s, 30m or 2h.",
     ),
     click.option("--model", type=text, metavar="NAME", help="The model of every role."),
+    click.option("--effort", type=click.Choice(get_args(Effort)), help="The effort of every role."),
+    click.option(
+        "--fallback-model", "fallbackModel", type=_model_or_none, metavar="NAME|none",
+        help="Use this model while a role's own is overloaded or out of quota.",
+    ),
+    click.option(
+        "--wait-for-quota/--no-wait-for-quota", "waitForQuota",
+        help="Whether the task waits for a used-up quota to reset, or stops.",
+    ),
     click.option(
         "-i", "--instructions", type=text, metavar="TEXT", help="Further instructions for every role."
     ),
@@ -46,7 +59,7 @@ for_any_agent = together(
     ),
     click.option(
         "-T", "--trim/--no-trim",
-        help="Trim old results whenever a session is loaded, or never.  [default: once its cache is cold]",
+        help="Trim old results whenever a session is loaded, or never.  [default: when that loses nothing]",
     ),
     click.option("--consent", is_flag=True, help="Send your credential to the workspace's own endpoint."),
 )  # fmt: skip

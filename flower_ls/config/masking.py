@@ -6,8 +6,23 @@ from collections.abc import Iterable, Iterator
 from flower_ls.config import names
 
 _USER_INFO = re.compile(r"(?<=//)[^/]*(?=@)")
-_SHORTEST_SECRET = 8
-"""A local server takes any key, and striking out every "x" or "none" would ruin a log."""
+_SECRET_HEADER = re.compile(
+    r"(^|[-_])(auth\w*|(api)?key|token|secret|passw(or)?d|cookie|credentials?|signature|jwt)($|[-_])",
+    re.IGNORECASE,
+)
+_RANDOM = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}", re.IGNORECASE)
+_PLACEHOLDER = re.compile(
+    r"(sk-(ant-)?(api\d+-)?)?([x.…*_-]+|<.*>|change[-_]?me|placeholder|todo"
+    r"|(your|insert|enter|paste|put|replace)[-_ ][a-z_ -]*(key|token|me|here))",
+    re.IGNORECASE,
+)
+_NO_SECRET = re.compile(r".{0,7}|[a-z]{8,11}|lm-studio|(sk-)?(not?|none)-(key-)?(needed|required|used)")
+"""A local server takes any key. Masking every "none" or "anything" would change ordinary text."""
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether `value` is what a template has in place of a key, such as YOUR_KEY_HERE."""
+    return _PLACEHOLDER.fullmatch(value) is not None
 
 
 def masked(name: str, value: str) -> str:
@@ -21,7 +36,9 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
     """The parts of `value` that no log may hold."""
     if name == names.HEADERS:
         for header in value.splitlines():
-            yield header.partition(":")[2].strip().removeprefix("Bearer ")
+            header_name, _, content = (part.strip() for part in header.partition(":"))
+            if _SECRET_HEADER.search(header_name) or _RANDOM.search(content):
+                yield content.removeprefix("Bearer ")
     elif name in names.CREDENTIALS:
         yield value
     elif user_info := _USER_INFO.search(value):
@@ -35,4 +52,9 @@ def secrets_among(variables: Iterable[tuple[str, str]]) -> tuple[str, ...]:
         (name, text.strip()) for name, text in variables if name in names.ALL or name in names.CREDENTIALS
     )
     found = {secret for name, text in ours for secret in secrets_in(name, text)}
-    return tuple(sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=lambda s: (-len(s), s)))
+    return tuple(
+        sorted(
+            (s for s in found if not _NO_SECRET.fullmatch(s) and not is_placeholder(s)),
+            key=lambda s: (-len(s), s),
+        )
+    )

@@ -10,10 +10,10 @@ NOTIFY = "FLOWER_NOTIFY"
 WINDOW = "FLOWER_WINDOW"
 SPILL = "FLOWER_SPILL"
 KEEP_DENIALS = "FLOWER_KEEP_DENIALS"
-ROLE_MODELS = {
-    role: f"FLOWER_{role.upper()}_MODEL"
-    for role in ("clarifier", "goal_setter", "coordinator", "worker", "judge", "oracle")
-}
+EFFORT = "CLAUDE_CODE_EFFORT_LEVEL"
+_ROLES = ("clarifier", "goal_setter", "coordinator", "worker", "judge", "oracle")
+ROLE_MODELS = {role: f"FLOWER_{role.upper()}_MODEL" for role in _ROLES}
+ROLE_EFFORTS = {role: f"FLOWER_{role.upper()}_EFFORT" for role in _ROLES}
 ENV_FILE = "FLOWER_ENV"
 DAEMON_IDLE = "FLOWER_DAEMON_IDLE"
 PLUGINS = "FLOWER_PLUGINS"
@@ -73,11 +73,13 @@ TUNING = (
     "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS",
     "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-    "CLAUDE_CODE_EFFORT_LEVEL",
+    "CLAUDE_CODE_DISABLE_THINKING",
+    EFFORT,
     "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS",
     "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
     "CLAUDE_CODE_MAX_RETRIES",
     "CLAUDE_STREAM_IDLE_TIMEOUT_MS",
+    "FORCE_PROMPT_CACHING_5M",
 )
 
 MACHINE = (
@@ -85,6 +87,8 @@ MACHINE = (
     "CLAUDE_CODE_CLIENT_CERT",
     "CLAUDE_CODE_CLIENT_KEY",
     "CLAUDE_CODE_GIT_BASH_PATH",
+    "NODE_EXTRA_CA_CERTS",
+    *(name for proxy in ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY") for name in (proxy, proxy.lower())),
 )
 
 FROM_WORKSPACE = frozenset(
@@ -92,6 +96,7 @@ FROM_WORKSPACE = frozenset(
         *CONNECTION,
         *TUNING,
         *ROLE_MODELS.values(),
+        *ROLE_EFFORTS.values(),
         WORKERS,
         CHECK_TIMEOUT,
         SLOW_CHECK,
@@ -102,6 +107,8 @@ FROM_WORKSPACE = frozenset(
 )
 """The rest could redirect a cloud credential, name a program, or belong to the application itself."""
 
+WITH_CLAUDE_CODES_CONNECTION = frozenset((*TUNING, *MACHINE))
+"""These are taken from Claude Code's settings only where those also give the credential or the endpoint."""
 FROM_CLAUDE_CODE = frozenset((*CONNECTION, *CLOUD_DETAILS))
 FROM_USER_FILE = FROM_WORKSPACE | {*CLOUD_DETAILS, *MACHINE, NOTIFY, PLUGINS, SETUP}
 ALL = FROM_USER_FILE | {ENV_FILE, DAEMON_IDLE}

@@ -29,7 +29,7 @@ _OPTIONS = {
     "instructions": "text in quotes",
     "copy_files": 'a list such as [".env", "data/*.db"]',
 }
-_KEYS = (*_OPTIONS, "model", "window", "models", "workers")
+_KEYS = (*_OPTIONS, "model", "window", "models", "effort", "workers")
 _MISPLACED = dict.fromkeys(_KEYS, "Move it above the first [table].")
 _ELSEWHERE = {
     **dict.fromkeys(_ALL_OPTIONS, "A project cannot set it. Give it as a flag or an option of the task."),
@@ -66,6 +66,11 @@ def read_project_file(path: Path) -> ProjectFile:
                 models = table.table(key, 'a table [models] with lines such as judge = "opus"')
                 for role, spelling in models.known(names.ROLE_MODELS, _MISPLACED):
                     _offer_model(models, spelling, names.ROLE_MODELS[role])
+            case "effort":
+                efforts = table.table(key, 'a table [effort] with lines such as worker = "high"')
+                for role, spelling in efforts.known(names.ROLE_EFFORTS, _MISPLACED):
+                    level = efforts.value(spelling, str, 'a level in quotes, such as "high"')
+                    project.source.offer(names.ROLE_EFFORTS[role], level, efforts.line(spelling))
             case "workers":
                 workers = table.table(
                     key, f"tables such as [workers.reviewer]; their number is {names.WORKERS}"
@@ -79,7 +84,8 @@ def read_project_file(path: Path) -> ProjectFile:
 def _parse(path: Path, source: Source) -> Table:
     try:
         # What is copied from a web page has no-break spaces, which TOML does not take for spaces.
-        text = decode(path.read_bytes()).replace("\u00a0", " ") if path.is_file() else ""
+        data = path.read_bytes() if path.is_file() else b""
+        text = decode(data, lambda doubt: source.warnings.append(f"{path} {doubt}")).replace("\u00a0", " ")
         return Table(tomllib.loads(text), text, source)
     except OSError as error:
         cause = f"{error.strerror}. Check its permissions."

@@ -43,6 +43,7 @@ class Settings:
     slow_check_s: float
     notify: str | None
     role_models: Mapping[str, str]
+    role_efforts: Mapping[str, str]
     window: int | None
     spill_chars: int
     keep_denials: int
@@ -93,6 +94,18 @@ class Settings:
         )
 
     @property
+    def credentials_note(self) -> str:
+        """For a refused credential: which one it is, and which others are set."""
+        used = self._choice.payer
+        others = [
+            each for source in self._sources if (each := source.payer) and used and each.text != used.text
+        ]
+        unused = "".join(
+            f" {each.name} in {each.source.label} is set too, but comes later." for each in others
+        )
+        return f"The credential is {self.payer}.{unused}"
+
+    @property
     def needs_consent(self) -> str | None:
         """The endpoint, if only the workspace names it and the credential is not the workspace's."""
         return self.shown_url if self._choice.needs_consent else None
@@ -120,7 +133,7 @@ class Settings:
         return {
             name: text
             for name, text in self._environ.items()
-            if name not in CREDENTIALS and not (name in names.ALL and any(secrets_in(name, text)))
+            if name not in CREDENTIALS and not (name.startswith("ANTHROPIC_") and any(secrets_in(name, text)))
         }
 
     def agent_environ(self, model: str | None) -> dict[str, str]:
@@ -178,6 +191,11 @@ def resolve(
         notify=in_force[names.NOTIFY].text if names.NOTIFY in in_force else None,
         role_models={
             role: in_force[name].text for role, name in names.ROLE_MODELS.items() if name in in_force
+        },
+        role_efforts={
+            role: values.effort(in_force[name])
+            for role, name in names.ROLE_EFFORTS.items()
+            if name in in_force
         },
         window=values.count(in_force[names.WINDOW], SMALLEST) if names.WINDOW in in_force else None,
         spill_chars=values.count(in_force[names.SPILL], 200),

@@ -2,10 +2,12 @@
 
 import math
 import re
+from typing import get_args
 from urllib.parse import urlsplit
 
 from flower_ls.config import names
 from flower_ls.config.source import Value
+from flower_ls.domain.options import Effort
 
 
 def endpoint(value: Value) -> str:
@@ -40,6 +42,12 @@ def count(value: Value, least: int = 1) -> int:
     if found < least:
         raise value.refusal(f"is not a usable count. Give a whole number of {least:,} or more.")
     return found
+
+
+def effort(value: Value) -> str:
+    if (level := value.text.lower()) not in get_args(Effort):
+        raise value.refusal(f"is not an effort level. Give one of: {', '.join(get_args(Effort))}.")
+    return level
 
 
 def seconds(value: Value) -> float:

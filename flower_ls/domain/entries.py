@@ -91,7 +91,7 @@ class SessionStarted(_Entry, frozen=True, kw_only=True):
 class TurnStarted(_Entry, frozen=True, kw_only=True):
     """A message is about to be sent. `mark` is the length of the transcript before it.
 
-    The last four fields say how much of the task's news the session has with this message.
+    The fields from `messages_heard` to `file_news_heard` say how much of the task's news it includes.
     """
 
     key: str
@@ -105,6 +105,8 @@ class TurnStarted(_Entry, frozen=True, kw_only=True):
     goal_seen: int
     brief_edits_seen: int
     file_news_heard: int
+    model: str | None = None
+    """Empty for the SDK's default, and None in format 1."""
 
 
 class Intent(Record, frozen=True, kw_only=True):
@@ -145,6 +147,16 @@ class HandoffChanged(_Entry, frozen=True, kw_only=True):
     markdown: str = ""
     degraded: bool = False
     tree: str | None = None
+    fault: str | None = None
+    """The kind of fault for which the session is replaced, if the service refused it."""
+
+
+class SessionRestored(_Entry, frozen=True, kw_only=True):
+    """A replacement was refused like the session before it, so that session is taken up again."""
+
+    key: str
+    role: str
+    job_id: str | None = None
 
 
 class Trimmed(_Entry, frozen=True, kw_only=True):
@@ -155,6 +167,8 @@ class Trimmed(_Entry, frozen=True, kw_only=True):
     pointers: dict[str, str]
     dropped: tuple[str, ...]
     saved: int
+    thinking_before: int = 0
+    """The thinking blocks before this position are left out, because their signatures no longer hold."""
 
 
 class Spent(_Entry, frozen=True, kw_only=True):
@@ -462,6 +476,7 @@ Change = (
     | JobStarted | JobEnded | CheckStarted | ChecksRan | VerdictChanged | GoalAccepted | Summarised
     | NotesExposed | GoalKept | Appealed | PlanChanged | Nudged | Snapshotted | RulesGiven | CheckEnded
     | Saved | Reverted | TaskCopied | CopyUpdated | Applied | JobCopied | JobMerged | ToolsAgreed | Inherited
+    | SessionRestored
 )  # fmt: skip
 """The entries that change a task's state. The fold reads no others."""
 

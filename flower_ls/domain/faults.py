@@ -14,11 +14,15 @@ FaultKind = Literal[
     "model",  # the user must name another model or endpoint
     "overflow",  # the context is full
     "transcript",  # this session cannot go on, but a new one can
+    "declined",  # the model's safeguards stopped the response
+    "max_turns",  # the turn has had as many responses as its role allows
     "crash",  # the SDK's binary ended without a result
     "fatal",  # the same request would fail again
 ]
 PASSING: tuple[FaultKind, ...] = ("transient", "offline", "rate_limit")
-"""The kinds that waiting can mend."""
+"""The kinds that go away by waiting."""
+BRIEF_RETRY_S = 1.5
+"""The binary's first two retries come sooner than this, and keep the session's processes alive."""
 
 
 class Fault(NamedTuple):
@@ -26,6 +30,19 @@ class Fault(NamedTuple):
     text: str
     retry_after_s: float = 0
     """The least wait that the service asked for."""
+    status: int | None = None
+
+    @property
+    def is_rejection(self) -> bool:
+        """Whether the request's content may be the cause. Gateways answer that with any 4xx and any text."""
+        if self.kind == "auth":
+            return self.status == 403 and not _ABOUT_A_CREDENTIAL.search(self.text)
+        return self.kind in ("fatal", "model")
+
+
+_ABOUT_A_CREDENTIAL = re.compile(
+    r"\b(key|token)\b|credential|expired|unauthori[sz]ed|令牌|密钥", re.IGNORECASE
+)
 
 
 class _Rule(NamedTuple):
@@ -54,12 +71,7 @@ _RULES = (
         r"|context_(length|window)_exceeded|context window limit|model token limit|range of input length"
         r"|token count .* exceeds the maximum|exceeds max length|too many tokens in request",
     ),
-    _Rule(
-        "transcript",
-        (400, None),
-        r"invalid .?signature.? in .?thinking|no conversation found|tool_use.? ids were found without"
-        r"|unexpected .?tool_use_id",
-    ),
+    _Rule("transcript", (None,), r"no conversation found"),
     _Rule("auth", (403,)),
     _Rule("auth", (None,), r"not logged in|invalid api key|authenticat|could not load .*credentials"),
     _Rule("model", (404,)),
@@ -85,12 +97,12 @@ _RULES = (
 def classify(status: int | None, text: str, retry_after_s: float = 0) -> Fault:
     for rule in _RULES:
         if (rule.statuses is None or status in rule.statuses) and re.search(rule.words, text, re.IGNORECASE):
-            return Fault(rule.kind, text, retry_after_s)
-    return Fault("fatal", text)
+            return Fault(rule.kind, text, retry_after_s, status)
+    return Fault("fatal", text, status=status)
 
 
 def advice(fault: Fault) -> str:
-    """What the user can do about a fault that waiting does not mend."""
+    """What the user can do about a fault that does not go away by waiting."""
     if field := re.search(r"([\w.]+): Extra inputs are not permitted", fault.text):
         return (
             f"The endpoint does not know the field {field[1]}. "
@@ -98,7 +110,10 @@ def advice(fault: Fault) -> str:
         )
     return {
         "auth": "Replace the credential, then resume.",
-        "quota": "Top up the account or wait for its next period, then resume.",
+        "quota": "Top up the account or wait for its next period, then resume. "
+        "With --wait-for-quota a task waits by itself.",
+        "declined": "Resume with a message that changes the request, or with another model (--model).",
+        "fatal": "Resuming sends the same request, so first fix the cause or choose another model (--model).",
         "model": "Check ANTHROPIC_MODEL and ANTHROPIC_BASE_URL, then resume.",
     }.get(fault.kind, "Resume to try again.")
 

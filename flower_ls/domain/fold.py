@@ -59,6 +59,9 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
         case e.SessionStarted():
             session = succeed(state.sessions.get(entry.key), entry, state.tree)
             return replace(state, sessions=_put(state.sessions, entry.key, session))
+        case e.SessionRestored():
+            session = state.sessions[entry.key]
+            return replace(state, sessions=_put(state.sessions, entry.key, session.replaced or session))
         case e.TurnStarted():
             exposed = state.notes_exposed or state.sessions[entry.key].started.writes
             return _in_session(replace(state, notes_exposed=exposed), entry, stamped)
@@ -168,7 +171,7 @@ def _status_changed(state: TaskState) -> TaskState:
     """What ended a run must not end the next: a resume asks again, and gets a judge that is new."""
     if state.status.status == "failed" or state.status.reason == "unachievable":
         state = _unjudged(state)
-    if state.status.status == "stopped":
+    if state.status.status in ("stopped", "failed"):
         asked = {key: id_ for key, id_ in state.asked.items() if not state.questions[id_].stops_the_task}
         sessions = {key: session.released() for key, session in state.sessions.items()}
         if state.status.reason == "no_progress":

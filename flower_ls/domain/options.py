@@ -14,6 +14,7 @@ from flower_ls.domain.window import SMALLEST
 # An upper bound also keeps out infinity and NaN, which would lift a limit without a word.
 Dollars = Annotated[float, Meta(gt=0, le=1e9)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 GitRight = Literal["commit", "switch"]
 
 
@@ -26,6 +27,15 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Annotated[str, Meta(max_length=500)] | None,
         doc("The model of every role. Without it the settings decide."),
     ] = None
+    effort: Annotated[
+        Effort | None,
+        doc("The effort of every role, on models that have it. Without it the settings decide."),
+    ] = None
+    fallback_model: Annotated[
+        Annotated[str, Meta(max_length=500)] | None,
+        doc("Takes over while a role's model is overloaded or out of quota."),
+    ] = None
+    wait_for_quota: Annotated[bool, doc("Wait for a used-up quota to reset, instead of stopping.")] = False
     timeout_s: Annotated[
         Seconds | None, doc("How long a question waits. 0 is unattended; null waits for ever.")
     ] = None
@@ -43,7 +53,10 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     handoff: Annotated[bool, doc("false leaves a full context to the SDK's compaction.")] = True
     trim: Annotated[
         bool | None,
-        doc("Trim a session's old results at every load, never, or (null) when its cache is cold."),
+        doc(
+            "Trim a session's old results at every load, never, or (null) when its cache is cold "
+            "and it holds no signed thinking."
+        ),
     ] = None
     remember: Annotated[bool, doc("Also write the closing summary into AGENTS.md and CLAUDE.md.")] = False
     workflow: Annotated[

@@ -42,14 +42,17 @@ class Price(NamedTuple):
 # The list prices that the SDK's binary knows; a contract test compares the two.
 PRICES = {
     "claude-fable-5-2": Price(8, 40, 0.2),
+    "claude-fable-5-1": Price(10, 50, 0.25),
     "claude-fable-5": Price(10, 50, 1),
     "claude-opus-5-6": Price(4, 20, 0.2),
+    "claude-opus-5-5": Price(4, 20, 0.2),
     "claude-opus-5": Price(5, 25, 0.5),
     "claude-opus-4-8": Price(5, 25, 0.5),
     "claude-opus-4-7": Price(5, 25, 0.5),
     "claude-opus-4-6": Price(5, 25, 0.5),
     "claude-opus-4-5": Price(5, 25, 0.5),
     "claude-sonnet-5-6": Price(2, 10, 0.1),
+    "claude-sonnet-5-5": Price(2, 10, 0.1),
     "claude-sonnet-5": Price(2, 10, 0.2),
     "claude-sonnet-4-6": Price(3, 15, 0.3),
     "claude-sonnet-4-5": Price(3, 15, 0.3),
@@ -57,7 +60,8 @@ PRICES = {
     "claude-haiku-5-5": Price(0.1, 0.5, 0.01, long_after=100_000, long_factor=5),
     "claude-haiku-4-5": Price(1, 5, 0.1),
 }
-UNKNOWN_MODEL = PRICES["claude-opus-5-6"]
+_RETIRED = {"claude-opus-4-1": Price(15, 75, 1.5), "claude-opus-4": Price(15, 75, 1.5)}
+"""Some providers still serve these. They are no guide to the price of a new model."""
 CACHE_WRITE_FACTOR, CACHE_WRITE_1H_FACTOR = 1.25, 2
 WEB_SEARCH_USD = 0.01
 
@@ -73,7 +77,18 @@ def listed_name(model: str) -> str | None:
 def listed_price(model: str, own: Mapping[str, Price] = MappingProxyType({})) -> Price | None:
     """`own` are the user's prices, which come before ours."""
     name = listed_name(model) or ""
-    return own.get(model.lower()) or own.get(name) or PRICES.get(name)
+    return own.get(model.lower()) or own.get(name) or PRICES.get(name) or _RETIRED.get(name)
+
+
+def assumed_price(model: str) -> Price:
+    """For an unlisted model. A Claude model takes its family's highest, so that the budget holds."""
+    if "claude" not in model.lower():
+        return PRICES["claude-opus-5-6"]
+    family = [price for name, price in PRICES.items() if name.split("-")[1] in model.lower()]
+    prices = family or list(PRICES.values())
+    return Price(
+        max(p.input for p in prices), max(p.output for p in prices), max(p.cache_read for p in prices)
+    )
 
 
 def is_same_model(asked: str, served: str) -> bool:

@@ -1,9 +1,16 @@
 """Strikes the model's credentials out of whatever is stored or shown."""
 
+import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from flower_ls.domain.errors import InvalidInput
+
 MASK = "[secret]"
+_RUNNABLE = ("run", "expect", "serve", "ready", "markdown", "goalMarkdown", "setupCommand")
+"""The fields that hold a command, or a goal with commands."""
+_REFERENCE = re.compile(r"\[secret:[0-9a-f]{8}\]")
 
 
 class Secrets:
@@ -25,13 +32,32 @@ class Secrets:
             text = text.replace(secret, MASK)
         return text
 
+    def with_references(self, text: str) -> str:
+        """Masks a command, or a text with commands, so that `resolve` can undo it."""
+        for secret in self._known:
+            text = text.replace(secret, _reference(secret))
+        return text
+
+    def resolve(self, command: str) -> str:
+        """The command as it was written. Raises InvalidInput if one of its secrets is no longer known."""
+        for secret in self._known:
+            command = command.replace(_reference(secret), secret)
+        if found := _REFERENCE.search(command):
+            raise InvalidInput(f"{found[0]} stands for a credential that is no longer in your settings.")
+        return command
+
     def mask_all(self, value: Any) -> Any:
         """JSON with each of its texts masked. The names of fields are left, so it keeps its shape."""
         match value:
             case str():
                 return self.mask(value)
             case dict():
-                return {name: self.mask_all(each) for name, each in value.items()}
+                return {
+                    name: self.with_references(each)
+                    if name in _RUNNABLE and isinstance(each, str)
+                    else self.mask_all(each)
+                    for name, each in value.items()
+                }
             case list() | tuple():
                 return [self.mask_all(each) for each in value]
             case _:
@@ -56,6 +82,10 @@ class Secrets:
             return text[: len(text) - waiting]
 
         return feed
+
+
+def _reference(secret: str) -> str:
+    return f"[secret:{hashlib.sha256(secret.encode('utf-8', 'replace')).hexdigest()[:8]}]"
 
 
 def _begun(text: str, secret: str) -> int:

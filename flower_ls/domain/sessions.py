@@ -6,6 +6,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.record import Record
 
 InSession = e.TurnStarted | e.TurnEnded | e.TurnPaused | e.HandoffChanged | e.Trimmed | e.Spent | e.RulesGiven
+HEALTHY_AFTER = 5
 
 
 class SessionState(Record, frozen=True, kw_only=True):
@@ -34,6 +35,7 @@ class SessionState(Record, frozen=True, kw_only=True):
     handoff: e.HandoffChanged | None = None
     """The one that it has been asked to write."""
     writing_turns: int = 0
+    responses: int = 0
 
     # These pass from each session of the lineage to the next.
     retired: tuple[str, ...] = ()
@@ -42,12 +44,16 @@ class SessionState(Record, frozen=True, kw_only=True):
     cost_usd: float = 0
     degraded_in_a_row: int = 0
     idle_generations: int = 0
+    refused_in_a_row: int = 0
+    """How many sessions the service has refused since one had `HEALTHY_AFTER` responses."""
+    replaced: "SessionState | None" = None
+    """The refused session that this one replaces, until this one gets a response."""
     tree: str | None = None
     """The files as this session found them."""
 
     def released(self) -> "SessionState":
         """With its brakes off: to resume a task that they stopped is to ask for another try."""
-        return replace(self, degraded_in_a_row=0, idle_generations=0)
+        return replace(self, degraded_in_a_row=0, idle_generations=0, refused_in_a_row=0)
 
 
 def succeed(before: SessionState | None, started: e.SessionStarted, tree: str | None) -> SessionState:
@@ -61,6 +67,8 @@ def succeed(before: SessionState | None, started: e.SessionStarted, tree: str | 
         cost_usd=before.cost_usd,
         degraded_in_a_row=before.degraded_in_a_row,
         idle_generations=before.idle_generations,
+        refused_in_a_row=before.refused_in_a_row,
+        replaced=before.replaced,
         tree=before.tree,
     )
 
@@ -106,6 +114,9 @@ def _spent(session: SessionState, entry: e.Spent, at: str) -> SessionState:
         level=tokens.context + tokens.output,
         last_at=at,
         cache_s=3600 if tokens.cache_write_1h else session.cache_s,
+        responses=session.responses + 1,
+        refused_in_a_row=0 if session.responses >= HEALTHY_AFTER else session.refused_in_a_row,
+        replaced=None,
     )
 
 
@@ -116,10 +127,13 @@ def _handoff_changed(session: SessionState, entry: e.HandoffChanged) -> SessionS
         case "writing":
             return replace(session, handoff=entry)
         case "done":
+            degraded = session.degraded_in_a_row + (not entry.fault) if entry.degraded else 0
             return replace(
                 session,
                 predecessor=entry,
-                degraded_in_a_row=session.degraded_in_a_row + 1 if entry.degraded else 0,
+                degraded_in_a_row=degraded,
+                refused_in_a_row=session.refused_in_a_row + 1 if entry.fault else 0,
+                replaced=session.released() if entry.fault not in (None, "declined") else None,
                 idle_generations=session.idle_generations + 1 if session.tree in (None, entry.tree) else 0,
                 tree=entry.tree,
             )

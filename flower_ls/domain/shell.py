@@ -49,6 +49,14 @@ def only_looks(command: str) -> bool:
     return not writes and all(each[0] in _LOOK or " ".join(each[:2]) in _LOOK for each in commands)
 
 
+def sleeps(command: str) -> bool:
+    return any(_name(node) == "sleep" for node in descendants(parse(command)))
+
+
+def starts_background_job(command: str) -> bool:
+    return any(child.type == "&" for node in descendants(parse(command)) for child in node.children)
+
+
 def hidden_status(command: str, *, reads_output: bool = False) -> str | None:
     """How `command` exits 0 although what it tests has failed, if it plainly does.
 

@@ -2,7 +2,10 @@
 
 import re
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_ESCAPE_SEQUENCE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[78=>Mc])"
+)
+_UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,99}[ -/]?|\][^\x07\x1b\n]{0,2000}\x1b?|[ -/]?)\Z")
 
 
 def one_line(text: str, limit: int) -> str:
@@ -27,6 +30,12 @@ def lines_of(text: str) -> list[str]:
 def without_escapes(text: str) -> str:
     """`text` without a terminal's escape sequences, such as those for colours."""
     return _ESCAPE_SEQUENCE.sub("", text)
+
+
+def split_unfinished_escape(text: str) -> tuple[str, str]:
+    """A piece of a stream, and the start of an escape sequence at its end that the next piece completes."""
+    found = _UNFINISHED_ESCAPE.search(text, max(0, len(text) - 2100))
+    return (text[: found.start()], found[0]) if found else (text, "")
 
 
 def fenced(text: str, language: str = "sh") -> str:

@@ -16,8 +16,7 @@ UPDATE_PLAN = "update_plan"
 READ_TOOLS = ("Read", "Glob", "Grep")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 FILE_WRITERS = ("Write", "Edit", "NotebookEdit")
-WORKER_TOOLS = (*READ_TOOLS, "Write", "Edit", "Bash", *WEB_TOOLS, "Skill")
-SDK_TOOLS = (*READ_TOOLS, *FILE_WRITERS, "Bash", *WEB_TOOLS, "Skill")
+WORKER_TOOLS = SDK_TOOLS = (*READ_TOOLS, *FILE_WRITERS, "Bash", *WEB_TOOLS, "Skill")
 """Those that an agent can be given. The others start subagents or wait for a terminal."""
 
 Input = TypeVar("Input", bound=Record)

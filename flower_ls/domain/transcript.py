@@ -1,6 +1,8 @@
-"""Reads the SDK's transcript entries, to decide where a turn that was cut short can go on from."""
+"""Reads and repairs the SDK's transcript entries, and finds where a turn that was cut short can go on."""
 
-from collections.abc import Container, Iterator, Sequence
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from flower_ls.domain.record import Json
 from flower_ls.domain.tools import OUR_PREFIX, SUBMIT_HANDOFF, UPDATE_PLAN, has_effects
@@ -20,12 +22,13 @@ def worth_keeping(turn: Sequence[Json], called: Container[str], returned: Contai
     )
     replies: dict[str, list[int]] = {}
     for index, entry in enumerate(turn[:end]):
-        if entry.get("type") == "assistant" and entry["message"].get("model") != "<synthetic>":
+        if is_response(entry):
             replies.setdefault(entry["message"].get("id", ""), []).append(index)
+    failed = _failed(turn[:end])
     for reply in reversed(replies.values()):
-        tools = [block["name"] for block in blocks([turn[index] for index in reply], "tool_use")]
-        ends_turn = not tools or any(tool.startswith(OUR_PREFIX) for tool in tools)
-        if not ends_turn or any(map(has_effects, tools)):
+        calls = list(blocks([turn[index] for index in reply], "tool_use"))
+        ends_turn = not calls or any(_is_intent(call) and call["id"] not in failed for call in calls)
+        if not ends_turn or any(has_effects(call["name"]) for call in calls):
             return end
         end = reply[0]
     return 0
@@ -33,10 +36,95 @@ def worth_keeping(turn: Sequence[Json], called: Container[str], returned: Contai
 
 def unacted(kept: Sequence[Json]) -> list[str]:
     """Our tools that said "Recorded" in what is kept of a cut turn, although its end never came."""
-    failed = {result["tool_use_id"] for result in blocks(kept, "tool_result") if result.get("is_error")}
-    ours = (call["name"] for call in blocks(kept, "tool_use") if call["id"] not in failed)
-    names = (name.removeprefix(OUR_PREFIX) for name in ours if name.startswith(OUR_PREFIX))
-    return [name for name in dict.fromkeys(names) if name not in (UPDATE_PLAN, SUBMIT_HANDOFF)]
+    failed = _failed(kept)
+    calls = (call for call in blocks(kept, "tool_use") if _is_intent(call) and call["id"] not in failed)
+    names = dict.fromkeys(call["name"].removeprefix(OUR_PREFIX) for call in calls)
+    return [name for name in names if name != SUBMIT_HANDOFF]
+
+
+class CallIds:
+    """Makes call ids unique. Some gateways number the calls anew in each response."""
+
+    def __init__(self, entries: Sequence[Json] = ()) -> None:
+        self._taken = {call["id"] for call in blocks(entries, "tool_use")}
+        self._last_number: dict[str, int] = {}
+
+    def unique(self, call_id: str) -> str:
+        unique = call_id
+        while unique in self._taken:
+            self._last_number[call_id] = number = self._last_number.get(call_id, 1) + 1
+            unique = f"{call_id}_{number}"
+        self._taken.add(unique)
+        return unique
+
+
+def with_unique_ids(entries: Sequence[Json]) -> list[Json]:
+    """The binary drops a call whose id it has seen before, with its result."""
+    ids, result = CallIds(), []
+    renamed: dict[tuple[str | None, str], str] = {}
+
+    def rename(entry: Json, block: Json) -> Json:
+        if block.get("type") == "tool_use":
+            renamed[entry.get("uuid"), block["id"]] = unique = ids.unique(block["id"])
+            return {**block, "id": unique}
+        call = entry.get("sourceToolAssistantUUID"), block.get("tool_use_id", "")
+        return {**block, "tool_use_id": renamed[call]} if call in renamed else block
+
+    for entry in entries:
+        content = content_of(entry)
+        result.append(with_content(entry, [rename(entry, block) for block in content]) if content else entry)
+    return result
+
+
+def with_neutral_stop_notes(entries: Sequence[Json]) -> list[Json]:
+    """The binary notes that a hook ended the turn, and would send that after the next turn's message.
+
+    Without the note it would put "No response requested." in the model's mouth. So the note stays, as a
+    remark that comes before the message.
+    """
+    neutral = {"rendered": [{"content": "(End of tool results.)"}], "renderedRole": "user"}
+    return [
+        entry | neutral if entry.get("attachment", {}).get("type") == "hook_stopped_continuation" else entry
+        for entry in entries
+    ]
+
+
+def new_images(entries: Sequence[Json]) -> list[str]:
+    """The calls that have returned an image since the model last responded."""
+    unanswered = list(takewhile(lambda entry: not is_response(entry), reversed(entries)))
+    return [result["tool_use_id"] for result in blocks(unanswered, "tool_result") if has_image(result)]
+
+
+def has_image(result: Json) -> bool:
+    content = result.get("content")
+    return isinstance(content, list) and any(each["type"] in ("image", "document") for each in content)
+
+
+def is_response(entry: Json) -> bool:
+    """The binary also writes its own errors as assistant entries."""
+    return entry.get("type") == "assistant" and entry["message"].get("model") != "<synthetic>"
+
+
+def is_call_in_text(text: str, tools: Iterable[str]) -> bool:
+    """Whether `text` has a tool call that the model or its gateway failed to send as one.
+
+    Code in backticks is a quotation, unless the text ends with it as a block.
+    """
+    text = re.sub(r"(?s)```(?:(?!```).)*```(\s*\S)?", lambda block: block[1] or block[0], text)
+    text = re.sub(r"(?<!`)`[^`\n]+`(?!`)", "", text)
+    names = "|".join(map(re.escape, tools)) or "(?!)"
+    name = rf"(?:{OUR_PREFIX}|functions\.)?(?:{names})\b"
+    in_markup = rf"(?:<[^<>\s]{{0,20}}?|\[)(?:invoke|function|tool_?(?:call|use))\w*(?:\W|name){{1,20}}{name}"
+    in_json = rf'"(?:name|tool)":\s*"{name}",\s*"(?:arguments|input|parameters|args)"'
+    return re.search(f"{in_markup}|{in_json}", text, re.IGNORECASE) is not None
+
+
+def _is_intent(call: Json) -> bool:
+    return bool(call["name"].startswith(OUR_PREFIX) and call["name"] != OUR_PREFIX + UPDATE_PLAN)
+
+
+def _failed(entries: Sequence[Json]) -> set[str]:
+    return {result["tool_use_id"] for result in blocks(entries, "tool_result") if result.get("is_error")}
 
 
 def _journaled(entry: Json, called: Container[str], returned: Container[str]) -> bool:
@@ -49,6 +137,13 @@ def _journaled(entry: Json, called: Container[str], returned: Container[str]) ->
 def blocks(entries: Sequence[Json], kind: str) -> Iterator[Json]:
     """The content blocks of type `kind` in `entries`."""
     for entry in entries:
-        content = entry["message"].get("content") if entry.get("type") in ("user", "assistant") else None
-        if isinstance(content, list):
-            yield from (block for block in content if block.get("type") == kind)
+        yield from (block for block in content_of(entry) if block.get("type") == kind)
+
+
+def content_of(entry: Json) -> list[Json]:
+    content = entry["message"].get("content") if entry.get("type") in ("user", "assistant") else None
+    return content if isinstance(content, list) else []
+
+
+def with_content(entry: Json, content: list[Json]) -> Json:
+    return {**entry, "message": {**entry["message"], "content": content}}

@@ -1,13 +1,15 @@
 """Makes a transcript smaller as it is loaded. What is stored stays whole, and calls keep their results."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import dropwhile
 
 from flower_ls.domain.record import Json
-from flower_ls.domain.transcript import blocks
+from flower_ls.domain.transcript import blocks, content_of, with_content
 
 KEEP_RECENT = 8
 """So many of the latest results are never turned into pointers."""
 LARGE = 2_000
+_THINKING = ("thinking", "redacted_thinking")
 _DENIALS = ("PreToolUse:", "<tool_use_error>Error: No such tool available")
 
 
@@ -47,16 +49,35 @@ def old_denials(entries: Sequence[Json], keep: int) -> list[str]:
     return [call_id for call_id in denied[: max(0, len(denied) - keep)] if call_id not in in_last]
 
 
-def trimmed(entries: Sequence[Json], pointers: Mapping[str, str], dropped: Collection[str]) -> list[Json]:
-    """`entries` with the results in `pointers` replaced by that text, and the calls in `dropped` gone."""
+def has_signed_thinking(entries: Sequence[Json]) -> bool:
+    """Claude's signature on a thinking block covers all that comes before it, so that must not change."""
+    return any(map(_is_signed, entries))
+
+
+def precedes_thinking(entries: Sequence[Json], call_ids: Collection[str]) -> bool:
+    """Whether changing the result of one of these calls would invalidate a signature."""
+    later = dropwhile(
+        lambda entry: not any(b.get("tool_use_id") in call_ids for b in content_of(entry)), entries
+    )
+    return any(map(_is_signed, later))
+
+
+def trimmed(
+    entries: Sequence[Json], pointers: Mapping[str, str], dropped: Collection[str], thinking_before: int = 0
+) -> list[Json]:
+    """`entries` with the results in `pointers` replaced by that text, and the calls in `dropped` gone.
+
+    Signed thinking before the position `thinking_before` is gone too, which the API allows.
+    """
     calls: dict[str | None, set[str]] = {}
     for entry in entries:
         calls.setdefault(_reply_id(entry), set()).update(call["id"] for call in blocks([entry], "tool_use"))
     # A reply that loses all its calls goes whole, or it would stand next to the reply after it.
     emptied = {reply for reply, ids in calls.items() if ids and ids <= set(dropped)}
     kept, heirs = [], {}
-    for entry in entries:
-        edited = None if _reply_id(entry) in emptied else _edited(entry, pointers, dropped)
+    for position, entry in enumerate(entries):
+        unsigned = position < thinking_before and _is_signed(entry)
+        edited = None if _reply_id(entry) in emptied else _edited(entry, pointers, dropped, unsigned)
         if edited is None:
             heirs[entry.get("uuid")] = entry.get("parentUuid")
         else:
@@ -74,9 +95,10 @@ def _reply_id(entry: Json) -> str | None:
     return entry["message"].get("id") if entry.get("type") == "assistant" else None
 
 
-def _edited(entry: Json, pointers: Mapping[str, str], dropped: Collection[str]) -> Json | None:
-    content = entry["message"].get("content") if entry.get("type") in ("user", "assistant") else None
-    if not isinstance(content, list) or not content:
+def _edited(
+    entry: Json, pointers: Mapping[str, str], dropped: Collection[str], unsigned: bool
+) -> Json | None:
+    if not (content := content_of(entry)):
         return entry
     left = [
         {**block, "content": pointers[block["tool_use_id"]]}
@@ -84,5 +106,12 @@ def _edited(entry: Json, pointers: Mapping[str, str], dropped: Collection[str]) 
         else block
         for block in content
         if block.get("tool_use_id", block.get("id")) not in dropped
+        and not (unsigned and block["type"] in _THINKING)
     ]
-    return {**entry, "message": {**entry["message"], "content": left}} if left else None
+    return with_content(entry, left) if left else None
+
+
+def _is_signed(entry: Json) -> bool:
+    """Other vendors' models do not bind their thinking, and some demand it back."""
+    has_thinking = any(block["type"] in _THINKING for block in content_of(entry))
+    return has_thinking and "claude" in entry["message"].get("model", "").lower()

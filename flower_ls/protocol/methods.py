@@ -115,7 +115,8 @@ EVENTS: dict[n.EventKind, str] = {
     "step": "`step` changed `state`: `started` (with `round`, its attempt), `rejected`, `passed`, `failed`, "
     "`skipped` or `reopened`. The default flow's steps are `clarify`, `goal` and `work`.",
     "session": "A session of `role` began: `sessionId`, `step`, `jobId?`; `text` is its window.",
-    "turn": "A session's turn changed `state`: `started` (`text` is its window), `paused` or `ended`.",
+    "turn": "A session's turn changed `state`: `started` (`text` is its window), `paused` or `ended`; or "
+    "`restored`, when a replaced session is taken up again.",
     "goal": "The goal setter submitted the goal that was in force; `state` is `kept`.",
     "appeal": "An appeal of `role` against the check in `checkIds` has the `state` `granted` or `refused`; "
     "`text` is its reason, and `code` who decided: `user`, `goal_setter` or `runtime`.",
@@ -128,8 +129,8 @@ EVENTS: dict[n.EventKind, str] = {
     "merge": "The copy of the job `jobId` was merged: `files`, but for its `conflicts`.",
     "apply": "The task's copy was merged into the workspace (`state` `applied`), or the workspace into the "
     "copy (`updated`): `files`, `conflicts`.",
-    "loaded": "`text` names the plugins, skills and MCP servers that a session of `role` has loaded.",
-    "rules": "`role` was given the nested rules in `files`.",
+    "loaded": "`text` names the rules, plugins, skills or MCP servers that a session of `role` has loaded.",
+    "rules": "`role` was given the rules in `files`, which apply to a folder or to certain paths.",
     "trim": "Old results and denials were cut from a session of `role`; `text` says how many.",
     "summary": "The closing summary was written to `path`.",
     "text": "`role` said `text`; `jobId?`.",

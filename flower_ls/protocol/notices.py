@@ -74,6 +74,8 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
             return _event(
                 "session", role=entry.role, **where, text=str(Window(entry.window, entry.window_source))
             )
+        case e.SessionRestored():
+            return _event("turn", state="restored", role=entry.role, job_id=entry.job_id)
         case e.TurnStarted():
             return _event("turn", state="started", text=str(Window(entry.window, entry.window_source)))
         case e.TurnEnded():
@@ -82,7 +84,9 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
             return _event("turn", state="paused")
         case e.Trimmed():
             cut = f"{count(len(entry.pointers), 'result')} and {count(len(entry.dropped), 'denial')}"
-            return _event("trim", role=entry.role, text=cut)
+            return _event(
+                "trim", role=entry.role, text=cut + ", and earlier thinking" * bool(entry.thinking_before)
+            )
         case e.Summarised():
             return _event("summary", path=entry.path)
         case e.GoalKept():

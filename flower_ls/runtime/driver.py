@@ -10,8 +10,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.state import TaskState
 from flower_ls.domain.text import count
-from flower_ls.runtime.concurrency import meanwhile
-from flower_ls.runtime.endings import SessionFailed, StepAbort
+from flower_ls.runtime.endings import RequestRejected, SessionFailed, StepAbort
 from flower_ls.runtime.engine import run_workflow
 from flower_ls.runtime.files.copies import move_into_copy
 from flower_ls.runtime.notify import notify, notify_of_waits
@@ -20,6 +19,7 @@ from flower_ls.runtime.run import Run
 from flower_ls.runtime.summary import summarise
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.workflow import Workflow
+from flower_ls.task_groups import meanwhile
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,8 @@ async def drive(run: Run, workflow: Workflow) -> None:
                 run.task.warn("unmerged", f"The work of {job.started.job_id} was not merged into {where}")
             ending = _outcome(run.state)
     except StepAbort as abort:
-        ending = e.StatusChanged(status="stopped", reason=abort.reason, message=str(abort))
+        status: e.Status = "failed" if isinstance(abort, RequestRejected) else "stopped"
+        ending = e.StatusChanged(status=status, reason=abort.reason, message=str(abort))
     except SessionFailed as failure:
         ending = e.StatusChanged(
             status="stopped" if failure.reason == "budget" else "failed",

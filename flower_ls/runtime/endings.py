@@ -9,6 +9,13 @@ class StepAbort(Exception):
         self.reason = reason
 
 
+class RequestRejected(StepAbort):
+    """The model's service rejects a request for a reason that is not known. The task fails."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, reason="error")
+
+
 class SessionFailed(Exception):
     """One session cannot give what it was asked for. Another might."""
 

@@ -10,7 +10,6 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Command
 from flower_ls.domain.questions import Option
 from flower_ls.runtime import appeals
-from flower_ls.runtime.concurrency import gather
 from flower_ls.runtime.endings import Outdated
 from flower_ls.runtime.evidence import gather_evidence
 from flower_ls.runtime.jobs import Batch
@@ -18,6 +17,7 @@ from flower_ls.runtime.questions import ask, draft
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.tools import AppealCheck, Ask, RunChecks
 from flower_ls.runtime.wording import message
+from flower_ls.task_groups import gather
 from flower_ls.workspace.index import refresh_index
 
 

@@ -39,7 +39,7 @@ class Notes:
             return None
         try:
             data = (self.folder(state) / name).read_bytes()
-            text = official if data == official.encode() else self._site.secrets.mask(decode(data))
+            text = official if data == official.encode() else self._site.secrets.with_references(decode(data))
         except (OSError, InvalidInput):
             return None
         return None if same_text(text, official) or self._is_behind(state, name, text) else text

@@ -13,10 +13,10 @@ from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Option, Question, QuestionKind
 from flower_ls.domain.record import Json
 from flower_ls.runtime.admission import Given, agreement, changed_options
-from flower_ls.runtime.concurrency import meanwhile
 from flower_ls.runtime.revisions import add_message, adopt_edits, require_size, settle_notes
 from flower_ls.runtime.run import Run
 from flower_ls.runtime.task import Task
+from flower_ls.task_groups import meanwhile
 
 
 def draft(

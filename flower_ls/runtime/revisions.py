@@ -86,7 +86,7 @@ def goal_change(task: Task, goal: Goal, author: e.Author, call_id: str | None = 
 
 def edit(task: Task, name: Editable, text: str) -> None:
     """Makes the user's `text` the next revision of the brief or the goal."""
-    state, text = task.state, task.site.secrets.mask(text)
+    state, text = task.state, task.site.secrets.with_references(text)
     if (present := in_force(state, name)) is None or same_text(text, present):
         return
     if name == "brief.md":

@@ -27,6 +27,7 @@ def goal_setter(instructions: str = "") -> AgentSpec:
         "goal_setter",
         _prompt_with("goal_setter", instructions),
         allowed_tools=(*READ_TOOLS, "Skill"),
+        effort="high",
         submits=our.SUBMIT_GOAL,
         hands_off=False,
     )
@@ -79,6 +80,7 @@ def judge(
         _prompt_with("judge", instructions),
         allowed_tools=(*READ_TOOLS, *(["Bash"] if can_run else []), "Skill"),
         model=model,
+        effort="high",
         hands_off=False,
         sees_goal=False,  # its message has each check with its id and its evidence
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import anyio
 
@@ -29,6 +29,11 @@ class Run:
         self.show = aside or task.show
         self.after = task.state.status
         """How the run before this one ended."""
+        self.after_seq = task.seq
+        self.fallbacks: dict[str | None, datetime] = {}
+        """The models that the fallback model stands in for, and until when."""
+        self.refused_sessions = 0
+        self.text_only_models: set[str | None] = set()
         self.worker_slots = anyio.Semaphore(settings.workers)
         self.scope = anyio.CancelScope()
         self.over = anyio.Event()

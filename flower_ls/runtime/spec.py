@@ -19,6 +19,7 @@ class AgentSpec:
     model: str | None = None
     """By default the task's."""
     effort: str | None = None
+    """Used where the model has that setting, unless the task's options or the user's settings give one."""
     max_turns: int | None = None
     """The most responses in one turn."""
     max_budget_usd: float | None = None
@@ -46,6 +47,12 @@ class AgentSpec:
             raise ValueError(
                 f"{self.name} cannot have {unknown[0]!r}. Give a list out of {', '.join(SDK_TOOLS)}."
             )
+
+    @property
+    def tools(self) -> list[str]:
+        """Edit refuses a notebook and points to NotebookEdit, so the two come together."""
+        notebooks = ["NotebookEdit"] if "Edit" in self.allowed_tools else []
+        return list(dict.fromkeys([*self.allowed_tools, *notebooks]))
 
     @property
     def isolates(self) -> bool:

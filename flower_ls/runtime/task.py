@@ -78,6 +78,11 @@ class Task:
         if warning not in self.site.journal.of_kind(self.id, e.Warned):
             self.record(warning)
 
+    def note_loaded(self, role: str, text: str) -> None:
+        """Lists what a session has loaded, unless the task has listed the very same."""
+        if all(each.text != text for each in self.site.journal.of_kind(self.id, e.Loaded)):
+            self.record(e.Loaded(role=role, text=text))
+
     async def until(self, condition: Callable[[TaskState], object]) -> None:
         while not condition(self.state):
             await self._changed.wait()

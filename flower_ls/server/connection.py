@@ -12,7 +12,6 @@ from flower_ls.domain.entries import Stamped
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.protocol.framing import BadFrame, FrameReader
 from flower_ls.protocol.methods import REFUSED
-from flower_ls.runtime.concurrency import meanwhile
 from flower_ls.runtime.supervisor import Supervisor
 from flower_ls.runtime.task import Delta, Task
 from flower_ls.server import jsonrpc
@@ -23,7 +22,7 @@ from flower_ls.server.lsp.handshake import read_abilities, welcome
 from flower_ls.server.lsp.peer import Level, Peer
 from flower_ls.server.outbox import Outbox
 from flower_ls.server.subscriptions import Subscriptions
-from flower_ls.task_groups import task_group
+from flower_ls.task_groups import meanwhile, task_group
 
 log = logging.getLogger(__name__)
 

@@ -29,6 +29,8 @@ MIGRATIONS = (
     );
     CREATE UNIQUE INDEX transcripts_by_uuid ON transcripts (project, session, subpath, uuid);
     """,
+    # Format 2 has entries and options that 0.1.0 cannot read. Those of format 1 are read as they are.
+    "DELETE FROM folds",
 )
 FORMAT = len(MIGRATIONS)
 _RESERVE_BYTES = 512 << 10

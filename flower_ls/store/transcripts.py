@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from flower_ls.domain.record import Json
 from flower_ls.store.database import Database
 
+WAS_MASKED = "flowerMasked"
+"""Marks an entry that is stored otherwise than the model saw it."""
 _WHERE = "WHERE project = ? AND session = ? AND subpath = ?"
 
 
@@ -43,7 +45,9 @@ class Transcript:
 
     def _encoded(self, entry: Json) -> str:
         text, secrets = json.dumps(entry, separators=(",", ":")), self.database.secrets
-        return json.dumps(secrets.mask_all(entry), separators=(",", ":")) if secrets.may_be_in(text) else text
+        if secrets.may_be_in(text) and (masked := secrets.mask_all(entry)) != entry:
+            return json.dumps({**masked, WAS_MASKED: True}, separators=(",", ":"))
+        return text
 
     @property
     def _key(self) -> tuple[str, str, str]:

@@ -6,14 +6,16 @@ import json
 import re
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, Self
 
 from aiohttp import web
 
 from flower_ls.domain.record import Json
 from flower_ls.testing.script import Line, Reply, Request, Script, error
+from flower_ls.testing.strict import PromptCache, blocks_of, violation, with_thinking
 
 KEY = "sk-ant-made-up-for-the-scripted-model"
 _USAGE = {
@@ -25,13 +27,28 @@ _USAGE = {
 
 
 class ScriptedModel:
-    """Serves `script` while it is entered. Leaving raises what went wrong in the script, if anything."""
+    """Serves `script` while it is entered. Leaving raises what went wrong in the script, if anything.
 
-    def __init__(self, script: Script | None = None, *, port: int = 0) -> None:
+    A `strict` model follows the Messages API's documentation. It returns signed thinking blocks, sends
+    pings, and reports usage from a prompt cache that expires by `now`. It answers an invalid request with a
+    400, and leaving then raises, because the SDK's binary would hide that by retrying without thinking.
+    """
+
+    def __init__(
+        self,
+        script: Script | None = None,
+        *,
+        port: int = 0,
+        strict: bool = False,
+        now: Callable[[], datetime] = datetime.now,
+    ) -> None:
+        self.strict = strict
+        self._cache = PromptCache(now)
         self.script = dict(script or {})
         self.port = port
         self.requests: list[Request] = []
         self._served: Counter[str] = Counter()
+        self._rejected: set[str] = set()
         self._mistakes: list[Exception] = []
 
     @property
@@ -87,7 +104,15 @@ class ScriptedModel:
     async def _respond(self, http: web.Request) -> web.StreamResponse:
         request = Request({name.lower(): value for name, value in http.headers.items()}, await http.json())
         self.requests.append(request)
-        reply = await self._reply_to(request)
+        blocks = blocks_of(request.body) if self.strict else []
+        if blocks and (problem := violation(request.body, blocks)):
+            # After a 4xx the binary tries the request in other forms, some of which the API would refuse.
+            if request.role not in self._rejected:
+                self._mistakes.append(ValueError(f"An invalid request from {request.role!r}: {problem}"))
+            reply = error(400, problem, "invalid_request_error")
+        else:
+            reply = await self._reply_to(request)
+            (self._rejected.add if 400 <= reply.status < 500 else self._rejected.discard)(request.role)
         await asyncio.sleep(reply.delay)
         if isinstance(reply.body, str):
             return web.Response(
@@ -95,6 +120,10 @@ class ScriptedModel:
             )
         if reply.status != 200:
             return web.json_response(reply.body, status=reply.status, headers=reply.headers)
+        if blocks:
+            content = with_thinking(request.body, blocks, reply.blocks)
+            usage = self._cache.usage(request.body["model"], blocks, content)
+            reply = reply.but(blocks=content, usage=reply.usage or usage)
         message = _message(reply, request.body["model"])
         if not request.body.get("stream"):  # the binary falls back on this after a broken stream
             request.usage = message["usage"]
@@ -102,7 +131,7 @@ class ScriptedModel:
         response = web.StreamResponse(headers={"content-type": "text/event-stream", **reply.headers})
         with suppress(ConnectionError):  # the session was stopped or killed
             await response.prepare(http)
-            await _stream(response, reply, message)
+            await _stream(response, reply, message, pings=self.strict)
             if reply.cut is None:
                 request.usage = message["usage"]
             elif reply.cut == "reset" and http.transport:
@@ -124,27 +153,42 @@ def _message(reply: Reply, model: str) -> Json:
         "content": blocks,
         "stop_reason": reply.stop_reason or ("tool_use" if calls else "end_turn"),
         "stop_sequence": None,
+        **({"stop_details": reply.stop_details} if reply.stop_details else {}),
         "usage": {**_USAGE, **reply.usage},
     }
 
 
-async def _stream(response: web.StreamResponse, reply: Reply, message: Json) -> None:
+async def _stream(response: web.StreamResponse, reply: Reply, message: Json, *, pings: bool) -> None:
     async def send(kind: str, **data: Any) -> None:
         await response.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n".encode())
 
     # As on the real service, the first event holds a placeholder for the output's size.
     placeholder = {**message["usage"], "output_tokens": min(1, message["usage"]["output_tokens"])}
-    await send("message_start", message={**message, "content": [], "stop_reason": None, "usage": placeholder})
+    empty: Json = {"content": [], "stop_reason": None, "usage": placeholder}
+    await send(
+        "message_start",
+        message={name: each for name, each in (message | empty).items() if name != "stop_details"},
+    )
     for index, block in enumerate(message["content"]):
-        if block["type"] == "tool_use":
+        kind = block["type"]
+        if pings:
+            await send("ping")
+        if kind == "tool_use":
             await send("content_block_start", index=index, content_block={**block, "input": {}})
             arguments = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
             await send("content_block_delta", index=index, delta=arguments)
         else:
-            await send("content_block_start", index=index, content_block={"type": "text", "text": ""})
-            for words in re.split(r"(?<= )", block["text"]) if reply.pace else [block["text"]]:
-                await send("content_block_delta", index=index, delta={"type": "text_delta", "text": words})
+            await send(
+                "content_block_start", index=index, content_block=dict.fromkeys(block, "") | {"type": kind}
+            )
+            for words in re.split(r"(?<= )", block[kind]) if reply.pace else [block[kind]]:
+                await send("content_block_delta", index=index, delta={"type": f"{kind}_delta", kind: words})
                 await asyncio.sleep(reply.pace)
+        if kind == "thinking":
+            signature = {"type": "signature_delta", "signature": block.get("signature", "")}
+            await send("content_block_delta", index=index, delta=signature)
+            await send("content_block_stop", index=index)
+            continue
         if reply.cut == "error":
             await send("error", error={"type": "overloaded_error", "message": "Overloaded"})
         if reply.cut == "silence":
@@ -152,6 +196,6 @@ async def _stream(response: web.StreamResponse, reply: Reply, message: Json) -> 
         if reply.cut:
             return
         await send("content_block_stop", index=index)
-    ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    ending = {name: each for name, each in message.items() if name.startswith("stop_")}
     await send("message_delta", delta=ending, usage=message["usage"])
     await send("message_stop")

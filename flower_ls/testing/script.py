@@ -18,7 +18,7 @@ class Reply:
 
     blocks: Sequence[Json] = ()
     usage: Mapping[str, Any] = field(default_factory=dict)
-    """Laid over 100 tokens in and 10 out."""
+    """Laid over 100 tokens in and 10 out. Without it, a strict model reports what its cache model gives."""
     model: str | None = None
     """The model that answers; by default the one asked for."""
     stop_reason: str | None = None
@@ -27,11 +27,13 @@ class Reply:
     pace: float = 0
     """Seconds between the words of a text."""
     cut: str | None = None
-    """Break off in the first block: "reset", "eof", "error", or "silence" for ever."""
+    """Break off in the first text or call: "reset", "eof", "error", or "silence" for ever."""
     status: int = 200
     body: Json | str | None = None
     """What is sent when `status` is not 200."""
     headers: Mapping[str, str] = field(default_factory=dict)
+    stop_details: Json | None = None
+    """Goes with the stop reason "refusal", such as {"type": "refusal", "category": "cyber"}."""
 
     def but(self, **changes: Any) -> "Reply":
         return replace(self, **changes)

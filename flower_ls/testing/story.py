@@ -73,9 +73,7 @@ def script(pace: float = 0) -> Script:
             while callable(picked):
                 picked = picked(request)
             assert isinstance(picked, Reply)
-            context = 2500 + 600 * request.position
-            usage = {"input_tokens": 600, "cache_read_input_tokens": context, "output_tokens": 220}
-            return picked.but(pace=pace, delay=10 * pace, usage=usage)
+            return picked.but(pace=pace, delay=10 * pace)
 
         return respond
 

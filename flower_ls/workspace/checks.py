@@ -1,5 +1,6 @@
 """Runs checks in their one environment, with their retries, their services and their evidence."""
 
+import dataclasses
 import shutil
 import tempfile
 import time
@@ -11,10 +12,11 @@ import anyio
 from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
+from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.goal import Check
 from flower_ls.domain.verdict import CommandRun
 from flower_ls.workspace import commands
-from flower_ls.workspace.commands import Output, Shell, scratch_variables
+from flower_ls.workspace.commands import Output, Shell, shell_environ
 from flower_ls.workspace.services import Service, served
 
 READY_S = 60
@@ -27,7 +29,7 @@ class Examiner:
 
     def __init__(self, shell: Shell, timeout_s: float, held: AsyncExitStack, readers: TaskGroup) -> None:
         self.services: dict[str, Service] = {}
-        self._shell = shell.having(CI="1", NO_COLOR="1", **scratch_variables(shell.environ, shell.scratch))
+        self._shell = dataclasses.replace(shell, environ=shell_environ(shell.environ, shell.scratch))
         self._timeout_s = timeout_s
         self._held, self._readers = held, readers
 
@@ -54,6 +56,13 @@ class Examiner:
 
     async def _run_once(self, check: Check, folder: Path, watch: Callable[[str], None]) -> CommandRun:
         ran = CommandRun(id=check.id, run=check.run or check.serve or "", output="", duration_s=0)
+        try:
+            written = {name: getattr(check, name) for name in ("run", "expect", "serve", "ready")}
+            check = replace(
+                check, **{name: text and self._shell.secrets.resolve(text) for name, text in written.items()}
+            )
+        except InvalidInput as problem:
+            return replace(ran, failure=f"The command was not run. {problem}")
         for command in filter(None, (check.serve, check.ready, check.run)):
             if objection := self._shell.objection(command):
                 return replace(ran, failure=f"The command was not run. {objection}")
@@ -76,7 +85,7 @@ class Examiner:
         elif code:
             failure = f"The command exited with {code}."
         elif not output.found:
-            failure = f"The command's output does not contain the expected text: {check.expect}"
+            failure = f"The command's output does not contain the expected text: {written['expect']}"
         log = (
             f"\n[The end of the service's output:]\n{str(service.log)[-2000:]}" if service and failure else ""
         )

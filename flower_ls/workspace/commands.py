@@ -16,11 +16,17 @@ from anyio.abc import Process
 
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.secrets import Secrets
+from flower_ls.domain.text import split_unfinished_escape, without_escapes
+from flower_ls.task_groups import meanwhile
 from flower_ls.workspace.leash import leashed
 
 MAX_OUTPUT_BYTES = 1 << 30
 HEAD, TAIL = 4_000, 12_000
 """How many characters of the output are kept."""
+_TICK_S = 0.1
+# With SHLVL below 1, a nested `bash -c` under ssh sources ~/.bashrc.
+_FIXED = {"CI": "1", "NO_COLOR": "1", "GIT_EDITOR": "true", "SHLVL": "1"}
+ADDED = (*_FIXED, "GIT_CEILING_DIRECTORIES", "FLOWER_TMP")
 
 
 def find_program(name: str, environ: Mapping[str, str]) -> str:
@@ -34,15 +40,43 @@ def find_program(name: str, environ: Mapping[str, str]) -> str:
     raise Refusal("missing_program", f"flower-ls needs {name}, which is not on the PATH. Install it.")
 
 
-def scratch_variables(environ: Mapping[str, str], scratch: Path) -> dict[str, str]:
-    """The guards let git loose in $TMPDIR and $FLOWER_TMP, so neither may lead to the user's repository."""
-    temporary = environ.get("TMPDIR") or "/tmp"
+def without_startup_files(environ: Mapping[str, str]) -> dict[str, str]:
+    """`environ` without what makes bash run code or change its behaviour before the first command."""
+    special = ("BASH_ENV", "BASHOPTS", "CDPATH", "GLOBIGNORE", "SHELLOPTS", "BASH_FUNC_")
+    return {name: text for name, text in environ.items() if not name.startswith(special)}
+
+
+def shell_environ(environ: Mapping[str, str], scratch: Path) -> dict[str, str]:
+    """The environment of every check and of every agent's command, given the task's."""
     ceilings = [str(scratch), environ.get("GIT_CEILING_DIRECTORIES")]
-    return {"TMPDIR": temporary, "GIT_CEILING_DIRECTORIES": os.pathsep.join(filter(None, ceilings))}
+    return {
+        **without_startup_files(environ),
+        **_FIXED,
+        # The guards let git loose in $TMPDIR and $FLOWER_TMP, so neither may lead to the user's repository.
+        "TMPDIR": environ.get("TMPDIR") or "/tmp",
+        "GIT_CEILING_DIRECTORIES": os.pathsep.join(filter(None, ceilings)),
+    }
+
+
+@asynccontextmanager
+async def time_limit(seconds: float) -> AsyncIterator[anyio.CancelScope]:
+    """Like `move_on_after`, but time spent frozen or asleep does not count."""
+
+    async def count_down() -> None:
+        left = seconds
+        while left > 0:
+            began = anyio.current_time()
+            await anyio.sleep(min(left, _TICK_S))
+            left -= min(anyio.current_time() - began, 2 * _TICK_S)
+        scope.cancel()
+
+    with anyio.CancelScope() as scope:
+        async with meanwhile(count_down):
+            yield scope
 
 
 class Output:
-    """Keeps the head and the tail of a stream, and looks for the expected text in all of it."""
+    """Keeps the head and the tail of a stream without escape sequences, and searches all of it."""
 
     def __init__(
         self, expect: str = "", watch: Callable[[str], None] = lambda _: None, secrets: Secrets | None = None
@@ -54,12 +88,15 @@ class Output:
         self._masked = (secrets or Secrets()).streaming()
         self._head = self._tail = self._overlap = ""
         self._characters = 0
+        self._unfinished = ""
 
     def add(self, chunk: bytes) -> None:
-        text = self._decoder.decode(chunk)
+        raw = self._decoder.decode(chunk)
+        whole, self._unfinished = split_unfinished_escape(self._unfinished + raw)
+        text = without_escapes(whole)
         self.size += len(chunk)
         if not self.found:
-            window = self._overlap + text
+            window = self._overlap + (raw if "\x1b" in self._expect else text)
             self.found, self._overlap = self._expect in window, window[-len(self._expect) :]
         if text:
             self._keep(self._masked(text))
@@ -102,11 +139,11 @@ class Shell:
     async def started(self, command: str) -> AsyncIterator[Process]:
         """The command runs, with stdin closed, until the block is left. Its stdout must be read."""
         environ = {**self.environ, "PWD": str(self.workspace)}
-        with leashed(self.scratch, environ) as leash:
+        with leashed(self.scratch) as leash:
             process = await anyio.open_process(
-                leash.command(find_program("bash", environ), "-c", command),
+                leash.command(find_program("bash", environ), "--norc", "-c", command),
                 cwd=self.workspace,
-                env=environ,
+                env=leash.admit(environ),
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.STDOUT,
             )
@@ -119,10 +156,18 @@ class Shell:
                     await process.aclose()
 
     async def run(self, command: str, output: Output, limit_s: float) -> Exit:
+        async def stop_reading_after_exit() -> None:
+            """A process that could not be ended may hold the pipe open for ever."""
+            size = None
+            while process.returncode is None or size != output.size:
+                size = None if process.returncode is None else output.size
+                await anyio.sleep(2 * _TICK_S)
+            limit.cancel()
+
         async with self.started(command) as process:
-            with anyio.move_on_after(limit_s):
+            async with time_limit(limit_s) as limit, meanwhile(stop_reading_after_exit):
                 return Exit(await process.wait() if await drain(process, output) else None)
-            return Exit(None, timed_out=True)
+            return Exit(process.returncode, timed_out=process.returncode is None)
 
     def syntax_error(self, command: str) -> str | None:
         """What bash has against `command`. It reads the command without running it."""

@@ -7,7 +7,6 @@ FOLDER/leash is a FIFO whose writing end only the host holds. It reads as closed
 dies. FOLDER/environ lists the variables that the program may see: the SDK cannot remove an inherited one.
 """
 
-import fcntl
 import os
 import select
 import signal
@@ -35,11 +34,12 @@ def marked(folder: str, since: float) -> list[int]:
     """This user's processes that began after `since` and carry the marker of `folder`."""
     import psutil
 
-    found = []
+    found, me = [], psutil.Process()
+    user = me.username()
     for process in psutil.process_iter():
         try:
             # The clock that a process's start is counted from is only exact to a second.
-            ours = process.pid != os.getpid() and process.uids().real == os.getuid()
+            ours = process.pid != me.pid and process.username() == user
             if ours and process.create_time() >= since - 2 and process.environ().get(MARKER) == folder:
                 found.append(process.pid)
         except psutil.Error:  # it has ended, or is not ours to look at
@@ -104,8 +104,11 @@ class Keeper:
         return tree if self.adopts else [*tree, *marked(self.folder, self.began)]
 
     def end_all(self) -> None:
-        if self.child and self.status is None:
-            send([self.child], signal.SIGTERM)  # before anything slow: it may be spending
+        # Before anything slow, since it may be spending. The group also holds the orphans that macOS hides
+        # the environment of, which the marker cannot find.
+        group = [-self.child] if self.child else []
+        send([self.child] if self.child and self.status is None else [], signal.SIGTERM)
+        send(group, signal.SIGTERM)
         send([pid for pid in self.survivors() if pid != self.child], signal.SIGTERM)
         asked = time.monotonic()
         # A process of another user, or one that hangs in the kernel, cannot be ended: do not wait for ever.
@@ -113,6 +116,7 @@ class Keeper:
             if waited > GRACE_S:
                 send(left, signal.SIGKILL)
             time.sleep(0.01)
+        send(group, signal.SIGKILL)
 
 
 def is_held(leash: int) -> bool:
@@ -128,6 +132,8 @@ def keep(folder: str, command: list[str], *, adopts: bool) -> int:
         alive = os.open(f"{folder}/alive", os.O_WRONLY | os.O_CREAT)
     except FileNotFoundError:  # the host has let go and cleared up already
         return 128 + signal.SIGTERM
+    import fcntl  # not at the top, since Windows imports this module for the marker
+
     fcntl.flock(alive, fcntl.LOCK_EX)  # the next host waits for this lock
     signals, signalled = os.pipe()
     os.set_blocking(signalled, False)

@@ -7,36 +7,43 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from flower_ls.workspace import keeper
+
 KEPT = sys.platform != "win32"
-"""Windows has no keeper: there a tree is ended through its parent links, and only by a living host."""
+"""Windows has no keeper: only a living host ends a tree, found by its marker and parent links."""
 
 
 class Leash:
     """`folder` is scratch space that goes with the tree."""
 
-    def __init__(self, folder: Path, variables: Iterable[str]) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._began = time.time()
         self.pid: int | None = None
         """The tree's root, for systems without a keeper."""
         self._end: int | None = None
         if KEPT:
-            (folder / "environ").write_bytes(b"\0".join(map(os.fsencode, variables)))
             os.mkfifo(folder / "leash")
             self._end = os.open(folder / "leash", os.O_RDWR)
+
+    def admit(self, environ: Mapping[str, str], *more: str) -> dict[str, str]:
+        """The environment to start the tree with. It sees only this, and the variables named in `more`."""
+        (self.folder / "environ").write_bytes(b"\0".join(map(os.fsencode, [*environ, *more])))
+        return dict(environ) if KEPT else {**environ, keeper.MARKER: str(self.folder)}
 
     def command(self, *program: str) -> list[str]:
         """The command that runs `program`, an absolute path and its arguments, on this leash."""
         if not KEPT:
             return list(program)
-        keeper, libraries = Path(__file__).with_name("keeper.py"), Path(psutil.__file__).parent.parent
-        return [sys.executable, "-IS", str(keeper), str(libraries), str(self.folder), *program]
+        libraries = Path(psutil.__file__).parent.parent
+        return [sys.executable, "-IS", keeper.__file__, str(libraries), str(self.folder), *program]
 
     def launcher(self, program: str) -> str:
         """The same as one executable, for a caller that adds the arguments itself."""
@@ -53,21 +60,22 @@ class Leash:
             os.close(self._end)
             self._end = None
         elif not KEPT and self.pid is not None:
+            tree = keeper.marked(str(self.folder), self._began)
             with suppress(psutil.Error):
-                root = psutil.Process(self.pid)
-                for process in (*root.children(recursive=True), root):
-                    with suppress(psutil.Error):
-                        process.kill()
+                tree += [each.pid for each in psutil.Process(self.pid).children(recursive=True)]
+            for pid in tree:
+                with suppress(psutil.Error):
+                    psutil.Process(pid).kill()
             self.pid = None
 
 
 @contextmanager
-def leashed(scratch: Path, variables: Iterable[str]) -> Iterator[Leash]:
-    """A leash for a tree that sees only the environment's `variables`. Wait for the tree within."""
+def leashed(scratch: Path) -> Iterator[Leash]:
+    """Wait for the tree within."""
     scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=scratch, prefix=""))
     try:
-        leash = Leash(folder, variables)
+        leash = Leash(folder)
         try:
             yield leash
         finally:
@@ -90,9 +98,7 @@ def leftovers(scratch: Path) -> Leftovers:
         if _see_ended(folder):
             times.append(time.time())
         elif (folder / "alive").exists():  # its keeper was killed, with all that it kept
-            from flower_ls.workspace.keeper import PULSE_S
-
-            times.append((folder / "environ").stat().st_mtime + PULSE_S)
+            times.append((folder / "environ").stat().st_mtime + keeper.PULSE_S)
         else:  # its keeper removed that file as its last act
             times.append(folder.stat().st_mtime)
     return Leftovers(folders, max(times, default=None))
@@ -103,8 +109,6 @@ def _see_ended(folder: Path) -> bool:
     alive = folder / "alive"
     with suppress(FileNotFoundError), alive.open("rb") as lock:
         import fcntl
-
-        from flower_ls.workspace import keeper
 
         for _ in range(200):  # its keeper is still ending the tree, which takes under 2 s
             with suppress(BlockingIOError):

@@ -1,8 +1,9 @@
-"""The project's own rules for agents, which every role is given."""
+"""The project's own rules for agents, found where Claude Code finds them."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -10,57 +11,140 @@ from markdown_it import MarkdownIt
 from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.workspace.files import write_atomically
+from flower_ls.workspace.repository import find_repository
 
-NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
+NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "CLAUDE.local.md")
 MAX_BYTES = 200_000
 MAX_DEPTH = 5
+MAX_FOLDERS = 200
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(\n|\Z)", re.DOTALL)
 
 
-def read_rules(workspace: Path, names: Iterable[str] = NAMES) -> tuple[dict[str, str], list[str]]:
-    """Each file's text by its name, with what it imports, and why any other was left out.
+class Rules:
+    """The rule files of a workspace. Each is named by its path from there, such as "../CLAUDE.md"."""
 
-    A copy or a link counts once.
-    """
-    rules: dict[str, str] = {}
-    problems: list[str] = []
-    pending, seen = [(name, 0) for name in names if (workspace / name).is_file()], set()
-    for name, depth in pending:
-        path = workspace / name
-        try:
-            if (real := path.resolve()) in seen:
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+        repository = find_repository(workspace)
+        self._top = repository.top if repository else workspace
+        self._scopes: dict[Path, list[str]] = {}
+
+    def general(self) -> list[str]:
+        """Those for every session: of the workspace and the folders above it, the outermost first."""
+        files = (file for folder in self._folders_to(self._workspace) for file in self._files_in(folder))
+        return [self._name(file) for file in files if not self._scope(file)]
+
+    def specific(self, paths: Iterable[str]) -> list[str]:
+        """Those that apply once a session works on `paths`: by their folder, or by `paths:` in them."""
+        names = []
+        for path in (Path(os.path.normpath(self._workspace / each)) for each in paths):
+            for folder in self._folders_to(path) if path.is_relative_to(self._workspace) else ():
+                is_nested = not self._workspace.is_relative_to(folder)
+                for file in self._files_in(folder):
+                    if (
+                        _matches(path.relative_to(folder), scope)
+                        if (scope := self._scope(file))
+                        else is_nested
+                    ):
+                        names.append(self._name(file))
+        return list(dict.fromkeys(names))
+
+    def read(self, names: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+        """Each file's text by its name, with what it imports, and why any other was left out.
+
+        A copy or a link counts once.
+        """
+        rules: dict[str, str] = {}
+        problems: list[str] = []
+        pending, seen = [(name, 0) for name in names], set()
+        for name, depth in pending:
+            path = self._workspace / name
+            try:
+                if (real := path.resolve()) in seen:
+                    continue
+                seen.add(real)
+                doubts: list[str] = []
+                text = self._text(real, doubts.append)
+                problems += [f"{name} {doubt}" for doubt in doubts]
+            except (OSError, ValueError) as error:
+                problems.append(f"{name} is not given to the agents: {error}")
                 continue
+            if text and text not in rules.values():
+                rules[name] = text
+            for imported in _imports(text) if depth < MAX_DEPTH else ():
+                # "@types/node" and "@ada" are no imports; a Markdown file that is missing is worth a word.
+                if imported.endswith(".md") or os.path.isfile(path.parent / imported):  # noqa: PTH113  (never raises)
+                    pending.append((os.path.normpath(Path(name).parent / imported), depth + 1))
+        return rules, problems
+
+    def _folders_to(self, path: Path) -> list[Path]:
+        return [folder for folder in (*reversed(path.parents), path) if folder.is_relative_to(self._top)]
+
+    def _files_in(self, folder: Path) -> Iterator[Path]:
+        if os.path.isdir(folder):  # noqa: PTH112  (never raises)
+            *shared, local = (folder / name for name in NAMES)
+            for file in (*shared, *sorted(_walk(folder / ".claude" / "rules")), local):
+                if file.suffix == ".md" and os.path.isfile(file):  # noqa: PTH113
+                    yield file
+
+    def _name(self, file: Path) -> str:
+        return Path(os.path.relpath(file, self._workspace)).as_posix()
+
+    def _scope(self, file: Path) -> list[str]:
+        """The globs that a file in .claude/rules is limited to. `read` reports one that cannot be read."""
+        if file not in self._scopes:
+            self._scopes[file] = []
+            if "/.claude/rules/" in file.as_posix():
+                with suppress(OSError, ValueError):
+                    self._scopes[file] = _globs(self._text(file.resolve()))
+        return self._scopes[file]
+
+    def _text(self, path: Path, warn: Callable[[str], None] = lambda _: None) -> str:
+        within = self._top if path.suffix == ".md" else self._workspace
+        if not path.is_relative_to(within) or "~" in path.parts:
+            raise InvalidInput("it is outside the workspace")
+        if path.name.startswith(".env"):
+            raise InvalidInput("it may hold secrets")
+        if path.stat().st_size > MAX_BYTES:
+            raise InvalidInput(f"it is over {MAX_BYTES:,} bytes")
+        return decode(path.read_bytes(), warn).strip()
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Follows links to folders, each folder once."""
+    seen: set[str] = set()
+    for top, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(top)) in seen or len(seen) > MAX_FOLDERS:
+            folders.clear()
+        else:
             seen.add(real)
-            text = _read(real, workspace)
-        except (OSError, ValueError) as error:
-            problems.append(f"{name} is not given to the agents: {error}")
-            continue
-        if text and text not in rules.values():
-            rules[name] = text
-        for imported in _imports(text) if depth < MAX_DEPTH else ():
-            # "@types/node" and "@ada" are no imports; a Markdown file that is missing is worth a word.
-            if imported.endswith(".md") or os.path.isfile(path.parent / imported):  # noqa: PTH113  (never raises)
-                pending.append((os.path.normpath(Path(name).parent / imported), depth + 1))
-    return rules, problems
+            yield from (Path(top, name) for name in names)
 
 
-def nested_names(workspace: Path, paths: Iterable[str]) -> list[str]:
-    """The rule files in the folders below the root that lead to `paths`, the outermost first."""
-    names = []
-    for path in (Path(os.path.normpath(workspace / each)) for each in paths):
-        folders = [folder for folder in (*reversed(path.parents), path) if workspace in folder.parents]
-        files = (folder / name for folder in folders for name in ("CLAUDE.md", "AGENTS.md"))
-        names += [file.relative_to(workspace).as_posix() for file in files if os.path.isfile(file)]  # noqa: PTH113
-    return [name for name in dict.fromkeys(names) if name not in NAMES]
+def _globs(text: str) -> list[str]:
+    """The `paths:` of the front matter. Claude Code takes an unquoted `**/*.ts` there, and YAML does not."""
+    front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
+    listed = re.search(r"^paths:(.*\n(?:(?:[ \t]+.*|- .*|#.*|\]|)\n)*)", front, re.MULTILINE)
+    items = re.sub(r"(?m)(^|\s)#.*|^\s*- ", "", listed[1]).strip() if listed else ""
+    items = items[1:-1] if items.startswith("[") and items.endswith("]") else items
+    globs = (item.strip(" \t\"'") for item in re.findall(r"(?:\{[^}]*\}|[^,\n])+", items))
+    return [glob for glob in globs if glob]
 
 
-def _read(path: Path, workspace: Path) -> str:
-    if not path.is_relative_to(workspace) or "~" in path.parts:
-        raise InvalidInput("it is outside the workspace")
-    if path.name.startswith(".env"):
-        raise InvalidInput("it may hold secrets")
-    if path.stat().st_size > MAX_BYTES:
-        raise InvalidInput(f"it is over {MAX_BYTES:,} bytes")
-    return decode(path.read_bytes()).strip()
+def _matches(path: Path, globs: Iterable[str]) -> bool:
+    """As in .gitignore: a glob without a slash matches at any depth, and a folder matches what is in it."""
+    from wcmatch import glob
+    from wcmatch._wcparse import PatternLimitException
+
+    rooted = (
+        each.removeprefix("./").strip("/") if "/" in each.rstrip("/") else f"**/{each.rstrip('/')}"
+        for each in globs
+    )
+    patterns = [pattern for each in rooted for pattern in (each, f"{each}/**")]
+    try:
+        return glob.globmatch(path.as_posix(), patterns, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
+    except PatternLimitException:  # a rule that is given needlessly does less harm than one left out
+        return True
 
 
 def _imports(text: str) -> list[str]:

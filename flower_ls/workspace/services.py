@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import anyio
 from anyio.abc import Process, TaskGroup
 
-from flower_ls.workspace.commands import Output, Shell, drain
+from flower_ls.workspace.commands import Output, Shell, drain, time_limit
 
 _POLL_S = 0.1
 _PROBE_S = 10
@@ -25,7 +25,7 @@ class Service:
 
     async def trouble(self, ready: str | None, limit_s: float) -> str | None:
         """Waits until the service is ready, and returns why it is not, if it is not."""
-        with anyio.move_on_after(limit_s):
+        async with time_limit(limit_s):
             while self.process.returncode is None:
                 if await self._is_ready(ready):
                     return None

@@ -26,17 +26,26 @@ __out={scratch}/output.$$
 printf %s "$__out" >{scratch}/latest
 (__command=$1; shift; eval "$__command") >"$__out" 2>&1
 __status=$?
-if IFS= read -r -d '' -n {over} __text <"$__out"; then
+IFS= read -r -d '' -n {over} __text <"$__out"
+__is_long=$?
+# From here on text is bytes: a cut character would make the tools of macOS give up.
+export LC_ALL=C
+if [[ $__text == *$'\e['* ]]; then
+  command -p sed $'s/\e\\[[0-?]*[ -\\/]*[@-~]//g; s/\e(B//g' "$__out" >"$__out.plain" && __out=$__out.plain
+  IFS= read -r -d '' -n {over} __text <"$__out"
+  __is_long=$?
+fi
+if [ $__is_long = 0 ]; then
   __file={folder}/command-$$-$RANDOM.txt
   command -p mkdir -p {folder} && command -p mv "$__out" "$__file" || __file=$__out
   # A cut through a word could leave most of a key, which nothing would know to mask.
   __word='[:alnum:]_./+=-'
   __text=$(command -p head -c {head} "$__file" | command -p tr -d '\0')
-  [[ $__text =~ [^$__word]([$__word]{{1,300}})$ ]] && __text=${{__text%"${{BASH_REMATCH[1]}}"}}
+  [[ $__text =~ [^$__word]([$__word]{{1,255}})$ ]] && __text=${{__text%"${{BASH_REMATCH[1]}}"}}
   printf %s "$__text"
   printf '\n[... The whole output is in %s ...]\n' "$__file"
   __text=$(command -p tail -c {tail} "$__file" | command -p tr -d '\0')
-  [[ $__text =~ ^([$__word]{{1,300}})[^$__word] ]] && __text=${{__text#"${{BASH_REMATCH[1]}}"}}
+  [[ $__text =~ ^([$__word]{{1,255}})[^$__word] ]] && __text=${{__text#"${{BASH_REMATCH[1]}}"}}
   printf '%s\n' "$__text"
 else
   printf %s "$__text"

@@ -3,10 +3,12 @@
 Git only registers a copy and reads its index. We write the files, so that no filter runs.
 """
 
+import importlib
 import os
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 import msgspec
@@ -133,6 +135,8 @@ async def remove_copy(snapshots: Snapshots, home: Path) -> tuple[str, ...]:
         file_for(store, "copies", home).unlink(missing_ok=True)
 
     what = f"The copy in {home} could not be removed"
+    if record:
+        await store.work(what, lambda: _save_workbench(snapshots.folder, home / _path(record.inner)))
     await store.work(what, lambda: remove_folder(home))
     async with snapshots.registering:
         await store.work(what, strike_out)
@@ -164,11 +168,30 @@ async def _pin(copy: Snapshots, wanted: bytes) -> None:
 
 def _link_workbench(workspace: Path, folder: Path) -> None:
     link, workbench = folder / ".flower", workspace / ".flower"
-    if workbench.is_symlink():  # This is a copy of a copy, which may go first.
+    if _is_link(workbench):  # This is a copy of a copy, which may go first.
         workbench = workbench.resolve()
     workbench.mkdir(exist_ok=True)
-    if not link.is_symlink() and link.is_dir():  # Somebody removed the link, and went on writing.
-        shutil.move(link, workbench / f"from-a-copy-{os.urandom(4).hex()}")
-    if not link.is_symlink() or link.readlink() != workbench:
+    _save_workbench(workspace, folder)
+    if not _is_link(link) or link.resolve() != workbench.resolve():
         link.unlink(missing_ok=True)
-        link.symlink_to(workbench, target_is_directory=True)
+        try:
+            link.symlink_to(workbench, target_is_directory=True)
+        except OSError:
+            # On Windows a symlink needs a privilege, and a junction does not. On a file system without
+            # either, the copy has a folder of its own, which `_save_workbench` moves to the workbench.
+            with suppress(ImportError, OSError):
+                importlib.import_module("_winapi").CreateJunction(str(workbench), str(link))
+
+
+def _save_workbench(workspace: Path, folder: Path) -> None:
+    """Keeps what was written to a copy's `.flower` while that was no link."""
+    if not _is_link(own := folder / ".flower") and own.is_dir():
+        shutil.move(own, workspace / ".flower" / f"from-a-copy-{os.urandom(4).hex()}")
+
+
+def _is_link(path: Path) -> bool:
+    """A symlink or a junction."""
+    try:
+        return bool(path.readlink())
+    except OSError:
+        return False

@@ -31,7 +31,7 @@ async def test_once_prints_the_answer_alone_and_its_real_cost(cli, model):
     )
 
     assert (ended.code, ended.out) == (0, "There are none.\n")
-    assert re.search(r"leaves out Write.*Glob \*.py.*Cost +\$0.15 · \d", ended.err, re.DOTALL), ended.err
+    assert re.search(r"leaves out Write.*Glob \*.py.*Cost +\$0.21 · \d", ended.err, re.DOTALL), ended.err
     assert ("Glob" in model.requests[0].tools, "Write" in model.requests[0].tools) == (True, False)
     assert "Be terse" in model.requests[0].system + model.requests[0].opening
 

@@ -26,7 +26,7 @@ async def test_the_story(cli, model, project):
     ]  # fmt: skip
     assert re.search(".*".join(map(re.escape, milestones)), ended.out, re.DOTALL), ended.out
     assert b"\x1b" not in cli.started[0].raw
-    assert ended.out.count("has a window of 200,000 tokens (known") == 1
+    assert ended.out.count("has a window of 1,000,000 tokens (known") == 1
     assert Path(re.search(r"Summary +(.+)", ended.out)[1]).is_file()
 
     requests = len(model.requests)
@@ -66,6 +66,7 @@ async def test_a_goal_that_is_not_reached_exits_1_and_shows_why(cli, model):
 
 @pytest.mark.slow
 async def test_a_window_that_is_too_small_then_handoffs_and_what_they_cost(cli, model):
+    model.strict = False  # the script decides every token
     look = call("Glob", pattern="*")
     full = look.but(usage={"input_tokens": 6000, "cache_read_input_tokens": 30_000})
     model.script = task(coordinator=[full])

@@ -27,10 +27,7 @@ tools = ["Read", "Edit"]
 @pytest.mark.parametrize(
     "data",
     [
-        *(
-            CLEAN.encode(encoding)
-            for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "gbk", "big5")
-        ),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be")),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", " # mine\n\t").encode(),
         CLEAN.replace(" ", "\u00a0").encode(),
@@ -145,3 +142,12 @@ def test_the_users_plugins(machine):
     settings = machine.resolve(FLOWER_PLUGINS="~/absent::relative")
     assert settings.plugins == (machine.home / "absent", shelved)
     assert "relative (FLOWER_PLUGINS, environment) is ignored" in settings.warnings[0]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "big5"])
+def test_a_sentence_in_a_legacy_code_page_is_read_and_the_guess_is_named(machine, encoding):
+    sentence = "請用功能測試來檢查每一項修改"
+    machine.project_file.write_bytes(CLEAN.replace("請用功能測試", sentence).encode(encoding))
+    settings = machine.resolve()
+    assert settings.defaults["instructions"] == sentence
+    assert ["which may be wrong. Save it as UTF-8" in each for each in settings.warnings] == [True]

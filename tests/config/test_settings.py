@@ -1,5 +1,7 @@
 """Which value wins, where a credential may go, and what each process gets to see."""
 
+import json
+
 import pytest
 
 from flower_ls.config.settings import Setting
@@ -155,6 +157,7 @@ def test_claude_codes_gateway_without_a_credential_takes_the_users(machine):
     assert handed_on(machine.resolve(ANTHROPIC_API_KEY=MINE)) == {
         "ANTHROPIC_BASE_URL": A,
         "ANTHROPIC_API_KEY": MINE,
+        "CLAUDE_CODE_MAX_RETRIES": "0",
     }
 
 
@@ -213,3 +216,55 @@ def test_without_credentials_it_says_where_it_looked(machine):
     )
     assert f"ANTHROPIC_API_KEY=<your key> in {machine.user_file}" in message
     assert f"{machine.claude_file} is ignored until it can be read as JSON" in message
+
+
+def test_claude_codes_whole_connection_is_used_and_the_rest_is_named(machine):
+    used = {
+        "ANTHROPIC_BASE_URL": A,
+        "ANTHROPIC_AUTH_TOKEN": MINE,
+        "NODE_EXTRA_CA_CERTS": "/ca.pem",
+        "HTTPS_PROXY": B,
+    }
+    machine.claude_file.write_text(json.dumps({"model": "glm-4.6", "env": {**used, "DISABLE_THAT": "1"}}))
+    settings = machine.resolve()
+    assert handed_on(settings).items() >= {**used, "ANTHROPIC_MODEL": "glm-4.6"}.items()
+    assert settings.warnings == (f"These settings in {machine.claude_file} are ignored: DISABLE_THAT.",)
+    assert handed_on(machine.resolve(ANTHROPIC_API_KEY=THEIRS)) == {"ANTHROPIC_API_KEY": THEIRS}
+
+
+def test_a_key_helper_is_named_and_never_run(machine):
+    helper = json.dumps({"apiKeyHelper": f"touch {machine.home}/ran"})
+    (machine.project / ".claude").mkdir()
+    for path in (machine.claude_file, machine.project / ".claude/settings.json"):
+        path.write_text(helper)
+    with pytest.raises(Refusal) as refused:
+        machine.resolve().require_credentials()
+    assert str(refused.value).count("are ignored: apiKeyHelper") == 2
+    assert not (machine.home / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "placeholder", ["your-api-key-here", "<key>", "sk-ant-...", "sk-ant-api03-xxxx", "changeme"]
+)
+def test_a_placeholder_is_no_key_but_for_the_endpoint_beside_it(machine, placeholder):
+    machine.write(machine.user_file, ANTHROPIC_API_KEY=MINE)
+    machine.write(machine.workspace_file, ANTHROPIC_API_KEY=placeholder)
+    assert handed_on(machine.resolve()) == {"ANTHROPIC_API_KEY": MINE}
+    machine.write(machine.workspace_file, ANTHROPIC_API_KEY=placeholder, ANTHROPIC_BASE_URL=A)
+    assert handed_on(machine.resolve())["ANTHROPIC_API_KEY"] == placeholder
+
+
+def test_of_the_custom_headers_only_credentials_are_secrets(machine):
+    headers = [
+        "x-portkey-provider: @anthropic-prod",
+        "x-model: claude-sonnet-4-5-20250929",
+        "Authorization: Bearer made-up-one",
+        "cf-access-client-secret: made-up-two",
+        "x-other: 0a1b2c3d4e5f6a7b8c9d",
+    ]
+    secrets = machine.resolve(ANTHROPIC_CUSTOM_HEADERS="\n".join(headers)).secrets
+    assert set(secrets) == {"made-up-one", "made-up-two", "0a1b2c3d4e5f6a7b8c9d"}
+
+
+def test_an_unknown_effort_is_refused_with_the_levels(machine):
+    assert "low, medium, high" in machine.refusal(FLOWER_JUDGE_EFFORT="hard")

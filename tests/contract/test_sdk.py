@@ -3,6 +3,7 @@
 Each test runs one of our real turns, so it fails when a switch or an option that we set stops working.
 """
 
+import itertools
 import json
 import re
 import uuid
@@ -20,6 +21,7 @@ from flower_ls.agent.session_store import SqliteSessionStore
 from flower_ls.agent.turn import run_turn
 from flower_ls.domain.prices import PRICES, Tokens, cost_of, listed_price
 from flower_ls.domain.tools import Tool
+from flower_ls.domain.transcript import with_neutral_stop_notes
 from flower_ls.domain.window import Window
 from flower_ls.runtime.tools import Ask
 from flower_ls.store.database import Database
@@ -27,7 +29,7 @@ from flower_ls.store.transcripts import Transcript
 from flower_ls.testing import call, error, say, together
 from flower_ls.workspace.leash import leashed
 from flower_ls.workspace.spill import Spill
-from tests.lines import without_cache_marks
+from tests.lines import said_by_us, tools_of, without_cache_marks
 
 pytestmark = pytest.mark.scenario
 
@@ -47,7 +49,7 @@ class Listener:
     async def refusal(self, _call_id, tool, arguments):
         return self.objection(tool, arguments)
 
-    async def between_rounds(self):
+    async def between_rounds(self, must_end):
         self.heard["spent_by_then"].append(len(self.heard["spent"]))
         return self.decision
 
@@ -58,12 +60,14 @@ def listener():
 
 
 @pytest.fixture
-def launch(tmp_path, project, environ):
+def launch(tmp_path, project, environ, bare_environ):
     database = Database(tmp_path / "test.db")
     transcript = Transcript(database, "task", str(uuid.uuid4()))
     yield lambda **changes: Launch(
         **{
             "transcript": transcript,
+            "history": with_neutral_stop_notes(transcript.read()),
+            "command_environ": bare_environ,
             "system_prompt": "Role: agent",
             "sdk_tools": ["Read", "Bash"],
             "our_tools": [Tool("ask", "Asks.", Ask)],
@@ -82,8 +86,11 @@ async def test_the_tool_list_is_a_wall_and_the_first_request_is_lean(launch, lis
     model.script = {"": [call("Write", file_path="written", content=""), say("Done.")]}
     assert await run_turn(launch(), "/clear", listener) == Ended("Done.", ())
     first = model.requests[0]
-    assert (sorted(first.tools), list(project.iterdir())) == (["Bash", "Read", "ask"], [])
-    assert first.latest.endswith("/clear")
+    assert (tools_of(first), list(project.iterdir())) == (
+        {"Bash", "Read", "ask"},
+        [],
+    )
+    assert said_by_us(first.latest) == "/clear"
     assert len(json.dumps(first.body)) < 9_000
     bash = json.dumps(next(tool for tool in first.body["tools"] if tool["name"] == "Bash"))
     assert ("1800000" in bash, "14400000" in bash) == (True, True), "30 minutes, and up to 4 hours"
@@ -111,7 +118,26 @@ async def test_our_tools_end_the_turn_and_a_resume_extends_the_last_request(
     _, before, after = model.requests
     assert (before.body["system"], before.body["tools"]) == (after.body["system"], after.body["tools"])
     assert without_cache_marks(after)[: len(before.body["messages"])] == without_cache_marks(before)
-    assert [tokens for _, tokens, *_ in listener.heard["spent"]] == [Tokens(input=100, output=10)] * 3
+    assert after.latest.endswith("This one"), "the hook's note must not come last"
+    assert "No response requested" not in str(after.body)
+    assert [(t.context, t.cache_read, t.output) for _, t, *_ in listener.heard["spent"]] == [
+        (
+            r.usage["input_tokens"]
+            + r.usage["cache_read_input_tokens"]
+            + r.usage["cache_creation_input_tokens"],
+            r.usage["cache_read_input_tokens"],
+            r.usage["output_tokens"],
+        )
+        for r in model.requests
+    ]
+
+
+@pytest.mark.parametrize("name", [name for name in PRICES if re.search(r"-5-\d", name)])
+async def test_each_request_extends_the_one_before_it(launch, listener, model, name):
+    model.script = {"": [*[TOUCH] * 7, say("Done.")]}
+    await run_turn(launch(model=name), "Go", listener)
+    for before, after in itertools.pairwise(map(without_cache_marks, model.requests)):
+        assert after[: len(before)] == before
 
 
 async def test_the_decision_point_has_the_final_usage_and_can_add_a_note_or_pause(launch, listener, model):
@@ -158,11 +184,14 @@ async def test_a_failed_request_tells_its_text_and_its_retry_after(launch, liste
 
 async def test_requests_outside_the_stream_are_counted(launch, listener, model):
     """Near its window the binary has the context summarised, which no stream event shows."""
-    full = TOUCH.but(usage={"input_tokens": 175_000})
-    model.script = {"": [TOUCH, TOUCH, full, say("<summary>So far, so good.</summary>"), say("Done.")]}
-    assert await run_turn(launch(compacts=True), "Go", listener) == Ended("Done.", ())
-    assert sum(tokens.input for _, tokens, *_ in listener.heard["spent"]) == 175_400
-    assert sum(tokens.output for _, tokens, *_ in listener.heard["spent"]) == 50
+    model.strict, full = False, TOUCH.but(usage={"input_tokens": 175_000})
+    model.script = {"": [TOUCH, TOUCH, full, say("<summary>So far, so good.</summary>"), TOUCH, say("Done.")]}
+    assert await run_turn(launch(compacts=True, model="claude-sonnet-4-6"), "Go", listener) == Ended(
+        "Done.", ()
+    )
+    assert sum(tokens.input for _, tokens, *_ in listener.heard["spent"]) == 175_500
+    assert sum(tokens.output for _, tokens, *_ in listener.heard["spent"]) == 60
+    assert listener.heard["spent_by_then"] == [1, 2, 3, 5], "it counts at the next decision point"
 
 
 async def test_the_binary_neither_compacts_nor_blocks_a_full_context(launch, listener, model):
@@ -216,7 +245,7 @@ async def test_our_prices_are_the_binarys(launch, model, tmp_path, name):
             our_tools=[],
             environ={**launch().environ, "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1"},
         )
-        with leashed(tmp_path / "scratch", start.variables) as leash:
+        with leashed(tmp_path / "scratch") as leash:
             async with sdk.ClaudeSDKClient(start.options(leash)) as client:
                 await client.query("Go")
                 *_, result = [message async for message in client.receive_response()]

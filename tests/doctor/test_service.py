@@ -18,7 +18,7 @@ from flower_ls.testing.model import KEY
 @pytest.fixture
 def examine(project, environ):
     async def examine(consent=False, **variables):
-        settings = resolve(project, environ | variables)
+        settings = resolve(project, environ | {"ANTHROPIC_MODEL": "claude-sonnet-4-6"} | variables)
         return await examine_service(settings, request=True, consent=consent)
 
     return examine

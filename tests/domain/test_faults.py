@@ -35,7 +35,7 @@ from flower_ls.domain.faults import back_off_s, classify
         (400, "prompt is too long: 210000 tokens > 200000 maximum", "overflow"),
         (500, '{"error": "{\\"message\\": \\"prompt is too long: 9 tokens > 8 maximum\\"}"}', "overflow"),
         (413, "Request size exceeds model context window", "overflow"),
-        (400, "Invalid signature in thinking block", "transcript"),
+        (400, "Invalid signature in thinking block", "fatal"),
         (None, "No conversation found with session ID: x", "transcript"),
         (400, "context_management: Extra inputs are not permitted", "fatal"),
     ],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flower_ls.domain.prices import PRICES, dollars, listed_price
+from flower_ls.domain.prices import PRICES, assumed_price, dollars, listed_price
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,21 @@ def test_dollars():
         "$0.0312",
         "$1,234.50",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "price"),
+    [
+        ("claude-fable-5-1", (10, 50)),
+        ("claude-opus-5-5", (4, 20)),
+        ("claude-sonnet-5-5", (2, 10)),
+        ("claude-opus-4-1-20250805", (15, 75)),
+        ("claude-opus-5-9", (5, 25)),
+        ("eu.anthropic.claude-sonnet-6-v1:0", (3, 15)),
+        ("claude-3-5-haiku-latest", (1, 5)),
+        ("claude-mythos-5-2", (10, 50)),
+        ("glm-4.6", (4, 20)),
+    ],
+)
+def test_an_unlisted_claude_model_takes_the_highest_price_of_its_family(name, price):
+    assert (listed_price(name) or assumed_price(name))[:2] == price

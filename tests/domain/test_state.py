@@ -80,6 +80,7 @@ def may_follow(state):
     special |= {
         e.TaskCreated: None,
         e.TurnStarted: in_session,
+        e.SessionRestored: in_session,
         e.TurnEnded: in_session,
         e.TurnPaused: in_session,
         e.RulesGiven: in_session and {**in_session, "names": ("a/CLAUDE.md",)},

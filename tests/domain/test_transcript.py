@@ -2,7 +2,7 @@
 
 import pytest
 
-from flower_ls.domain.transcript import unacted, worth_keeping
+from flower_ls.domain.transcript import is_call_in_text, unacted, worth_keeping
 
 PROMPT = {"type": "user", "message": {"content": "Go"}}
 ERROR = {"type": "assistant", "message": {"id": "e", "model": "<synthetic>", "content": []}}
@@ -46,3 +46,30 @@ def test_worth_keeping(turn, returned, kept):
 
 def test_an_intent_that_stays_is_named_as_not_acted_on():
     assert unacted([PROMPT, reply("1", "Bash"), reply("1", ASK), result("Bash"), result(ASK)]) == ["ask"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_call"),
+    [
+        (
+            'Next:\n<function_calls>\n<invoke name="Bash">\n</invoke>',
+            True,
+        ),
+        ('<｜DSML｜invoke name="delegate">x</｜DSML｜invoke>', True),
+        ("<tool_call>Bash\n<arg_key>command</arg_key><arg_value>ls</arg_value>\n</tool_call>", True),
+        ("<|tool_call_begin|>functions.Bash:0<|tool_call_argument_begin|>{}<|tool_call_end|>", True),
+        ('[TOOL_CALLS]bash[ARGS]{"command": "ls"}', True),
+        ('```json\n{"name": "Bash", "input": {"command": "ls"}}\n```', True),
+        (
+            '<invoke name="Bash">echo `date`</invoke>\nI will wait.',
+            True,
+        ),
+        ('The parser now accepts `<invoke name="Bash">` (see parse.py)', False),
+        ('It now parses this:\n```xml\n<invoke name="Bash"></invoke>\n```\nAll tests pass.', False),
+        ('The fixture is {"name": "Ada", "input": 3}', False),
+        ("See [tools](docs/bash.md)", False),
+        ("Done (checked with Bash)", False),
+    ],
+)
+def test_a_call_written_as_text(text, is_call):
+    assert is_call_in_text(text, ["Bash", "delegate"]) == is_call

@@ -51,6 +51,7 @@ async def test_the_index_reaches_every_role_and_a_long_report_is_bounded(client,
 async def test_old_results_and_denials_are_cut_when_it_is_due_and_the_same_way_ever_after(
     client, model, project, clock, trim, away_s, is_cut
 ):
+    model.strict = trim is not None  # unasked, only a session without signed thinking is trimmed
     (project / "long.txt").write_text("A long line of the file\n" * 200)
     denied = together(say("I will write it."), call("Write", file_path="x", content=""))
     small = together(*[call("Glob", pattern="*")] * 8)
@@ -76,6 +77,8 @@ async def test_old_results_and_denials_are_cut_when_it_is_due_and_the_same_way_e
 
 @pytest.mark.slow
 async def test_the_ledger_equals_the_usage_across_an_interrupt_and_a_kill(connect, host, model, project):
+    model.strict = False  # 100 tokens in and 10 out, but for the worker
+
     def priced(line):
         usage = {
             "input_tokens": 11,
@@ -107,7 +110,7 @@ async def test_the_ledger_equals_the_usage_across_an_interrupt_and_a_kill(connec
         "cacheRead": 680,
         "cacheWrite": 76,
     }
-    assert cost["byJob"]["j1"] == pytest.approx(4 * (11 * 3 + 13 * 15 + 170 * 0.3 + 19 * 3.75) / 1e6)
+    assert cost["byJob"]["j1"] == pytest.approx(4 * (11 * 4 + 13 * 20 + 170 * 0.2 + 19 * 5) / 1e6)
     assert (cost["estimated"], cost["cacheShare"]) == (False, pytest.approx(680 / (800 + 100 * others)))
     assert set(cost["byRound"]) == {"clarify 1", "goal 1", "goal 2", "goal 3", "work 1"}
     for breakdown in ("byRole", "byStep", "byModel", "byRound", "byJob"):
@@ -117,6 +120,7 @@ async def test_the_ledger_equals_the_usage_across_an_interrupt_and_a_kill(connec
 async def test_a_model_for_each_role_the_users_prices_and_a_model_that_was_not_asked_for(
     host, model, environ, home
 ):
+    model.strict = False  # 100 tokens in and 10 out
     (home / ".config/flower").mkdir(parents=True)
     (home / ".config/flower/prices.toml").write_text('["GLM-4.6"]\ninput = 10\noutput = 100\n')
     client = await host.connect({**environ, "FLOWER_WORKER_MODEL": "glm-4.6"})
@@ -124,19 +128,19 @@ async def test_a_model_for_each_role_the_users_prices_and_a_model_that_was_not_a
     assert await client.run(goal=False) == ("done", "unjudged")
     asked_for = {request.role: request.body["model"] for request in model.requests}
     assert asked_for == {
-        "clarifier": "claude-sonnet-4-6",
-        "coordinator": "claude-sonnet-4-6",
+        "clarifier": "claude-opus-5-6",
+        "coordinator": "claude-opus-5-6",
         "worker": "glm-4.6",
     }
     cost = await client.flower("getCost")
     assert (cost["byModel"]["glm-4.6"], cost["estimated"]) == (pytest.approx(2 * 0.002), False)
     (warning,) = client.seen("event", kind="warning")
-    assert re.search("claude-sonnet-4-6.*claude-haiku-4-5", warning["text"])
+    assert re.search("claude-opus-5-6.*claude-haiku-4-5", warning["text"])
     assert "cautious" in client.seen("event", kind="session", role="worker")[0]["text"]
 
 
 async def test_running_out_unattended_warns_first_and_leaves_the_checks_results(client, model):
-    dollar = {"input_tokens": 1, "output_tokens": 66_667}
+    dollar = {"input_tokens": 1, "output_tokens": 50_000}
     signed = {"text": "It is signed", "run": "grep -q Ada greeting.txt"}
     jobs = together(call("delegate", job="One"), call("delegate", job="Two"))
     model.script = script(goal_setter=goal(GREETS, signed), coordinator=jobs, worker=WRITE.but(usage=dollar))
@@ -158,7 +162,7 @@ async def test_running_out_unattended_warns_first_and_leaves_the_checks_results(
 
 
 async def test_a_cap_on_one_role(environ, model, project):
-    model.script = {"looker": call("Glob", pattern="*")}
+    model.script = {"looker": call("Glob", pattern="*").but(usage={"input_tokens": 50})}
     looker = AgentSpec("looker", "You look.", max_budget_usd=0.001)
     async with Runtime(project, environ) as runtime:
         ctx = await runtime.run(Workflow([Step("look", looker, "Look")]), "Go")

@@ -7,9 +7,9 @@ from datetime import datetime
 import psutil
 import pytest
 
-from flower_ls.runtime.sessions.outages import PATIENCE_S
 from flower_ls.runtime.sessions.recorder import SILENCE_S
-from flower_ls.testing import Reply, ScriptedModel, call, error, say
+from flower_ls.runtime.sessions.recovery import PATIENCE_S
+from flower_ls.testing import Reply, ScriptedModel, call, error, in_session, say
 from tests.lines import BRIEF, WRITE, ruling, script
 from tests.processes import eventually
 
@@ -105,7 +105,7 @@ async def test_what_waiting_cannot_mend_ends_at_once_and_can_be_resumed(client, 
     assert await client.run(clarifyOnly=True) == ending
     assert named in (await client.flower("state"))["message"]
     assert client.seen("status", status="waiting") == []
-    assert len(model.requests) <= 3  # the binary itself tries a 400 or a 404 in up to three forms
+    assert len(model.requests) <= 4  # the binary itself tries a 400 or a 404 in up to four forms
     model.script = script()
     await client.flower("resume")
     assert await client.outcome() == ("stopped", "clarify_only")
@@ -129,8 +129,8 @@ async def test_a_session_that_cannot_be_resumed_is_replaced_and_says_why(host, c
     invalid = error(
         400, "messages.1.content.0: Invalid `signature` in `thinking` block", "invalid_request_error"
     )
-    lines = [call("ask", question="Which language?"), *([invalid] if loss == "signature" else []), BRIEF]
-    model.script = {"clarifier": lines}
+    lines = [call("ask", question="Which language?"), invalid]
+    model.script = {"clarifier": lambda r: BRIEF if "taking over" in r.opening else in_session(*lines)}
     await client.flower("start", prompt="Greet", options={"clarifyOnly": True})
     question = await client.next("question", state="open")
     if loss == "transcript":

@@ -80,7 +80,7 @@ async def test_a_long_task_under_a_small_window(client, model, project, rounds, 
         if after.position:
             assert without_cache_marks(after)[: len(before.body["messages"])] == without_cache_marks(before)
     tokens = (await client.flower("getCost"))["tokens"]
-    assert tokens == {
+    assert {name: tokens[name] for name in ("input", "output")} == {
         name: sum(r.usage[f"{name}_tokens"] for r in model.requests) for name in ("input", "output")
     }
     (work,) = [
@@ -195,7 +195,7 @@ async def test_an_overflow_hands_off_once_and_teaches_the_window(client, model, 
         await client.flower("state"),
         (await client.flower("describe"))["settings"]["FLOWER_WINDOW"],
     )
-    assert (state["window"], described["value"]) == (learned or 200_000, str(learned or 200_000))
+    assert (state["window"], described["value"]) == (learned or 10**6, str(learned or 10**6))
     assert ("learned" if learned else "known") in state["windowSource"]
     assert "70000" not in model.requests[-1].opening
 
@@ -250,7 +250,7 @@ async def test_without_usage_the_handoff_still_comes_in_time_and_the_cost_is_an_
 
 async def test_no_handoff_leaves_it_to_the_sdk(client, model):
     model.script = script(worker=[LOOK, LOOK, at(175_000), say("<summary>So far.</summary>"), say("Done.")])
-    assert await client.run(handoff=False, goal=False) == ("done", "unjudged")
+    assert await client.run(handoff=False, goal=False, model="claude-sonnet-4-6") == ("done", "unjudged")
     assert client.seen("handoff") == []
     assert "So far." in model.requests_of("worker")[-1].opening
 

@@ -7,7 +7,7 @@ import pytest
 
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
-from tests.lines import BRIEF, GREETS, WRITE, Held, goal, script
+from tests.lines import BRIEF, GREETS, WRITE, Held, dollars, goal, script
 from tests.processes import is_running, process_in
 
 pytestmark = pytest.mark.scenario
@@ -166,7 +166,7 @@ async def test_the_oracle_answers_beside_the_task_which_learns_nothing(client, m
     await client.flower("start", prompt="Greet", options={"approve": False})
     question_id = (await client.next("question", state="open"))["questionId"]
     result = await client.flower("answer", questionId=question_id, text="？What is XYZZY?")
-    assert result == {"answer": "It asks about language.", "costUsd": pytest.approx(0.0009)}
+    assert result == {"answer": "It asks about language.", "costUsd": dollars(model.requests_of("oracle"))}
     assert "Which language?" in model.requests_of("oracle")[0].opening
     await client.flower("answer", questionId=question_id, text="Welsh")
     assert await client.outcome() == ("done", "achieved")
@@ -175,7 +175,7 @@ async def test_the_oracle_answers_beside_the_task_which_learns_nothing(client, m
     assert "XYZZY" not in (await client.note("brief")).read_text()
     cost = await client.flower("getCost")
     assert cost["oracleCostUsd"] == result["costUsd"]
-    assert cost["costUsd"] == pytest.approx(0.00045 * (len(model.requests) - 2))
+    assert cost["costUsd"] == dollars(r for r in model.requests if r.role != "oracle")
 
 
 async def test_a_question_to_the_oracle_can_be_cancelled(client, model):

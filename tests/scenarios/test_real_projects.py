@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from flower_ls.testing import call, in_session, say, together
-from tests.lines import goal, is_repair, ruling, script
+from tests.lines import dollars, goal, is_repair, ruling, script
 from tests.processes import working_in
 from tests.projects import create
 
@@ -228,7 +228,9 @@ async def test_a_one_line_quick_edit_beside_the_current_task(client, model, proj
     assert (await client.flower("changes", taskId=quick))["files"] == [
         {"path": "web/page.py", "change": "modified"}
     ]
-    assert (await client.flower("getCost", taskId=quick))["costUsd"] == pytest.approx(3 * 0.00045)
+    assert (await client.flower("getCost", taskId=quick))["costUsd"] == dollars(
+        model.requests_of("worker")[-3:]
+    )
     opening, first, second = model.requests[-1].heard
     assert ["single quotes" in heard and "No emoji" in heard for heard in (opening, first, second)] == [
         False,

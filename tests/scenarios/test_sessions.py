@@ -6,7 +6,7 @@ import json
 import pytest
 
 from flower_ls.testing import call, error, in_session, say, together
-from tests.lines import WRITE, Held, script
+from tests.lines import WRITE, Held, script, tools_of
 from tests.processes import is_running, process_in
 
 pytestmark = pytest.mark.scenario
@@ -33,7 +33,7 @@ async def test_each_role_has_its_tools_the_projects_rules_and_nothing_of_the_hos
 
     assert await client.run(instructions="Rule three") == ("done", "achieved")
     await client.flower("oracle", question="Well?")
-    assert {request.role: set(request.tools) for request in model.requests} == {
+    assert {request.role: tools_of(request) for request in model.requests} == {
         "clarifier": {*READ, *WEB, "ask", "submit_brief"},
         "goal_setter": {*READ, "Skill", "submit_goal"},
         "coordinator": {
@@ -45,7 +45,7 @@ async def test_each_role_has_its_tools_the_projects_rules_and_nothing_of_the_hos
             "appeal_check",
             "submit_handoff",
         },
-        "worker": {*READ, *WEB, "Write", "Edit", "Bash", "Skill", "submit_handoff"},
+        "worker": {*READ, *WEB, "Write", "Edit", "NotebookEdit", "Bash", "Skill", "submit_handoff"},
         "judge": {*READ, "Bash", "Skill", "submit_verdict"},
         "oracle": READ,
     }

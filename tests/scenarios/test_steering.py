@@ -7,7 +7,7 @@ import pytest
 from flower_ls.runtime.flow.inheriting import inheritance
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
-from tests.lines import PINNED, WRITE, Held, bash, script
+from tests.lines import PINNED, WRITE, Held, bash, dollars, script, tools_of
 from tests.projects import create
 
 pytestmark = pytest.mark.scenario
@@ -36,11 +36,11 @@ async def test_the_oracles_questions_are_in_its_own_requests_alone(host, client,
     assert "".join(each["text"] for each in stranger.seen("delta", role="oracle")) == "Zebra three."
     last = model.requests_of("oracle")[-1]
     assert all(text in last.opening for text in ("why ask?", "Zebra two.", "Greet the reader", "achieved"))
-    assert set(last.tools) == {"Read", "Glob", "Grep"}
+    assert tools_of(last) == {"Read", "Glob", "Grep"}
     others = json.dumps([request.body for request in model.requests if request.role != "oracle"])
     others += "".join(path.read_text() for path in (project / ".flower").rglob("*") if path.is_file())
     assert ("Quokka" in others, "Zebra" in others) == (False, False)
-    assert (await client.flower("getCost"))["oracleCostUsd"] == pytest.approx(3 * 0.00045)
+    assert (await client.flower("getCost"))["oracleCostUsd"] == dollars(model.requests_of("oracle"))
 
 
 async def test_a_goal_edited_in_mid_work_is_judged_and_a_workers_edit_is_not(client, model, project):

@@ -9,6 +9,7 @@ from lsprotocol import types
 from pytest_lsp import ClientServerConfig, client_capabilities
 
 from flower_ls.testing import story
+from tests.lines import dollars
 from tests.processes import eventually
 
 pytestmark = pytest.mark.scenario
@@ -68,21 +69,12 @@ async def test_the_story(connect, project, model, daemon):
         ("work", 2),
     ]
 
-    # Sonnet 4.6 costs $3, $15 and $0.30 for a million tokens in, out and from the cache.
-    usage = [request.usage for request in model.requests]
-    dollars = (
-        sum(
-            3 * u["input_tokens"] + 15 * u["output_tokens"] + 0.3 * u["cache_read_input_tokens"]
-            for u in usage
-        )
-        / 1e6
-    )
     cost = await client.flower("getCost")
-    assert (cost["costUsd"], cost["estimated"]) == (pytest.approx(dollars), False)
+    assert (cost["costUsd"], cost["estimated"]) == (dollars(model.requests), False)
     assert client.seen("cost")[-1]["costUsd"] == cost["costUsd"]
-    assert len(client.seen("cost")) == len(usage)
+    assert len(client.seen("cost")) == len(model.requests)
     for breakdown in ("byRole", "byStep", "byModel"):
-        assert sum(cost[breakdown].values()) == pytest.approx(dollars)
+        assert sum(cost[breakdown].values()) == dollars(model.requests)
     assert set(cost["byRole"]) == {"clarifier", "goal_setter", "coordinator", "worker", "judge"}
 
     # The judge is new in each round, and the coordinator is not.
@@ -127,6 +119,6 @@ async def test_the_story_with_another_librarys_client(environ, project):
         types.InlayHintParams(text_document=types.TextDocumentIdentifier(uri), range=everything)
     )
     assert [hint.label for hint in hints[1:]] == ["✓ achieved"] * 3
-    assert hints[0].label.startswith("✓ achieved in round 2 · $0.1")
+    assert hints[0].label.startswith("✓ achieved in round 2 · $0.2")
     await client.shutdown_session()
     await client.stop()

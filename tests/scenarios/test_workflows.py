@@ -22,7 +22,7 @@ from flower_ls import (
 )
 from flower_ls.testing import call, error, in_session, say
 from tests.client import Refused
-from tests.lines import PINNED, ruling, script, write
+from tests.lines import PINNED, dollars, ruling, said_by_us, script, write
 from tests.projects import create
 
 pytestmark = pytest.mark.scenario
@@ -60,7 +60,7 @@ async def test_the_manuals_first_example(environ, model, project):
     }
     assert await run_example(0, environ, project) == "done It will do.\n"
     assert model.requests_of("writer")[1].latest == "NOTES.md is missing."
-    assert model.requests_of("reviewer")[0].opening.endswith("Its writer says: Now it is.")
+    assert said_by_us(model.requests_of("reviewer")[0].opening).endswith("Its writer says: Now it is.")
 
 
 @pytest.mark.slow
@@ -181,7 +181,7 @@ async def test_gates_conditions_and_values(environ, model, project):
         "count": 2,
         "kept": "rejected",
     }
-    assert (ctx.results["count"].attempts, ctx.results["count"].cost_usd) == (2, pytest.approx(0.0009))
+    assert (ctx.results["count"].attempts, ctx.results["count"].cost_usd) == (2, dollars(model.requests[:2]))
     assert [request.position for request in model.requests] == [0, 0, 0, 0]
 
 

@@ -177,6 +177,7 @@ async def test_only_what_is_seen_is_approved_or_run_and_a_bad_edit_loses_nothing
 async def test_a_new_cost_refreshes_the_hints_without_another_event(host, model):
     first, second = Held(call("Glob", pattern="*")), Held(say("Never."))
     model.script = script(coordinator=[first, second])
+    model.strict = False  # 100 tokens in and 10 out
     editor = await host.connect(capabilities={"workspace": CAPABLE["workspace"]})
     await editor.flower("start", prompt="Greet", options={"approve": False, "goalMarkdown": GOAL})
     await first.reached.wait()

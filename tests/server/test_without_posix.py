@@ -7,6 +7,8 @@ import pytest
 from flower_ls.testing import call, in_session, say
 from tests.client import Client
 from tests.lines import script
+from tests.processes import gone, process_in
+from tests.projects import repository
 
 LIKE_WINDOWS = Path(__file__).parent.parent / "like_windows.py"
 
@@ -24,3 +26,24 @@ async def test_a_task_is_judged_and_undone_without_a_daemon(model, environ, proj
         log = await client.close()
     assert "Traceback" not in log, log
     assert not (project / "greeting.txt").exists()
+
+
+@pytest.mark.scenario
+async def test_stop_ends_the_agents_commands(connect, model, project):
+    background = call("Bash", command="(setsid sleep 600 & echo $! > ../orphan)")
+    model.script = {"worker": [background, call("Bash", command="echo $BASHPID > ../running; sleep 600")]}
+    client = await connect(program=[str(LIKE_WINDOWS)], cwd=project, rootUri=None)
+    task = await client.flower("start", prompt="Wait", options={"workflow": "quick"})
+    processes = [await process_in(project.parent / name) for name in ("orphan", "running")]
+    await client.flower("stop", **task)
+    await gone(*processes)
+
+
+@pytest.mark.scenario
+async def test_a_worktree_needs_no_symlink(connect, model, project):
+    repository(project, {"README": ""})
+    saves = call("Bash", command="echo hello > greeting.txt; mkdir .flower; echo kept > .flower/note")
+    model.script = script(worker=in_session(saves, say("Done.")))
+    client = await connect(program=[str(LIKE_WINDOWS)], cwd=project, rootUri=None)
+    assert await client.run(isolate=True) == ("done", "achieved")
+    assert [path.read_text() for path in project.glob(".flower/*/note")] == ["kept\n"]

@@ -5,13 +5,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import anyio
 import psutil
 import pytest
 
 from flower_ls.domain.goal import Check
-from flower_ls.workspace import commands
+from flower_ls.workspace import commands, keeper
 from flower_ls.workspace.checks import examining
 from flower_ls.workspace.commands import Shell
 from flower_ls.workspace.leash import leashed
@@ -96,7 +98,8 @@ def bystander(unavailable, bare_environ):
 
 async def test_without_a_subreaper_the_marker_finds_the_survivors(bystander, project, bare_environ, tmp_path):
     script = "import sys, flower_ls.workspace.keeper as k; k.keep(sys.argv[1], sys.argv[2:], adopts=False)"
-    with leashed(tmp_path / "s", bare_environ) as leash:
+    with leashed(tmp_path / "s") as leash:
+        leash.admit(bare_environ)
         command = [
             sys.executable,
             "-c",
@@ -106,9 +109,9 @@ async def test_without_a_subreaper_the_marker_finds_the_survivors(bystander, pro
             "-c",
             ESCAPES + "sleep 600",
         ]
-        with subprocess.Popen(command, cwd=project, env=bare_environ) as keeper:
+        with subprocess.Popen(command, cwd=project, env=bare_environ) as process:
             escaped = await process_in(project / "pid")
-            await eventually(lambda: escaped not in psutil.Process(keeper.pid).children(recursive=True))
+            await eventually(lambda: escaped not in psutil.Process(process.pid).children(recursive=True))
             leash.let_go()
         assert not is_running(escaped)
 
@@ -116,10 +119,48 @@ async def test_without_a_subreaper_the_marker_finds_the_survivors(bystander, pro
 async def test_survivors_are_ended_even_if_their_keeper_was_killed(
     bystander, project, bare_environ, tmp_path
 ):
-    with leashed(tmp_path / "s", bare_environ) as leash:
+    with leashed(tmp_path / "s") as leash:
+        leash.admit(bare_environ)
         command = leash.command(shutil.which("bash"), "-c", ESCAPES + "sleep 600")
-        with subprocess.Popen(command, cwd=project, env=bare_environ) as keeper:
+        with subprocess.Popen(command, cwd=project, env=bare_environ) as process:
             escaped = await process_in(project / "pid")
-            os.kill(keeper.pid, signal.SIGKILL)
+            os.kill(process.pid, signal.SIGKILL)
         assert is_running(escaped)
     await gone(escaped)
+
+
+@pytest.mark.parametrize(
+    "pieces", [["3 \x1b[", "1mpassed\x1b", "[0m in"], ["3 \x1b]8;;http://a", "\x1b\\passed in"]]
+)
+def test_an_escape_sequence_is_removed_wherever_the_stream_splits_it(pieces):
+    output = commands.Output("3 passed in")
+    for piece in pieces:
+        output.add(piece.encode())
+    assert (output.found, str(output)) == (True, "3 passed in")
+
+
+async def test_time_for_which_the_host_is_frozen_does_not_count(project, bare_environ, tmp_path):
+    """The check freezes the event loop's process for longer than its limit."""
+    thaw = f"(sleep 3; kill -CONT {os.getpid()}; touch thawed) &"
+    freezes = f"{thaw} kill -STOP {os.getpid()}; until [ -e thawed ]; do sleep 0.05; done"
+    shell = Shell(project, bare_environ, tmp_path / "s")
+    assert await shell.run(freezes, commands.Output(), 2.5) == commands.Exit(0)
+
+
+@pytest.mark.parametrize("orphan", ["sleep 600", "setsid sleep 600"], ids=["in the group", "out of reach"])
+async def test_an_orphan_that_cannot_be_found_does_not_hold_the_check(
+    run, project, tmp_path, monkeypatch, orphan
+):
+    """As on macOS: there is no subreaper, and the environment of a system program is hidden."""
+    source = (
+        Path(keeper.__file__).read_text().replace("adopts=prctl(_PR_SET_CHILD_SUBREAPER, 1)", "adopts=False")
+    )
+    (tmp_path / "keeper.py").write_text(source)
+    monkeypatch.setattr(keeper, "__file__", str(tmp_path / "keeper.py"))
+    ran = await run(f"env -i {orphan} & echo $! > pid; sleep 0.1; echo out", expect="out", timeout=30)
+    assert (ran.failure, ran.timed_out) == (None, False)
+    with suppress(psutil.NoSuchProcess):
+        left = await process_in(project / "pid")
+        if "setsid" in orphan:
+            left.kill()
+        await gone(left)

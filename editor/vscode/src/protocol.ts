@@ -400,6 +400,12 @@ export interface Options {
   rounds?: number;
   /** The model of every role. Without it the settings decide. */
   model?: string | null;
+  /** The effort of every role, on models that have it. Without it the settings decide. */
+  effort?: "high" | "low" | "max" | "medium" | "xhigh" | null;
+  /** Takes over while a role's model is overloaded or out of quota. */
+  fallbackModel?: string | null;
+  /** Wait for a used-up quota to reset, instead of stopping. Default: false. */
+  waitForQuota?: boolean;
   /** How long a question waits. 0 is unattended; null waits for ever. */
   timeoutS?: number | null;
   /** How many questions the agents may ask; null or -1: any. */
@@ -418,7 +424,7 @@ export interface Options {
   window?: number | null;
   /** false leaves a full context to the SDK's compaction. Default: true. */
   handoff?: boolean;
-  /** Trim a session's old results at every load, never, or (null) when its cache is cold. */
+  /** Trim a session's old results at every load, never, or (null) when its cache is cold and it holds no signed thinking. */
   trim?: boolean | null;
   /** Also write the closing summary into AGENTS.md and CLAUDE.md. Default: false. */
   remember?: boolean;

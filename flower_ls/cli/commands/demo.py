@@ -46,7 +46,7 @@ async def _demo(autopilot: bool, verbose: bool, json: bool) -> Exit:
     project = Path(tempfile.mkdtemp(prefix="flower-demo-")).resolve()
     create_project(project)
     watched = sys.stdout.isatty() and not json
-    async with ScriptedModel(script(pace=_SECONDS_PER_WORD if watched else 0)) as model:
+    async with ScriptedModel(script(pace=_SECONDS_PER_WORD if watched else 0), strict=True) as model:
         with tempfile.TemporaryDirectory(prefix="flower-demo-home-") as home:
             order = Order(
                 place=Place(project, _environ(home) | model.environ(), daemon=False),
@@ -87,7 +87,9 @@ def _serve() -> int:
         raise click.UsageError(f"The demo runs only in an empty scratch folder, which {project} is not.")
     with (
         start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(ScriptedModel(script(pace=_SECONDS_PER_WORD))) as model,
+        portal.wrap_async_context_manager(
+            ScriptedModel(script(pace=_SECONDS_PER_WORD), strict=True)
+        ) as model,
     ):
         return host_directly(stdio, opening, _environ(str(home)) | model.environ(), notices=[])
 
@@ -96,4 +98,4 @@ def _environ(home: str) -> dict[str, str]:
     """Built from nothing, so that no key, proxy or setting of the user's can take part."""
     locale = {name: value for name, value in os.environ.items() if name == "LANG" or name.startswith("LC_")}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    return {**locale, "PATH": path, "HOME": home, "ANTHROPIC_MODEL": "claude-sonnet-4-6"}
+    return {**locale, "PATH": path, "HOME": home}

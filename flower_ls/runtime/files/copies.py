@@ -26,7 +26,7 @@ async def make(run: Run, name: str) -> e.Copy:
         shell, output = replace(run.shell, workspace=folder), Output(secrets=site.secrets)
         with run.working(writes=True):
             ended = await shell.having(FLOWER_WORKSPACE=str(site.workspace)).run(
-                command, output, SETUP_LIMIT_S
+                site.secrets.resolve(command), output, SETUP_LIMIT_S
             )
         if ended.code != 0:
             await remove_copy(site.tree.snapshots, site.copies / name)

@@ -10,20 +10,23 @@ from flower_ls.runtime import budget
 from flower_ls.runtime.endings import StepAbort
 from flower_ls.runtime.files.writing import keep_both_versions
 from flower_ls.runtime.guarding import objection_to_command, objection_to_write
-from flower_ls.runtime.sessions import handoffs, permissions, repeats
+from flower_ls.runtime.sessions import handoffs, permissions
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.news import News, deliveries
 from flower_ls.runtime.sessions.recorder import Recorder
+from flower_ls.runtime.sessions.repeats import Loop, Repeats
 from flower_ls.runtime.wording import message
-from flower_ls.workspace.rules import nested_names, read_rules
+from flower_ls.workspace.rules import Rules
 
 _WRITING_ROUNDS = 2
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 
 
 class Decider(Recorder):
-    def __init__(self, lineage: Lineage, level: int) -> None:
-        super().__init__(lineage, level)
+    def __init__(self, lineage: Lineage, level: int, repeats: Repeats) -> None:
+        super().__init__(lineage, level, repeats)
         self.stretch = lineage.run.writing() if lineage.spec.writes else None
+        self._rules = Rules(lineage.tree.folder)
         self._rounds = 0
         self._edited = False
         self._file_news_heard = len(lineage.run.state.file_news)
@@ -36,6 +39,8 @@ class Decider(Recorder):
         if tool in FILE_WRITERS:
             self._edited = True
             objection = objection_to_write(self.path_in(arguments), folder, run.task.site.workbench)
+        elif tool == "Read" and str(arguments.get("file_path")).lower().endswith(_IMAGES):
+            objection = message("no_images") if self.model in run.text_only_models else None
         elif tool == "Bash":
             command = str(arguments.get("command", ""))
             objection = objection_to_command(
@@ -47,14 +52,14 @@ class Decider(Recorder):
         return objection or await permissions.denial(lineage, self.stretch, call_id, tool, arguments)
 
     def note_for(self, tool: str, arguments: Json) -> str:
-        """The rules of a folder, when the session first works in it."""
+        """The rules for a folder or a kind of file, when the session first works on it."""
         lineage, task = self.lineage, self.lineage.run.task
         named = [arguments.get(field) for field in ("file_path", "notebook_path", "path")]
         named += shell.words(str(arguments.get("command", ""))) if tool == "Bash" else []
-        found = nested_names(lineage.tree.folder, (each for each in named if isinstance(each, str)))
+        found = self._rules.specific(each for each in named if isinstance(each, str))
         if not (names := tuple(name for name in found if name not in lineage.state.rules)):
             return ""
-        rules, problems = read_rules(lineage.tree.folder, names)
+        rules, problems = self._rules.read(names)
         for problem in problems:
             task.warn("rules", problem)
         task.record(e.RulesGiven(key=lineage.key, role=lineage.spec.name, names=names))
@@ -72,23 +77,23 @@ class Decider(Recorder):
             else None
         )
 
-    async def between_rounds(self) -> GoOn | Paused | Ended:
+    async def between_rounds(self, *, must_end: bool) -> GoOn | Paused | Ended:
         await self._mind_the_files()
         lineage, run, level = self.lineage, self.lineage.run, self.gauge.level
         self.gauge.next_round()
         self._rounds += 1
-        times, call, failure = self.repeats.worst()
-        if times >= repeats.END_AT and not lineage.state.handoff:
-            return self._end_the_repeating(times, call, failure)
+        if self.repeats.loop and not lineage.state.handoff:
+            return self._end_loop(self.repeats.loop)
         if paused := self.pause():
             return paused
         if lineage.state.handoff:
-            return GoOn() if self._rounds < _WRITING_ROUNDS else Ended("", ())
+            return GoOn() if self._rounds < _WRITING_ROUNDS and not must_end else Ended("", ())
         handoffs.note_level(lineage, level)
+        if must_end:
+            return Paused(level)
         news = self._news() if lineage.hears_news else News()
         run.task.record(*deliveries(lineage.key, lineage.spec, news))
-        nudge = message("repeated", times=times) if times == repeats.WARN_AT else ""
-        return GoOn("\n\n".join(filter(None, [news.text, nudge])))
+        return GoOn("\n\n".join(filter(None, [news.text, self.repeats.take_warning()])))
 
     def _news(self) -> News:
         state = self.lineage.run.state
@@ -105,14 +110,18 @@ class Decider(Recorder):
             if edited:
                 await task.snapshot()
 
-    def _end_the_repeating(self, times: int, call: str, failure: str) -> Ended:
+    def _end_loop(self, loop: Loop) -> Ended:
         lineage, spec = self.lineage, self.lineage.spec
         report = message(
-            "repeating", times=times, call=one_line(call, 500), failure=head_and_tail(failure, 1500)
+            "repeating",
+            times=loop.times,
+            failed=loop.failed,
+            call=one_line(loop.call, 500),
+            result=head_and_tail(loop.result, 1500),
         )
         if not (lineage.job_id or spec.submits or spec.plans):  # nobody would look at its report
             raise StepAbort(report, reason="no_progress")
         lineage.run.task.record(
-            e.Warned(code="repeating", text=f"The {spec.name} was stopped: it kept repeating a failing call.")
+            e.Warned(code="repeating", text=f"The {spec.name} was stopped: it kept repeating one call.")
         )
         return Ended(report, ())

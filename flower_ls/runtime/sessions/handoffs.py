@@ -10,6 +10,7 @@ from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.handoff import Handoff, render
+from flower_ls.domain.text import one_line
 from flower_ls.runtime.endings import SessionFailed, StepAbort
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.models import learn_window
@@ -20,6 +21,11 @@ from flower_ls.runtime.wording import message
 WRITING_TURNS = 2
 DEGRADED_IN_A_ROW = 2
 IDLE_GENERATIONS = 8
+_OWN_CAUSES = {
+    "overflow": "the context overflowed",
+    "transcript": "the session could not be resumed",
+    "max_turns": "writing one failed",
+}
 _LARGER = "Set the model's real window with --window or FLOWER_WINDOW, then resume."
 
 
@@ -70,11 +76,14 @@ async def replace_session(lineage: Lineage, fault: Fault, pending: str) -> None:
             )
         if not run.state.options.handoff:
             raise SessionFailed(f"The {role}'s context is full, and handoffs are off: {fault.text}")
-    elif fault.kind == "transcript":
-        notice = f"The {role}'s session cannot be resumed ({fault.text}). A new one goes on from the notes."
+    else:
+        notice = f"The {role}'s session cannot continue ({one_line(fault.text, 500)}). A new one takes over."
         run.task.record(e.Warned(code="session_lost", text=notice))
-    causes = {"overflow": "the context overflowed", "transcript": "the session could not be resumed"}
-    await _hand_over(lineage, _from_journal(lineage), causes.get(fault.kind, "writing one failed"), pending)
+    cause = _OWN_CAUSES.get(fault.kind)
+    refused = None if cause else fault.kind
+    await _hand_over(
+        lineage, _from_journal(lineage, refused), cause or "the service refused the session", pending, refused
+    )
 
 
 def apply_brakes(lineage: Lineage) -> None:
@@ -107,7 +116,11 @@ def document_on_disk(task: Task, handoff: e.HandoffChanged) -> str:
 
 
 async def _hand_over(
-    lineage: Lineage, handoff: Handoff, degraded: str | None = None, pending: str = ""
+    lineage: Lineage,
+    handoff: Handoff,
+    degraded: str | None = None,
+    pending: str = "",
+    fault: str | None = None,
 ) -> None:
     task, session = lineage.run.task, lineage.state
     tree = await lineage.snapshot()
@@ -131,17 +144,19 @@ async def _hand_over(
         markdown=markdown,
         degraded=degraded is not None,
         tree=tree,
+        fault=fault,
     )
     task.record(done, lineage.new_session())
 
 
-def _from_journal(lineage: Lineage) -> Handoff:
+def _from_journal(lineage: Lineage, fault: str | None = None) -> Handoff:
+    """After a decline it leaves out what the session said and ran, which would be declined again."""
     task, earlier = lineage.run.task, lineage.state.predecessor
     before = document_on_disk(task, earlier) if earlier and not earlier.degraded else ""
     return Handoff(
-        doing=recap(task, lineage.key),
+        doing=recap(task, lineage.key, activity=fault != "declined"),
         decided=before.partition("\n## Decided\n")[2].partition("\n## Next\n")[0],
-        next=message("look_first"),
+        next=message("look_first", fault=fault),
     )
 
 

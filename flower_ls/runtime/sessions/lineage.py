@@ -42,8 +42,13 @@ class Lineage:
         return Transcript(self.run.task.site.database, self.run.task.id, self.state.started.session_id)
 
     @property
-    def model(self) -> str | None:
+    def own_model(self) -> str | None:
         return self.spec.model or model_for(self.spec.name, self.run.state.options, self.run.settings)
+
+    @property
+    def model(self) -> str | None:
+        own = self.own_model
+        return (self.run.state.options.fallback_model if own in self.run.fallbacks else None) or own
 
     @property
     def window(self) -> Window:

@@ -6,7 +6,7 @@ from flower_ls.runtime.sessions.handoffs import document_on_disk
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.wording import message
 from flower_ls.workspace.index import refresh_index
-from flower_ls.workspace.rules import read_rules
+from flower_ls.workspace.rules import Rules
 
 
 async def opening(lineage: Lineage, assignment: str, told: str | None) -> str:
@@ -15,7 +15,10 @@ async def opening(lineage: Lineage, assignment: str, told: str | None) -> str:
     if lineage.state.started.joined:  # it has heard all the rest
         return assignment
     index = await anyio.to_thread.run_sync(refresh_index, task.site.workbench, task.id)
-    rules, problems = read_rules(task.site.workspace)
+    found = Rules(task.site.workspace)
+    rules, problems = found.read(found.general())
+    if rules:
+        task.note_loaded(lineage.spec.name, f"Rules: {', '.join(rules)}.")
     for problem in problems:
         task.warn("rules", problem)
     state = task.state

@@ -32,11 +32,12 @@ _TELLING = ("command", "job", "question", "statement", "goal", "pattern", "url",
 class Recorder:
     """The listener of one turn, but for its decisions. `level` is its first request's size."""
 
-    def __init__(self, lineage: Lineage, level: int) -> None:
+    def __init__(self, lineage: Lineage, level: int, repeats: Repeats) -> None:
         self.lineage = lineage
+        self.model = lineage.model
         self.responses = 0
         self.gauge = Gauge(level)
-        self.repeats = Repeats()
+        self.repeats = repeats
         self._run, self._task, self._session = lineage.run, lineage.run.task, lineage.state.started
         self._mask, self._masked = self._task.site.secrets.mask, self._task.site.secrets.streaming()
         self._gap = ""
@@ -101,7 +102,7 @@ class Recorder:
         state, session, aside = self._task.state, self._session, self._run.aside
         tokens = self.gauge.correct(reported) if in_turn else reported
         price = prices.listed_price(model, self._run.settings.prices)
-        cost = prices.cost_of(tokens, price or prices.UNKNOWN_MODEL)
+        cost = prices.cost_of(tokens, price or prices.assumed_price(model))
         estimated = price is None or not exact or tokens != reported
         self._task.record(
             e.Spent(
@@ -152,8 +153,7 @@ class Recorder:
     def loaded(self, plugins: Sequence[str], skills: Sequence[str], servers: Sequence[str]) -> None:
         parts = {"Plugins": plugins, "Skills": skills, "MCP servers": servers}
         text = " ".join(f"{name}: {', '.join(sorted(each))}." for name, each in parts.items() if each)
-        if all(each.text != text for each in self._task.site.journal.of_kind(self._task.id, e.Loaded)):
-            self._task.record(e.Loaded(role=self._session.role, text=text))
+        self._task.note_loaded(self._session.role, text)
 
     def path_in(self, arguments: Json) -> Path | None:
         """The real path that a file tool is called with."""

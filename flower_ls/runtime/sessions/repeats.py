@@ -1,37 +1,79 @@
-"""Notices a session that makes the same call, gets the same failure, and changes nothing in between."""
+"""Detects a session that is in a loop: the same call with the same result, and nothing new in between."""
 
 import json
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from flower_ls.domain.record import Json
-from flower_ls.domain.shell import only_looks
+from flower_ls.domain.shell import only_looks, sleeps, starts_background_job
 from flower_ls.domain.tools import has_effects
+from flower_ls.runtime.wording import message
 
-WARN_AT, END_AT = 3, 5
-_DURATION = re.compile(r"\d+(\.\d+)? ?(ms|s|seconds)\b")
+FAILURES, READS, COMMANDS, POLLS = 5, 10, 40, 200
+"""How often a call may repeat. A command may be polling something, and one that sleeps plainly is."""
+_VARYING = re.compile(r"\d+(\.\d+)? ?(ms|s|seconds)\b|command-\d+-\d+")
+
+
+class Loop(NamedTuple):
+    call: str
+    result: str
+    failed: bool
+    times: int
+    limit: int
 
 
 class Repeats:
+    """Lasts until a turn ends, through any pauses in it."""
+
     def __init__(self) -> None:
-        self._open: dict[str, tuple[str, str]] = {}
-        self._failures: Counter[tuple[str, str, str]] = Counter()
+        self.reset()
+
+    def reset(self) -> None:
+        self.loop: Loop | None = None
+        """The repetition that has reached its limit."""
+        self._warning = ""
+        self._open: dict[str, tuple[str, Json]] = {}
+        self._seen: set[int] = set()
+        self._failures: Counter[int] = Counter()
+        self._others: Counter[int] = Counter()
+        self._has_background_job = self._has_slept = False
 
     def called(self, call_id: str, tool: str, arguments: Json) -> None:
-        telling = {name: value for name, value in arguments.items() if name != "description"}
-        self._open[call_id] = tool, json.dumps(telling, sort_keys=True, ensure_ascii=False)
+        self._open[call_id] = (
+            tool,
+            {name: value for name, value in arguments.items() if name != "description"},
+        )
 
     def returned(self, call_id: str, text: str, is_error: bool) -> None:
-        tool, arguments = self._open.pop(call_id, ("", ""))
-        if is_error:
-            self._failures[tool, arguments, _DURATION.sub("…", re.sub(r"command-\d+-\d+", "…", text))] += 1
-        elif has_effects(tool) and not (
-            tool == "Bash" and only_looks(json.loads(arguments).get("command", ""))
-        ):
+        tool, arguments = self._open.pop(call_id, ("", {}))
+        call = f"{tool} {json.dumps(arguments, sort_keys=True, ensure_ascii=False)}"
+        command = str(arguments.get("command", "")) if tool == "Bash" else ""
+        if (key := hash((call, _VARYING.sub("…", text)))) not in self._seen:
+            self._seen.add(key)
+            self._others.clear()
+        if not is_error and has_effects(tool) and not (command and only_looks(command)):
             self._failures.clear()
+        self._has_background_job |= "&" in command and starts_background_job(command)
+        is_sleep = "sleep" in command and sleeps(command)
+        if is_sleep or self._has_slept:
+            counts, limit = self._others, POLLS
+        elif self._has_background_job and command:
+            counts, limit = self._failures if is_error else self._others, COMMANDS
+        elif is_error:
+            counts, limit = self._failures, FAILURES
+        else:
+            may_poll = self._has_background_job or (command and not only_looks(command))
+            counts, limit = self._others, COMMANDS if may_poll else READS
+        self._has_slept = is_sleep
+        counts[key] += 1
+        loop = Loop(call, text, is_error, counts[key], limit)
+        if loop.times >= limit:
+            self.loop = loop
+        elif loop.times == (limit + 1) // 2:
+            self._warning = message("repeated", loop_=loop)
 
-    def worst(self) -> tuple[int, str, str]:
-        """How often the most repeated failure has come, its call, and its text."""
-        for (tool, arguments, text), times in self._failures.most_common(1):
-            return times, f"{tool} {arguments}", text
-        return 0, "", ""
+    def take_warning(self) -> str:
+        """What the model is told, once, halfway to a limit."""
+        warning, self._warning = self._warning, ""
+        return warning

@@ -3,7 +3,7 @@
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import RECENT_JOBS
 from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, has_effects
-from flower_ls.domain.transcript import blocks, unacted, worth_keeping
+from flower_ls.domain.transcript import blocks, unacted, with_unique_ids, worth_keeping
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.task import Task
 from flower_ls.runtime.wording import message
@@ -25,7 +25,7 @@ def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
         for result in journal.of_kind(task.id, e.ToolReturned, since)
         if result.key == key
     }
-    turn = transcript.read(session.turn.mark)
+    turn = with_unique_ids(transcript.read())[session.turn.mark :]
     kept = turn[: worth_keeping(turn, made, results)]
     transcript.truncate(session.turn.mark + len(kept))
 
@@ -48,7 +48,7 @@ def _may_have_acted(call: e.ToolCalled) -> bool:
     return not is_ours and has_effects(call.tool)
 
 
-def recap(task: Task, key: str | None = None) -> str:
+def recap(task: Task, key: str | None = None, *, activity: bool = True) -> str:
     """What has happened lately, from the journal: in the session `key`, or in the whole task."""
     recent = task.site.journal.after(task.id, max(0, task.seq - _RECAP_ENTRIES), _RECAP_ENTRIES)
     doings = [
@@ -70,5 +70,5 @@ def recap(task: Task, key: str | None = None) -> str:
                 each.path for each in doings if isinstance(each, e.ToolCalled) and each.tool in FILE_WRITERS
             )
         ),
-        doings=doings[-60:],
+        doings=doings[-60:] if activity else [],
     )

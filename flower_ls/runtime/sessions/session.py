@@ -11,6 +11,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.sessions import SessionState
+from flower_ls.domain.transcript import is_call_in_text
 from flower_ls.domain.window import tokens_in
 from flower_ls.runtime import budget
 from flower_ls.runtime.endings import SessionFailed
@@ -20,9 +21,11 @@ from flower_ls.runtime.sessions import handoffs
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.news import is_outdated
 from flower_ls.runtime.sessions.openings import opening
-from flower_ls.runtime.sessions.outages import Outage
+from flower_ls.runtime.sessions.recovery import Recovery
+from flower_ls.runtime.sessions.repeats import Repeats
 from flower_ls.runtime.sessions.resumption import pick_up
-from flower_ls.runtime.sessions.turns import INTERRUPTED, take_turn
+from flower_ls.runtime.sessions.toolbox import Toolbox
+from flower_ls.runtime.sessions.turns import take_turn
 from flower_ls.runtime.spec import AgentSpec
 from flower_ls.runtime.stuck import press_on
 from flower_ls.runtime.wording import message
@@ -55,7 +58,7 @@ class Session:
 
     def __init__(self, lineage: Lineage, assignment: Callable[[], str], act: Act | None = None) -> None:
         self._lineage, self._assignment, self._act = lineage, assignment, act
-        self._outage = Outage(lineage.run)
+        self._recovery, self._repeats = Recovery(lineage), Repeats()
         self._reminders = 0
         self._interrupted = False
 
@@ -88,6 +91,8 @@ class Session:
         lineage, spec = self._lineage, self._lineage.spec
         turn, ended = lineage.state.turn, lineage.state.ended
         at_rest = turn and turn.attempt == attempt and not lineage.state.handoff
+        if at_rest and ended and not ended.intents and self._is_call_in_text(ended.text):
+            return self._remind(message("call_in_text"), "wrote its tool calls as text")
         if at_rest and (result := result_of(spec, lineage.state)):
             follows = lineage.hears_news and not lineage.job_id
             if follows and is_outdated(lineage.run.state, lineage.key, spec):
@@ -109,10 +114,26 @@ class Session:
         if ended.intents and self._act:
             self._reminders = 0
             return await self._act(lineage, ended.intents)
-        self._reminders += 1
+        return self._remind(
+            message("reminder", submits=spec.submits, can_ask=spec.can_ask), "answered in prose"
+        )
+
+    def _is_call_in_text(self, text: str) -> bool:
+        ours = (tool.name for tool in Toolbox(self._lineage).tools)
+        return is_call_in_text(text, [*self._lineage.spec.allowed_tools, *ours])
+
+    def _remind(self, reminder: str, mistake: str) -> str:
+        """Only reminders in a row count: a turn that made a real call shows that the model can."""
+        task, session = self._lineage.run.task, self._lineage.state
+        calls = task.site.journal.of_kind(task.id, e.ToolReturned, session.turn_seq)
+        has_worked = self._lineage.spec.submits is None and any(
+            call.key == self._lineage.key for call in calls
+        )
+        self._reminders = 1 if has_worked else self._reminders + 1
         if self._reminders <= REMINDERS:
-            return message("reminder", submits=spec.submits, can_ask=spec.can_ask)
-        problem = f"The {spec.name} answered in prose, also after {REMINDERS} reminders."
+            return reminder
+        problem = f"The {self._lineage.spec.name} {mistake}, also after {REMINDERS} reminders."
+        task.record(e.Warned(code="no_submission", text=problem))
         raise SessionFailed(
             f"{problem} Resume to try again, or choose another model.", reason="no_submission"
         )
@@ -140,9 +161,4 @@ class Session:
             raise SessionFailed(f"The {lineage.spec.name} has spent its cap of {cap}.", reason="budget")
         if not lineage.run.aside:
             await budget.require_budget(lineage.run)
-        mishap = await take_turn(lineage, text, attempt, self._outage)
-        self._interrupted = mishap is INTERRUPTED
-        if isinstance(mishap, Fault):
-            assert lineage.state.turn is not None
-            unanswered = lineage.state.turn.message if lineage.state.turn.mark else ""
-            await handoffs.replace_session(lineage, mishap, pick_up(lineage, unanswered, interrupted=False))
+        self._interrupted = await take_turn(lineage, text, attempt, self._recovery, self._repeats)

@@ -1,29 +1,61 @@
-"""Decides when a transcript is trimmed. A cut voids the prompt cache, so it waits for that to be cold."""
+"""Decides how a transcript is edited as it is loaded. Each edit is journaled, so every load is the same."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.record import Json
-from flower_ls.domain.trimming import old_and_large, old_denials, trimmed
+from flower_ls.domain.transcript import with_neutral_stop_notes, with_unique_ids
+from flower_ls.domain.trimming import (
+    has_signed_thinking,
+    old_and_large,
+    old_denials,
+    precedes_thinking,
+    trimmed,
+)
 from flower_ls.domain.window import tokens_in
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.wording import message
+from flower_ls.store.transcripts import WAS_MASKED
+
+
+def loaded(lineage: Lineage) -> list[Json]:
+    """The session's transcript as the binary gets it."""
+    cuts, entries = lineage.state.cuts, with_unique_ids(lineage.transcript.read())
+    if cuts:
+        pointers = {call_id: text for cut in cuts for call_id, text in cut.pointers.items()}
+        dropped = {call_id for cut in cuts for call_id in cut.dropped}
+        entries = trimmed(entries, pointers, dropped, max(cut.thinking_before for cut in cuts))
+    return with_neutral_stop_notes(entries)
 
 
 def trim_if_due(lineage: Lineage) -> None:
+    """Trimming voids the prompt cache and signed thinking, so unasked it waits until neither is at stake."""
     session, run = lineage.state, lineage.run
-    idle_s = (
-        (run.task.clock.now() - datetime.fromisoformat(session.last_at)).total_seconds()
-        if session.last_at
-        else 0
-    )
-    wanted, is_cold = run.state.options.trim, idle_s > session.cache_s
-    if wanted or (wanted is None and is_cold):
-        entries = as_loaded(lineage)(lineage.transcript.read())
-        _cut(lineage, old_and_large(entries), old_denials(entries, run.settings.keep_denials))
+    if _prefix_has_changed(lineage) and has_signed_thinking(loaded(lineage)):
+        _record(lineage, {}, (), saved=0, drops_thinking=True)
+    last_at = datetime.fromisoformat(session.last_at) if session.last_at else None
+    is_cold = last_at and (run.task.clock.now() - last_at).total_seconds() > session.cache_s
+    if (wanted := run.state.options.trim) or (wanted is None and is_cold):
+        entries = loaded(lineage)
+        if wanted or not has_signed_thinking(entries):
+            _cut(lineage, entries, old_and_large(entries), old_denials(entries, run.settings.keep_denials))
     if session.handoff:
         _make_room_to_write(lineage)
+
+
+def remove_images(lineage: Lineage, call_ids: Sequence[str]) -> None:
+    """For results that the model has not responded to, so that no thinking depends on them."""
+    _record(lineage, dict.fromkeys(call_ids, message("no_images")), (), saved=0, drops_thinking=False)
+
+
+def _prefix_has_changed(lineage: Lineage) -> bool:
+    """Whether the next request will differ from the last one in what comes before a thinking block."""
+    if (turn := lineage.state.turn) is None:
+        return lineage.state.started.joined
+    return turn.model != (lineage.model or "") or any(
+        WAS_MASKED in each for each in lineage.transcript.read(turn.mark)
+    )
 
 
 def _make_room_to_write(lineage: Lineage) -> None:
@@ -31,38 +63,35 @@ def _make_room_to_write(lineage: Lineage) -> None:
     window = lineage.window
     excess = lineage.state.level - (window.size - window.headroom // 2)
     if excess > 0:
-        newest = {}
-        for call_id, text in reversed(
-            old_and_large(as_loaded(lineage)(lineage.transcript.read()), 0).items()
-        ):
+        entries, newest = loaded(lineage), {}
+        for call_id, text in reversed(old_and_large(entries, 0).items()):
             if excess > 0:
                 newest[call_id], excess = text, excess - tokens_in(text)
-        _cut(lineage, newest, [])
+        _cut(lineage, entries, newest, [])
 
 
-def _cut(lineage: Lineage, large: dict[str, str], denials: list[str]) -> None:
-    run = lineage.run
+def _cut(lineage: Lineage, entries: list[Json], large: Mapping[str, str], denials: Sequence[str]) -> None:
     pointers = {
-        call_id: message("pointer", size=len(text), path=run.spill.save(text))
+        call_id: message("pointer", size=len(text), path=lineage.run.spill.save(text))
         for call_id, text in large.items()
     }
     if pointers or denials:
         # Less than the estimate, which errs on the high side: the handoff must not come late.
         saved = sum(map(tokens_in, large.values())) // 2
-        run.task.record(
-            e.Trimmed(
-                key=lineage.key,
-                role=lineage.spec.name,
-                pointers=pointers,
-                dropped=tuple(denials),
-                saved=saved,
-            )
+        drops_thinking = precedes_thinking(entries, {*pointers, *denials})
+        _record(lineage, pointers, denials, saved=saved, drops_thinking=drops_thinking)
+
+
+def _record(
+    lineage: Lineage, pointers: dict[str, str], dropped: Sequence[str], *, saved: int, drops_thinking: bool
+) -> None:
+    lineage.run.task.record(
+        e.Trimmed(
+            key=lineage.key,
+            role=lineage.spec.name,
+            pointers=pointers,
+            dropped=tuple(dropped),
+            saved=saved,
+            thinking_before=len(lineage.transcript) if drops_thinking else 0,
         )
-
-
-def as_loaded(lineage: Lineage) -> Callable[[list[Json]], list[Json]]:
-    """Applies every cut that the journal has for the session, so that each load gives the same bytes."""
-    cuts = lineage.state.cuts
-    pointers = {call_id: text for cut in cuts for call_id, text in cut.pointers.items()}
-    dropped = {call_id for cut in cuts for call_id in cut.dropped}
-    return lambda entries: trimmed(entries, pointers, dropped) if cuts else entries
+    )

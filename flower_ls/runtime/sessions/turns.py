@@ -1,40 +1,38 @@
 """Takes one turn: records that it begins, runs it, and records how it ended."""
 
 from contextlib import nullcontext
-from typing import Final, Literal
 
 from msgspec.structs import replace
 
 from flower_ls.agent.listener import Ended, Outcome, Paused
 from flower_ls.agent.loading import load_sdk
 from flower_ls.config.claude_code import also_in
+from flower_ls.config.names import EFFORT
 from flower_ls.domain import entries as e
-from flower_ls.domain.faults import Fault
 from flower_ls.domain.window import tokens_in
-from flower_ls.runtime.concurrency import meanwhile
 from flower_ls.runtime.sessions import permissions
 from flower_ls.runtime.sessions.decider import Decider
 from flower_ls.runtime.sessions.extensions import extras_for
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.news import News, deliveries, news_for
-from flower_ls.runtime.sessions.outages import Outage
+from flower_ls.runtime.sessions.recovery import Recovery
+from flower_ls.runtime.sessions.repeats import Repeats
 from flower_ls.runtime.sessions.toolbox import Toolbox
-from flower_ls.runtime.sessions.trimming import as_loaded, trim_if_due
+from flower_ls.runtime.sessions.trimming import loaded, trim_if_due
 from flower_ls.runtime.wording import message, prompt
+from flower_ls.task_groups import meanwhile
 
-INTERRUPTED: Final = "interrupted"
 _FLOOR_ESTIMATE = 6_000
 """A system prompt and its tools, for the first request to a gateway that reports no usage."""
 
 
-async def take_turn(
-    lineage: Lineage, text: str, attempt: int, outage: Outage
-) -> Fault | Literal["interrupted"] | None:
-    """Returns the fault that the session is lost to, if any. Whatever else happened is in the state."""
+async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recovery, repeats: Repeats) -> bool:
+    """Returns whether the user interrupted it. Whatever else happened is in the state."""
     run = lineage.run
+    _end_fallback_if_due(lineage)
     trim_if_due(lineage)
-    text = _begin(lineage, text, attempt)
-    recorder = Decider(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text))
+    text = _begin(lineage, text, attempt, repeats.take_warning())
+    recorder = Decider(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text), repeats)
     with run.interruptible() as scope:
         try:
             # Also for an isolated worker, whose commands can reach the tree all the same.
@@ -43,28 +41,32 @@ async def take_turn(
                     async with meanwhile(recorder.show_silence):
                         outcome = await _run(lineage, text, recorder)
             if recorder.responses:
-                outage.end()
+                recovery.answered()
             if isinstance(outcome, Ended):
-                # A gateway may number calls anew in each response, and a task must tell them all apart.
+                repeats.reset()
+                # A gateway may give the same id in several sessions, and a task must tell all calls apart.
                 turn = lineage.state.turn_seq
                 intents = tuple(replace(each, call_id=f"{turn}:{each.call_id}") for each in outcome.intents)
                 run.task.record(e.TurnEnded(key=lineage.key, text=outcome.text, intents=intents))
             elif isinstance(outcome, Paused):
                 run.task.record(e.TurnPaused(key=lineage.key, level=outcome.level))
             else:
-                if outcome.kind in ("overflow", "transcript") or (
-                    outcome.kind == "fatal" and lineage.state.handoff
-                ):
-                    recorder.faulted(outcome, None)
-                    return outcome
-                await outage.ride_out(outcome, recorder)
+                await recovery.handle(outcome, recorder)
         finally:
             permissions.withdraw(lineage)
             run.go_on(recorder)
-    return INTERRUPTED if scope.cancelled_caught else None
+    return scope.cancelled_caught
 
 
-def _begin(lineage: Lineage, text: str, attempt: int) -> str:
+def _end_fallback_if_due(lineage: Lineage) -> None:
+    run, own = lineage.run, lineage.own_model
+    if own in run.fallbacks and run.task.clock.now() >= run.fallbacks[own]:
+        del run.fallbacks[own]
+        text = f"Switched back from the fallback model to {own or 'the default model'}."
+        run.task.record(e.Warned(code="model_changed", text=text))
+
+
+def _begin(lineage: Lineage, text: str, attempt: int, warning: str) -> str:
     """Records the turn, and returns its whole message: `text` and the news."""
     state, session = lineage.run.state, lineage.state
     hears = lineage.hears_news and not session.handoff
@@ -73,7 +75,7 @@ def _begin(lineage: Lineage, text: str, attempt: int) -> str:
     if hears and session.turn and not session.ended:
         # What was passed on in mid-turn may have been cut from the transcript with the rest.
         news = news._replace(messages=state.messages[session.turn.messages_heard :])
-    text = "\n\n".join(filter(None, [text or message("go_on"), news.text]))
+    text = "\n\n".join(filter(None, [text or message("go_on"), news.text, warning]))
     window = lineage.window
     started = e.TurnStarted(
         key=lineage.key,
@@ -87,6 +89,7 @@ def _begin(lineage: Lineage, text: str, attempt: int) -> str:
         goal_seen=state.goal.revision if state.goal else 0,
         brief_edits_seen=state.brief_edits,
         file_news_heard=len(state.file_news),
+        model=lineage.model or "",
     )
     lineage.run.task.record(started, *delivered)
     return text
@@ -97,23 +100,26 @@ async def _run(lineage: Lineage, text: str, recorder: Decider) -> Outcome:
     from flower_ls.agent.launch import Launch
     from flower_ls.agent.turn import run_turn
 
-    spec, run, model = lineage.spec, lineage.run, lineage.model
+    spec, run, model = lineage.spec, lineage.run, recorder.model
+    effort = run.state.options.effort or run.settings.role_efforts.get(spec.name)
     launch = Launch(
         transcript=lineage.transcript,
-        as_loaded=as_loaded(lineage),
+        history=loaded(lineage),
         system_prompt=f"Role: {spec.name}\n\n{spec.instructions.strip()}\n\n{prompt('common')}",
-        sdk_tools=spec.allowed_tools,
+        sdk_tools=spec.tools,
         our_tools=Toolbox(lineage).tools,
         workspace=lineage.tree.folder,
         joined=lineage.state.started.joined,
         scratch=run.task.site.scratch,
-        environ=run.settings.agent_environ(model),
+        environ=run.settings.agent_environ(model) | ({EFFORT: effort} if effort else {}),
+        command_environ=run.settings.command_environ(),
         spill=run.spill,
         window=lineage.window,
         compacts=not run.state.options.handoff,
         model=model,
         effort=spec.effort,
         max_turns=spec.max_turns,
+        long_cache=bool(spec.workers) or (spec.can_ask and not run.state.options.unattended),
         extras=extras_for(lineage),
         deny_rules=also_in(lineage.tree.folder, run.task.site.workspace, run.settings.deny_rules),
     )

@@ -93,6 +93,8 @@ function settings(folder: Folder): Options {
     budgetUsd: section.get<number | null>("budgetUsd") ?? undefined,
     rounds: section.get<number | null>("rounds") ?? undefined,
     model: section.get<string>("model")?.trim() || undefined,
+    fallbackModel: section.get<string>("fallbackModel")?.trim() || undefined,
+    waitForQuota: section.get<boolean>("waitForQuota") || undefined,
     permissions: section.get<boolean>("askBeforeCommands") ? "ask" : undefined,
   };
 }

@@ -54,7 +54,11 @@ export function taskStanding({ status, reason = "", step = "", verdict }: Status
     case "waiting": {
       if (reason === "question")
         return { label: t("Needs your answer"), icon: "question", tone: "attention" };
-      const labels: Record<string, string> = { offline: t("Offline"), rate_limit: t("Rate limited") };
+      const labels: Record<string, string> = {
+        offline: t("Offline"),
+        rate_limit: t("Rate limited"),
+        quota: t("Waiting for quota"),
+      };
       return { label: labels[reason] ?? t("Waiting to retry"), icon: "watch", tone: "attention" };
     }
     case "done":

@@ -1,0 +1,61 @@
+"""Makes the SDK's binary run an agent's commands in the same plain bash and environment as checks."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from flower_ls.workspace.commands import ADDED, find_program
+from flower_ls.workspace.keeper import MARKER
+from flower_ls.workspace.spill import Spill
+
+_CARRIED = "FLOWER_CARRIED_"
+"""The binary adds and changes variables, so the commands' own pass through it under this prefix."""
+_OWN = ("CLAUDE_CODE_SHELL", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_ENV_FILE")
+
+# The binary takes this for bash. It first calls it to source ~/.bashrc and to save the aliases, functions
+# and PATH in a snapshot that each command loads. Here that snapshot stays empty.
+_PLAIN_BASH = r"""#!{bash}
+__line=${{!#}}
+if [[ $__line != *around-commands* ]]; then
+  [[ $__line =~ SNAPSHOT_FILE=([^$'\n']*) ]] && eval ": >${{BASH_REMATCH[1]}}"
+  exit 0
+fi
+for __name in $(compgen -e 2>/dev/null); do
+  case $__name in {carried}* | {marker} | PWD) ;; *) unset "$__name" 2>/dev/null ;; esac
+done
+for __name in "${{!{carried}@}}"; do
+  export "${{__name#{carried}}}=${{!__name}}" 2>/dev/null
+  unset "$__name"
+done
+eval "exec $__line"
+"""
+
+
+def lay_out_shell(
+    folder: Path, environ: Mapping[str, str], spill: Spill, *, hidden: Sequence[str]
+) -> dict[str, str]:
+    """Writes the scripts into `folder`, and returns the variables for the binary.
+
+    `environ` is that of the commands. `hidden` are variables of the binary that none of its children gets.
+    """
+    bash = find_program("bash", environ)
+    plain, around, before = folder / "bash", folder / "around-commands", folder / "before-commands"
+    # MCP servers, and commands on Windows, do not pass through the first script. They get this much.
+    # The binary also replaces four programs by functions; its grep would skip ignored files.
+    restored = [name for name in (*hidden, *_OWN, *ADDED) if name in environ]
+    lines = [f"unset {' '.join((*hidden, *_OWN))}", "unset -f find grep pkill rg"]
+    lines += [f"export {name}={shlex.quote(environ[name])}" for name in restored]
+    scripts = {
+        plain: _PLAIN_BASH.format(bash=bash, carried=_CARRIED, marker=MARKER),
+        around: spill.shell_script(bash, folder, [name for name in hidden if name not in environ]),
+        before: "\n".join(lines) + "\n",
+    }
+    for path, text in scripts.items():
+        path.write_bytes(os.fsencode(text))
+        path.chmod(0o700)
+    if sys.platform == "win32":  # where the binary cannot start a script as its shell
+        return dict(zip(_OWN, [bash, str(around), str(before)], strict=True))
+    carried = {_CARRIED + name: text for name, text in environ.items() if name.isidentifier()}
+    return carried | dict(zip(_OWN, map(str, scripts), strict=True))
