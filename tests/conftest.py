@@ -13,11 +13,16 @@ from flower_ls.testing import ScriptedModel
 from tests.client import Client
 from tests.hosting import HeldClock, LocalHost
 from tests.processes import gone, is_running
+from tests.seed import SEED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
 CLOSED_PORT = "http://127.0.0.1:9"
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line(f"Sampled with FLOWER_TEST_SEED={SEED}")
 
 
 @pytest.fixture

@@ -93,7 +93,7 @@ def machine(tmp_path, unavailable):
 @pytest.mark.parametrize(
     ("installer", "form"),
     [
-        pytest.param(installer, form, marks=[] if (installer, form) == ("uv", "wheel") else pytest.mark.slow)
+        pytest.param(installer, form, marks=[] if (installer, form) == ("uv", "wheel") else pytest.mark.soak)
         for installer in ("uv", "pip")
         for form in ("wheel", "sdist", "git")
     ],

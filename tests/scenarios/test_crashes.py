@@ -14,13 +14,14 @@ from flower_ls.testing import call, in_session, say, story, together
 from tests.client import ENDED, Refused
 from tests.lines import WRITE, Held, script
 from tests.processes import gone, process_in, working_in
+from tests.seed import SEED
 
 pytestmark = pytest.mark.scenario
 
 DOOMED_HOST = str(Path(__file__).parent.parent / "doomed_host.py")
 ENTRIES = 180
 """At least as many as the story has; the last case of the test below fails otherwise."""
-SAMPLE = {*random.Random(3).sample(range(1, ENTRIES - 30), 2), ENTRIES}
+SAMPLE = {*random.Random(SEED).sample(range(1, ENTRIES - 30), 6), ENTRIES}
 
 
 async def see_it_through(client):
@@ -35,7 +36,7 @@ async def see_it_through(client):
 
 @pytest.mark.parametrize(
     "last",
-    [pytest.param(seq, marks=() if seq in SAMPLE else pytest.mark.slow) for seq in range(1, ENTRIES + 1)],
+    [pytest.param(seq, marks=() if seq in SAMPLE else pytest.mark.soak) for seq in range(1, ENTRIES + 1)],
 )
 async def test_a_kill_after_any_entry_changes_nothing(connect, host, model, project, environ, last):
     story.create_project(project)

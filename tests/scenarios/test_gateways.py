@@ -122,7 +122,7 @@ WORDS = [
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 24))]
+    "seed", [*range(12), *(pytest.param(n, marks=pytest.mark.soak) for n in range(12, 60))]
 )
 async def test_any_error_in_mid_work_ends_achieved_or_resumable(client, model, clock, seed):
     """The error stays with the session's history, or it lasts until the task has stopped."""

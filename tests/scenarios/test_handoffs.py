@@ -41,7 +41,7 @@ def phases(client, role):
     ("rounds", "handoffs"),
     [
         pytest.param(120, 1, marks=pytest.mark.slow),
-        pytest.param(2000, 20, marks=[pytest.mark.slow, pytest.mark.timeout(900)]),
+        pytest.param(2000, 20, marks=[pytest.mark.soak, pytest.mark.timeout(900)]),
     ],
 )
 async def test_a_long_task_under_a_small_window(client, model, project, rounds, handoffs):
