@@ -11,7 +11,7 @@ from flower_ls.cli.terminal.gestures import Gesture, Gestures
 from flower_ls.cli.terminal.keyboard import Keyboard, open_keyboard
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.views import questions
-from flower_ls.cli.views.activity import Activity
+from flower_ls.cli.views.activity import StatusLine
 from flower_ls.cli.views.progress import Progress
 from flower_ls.domain.questions import Question
 from flower_ls.domain.record import Record
@@ -27,7 +27,7 @@ class User:
     """Takes the notifications, with --json."""
     keyboard: Keyboard
     gestures: Gestures
-    activity: Activity
+    activity: StatusLine
     progress: Progress
     _shown: set[str] = field(default_factory=set)
     _last_asked: Question | None = None
@@ -59,7 +59,7 @@ async def meet_user(
     order: Order, screen: Screen, gestures: Gestures, *, status: bool = True
 ) -> AsyncIterator[User]:
     stream = Screen(sys.stdout) if order.json else None
-    activity = Activity()
+    activity = StatusLine()
     async with open_keyboard(screen, gestures, activity.status_line if status else lambda _: "") as keyboard:
         closing = Gesture.LEAVE if sys.stdout.isatty() else Gesture.CLOSE_PIPE
         (stream or screen).on_close = lambda: gestures.add(closing)

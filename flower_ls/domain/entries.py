@@ -53,6 +53,8 @@ class AttemptStarted(_Entry, frozen=True, kw_only=True):
     step: str
     attempt: int
     message: str | None = None
+    is_work: bool = False
+    """The step comes from `with_goal`, so its attempts are rounds."""
 
 
 class AttemptRejected(_Entry, frozen=True, kw_only=True):
@@ -64,6 +66,8 @@ class AttemptRejected(_Entry, frozen=True, kw_only=True):
 class StepEnded(_Entry, frozen=True, kw_only=True):
     step: str
     outcome: StepOutcome
+    text: str | None = None
+    """What a step that is only code has returned."""
 
 
 class StepReopened(_Entry, frozen=True, kw_only=True):

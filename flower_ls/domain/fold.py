@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.options import Options
 from flower_ls.domain.sessions import InSession, advance, succeed
-from flower_ls.domain.state import RECENT_JOBS, Account, FileNews, Job, TaskState
+from flower_ls.domain.state import RECENT_JOBS, Account, Activity, FileNews, Job, TaskState
 from flower_ls.domain.verdict import Verdict
 
 K = TypeVar("K")
@@ -22,6 +22,28 @@ def fold(journal: Iterable[e.Stamped], start: TaskState | None = None) -> TaskSt
 
 def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
     """The state after one more entry."""
+    state = _apply(state, stamped)
+    return replace(state, latest_activity=activity) if (activity := _activity(state, stamped)) else state
+
+
+def _activity(state: TaskState, stamped: e.Stamped) -> Activity | None:
+    """What the task begins to do with this entry, if anything."""
+    match entry := stamped.entry:
+        case e.TurnStarted():
+            started = state.sessions[entry.key].started
+            is_aside = started.job_id or entry.key.startswith("oracle:")
+            return None if is_aside else Activity(kind="role", since=stamped.at, role=started.role)
+        case e.CheckStarted():
+            return Activity(kind="check", since=stamped.at, check_id=entry.check_id)
+        case (
+            e.AttemptStarted() | e.CheckEnded() | e.StatusChanged(status="stopped" | "failed" | "interrupted")
+        ):
+            return Activity(kind="preparing", since=stamped.at)
+        case _:
+            return None
+
+
+def _apply(state: TaskState, stamped: e.Stamped) -> TaskState:
     match entry := stamped.entry:
         case e.TaskCreated():
             options = Options().updated(entry.options)
@@ -41,6 +63,7 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             return replace(state, archived=entry.archived, notes_exposed=True)
 
         case e.AttemptStarted():
+            state = replace(state, work_step=entry.step) if entry.is_work else state
             fresh = {} if entry.message is not None else {"session_key": f"{entry.step}#{entry.attempt}"}
             return _step(
                 state, entry.step, phase="working", attempt=entry.attempt, message=entry.message, **fresh
@@ -49,9 +72,9 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             rejections = state.step_state(entry.step).rejections + (not entry.free)
             return _step(state, entry.step, phase="rejected", rejections=rejections, message=entry.feedback)
         case e.StepEnded(outcome="passed"):
-            return _step(state, entry.step, phase="passed", message=None)
+            return _step(state, entry.step, phase="passed", message=None, text=entry.text)
         case e.StepEnded():
-            return _step(state, entry.step, phase=entry.outcome)
+            return _step(state, entry.step, phase=entry.outcome, text=entry.text)
         case e.StepReopened():
             rejections = 0 if entry.fresh else state.step_state(entry.step).rejections
             return _step(replace(state, by_hand=()), entry.step, phase="reopened", rejections=rejections)
@@ -117,7 +140,9 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
 
         case e.JobStarted():
             state = _seen(state, entry.tree)
-            return replace(state, jobs=_put(state.jobs, entry.job_id, Job(started=entry, seq=stamped.seq)))
+            return replace(
+                state, jobs=_put(state.jobs, entry.job_id, Job(started=entry, seq=stamped.seq, at=stamped.at))
+            )
         case e.JobEnded():
             return _job(_settled(state, entry), entry.job_id, ended=entry)
         case e.JobCopied():

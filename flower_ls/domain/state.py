@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import field
+from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Command, Goal
@@ -12,7 +13,7 @@ from flower_ls.domain.options import Options
 from flower_ls.domain.plan import Milestone
 from flower_ls.domain.prices import Tokens
 from flower_ls.domain.questions import Question
-from flower_ls.domain.record import Record
+from flower_ls.domain.record import Record, doc
 from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.text import one_line
 from flower_ls.domain.verdict import Evidence, Verdict
@@ -29,11 +30,14 @@ class StepState(Record, frozen=True, kw_only=True):
     session_key: str = ""
     message: str | None = None
     """What the session is told: the last rejection's feedback, then the attempt's opening."""
+    text: str | None = None
+    """The result of a step that is only code."""
 
 
 class Job(Record, frozen=True, kw_only=True):
     started: e.JobStarted
     seq: int
+    at: str
     ended: e.JobEnded | None = None
     copy: e.Copy | None = None
     conflicts: tuple[str, ...] = ()
@@ -45,6 +49,19 @@ class FileNews(Record, frozen=True, kw_only=True):
 
     what: Literal["saved", "undone", "redone"]
     files: tuple[str, ...]
+
+
+class Activity(Record, frozen=True, kw_only=True):
+    """What a running task is doing."""
+
+    kind: Annotated[
+        Literal["preparing", "role", "jobs", "check"],
+        doc("`role`: a session outside the jobs has the turn. `jobs`: workers do. `check`: a command runs."),
+    ]
+    since: str
+    role: str | None = None
+    jobs: Annotated[tuple[str, ...], doc("The ids of the running jobs.")] = ()
+    check_id: str | None = None
 
 
 class Account(NamedTuple):
@@ -78,6 +95,9 @@ class TaskState(Record, frozen=True, kw_only=True):
     applied: bool = False
 
     step: str | None = None
+    work_step: str | None = None
+    """The last step that began of those whose attempts are rounds."""
+    latest_activity: Activity | None = None
     steps: Mapping[str, StepState] = field(default_factory=dict)
     sessions: Mapping[str, SessionState] = field(default_factory=dict)
     jobs: Mapping[str, Job] = field(default_factory=dict)
@@ -146,6 +166,22 @@ class TaskState(Record, frozen=True, kw_only=True):
     @property
     def active(self) -> bool:
         return self.status.status in ("running", "waiting")
+
+    @property
+    def round(self) -> int:
+        """0 before the work has begun."""
+        return self.step_state(self.work_step or "").attempt
+
+    @property
+    def activity(self) -> Activity | None:
+        """None unless the task is running. Time spent stopped or waiting does not count."""
+        if self.status.status != "running":
+            return None
+        activity = self.latest_activity or Activity(kind="preparing", since=self.since)
+        if activity.kind != "check" and (jobs := [job for job in self.jobs.values() if not job.ended]):
+            ids = tuple(job.started.job_id for job in jobs)
+            activity = Activity(kind="jobs", since=jobs[0].at, jobs=ids)
+        return replace(activity, since=max(activity.since, self.since))
 
     @property
     def in_copy(self) -> bool:

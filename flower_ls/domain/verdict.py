@@ -1,10 +1,11 @@
 """From the commands' evidence and the judge's rulings to a verdict. Code adds it up, never a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from types import MappingProxyType
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from flower_ls.domain.goal import Check, Command, Goal
 from flower_ls.domain.record import Record, doc
@@ -47,6 +48,9 @@ class Ruling(Record, frozen=True, kw_only=True):
     appeal: Annotated[Command | None, doc("Only if the command itself is faulty: a better one.")] = None
 
 
+Remark = Literal["flaky", "timed_out", "deferred", "appealed"]
+
+
 class CheckResult(Record, frozen=True, kw_only=True):
     """How one check stands."""
 
@@ -66,6 +70,12 @@ class CheckResult(Record, frozen=True, kw_only=True):
     deferred: Annotated[bool, doc("It is slow, and was not run because a quick check failed.")] = False
     evidence: Annotated[tuple[str, ...], doc("The files that its command saved, as absolute paths.")] = ()
     original: Annotated[Command | None, doc("Its command before an appeal changed it.")] = None
+    remarks: Annotated[tuple[Remark, ...], doc("What a client shows beside its state.")] = ()
+
+    def __post_init__(self) -> None:
+        """Derived here, so that results stored without remarks have them too."""
+        facts = (self.flaky, self.timed_out, self.deferred, self.original is not None)
+        force_setattr(self, "remarks", tuple(compress(get_args(Remark), facts)))
 
 
 class Verdict(Record, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from flower_ls.domain.plan import Milestone
 from flower_ls.domain.prices import Tokens
 from flower_ls.domain.questions import Question
 from flower_ls.domain.record import Record, doc
+from flower_ls.domain.state import Activity
 from flower_ls.domain.verdict import CheckResult, Verdict
 
 # Kept as a plain object, because the server must know which options were given and which were not.
@@ -210,14 +211,30 @@ class TaskSummary(Record, frozen=True, kw_only=True):
     archived: Annotated[bool, doc("The current task is not; a quick edit always is.")]
     workflow: str
     since: Annotated[str, doc("When it took its present status.")]
+    placement: Annotated[
+        Literal["current", "copy", "beside", "archived"],
+        doc("`beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one."),
+    ]
     copy: Annotated[str | None, doc("The worktree that it works in, until it is applied. Absolute.")] = None
     reason: str | None = None
+
+
+class StartPlan(Record, frozen=True, kw_only=True):
+    """What `flower/start` would do now, unless its options ask for a quick edit, a `once` or a worktree."""
+
+    action: Annotated[
+        Literal["create", "amend", "import"],
+        doc("`amend`: the prompt goes to `taskId`. `import`: it amends the brief that flower left."),
+    ]
+    task_id: str | None = None
 
 
 class TasksResult(Record, frozen=True, kw_only=True):
     """A workspace's tasks, oldest first."""
 
     tasks: tuple[TaskSummary, ...]
+    on_start: StartPlan
+    current_task_id: Annotated[str | None, doc("The task that a request without a `taskId` means.")] = None
     from_flower: Annotated[
         str | None, doc("The title of a brief that flower left here. `flower/resume` goes on from it.")
     ] = None
@@ -253,6 +270,8 @@ class StateResult(TaskSummary, frozen=True, kw_only=True):
     window_source: str | None = None
     threshold: Annotated[int | None, doc("The context at which that session hands off.")] = None
     step: str | None = None
+    is_work: Annotated[bool, doc("`step` is the one whose attempts `round` counts.")] = False
+    activity: Annotated[Activity | None, doc("Present while the status is `running`.")] = None
     budget_usd: float | None = None
     verdict: Verdict | None = None
 

@@ -62,7 +62,9 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
         case e.ArchiveChanged():
             return _event("archive", state="archived" if entry.archived else "restored")
         case e.AttemptStarted():
-            return _event("step", step=entry.step, state="started", round=entry.attempt)
+            return _event(
+                "step", step=entry.step, state="started", round=entry.attempt, is_work=entry.is_work or None
+            )
         case e.AttemptRejected():
             return _event("step", step=entry.step, state="rejected")
         case e.StepEnded():

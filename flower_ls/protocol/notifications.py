@@ -91,6 +91,7 @@ class EventNotice(Journaled, frozen=True, kw_only=True):
     text: str | None = None
     step: str | None = None
     round: int | None = None
+    is_work: bool | None = None
     session_id: str | None = None
     job_id: str | None = None
     message_id: str | None = None

@@ -113,7 +113,9 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
     state = run.state.step_state(name)
     if state.phase != "working":
         told = (state.message or "") if state.phase == "reopened" else state.message
-        run.task.record(e.AttemptStarted(step=name, attempt=state.attempt + 1, message=told))
+        run.task.record(
+            e.AttemptStarted(step=name, attempt=state.attempt + 1, message=told, is_work=_is_judged(step))
+        )
         state = run.state.steps[name]
 
     def assignment() -> str:

@@ -29,8 +29,16 @@ MIGRATIONS = (
     );
     CREATE UNIQUE INDEX transcripts_by_uuid ON transcripts (project, session, subpath, uuid);
     """,
-    # Format 2 has entries and options that 0.1.0 cannot read. Those of format 1 are read as they are.
-    "DELETE FROM folds",
+    # Format 2 has entries and options that 0.1.0 cannot read, and marks the attempts that are rounds.
+    """
+    UPDATE entries SET data = json_set(data, '$.isWork', json('true'))
+    WHERE kind = 'AttemptStarted' AND (task, json_extract(data, '$.step')) IN (
+        SELECT id, 'work' FROM tasks
+        UNION SELECT task, json_extract(data, '$.step') FROM entries
+        WHERE kind = 'SessionStarted' AND json_extract(data, '$.key') LIKE 'judge:%'
+    );
+    DELETE FROM folds
+    """,
 )
 FORMAT = len(MIGRATIONS)
 _RESERVE_BYTES = 512 << 10

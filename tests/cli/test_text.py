@@ -16,7 +16,7 @@ from rich.text import Text
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import Line, exact, harmless, styled
 from flower_ls.cli.views import answer, checks, files, questions, summary, tasks
-from flower_ls.cli.views.activity import Activity, Checking
+from flower_ls.cli.views.activity import Checking, StatusLine
 from flower_ls.cli.views.ledger import ledger
 from flower_ls.cli.views.next_steps import next_steps
 from flower_ls.cli.views.output import Streamed
@@ -113,7 +113,7 @@ def every_view():
         for state in (SLY, "started", "done", "queued", "delivered", "flag", "appeal")
     ]
     for verbose in (False, True):
-        progress, activity = Progress(verbose=verbose), Activity()
+        progress, activity = Progress(verbose=verbose), StatusLine()
         for notice in notices:
             yield from progress.lines(notice)
             activity.note(notice)

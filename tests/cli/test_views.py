@@ -1,7 +1,7 @@
 """What is shown of milestones, appeals, services and running checks."""
 
 from flower_ls.cli.views import checks, questions
-from flower_ls.cli.views.activity import Activity
+from flower_ls.cli.views.activity import StatusLine
 from flower_ls.cli.views.progress import Progress
 from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.plan import Milestone
@@ -47,7 +47,7 @@ def test_a_checks_output_is_put_together_as_lines():
     ended = event("check", result=CommandRun(id="c1", run="x", output="", duration_s=0))
     assert shown(*pieces) == []
     assert shown(*pieces, ended, verbose=True) == ["│ a", "│ bc", "│ d", "check c1 passes: x"]
-    activity = Activity()
+    activity = StatusLine()
     for piece in pieces:
         activity.note(piece)
     assert activity.status_line(80).strip().endswith("running c1: d")
@@ -75,7 +75,7 @@ def test_a_pass_shows_that_it_was_flaky_and_appealed():
         original=Command(run="a"),
     )
     assert text(checks.verification_table([result], None, verbose=False))[:4] == [
-        "✓ c1 It flaky", "before an appeal: $ a", "since the appeal: $ b", "evidence: /x.png",
+        "✓ c1 It flaky appealed", "before an appeal: $ a", "since the appeal: $ b", "evidence: /x.png",
     ]  # fmt: skip
 
 

@@ -5,6 +5,17 @@ export const REFUSED = -32803;
 
 export type RefusalCode = "no_task" | "no_goal" | "not_approved" | "no_workspace" | "no_credentials" | "needs_consent" | "bad_setting" | "stale_revision" | "invalid_goal" | "question_closed" | "too_large" | "workspace_locked" | "storage" | "missing_program" | "service" | "not_a_git_repository" | "no_copy" | "busy" | "nothing_to_undo" | "invalid_workflow";
 
+/** What a running task is doing. */
+export interface Activity {
+  /** `role`: a session outside the jobs has the turn. `jobs`: workers do. `check`: a command runs. */
+  kind: "check" | "jobs" | "preparing" | "role";
+  since: string;
+  role?: string;
+  /** The ids of the running jobs. Default: []. */
+  jobs?: string[];
+  checkId?: string;
+}
+
 /** An answer: text, an option, both, or a skip. `options` change with it, such as `permissions`. */
 export interface AnswerParams {
   /** Absent: the current task. */
@@ -140,6 +151,8 @@ export interface CheckResult {
   evidence?: string[];
   /** Its command before an appeal changed it. */
   original?: Command;
+  /** What a client shows beside its state. Default: []. */
+  remarks?: ("appealed" | "deferred" | "flaky" | "timed_out")[];
 }
 
 /** What an appeal can change of a check. */
@@ -269,6 +282,7 @@ export interface EventNotice {
   text?: string;
   step?: string;
   round?: number;
+  isWork?: boolean;
   sessionId?: string;
   jobId?: string;
   messageId?: string;
@@ -614,6 +628,13 @@ export interface StartParams {
   options?: Options;
 }
 
+/** What `flower/start` would do now, unless its options ask for a quick edit, a `once` or a worktree. */
+export interface StartPlan {
+  /** `amend`: the prompt goes to `taskId`. `import`: it amends the brief that flower left. */
+  action: "amend" | "create" | "import";
+  taskId?: string;
+}
+
 /** A task as it stands after the entry `seq`. */
 export interface StateResult {
   taskId: string;
@@ -625,6 +646,8 @@ export interface StateResult {
   workflow: string;
   /** When it took its present status. */
   since: string;
+  /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. */
+  placement: "archived" | "beside" | "copy" | "current";
   /** The worktree that it works in, until it is applied. Absolute. */
   copy?: string;
   reason?: string;
@@ -656,6 +679,10 @@ export interface StateResult {
   /** The context at which that session hands off. */
   threshold?: number;
   step?: string;
+  /** `step` is the one whose attempts `round` counts. Default: false. */
+  isWork?: boolean;
+  /** Present while the status is `running`. */
+  activity?: Activity;
   budgetUsd?: number;
   verdict?: Verdict;
 }
@@ -708,6 +735,8 @@ export interface TaskSummary {
   workflow: string;
   /** When it took its present status. */
   since: string;
+  /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. */
+  placement: "archived" | "beside" | "copy" | "current";
   /** The worktree that it works in, until it is applied. Absolute. */
   copy?: string;
   reason?: string;
@@ -716,6 +745,9 @@ export interface TaskSummary {
 /** A workspace's tasks, oldest first. */
 export interface TasksResult {
   tasks: TaskSummary[];
+  onStart: StartPlan;
+  /** The task that a request without a `taskId` means. */
+  currentTaskId?: string;
   /** The title of a brief that flower left here. `flower/resume` goes on from it. */
   fromFlower?: string;
 }

@@ -13,6 +13,7 @@ from flower_ls.cli.views.output import LiveOutput
 from flower_ls.cli.views.rows import speaker
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.record import Record
+from flower_ls.domain.state import Activity
 from flower_ls.domain.text import one_line
 from flower_ls.protocol import messages as m
 from flower_ls.protocol import notifications as n
@@ -21,7 +22,7 @@ _SPINNER = "|/-\\"
 _KEPT = 200
 
 
-class Activity:
+class StatusLine:
     """The present moment of a task, as far as its notifications tell."""
 
     def __init__(self) -> None:
@@ -38,8 +39,8 @@ class Activity:
     def begin(self, state: m.StateResult) -> None:
         self._cost = dollars(state.cost_usd, state.estimated)
         self._wait = state if state.status == "waiting" else None
-        self._at_step(state.step, state.round)
-        self._do("working")
+        self._at_step(state)
+        self._do(_in_words(state.activity))
 
     @contextmanager
     def aside(self, what: str) -> Iterator[None]:
@@ -69,7 +70,7 @@ class Activity:
             case n.HandoffNotice(phase="writing"):
                 self._do(f"{speaker(notice.role, notice.job_id)} is writing its handoff")
             case n.EventNotice(kind="step", state="started"):
-                self._at_step(notice.step, notice.round)
+                self._at_step(notice)
                 self._do("working")
             case n.EventNotice(kind="check", state="started", check_ids=(check_id,)):
                 self._output.end()
@@ -108,8 +109,8 @@ class Activity:
     def _do(self, what: str) -> None:
         self._doing, self._writer, self._written = one_line(what, _KEPT), "", ""
 
-    def _at_step(self, step: str | None, round_: int | None) -> None:
-        self._step = f"round {round_}" if step == "work" and round_ else step or ""
+    def _at_step(self, at: m.StateResult | n.EventNotice) -> None:
+        self._step = f"round {at.round}" if at.is_work else at.step or ""
 
 
 class Checking:
@@ -140,6 +141,18 @@ class Checking:
 
     def _lines(self, rows: list[str]) -> list[Line]:
         return [line(row, lead=(f"{self._check_id} │ ", "dim"), indent=2, style="dim") for row in rows]
+
+
+def _in_words(activity: Activity | None) -> str:
+    match activity:
+        case Activity(kind="role", role=role):
+            return f"{speaker(role, None)} is thinking"
+        case Activity(kind="jobs", jobs=jobs):
+            return f"running {', '.join(jobs)}"
+        case Activity(kind="check", check_id=check_id):
+            return f"running {check_id}"
+        case _:
+            return "working"
 
 
 def _spinner(elapsed: float) -> str:

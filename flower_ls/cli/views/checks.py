@@ -61,9 +61,7 @@ def exactly(command: str, indent: int, label: str = "", mark: str = "$ ") -> Ite
 
 
 def remarks(result: CheckResult) -> list[str]:
-    """What sets a run apart from a plain pass or failure."""
-    facts = {"flaky": result.flaky, "timed out": result.timed_out, "deferred": result.deferred}
-    return [remark for remark, holds in facts.items() if holds]
+    return [remark.replace("_", " ") for remark in result.remarks]
 
 
 def standing(checks: Sequence[Check], verdict: Verdict | None) -> Iterator[Line]:

@@ -139,7 +139,7 @@ class Progress:
             yield row("goal setter", ("looks over its commands", "dim"))
         elif event.state == "started":
             if not (step == "goal" and self._repairing):
-                counts = step == "work" or (step != "goal" and (event.round or 1) > 1)
+                counts = event.is_work or (step != "goal" and (event.round or 1) > 1)
                 again = f" · round {event.round}" if counts else ""
                 yield from (GAP, line((words(step).capitalize(), "bold"), again, lead=("● ", "blue")))
             self._failed_before_work = self._repairing = False

@@ -33,8 +33,4 @@ def others(tasks: Sequence[TaskSummary], shown: TaskSummary | None, program: str
 
 
 def _where(task: TaskSummary) -> str:
-    if task.copy:
-        return "copy"
-    if task.workflow in ("quick", "once"):
-        return task.workflow
-    return "archived" if task.archived else "current"
+    return task.workflow if task.placement == "beside" else task.placement

@@ -9,7 +9,7 @@ from flower_ls.runtime.run import Run
 
 async def run_before_the_work(run: Run) -> None:
     """A command that is added in mid-work has no such run: the files are neither old nor new."""
-    before, work = run.state.baseline, run.state.step_state(run.state.judged_step or "work").phase
+    before, work = run.state.baseline, run.state.step_state(run.state.work_step or "").phase
     known = {(ran.id, ran.run) for ran in before.runs} if before else set()
     checks = goal_of(run).checks
     new = [check for check in checks if check.is_run and (check.id, check.run or check.serve) not in known]

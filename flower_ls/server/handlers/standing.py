@@ -18,7 +18,13 @@ async def tasks(call: Call, _params: m.Empty) -> m.TasksResult:
     left = None
     with suppress(Refusal):  # a resume says why it cannot be read
         left = await call.supervisor.inheritance()
+    current, default = await call.supervisor.current(), await call.supervisor.current(or_copy=True)
     return m.TasksResult(
+        current_task_id=default.id if default else None,
+        on_start=m.StartPlan(
+            action="amend" if current else "import" if left else "create",
+            task_id=current.id if current else None,
+        ),
         tasks=tuple(m.TaskSummary(**_summary(id_, state)) for id_, state in outlines.items()),
         from_flower=left and one_line(left.title, 80),
     )
@@ -48,7 +54,9 @@ async def state(call: Call, params: m.TaskParams) -> m.StateResult:
         milestones=state.plan,
         paths=paths_of(task),
         step=state.step,
-        round=state.step_state(state.judged_step or "work").attempt,
+        round=state.round,
+        is_work=state.step is not None and state.step == state.work_step,
+        activity=state.activity,
         context=session.context if session else 0,
         window=window.size if window else None,
         window_source=window.source if window else None,
@@ -95,5 +103,12 @@ def _summary(task_id: str, state: TaskState) -> dict[str, Any]:
         "archived": state.archived,
         "workflow": state.workflow,
         "since": state.since,
+        "placement": "beside"
+        if state.options.is_errand
+        else "copy"
+        if state.in_copy
+        else "archived"
+        if state.archived
+        else "current",
         "copy": state.copy and state.copy.path,
     }

@@ -59,8 +59,8 @@ def cost_report(state: TaskState) -> str:
 def _standing(state: TaskState) -> str:
     if state.status.status != "running":
         doing = "waiting for your answer" if state.status.reason == "question" else _status(state.status)
-    elif state.step == "work":
-        doing = f"round {state.step_state('work').attempt}"
+    elif state.step and state.step == state.work_step:
+        doing = f"round {state.round}"
     else:
         doing = _STEPS.get(state.step or "", state.step or "starting")
     return f"{doing} · {cost_of(state)}"

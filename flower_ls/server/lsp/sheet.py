@@ -118,13 +118,7 @@ def cost_and_budget(state: TaskState) -> str:
 
 
 def remarks(result: CheckResult) -> list[str]:
-    found = {
-        "flaky": result.flaky,
-        "timed out": result.timed_out,
-        "not run yet": result.deferred,
-        "appealed": result.original,
-    }
-    return [remark for remark, applies in found.items() if applies]
+    return [remark.replace("_", " ") for remark in result.remarks]
 
 
 def _words(state: str, stale: bool) -> str:
