@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from flower_ls.domain.questions import Question
     from flower_ls.domain.verdict import CheckResult, CommandRun, Verdict
     from flower_ls.library import Channel, Event, Runtime
-    from flower_ls.runtime.endings import StepAbort
     from flower_ls.runtime.flow import clarify_step, goal_step, starter_flow, with_goal
-    from flower_ls.runtime.roles import clarify, coordinator, judge, oracle, worker
-    from flower_ls.runtime.spec import AgentSpec
-    from flower_ls.runtime.workflow import Context, Reject, Step, StepResult, Workflow
+    from flower_ls.runtime.sessions.spec import AgentSpec
+    from flower_ls.runtime.task.errors import StepAbort
+    from flower_ls.runtime.workflow.roles import clarify, coordinator, judge, oracle, worker
+    from flower_ls.runtime.workflow.steps import Context, Reject, Step, StepResult, Workflow
     from flower_ls.workspace.workbench import Workbench
 
 __all__ = [
@@ -62,11 +62,11 @@ _HOMES = {
     "domain.questions": ["Question"],
     "domain.verdict": ["CheckResult", "CommandRun", "Verdict"],
     "library": ["Channel", "Event", "Runtime"],
-    "runtime.endings": ["StepAbort"],
+    "runtime.task.errors": ["StepAbort"],
     "runtime.flow": ["clarify_step", "goal_step", "starter_flow", "with_goal"],
-    "runtime.roles": ["clarify", "coordinator", "judge", "oracle", "worker"],
-    "runtime.spec": ["AgentSpec"],
-    "runtime.workflow": ["Context", "Reject", "Step", "StepResult", "Workflow"],
+    "runtime.workflow.roles": ["clarify", "coordinator", "judge", "oracle", "worker"],
+    "runtime.sessions.spec": ["AgentSpec"],
+    "runtime.workflow.steps": ["Context", "Reject", "Step", "StepResult", "Workflow"],
     "workspace.workbench": ["Workbench"],
 }
 

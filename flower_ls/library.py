@@ -2,26 +2,26 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, overload
 
 import msgspec
 
-from flower_ls.domain.entries import Stamped
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.questions import Question
+from flower_ls.domain.record import Record
 from flower_ls.domain.state import TaskState
-from flower_ls.protocol.notices import notice
-from flower_ls.runtime import questions
-from flower_ls.runtime.catalogue import once
-from flower_ls.runtime.endings import StepAbort
-from flower_ls.runtime.spec import AgentSpec
-from flower_ls.runtime.supervisor import Order, Supervisor
-from flower_ls.runtime.task import Delta, Task
-from flower_ls.runtime.workflow import Context, MaybeAsync, StepResult, Workflow, resolved
-from flower_ls.task_groups import meanwhile
+from flower_ls.domain.verdict import CheckResult
+from flower_ls.protocol import messages as m
+from flower_ls.runtime.flow.loader import once
+from flower_ls.runtime.sessions.spec import AgentSpec
+from flower_ls.runtime.task.errors import StepAbort
+from flower_ls.runtime.task.task import Task
+from flower_ls.runtime.workflow.steps import Context, MaybeAsync, StepResult, Workflow, resolved
+from flower_ls.service import Call, Service, Subscriptions, files, goals, tasks
+from flower_ls.task_groups import in_background
 
 Channel = Callable[[Question], MaybeAsync[str | None]]
 """Answers a question with an option's id or with free text. None skips it."""
@@ -42,17 +42,18 @@ class Runtime:
     """
 
     def __init__(self, workspace: Path | str = ".", environ: Mapping[str, str] | None = None) -> None:
-        self._supervisor = Supervisor(workspace, os.environ if environ is None else environ)
+        self._environ = os.environ if environ is None else environ
+        self._service = Service(workspace, self._environ)
         self._loop: asyncio.AbstractEventLoop | None = None
 
     async def __aenter__(self) -> Self:
-        await self._supervisor.__aenter__()
+        await self._service.__aenter__()
         self._loop = asyncio.get_running_loop()
         return self
 
     async def __aexit__(self, *failure: Any) -> bool | None:
         self._loop = None
-        return await self._supervisor.__aexit__(*failure)
+        return await self._service.__aexit__(*failure)
 
     @overload
     async def run(
@@ -89,8 +90,6 @@ class Runtime:
 
         Without a `channel` the task is unattended. One agent that gives no result raises StepAbort.
         """
-        if self._loop is None:
-            raise RuntimeError("Use the Runtime in an `async with` block.")
         given = {"timeoutS": None if channel else 0, **(options or {})}
         if isinstance(what, Workflow):
             return await self._run(what, prompt, given, channel, on_event)
@@ -101,18 +100,54 @@ class Runtime:
 
     def total_cost(self) -> float:
         """In dollars, of the tasks that have run in this block, each with its earlier runs."""
-        return sum(run.state.cost_usd for run in self._supervisor.runs.values())
+        return tasks.total_cost(self._service)
 
     def interrupt(self, message: str = "") -> None:
         """Cuts in on the running tasks, which go on with `message`. Any thread may call it."""
         if self._loop:
-            self._loop.call_soon_threadsafe(self._interrupt, message)
+            self._loop.call_soon_threadsafe(tasks.interrupt_all, self._service, message)
 
-    def _interrupt(self, message: str) -> None:
-        for run in [run for run in self._supervisor.runs.values() if not run.over.is_set()]:
-            if message.strip():
-                self._supervisor.send(run.task, message)
-            run.interrupt()
+    async def verify(
+        self, check_ids: Sequence[str] | None = None, *, task_id: str | None = None
+    ) -> tuple[CheckResult, ...]:
+        """Runs the goal's commands, without a model or a verdict. `task_id` defaults to the current task."""
+        params = m.validated({"taskId": task_id, "checkIds": check_ids}, m.VerifyParams)
+        return (await goals.verify(self._call(), params)).checks
+
+    async def changes(
+        self, paths: Sequence[str] | None = None, *, patch: bool = False, task_id: str | None = None
+    ) -> m.ChangesResult:
+        """What the task has changed, as `flower/changes` gives it."""
+        return await files.changes(
+            self._call(), m.validated({"taskId": task_id, "paths": paths, "patch": patch}, m.ChangesParams)
+        )
+
+    async def revert(
+        self,
+        paths: Sequence[str] | None = None,
+        *,
+        to_round: int | None = None,
+        redo: bool = False,
+        dry_run: bool = False,
+        task_id: str | None = None,
+    ) -> m.RevertResult:
+        """Takes back the task's changes and keeps the user's, as `flower/revert` does."""
+        params = m.validated(
+            {"taskId": task_id, "paths": paths, "toRound": to_round, "redo": redo, "dryRun": dry_run},
+            m.RevertParams,
+        )
+        return await files.revert(self._call(), params)
+
+    async def apply(self, *, update: bool = False, task_id: str | None = None) -> m.ApplyResult:
+        """Merges a task's worktree into the workspace and runs its checks, as `flower/apply` does."""
+        return await files.apply(
+            self._call(), m.validated({"taskId": task_id, "update": update}, m.ApplyParams)
+        )
+
+    def _call(self, on_event: Callable[[Event], None] | None = None) -> Call:
+        if self._loop is None:
+            raise RuntimeError("Use the Runtime in an `async with` block.")
+        return Call(self._service, Subscriptions(_Events(on_event)), self._environ)
 
     async def _run(
         self,
@@ -122,63 +157,65 @@ class Runtime:
         channel: Channel | None,
         on_event: Callable[[Event], None] | None,
     ) -> Context:
-        order, current = Order(given, workflow=workflow), await self._supervisor.current(or_copy=True)
-        same = current and (current.state.workflow, current.state.prompt) == (workflow.name, prompt)
-        if current and same and current.state.status.status != "done":
-            task, seq = await self._supervisor.resume(current.id, None, order)
-        else:
-            task, seq = await self._supervisor.new(prompt, order)
-
-        def tell(whose: Task, what: Stamped | Delta) -> None:
-            if on_event and whose is task and isinstance(what, Stamped):
-                method, params = notice(task.id, what)
-                on_event(Event(method, msgspec.to_builtins(params)))
-
-        run = self._supervisor.runs[task.id]
-        for stamped in task.site.journal.after(task.id, seq, task.seq - seq):
-            tell(task, stamped)
-        self._supervisor.watchers.append(tell)
+        call = self._call(on_event)
+        run = await tasks.run_workflow(call, workflow, prompt, given)
         try:
-            async with meanwhile(partial(_answer, task, channel)):
-                await run.over.wait()
+            with call.subscriptions.attached_to(self._service):
+                call.after_reply()
+                async with in_background(partial(self._answer, run.task, channel)):
+                    await run.over.wait()
         except BaseException:
             run.scope.cancel()  # nobody is left to watch it spend
             raise
-        finally:
-            self._supervisor.watchers.remove(tell)
         return Context(run, workflow)
 
+    async def _answer(self, task: Task, channel: Channel | None) -> None:
+        while channel:
+            await task.until(lambda state: state.open_questions)
+            question = task.state.open_questions[0]
+            async with in_background(partial(self._ask, task, question, channel)):
+                await task.until(partial(_has_changed, question))
 
-async def _answer(task: Task, channel: Channel | None) -> None:
-    while channel:
-        await task.until(lambda state: state.open_questions)
-        question = task.state.open_questions[0]
-        async with meanwhile(partial(_put, task, question, channel)):
-            await task.until(partial(_has_changed, question))
-
-
-def _has_changed(question: Question, state: TaskState) -> bool:
-    return state.questions[question.question_id] != question
-
-
-async def _put(task: Task, question: Question, channel: Channel) -> None:
-    """Asks again, with the reason, after an answer that the question does not take."""
-    asked = question
-    for tries_left in reversed(range(_TRIES)):
-        reply = await resolved(channel(asked))
-        if _has_changed(question, task.state):
-            return
-        chosen = next((each.id for each in question.options if reply in (each.id, each.label)), None)
-        try:
-            questions.answer(
-                task,
-                question.question_id,
+    async def _ask(self, task: Task, question: Question, channel: Channel) -> None:
+        """Asks again after an answer that the question does not take, or that was for the oracle."""
+        asked, tries = question, 0
+        while not _has_changed(question, task.state):
+            reply = await resolved(channel(asked))
+            if _has_changed(question, task.state):
+                return
+            chosen = next((each.id for each in question.options if reply in (each.id, each.label)), None)
+            answer = m.AnswerParams(
+                task_id=task.id,
+                question_id=question.question_id,
                 text=None if chosen else reply,
                 option=chosen,
                 skip=not (reply or "").strip(),
             )
-            return
-        except InvalidInput as problem:
-            if not tries_left:
-                raise
-            asked = msgspec.structs.replace(question, text=f"{question.text}\n\n{problem}")
+            tries += 1
+            try:
+                result = await tasks.answer(self._call(), answer)
+                if isinstance(result, m.OracleResult) and tries >= _TRIES:
+                    raise InvalidInput(f"Question {question.question_id} got {_TRIES} replies and no answer.")
+                remark = result.answer if isinstance(result, m.OracleResult) else ""
+            except InvalidInput as problem:
+                if tries >= _TRIES:
+                    raise
+                remark = str(problem)
+            asked = msgspec.structs.replace(question, text=f"{question.text}\n\n{remark}")
+
+
+class _Events:
+    """Hands the journal's entries to `on_event`."""
+
+    has_room = True
+
+    def __init__(self, on_event: Callable[[Event], None] | None) -> None:
+        self._on_event = on_event
+
+    def notify(self, method: str, params: Record) -> None:
+        if self._on_event and method != "flower/delta":
+            self._on_event(Event(method, msgspec.to_builtins(params)))
+
+
+def _has_changed(question: Question, state: TaskState) -> bool:
+    return state.questions[question.question_id] != question

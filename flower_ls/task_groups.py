@@ -1,5 +1,6 @@
-"""A task group that raises a failure as itself rather than as a group."""
+"""Runs things concurrently, and raises a failure as itself rather than as an exception group."""
 
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
@@ -16,14 +18,20 @@ async def task_group() -> AsyncIterator[TaskGroup]:
         async with anyio.create_task_group() as group:
             yield group
     except BaseExceptionGroup as failures:
-        first: BaseException = failures
-        while isinstance(first, BaseExceptionGroup):
-            first = first.exceptions[0]
+        first, *others = _leaves(failures)
+        for other in others:
+            log.error("A concurrent task failed as well: %r", other)
         raise first from first.__cause__
 
 
+def _leaves(failure: BaseException) -> list[BaseException]:
+    if isinstance(failure, BaseExceptionGroup):
+        return [leaf for each in failure.exceptions for leaf in _leaves(each)]
+    return [failure]
+
+
 @asynccontextmanager
-async def meanwhile(background: Callable[[], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
+async def in_background(background: Callable[[], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
     """Runs `background` for as long as the body takes."""
     async with task_group() as group:
         group.start_soon(background)
@@ -42,3 +50,31 @@ async def gather(actions: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
         for index in range(len(actions)):
             group.start_soon(run, index)
     return [results[index] for index in range(len(actions))]
+
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+@asynccontextmanager
+async def background() -> AsyncIterator[TaskGroup]:
+    """A task group whose tasks end with the block. The first error is raised as itself."""
+    async with task_group() as group:
+        yield group
+        group.cancel_scope.cancel()
+
+
+async def race(one: Callable[[], Awaitable[A]], other: Callable[[], Awaitable[B]]) -> A | B:
+    """The result of the job that ends first. The other is cancelled."""
+    results: list[A | B] = []
+    decided = anyio.Event()
+
+    async def run(job: Callable[[], Awaitable[A | B]]) -> None:
+        results.append(await job())
+        decided.set()
+
+    async with background() as group:
+        group.start_soon(run, one)
+        group.start_soon(run, other)
+        await decided.wait()
+    return results[0]

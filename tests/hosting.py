@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from anyio.abc import UNIXSocketStream
 
-from flower_ls.runtime.clock import Clock
-from flower_ls.runtime.supervisor import Supervisor
+from flower_ls.runtime.task.task import Clock
 from flower_ls.server.host import Host
+from flower_ls.service import Service
 from tests.client import Client
 from tests.processes import eventually
 
@@ -59,8 +59,8 @@ class LocalHost:
         self._clients, started = [], asyncio.Event()
 
         async def run():
-            async with Host(Supervisor(self.workspace, self.environ, clock=self._clock)) as self._host:
-                self.runtime, self.connections = self._host.supervisor, self._host.connections
+            async with Host(Service(self.workspace, self.environ, clock=self._clock)) as self._host:
+                self.runtime, self.connections = self._host.service.supervisor, self._host.connections
                 started.set()
                 await self._host.ending.wait()
 

@@ -11,10 +11,12 @@ import pytest
 
 from flower_ls.domain.goal_text.reading import MAX_CHECKS, MAX_LINES
 from flower_ls.protocol.framing import MAX_BODY, FrameReader, frame
-from flower_ls.runtime.revisions import MAX_TEXT, MESSAGES_A_MINUTE
-from flower_ls.server.handlers.journal import MAX_PAGE, MAX_PAGE_BYTES
+from flower_ls.runtime.task.user_edits import MAX_TEXT, MESSAGES_A_MINUTE
+from flower_ls.service.history import MAX_PAGE, MAX_PAGE_BYTES
 from flower_ls.testing import say
-from flower_ls.workspace import checks, commands, rows, rules
+from flower_ls.workspace import processes, rules
+from flower_ls.workspace.processes import checks
+from flower_ls.workspace.snapshots import trees
 from tests.client import Refused
 from tests.lines import Held
 
@@ -156,10 +158,10 @@ def test_the_page_states_the_limits_in_force():
         "Messages to a task": f"{MESSAGES_A_MINUTE} a minute",
         "Entries in a page of `flower/history`": f"{MAX_PAGE:,}",
         "Size of that page": f"About {MAX_PAGE_BYTES >> 20} MiB",
-        "A file in a snapshot": f"{rows.MAX_FILE_BYTES >> 20} MiB",
+        "A file in a snapshot": f"{trees.MAX_FILE_BYTES >> 20} MiB",
         "A file of rules, such as `AGENTS.md`": f"{rules.MAX_BYTES:,} bytes",
         "Depth of `@` imports in rules": f"{rules.MAX_DEPTH}",
-        "A check's output": f"{commands.MAX_OUTPUT_BYTES >> 30} GiB",
+        "A check's output": f"{processes.MAX_OUTPUT_BYTES >> 30} GiB",
         "Files that a check saves as evidence": f"{checks.MOST_EVIDENCE}",
     }
     assert {name: stated.get(name) for name in in_force} == in_force

@@ -8,13 +8,14 @@ from types import SimpleNamespace
 import pytest
 
 from flower_ls.domain.tools import SDK_TOOLS
-from flower_ls.runtime import roles, wording
-from flower_ls.runtime.revisions import parse_goal
+from flower_ls.runtime import prompts
+from flower_ls.runtime.sessions.spec import AgentSpec
+from flower_ls.runtime.sessions.tool_inputs import submit_verdict
 from flower_ls.runtime.sessions.toolbox import Toolbox
-from flower_ls.runtime.spec import AgentSpec
-from flower_ls.runtime.tools import submit_verdict
+from flower_ls.runtime.task.user_edits import parse_goal
+from flower_ls.runtime.workflow import roles
 
-MESSAGES = Path(wording.__file__).with_name("prompts") / "messages"
+MESSAGES = Path(prompts.__file__).with_name("messages")
 ROLES = {
     "clarifier": roles.clarify(),
     "goal_setter": roles.goal_setter(),
@@ -22,7 +23,7 @@ ROLES = {
     "worker": roles.worker(),
     "judge": replace(roles.judge(can_run=False), submits=submit_verdict(parse_goal("## Checks\n- It", None))),
     "oracle": roles.oracle(),
-    "agent": AgentSpec("agent", wording.prompt("once"), allowed_tools=()),
+    "agent": AgentSpec("agent", prompts.prompt("once"), allowed_tools=()),
 }
 ADDRESSED = {
     "clarifier": "answer clarify",
@@ -58,8 +59,8 @@ def texts_for(role):
     names = {*ADDRESSED[role].split(), *(p.stem for p in MESSAGES.glob("*.md") if p.stem not in addressed)}
     texts = {name: (MESSAGES / f"{name}.md").read_text() for name in names - {"reminder"}}
     if spec.submits:  # this one chooses its tools by the role
-        texts["reminder"] = wording.message("reminder", submits=spec.submits, can_ask=spec.can_ask)
-    return {"the prompt": spec.instructions, "the common prompt": wording.prompt("common"), **texts}
+        texts["reminder"] = prompts.message("reminder", submits=spec.submits, can_ask=spec.can_ask)
+    return {"the prompt": spec.instructions, "the common prompt": prompts.prompt("common"), **texts}
 
 
 @pytest.mark.parametrize("role", ROLES)

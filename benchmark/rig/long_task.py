@@ -10,7 +10,7 @@ from benchmark.rig.flower import JOB, Editor
 from benchmark.rig.stage import Stage
 from flower_ls.domain import entries as e
 from flower_ls.runtime.supervisor import Supervisor
-from flower_ls.runtime.task import Task
+from flower_ls.runtime.task.task import Task
 from flower_ls.store.transcripts import Transcript
 from flower_ls.testing import call, say, together
 
@@ -43,10 +43,10 @@ async def prepare(stage: Stage, plan: Plan, entries: int) -> None:
 
 
 def _repeat_the_job(task: Task, entries: int) -> None:
-    journal = [stamped.entry for stamped in task.site.journal.after(task.id, 0, task.seq)]
+    journal = [stamped.entry for stamped in task.store.journal.after(task.id, 0, task.seq)]
     job = [each for each in journal if "j1" in (getattr(each, "key", None), getattr(each, "job_id", None))]
     session = next(each for each in job if isinstance(each, e.SessionStarted))
-    transcript = Transcript(task.site.database, task.id, session.session_id)
+    transcript = Transcript(task.store.database, task.id, session.session_id)
     lines, total, number = transcript.read(), task.state.cost_usd, 1
     while task.seq < entries:
         number += 1

@@ -7,9 +7,9 @@ import anyio
 
 from flower_ls.domain.entries import AttemptStarted
 from flower_ls.domain.state import TaskState
-from flower_ls.runtime import roles
 from flower_ls.runtime.flow import with_goal
-from flower_ls.runtime.workflow import Context, Step, Workflow
+from flower_ls.runtime.workflow import roles
+from flower_ls.runtime.workflow.steps import Context, Step, Workflow
 
 sys.path.append(str(Path(__file__).parents[2]))
 

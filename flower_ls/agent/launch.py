@@ -19,9 +19,9 @@ from flower_ls.domain.record import Json
 from flower_ls.domain.tools import OUR_PREFIX, Tool
 from flower_ls.domain.window import Window
 from flower_ls.store.transcripts import Transcript
-from flower_ls.workspace.commands import shell_environ, without_startup_files
-from flower_ls.workspace.leash import KEPT, Leash
-from flower_ls.workspace.spill import Spill
+from flower_ls.workspace.processes import shell_environ, without_startup_files
+from flower_ls.workspace.processes.spill import Spill
+from flower_ls.workspace.processes.tree import KEPT, ProcessTree
 
 BINARY = (
     Path(claude_agent_sdk.__file__).parent
@@ -111,24 +111,24 @@ class Launch:
             switches["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(self.window.headroom // 2)
         return switches
 
-    def options(self, leash: Leash, **wiring: Any) -> ClaudeAgentOptions:
-        """Lays the session's files out in the leash's folder, so that a kill leaves none anywhere else."""
-        (prompt := leash.folder / "system-prompt").write_text(self.system_prompt, encoding="utf-8")
+    def options(self, processes: ProcessTree, **wiring: Any) -> ClaudeAgentOptions:
+        """Writes the session's files into the process tree's folder, so that a kill leaves none elsewhere."""
+        (prompt := processes.folder / "system-prompt").write_text(self.system_prompt, encoding="utf-8")
         warnings.filterwarnings("ignore", "can_use_tool will not be invoked")  # the guards are a hook
-        label(leash.folder, self.transcript)
-        resumes = self._lay_out_transcript(leash.folder)
+        label(processes.folder, self.transcript)
+        resumes = self._lay_out_transcript(processes.folder)
         session = self.transcript.session
         environ = {
             **self._context_switches,
             **({"ENABLE_PROMPT_CACHING_1H": "1"} if self.long_cache else {}),
             **without_startup_files(self.environ),
             **SWITCHES,
-            **dict.fromkeys(_FOLDERS, str(leash.folder)),
-            **self._lay_out_shell(leash.folder),
+            **dict.fromkeys(_FOLDERS, str(processes.folder)),
+            **self._lay_out_shell(processes.folder),
         }
-        environ = leash.admit(environ, *_SET_BY_THE_SDK)
+        environ = processes.admit(environ, *_SET_BY_THE_SDK)
         return ClaudeAgentOptions(
-            cli_path=leash.launcher(str(BINARY)),
+            cli_path=processes.launcher(str(BINARY)),
             cwd=self.workspace,
             env={**({} if KEPT else dict.fromkeys(CREDENTIALS, "")), **environ},
             system_prompt=(
@@ -150,7 +150,7 @@ class Launch:
             else None,
             permission_mode="default",
             can_use_tool=_allow,
-            plugins=[{"type": "local", "path": str(path)} for path in self.extras.lay_out(leash.folder)],
+            plugins=[{"type": "local", "path": str(path)} for path in self.extras.lay_out(processes.folder)],
             skills=self.extras.skill_names if "Skill" in self.sdk_tools else None,  # or it offers its own too
             setting_sources=[],  # the default would run the commands in a project's .mcp.json unasked
             strict_mcp_config=True,

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from flower_ls.workspace.commands import ADDED, find_program
-from flower_ls.workspace.keeper import MARKER
-from flower_ls.workspace.spill import Spill
+from flower_ls.workspace.processes import ADDED, find_program
+from flower_ls.workspace.processes.keeper import MARKER
+from flower_ls.workspace.processes.spill import Spill
 
 _CARRIED = "FLOWER_CARRIED_"
 """The binary adds and changes variables, so the commands' own pass through it under this prefix."""

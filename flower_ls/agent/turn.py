@@ -20,7 +20,7 @@ from flower_ls.domain.prices import is_same_model
 from flower_ls.domain.record import Json
 from flower_ls.domain.tools import WEB_TOOLS
 from flower_ls.domain.transcript import CallIds
-from flower_ls.workspace.leash import Leash, leashed
+from flower_ls.workspace.processes.tree import ProcessTree, process_tree
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +36,8 @@ _HOOK_LIMIT_S = 24 * 86400
 
 async def run_turn(launch: Launch, message: str, listener: Listener) -> Outcome:
     """Cancelling it ends the binary and all its commands; the transcript has the turn so far."""
-    with leashed(launch.scratch) as leash:
-        turn = _Turn(launch, listener, leash)
+    with process_tree(launch.scratch) as processes:
+        turn = _Turn(launch, listener, processes)
         async with anyio.create_task_group() as group:
             group.start_soon(turn.run, message)
             try:
@@ -51,11 +51,11 @@ async def run_turn(launch: Launch, message: str, listener: Listener) -> Outcome:
 
 
 class _Turn:
-    def __init__(self, launch: Launch, listener: Listener, leash: Leash) -> None:
+    def __init__(self, launch: Launch, listener: Listener, processes: ProcessTree) -> None:
         self.over = anyio.Event()
         self.outcome: Outcome | None = None
         self.failure: Exception | None = None
-        self._launch, self._listener, self._leash = launch, listener, leash
+        self._launch, self._listener, self._processes = launch, listener, processes
         self._tools = ToolServer(launch.our_tools)
         self._meter = Meter(listener.spent)
         self._stderr: deque[str] = deque(maxlen=20)
@@ -74,7 +74,7 @@ class _Turn:
 
     def cut(self) -> None:
         self._is_cut = True
-        self._leash.let_go()
+        self._processes.end()
         self._progress.set()
         self._reading.deadline = min(self._reading.deadline, anyio.current_time() + 1.5)
 
@@ -84,9 +84,9 @@ class _Turn:
             with self._reading:
                 self._client = client = sdk.ClaudeSDKClient(self._options())
                 await client.connect()
-                self._leash.pid = cast("Any", client)._transport._process.pid
+                self._processes.pid = cast("Any", client)._transport._process.pid
                 if self._is_cut:
-                    self._leash.let_go()
+                    self._processes.end()
                 await client.query(message)
                 async for each in client.receive_response():
                     self._guarded(self._read, each)
@@ -103,13 +103,13 @@ class _Turn:
                 if self._client:
                     await self._client.disconnect()
             if self._is_cut or not isinstance(self.outcome, Ended | Paused):
-                self._guarded(salvage, self._leash.folder, self._launch.transcript.database)
+                self._guarded(salvage, self._processes.folder, self._launch.transcript.database)
             self.outcome = self.outcome or self._crash("It gave no result.")
             self.over.set()
 
     def _options(self) -> sdk.ClaudeAgentOptions:
         return self._launch.options(
-            self._leash,
+            self._processes,
             stderr=self._stderr.append,
             mcp_servers={**self._launch.extras.mcp_servers, **self._tools.config},
             session_store=WatchedStore(self._launch.transcript, self._stored, self._fail),
@@ -285,7 +285,7 @@ class _Turn:
 
     async def _after_failed_command(self, data: Json) -> Json:
         timed_out = re.match(r"Exit code \d+\nCommand timed out", str(data.get("error")))
-        if not timed_out or not (output := self._launch.spill.output_so_far(self._leash.folder)):
+        if not timed_out or not (output := self._launch.spill.output_so_far(self._processes.folder)):
             return {}
         note = {
             "hookEventName": "PostToolUseFailure",

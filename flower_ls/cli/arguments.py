@@ -1,4 +1,4 @@
-"""Finds the subcommand among the arguments, wherever it stands, and implies `go` where that is safe."""
+"""Finds the subcommand among the arguments, implies `go` where that is safe, and completes them."""
 
 import difflib
 import re
@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 import click
+from click.shell_completion import CompletionItem, ShellComplete, get_completion_class
 
 from flower_ls.cli.commands import NAMES, load
 from flower_ls.cli.exits import Failure
@@ -93,3 +94,38 @@ def _not_a_command(word: str, words: list[str]) -> str:
     advice = f"Did you mean {near}?" if near else f"The commands are {', '.join(NAMES)}."
     as_prompt = shlex.join(["flower-ls", "go", " ".join(words)])
     return f"{word!r} is not a command. {advice}\nTo start a task with this as its prompt: {as_prompt}"
+
+
+VARIABLE = "_FLOWER_LS_COMPLETE"
+SHELLS = ("bash", "zsh", "fish")
+
+
+def completer(shell: str, program: click.Command) -> ShellComplete:
+    if (kind := get_completion_class(shell)) is None:
+        raise Failure(f"{VARIABLE} names no shell. It is for `flower-ls completion` to set.")
+    return kind(program, {}, "flower-ls", VARIABLE)
+
+
+def complete(instruction: str, program: click.Group) -> str:
+    """The reply to a shell, whose words are in the environment."""
+    shell = completer(instruction.removesuffix("_complete"), program)
+    typed, begun = shell.get_completion_args()
+    items = shell.get_completions(_command_first(typed, begun, program), begun)
+    return "\n".join(map(shell.format_completion, items))
+
+
+def files(_context: click.Context, _parameter: click.Parameter, begun: str) -> list[CompletionItem]:
+    return [CompletionItem(begun, type="file")]
+
+
+def folders(_context: click.Context, _parameter: click.Parameter, begun: str) -> list[CompletionItem]:
+    return [CompletionItem(begun, type="dir")]
+
+
+def _command_first(typed: Sequence[str], begun: str, program: click.Group) -> list[str]:
+    at = next(words_in(typed), None)
+    if at is None and not begun.startswith("-") and not (typed and wants_value(typed[-1])):
+        return []  # the command itself is being typed
+    if at is not None and typed[at] in program.list_commands(click.Context(program)):
+        return [typed[at], *typed[:at], *typed[at + 1 :]]
+    return ["go", *typed]

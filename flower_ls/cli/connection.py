@@ -16,12 +16,12 @@ from anyio.abc import Process
 from anyio.streams.memory import MemoryObjectSendStream
 
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.race import background
 from flower_ls.cli.terminal.system import POSIX
 from flower_ls.domain.record import Json
 from flower_ls.protocol.framing import BadFrame, FrameReader, frame
 from flower_ls.protocol.methods import REFUSED
 from flower_ls.server.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND
+from flower_ls.task_groups import background
 from flower_ls.version import __version__
 
 _REPLY_WITHIN_S = 120

@@ -1,19 +1,78 @@
-"""The command line's own questions, which come before anything is changed. Any gesture ends them."""
+"""Asks the command line's own questions, and reads a line as the answer to a question."""
 
+import re
+import unicodedata
 from functools import partial
+from typing import NamedTuple
 
+from flower_ls.cli import values
+from flower_ls.cli.console import Console
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.race import race
-from flower_ls.cli.replies import NO, YES, normal
 from flower_ls.cli.terminal.text import GAP, line
-from flower_ls.cli.user import User
 from flower_ls.cli.views import questions
+from flower_ls.domain.questions import Question
+from flower_ls.protocol.messages import AnswerParams
+from flower_ls.task_groups import race
+
+YES = ("y", "yes", "ok")
+NO = ("n", "no")
+_YES_OR_NO = {"appeal": ("approve", "reject"), "permission": ("allow", "deny")}
+_AMOUNT = re.compile(r"\$ *(\S*)")
+
+
+class Unclear(Exception):
+    """The line is no answer. The message says what would be one."""
+
+
+class NewBudget(NamedTuple):
+    """The line changes the budget, and leaves the question open."""
+
+    usd: float | None
+
+
+def normal(typed: str) -> str:
+    """`typed` without the differences of case and width, so that ２ from an input method is 2."""
+    return unicodedata.normalize("NFKC", typed).casefold()
+
+
+def read_reply(task_id: str, question: Question, typed: str, *, attended: bool) -> AnswerParams | NewBudget:
+    answer = partial(AnswerParams, task_id=task_id, question_id=question.question_id)
+    word = normal(typed)
+    for number, option in enumerate(question.options, 1):
+        if word in (str(number), option.id):
+            return answer(option=option.id)
+    if question.kind == "clarify":
+        return answer(text=typed) if typed else answer(skip=True)
+    # Skipping any other kind stops the task or drops an edit, which a stray Enter must not do.
+    if not typed and not attended:
+        return answer(skip=True)
+    if question.kind == "approval" and word in YES:
+        return answer(option="approve")
+    if question.kind in _YES_OR_NO and word in (*YES, *NO):
+        return answer(option=_YES_OR_NO[question.kind][word in NO])
+    if question.kind in ("approval", "budget") and (amount := _AMOUNT.fullmatch(word)):
+        usd = _budget(amount[1])
+        return NewBudget(usd) if question.kind == "approval" else answer(option="raise", budget_usd=usd)
+    # Text sends a model off to revise the goal, at a price: a slip of the finger is not worth that.
+    if question.free_text and word and not word.isdecimal() and word not in (*YES, *NO):
+        return answer(text=typed)
+    otherwise = ", or say in words what should change" if question.free_text else ""
+    if question.kind == "budget":
+        otherwise = ", or with a new budget such as $40"
+    raise Unclear(f"Answer with a number from 1 to {len(question.options)}{otherwise}.")
+
+
+def _budget(amount: str) -> float | None:
+    try:
+        return values.dollars(amount)
+    except ValueError:
+        raise Unclear("A budget is an amount such as $40 or $0.50, or $none for no limit.") from None
 
 
 class Dialogue:
     """Only for a user who is at the keyboard."""
 
-    def __init__(self, user: User) -> None:
+    def __init__(self, user: Console) -> None:
         self._user = user
 
     async def confirm(self, text: str) -> bool:
@@ -31,10 +90,10 @@ class Dialogue:
         return numbers[typed]
 
     async def read(self, hint: str) -> str:
-        typed = await race(partial(self._user.keyboard.read, hint), self._user.gestures.wait)
+        typed = await race(partial(self._user.keyboard.read, hint), self._user.signals.wait)
         self.heed_gestures()
         return typed if isinstance(typed, str) else ""
 
     def heed_gestures(self) -> None:
-        if self._user.gestures.pending:
+        if self._user.signals.pending:
             raise Failure("Interrupted. Nothing was changed.", Exit.INTERRUPTED)

@@ -1,4 +1,4 @@
-"""The flags that several commands share, and how they become an order."""
+"""The flags that several commands share, and how they become an invocation."""
 
 import os
 import shlex
@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import click
 
-from flower_ls.cli import completing
+from flower_ls.cli import arguments
 from flower_ls.cli.client import is_for_oracle
 from flower_ls.cli.connection import Place
 from flower_ls.cli.exits import Failure
-from flower_ls.cli.order import Order
+from flower_ls.cli.invocation import Invocation
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.system import POSIX
 from flower_ls.server.rendezvous import is_ci
@@ -82,7 +82,7 @@ retired = together(
 
 common = together(
     click.option(
-        "-w", "--workspace", metavar="FOLDER", shell_complete=completing.folders,
+        "-w", "--workspace", metavar="FOLDER", shell_complete=arguments.folders,
         help="The project's folder.  [default: .]",
     ),
     click.option("--no-daemon", is_flag=True, help="Use no daemon: a task stops when flower-ls exits."),
@@ -91,7 +91,7 @@ common = together(
 )  # fmt: skip
 
 for_report = click.option(
-    "--report", metavar="DIR", shell_complete=completing.folders,
+    "--report", metavar="DIR", shell_complete=arguments.folders,
     help="Write the verdict, as JSON and JUnit XML, and its evidence.",
 )  # fmt: skip
 for_one_task = click.option(
@@ -100,11 +100,11 @@ for_one_task = click.option(
 for_detaching = click.option("--detach", is_flag=True, help="Set the task going, and leave it to run.")
 
 
-def order(given: Mapping[str, Any]) -> Order:
+def invocation(given: Mapping[str, Any]) -> Invocation:
     """The order that the `common` flags make."""
     named = given["workspace"]
     daemon = POSIX and not (given["no_daemon"] or is_ci(os.environ))
-    return Order(
+    return Invocation(
         place=Place(_folder(named), dict(os.environ), daemon=daemon),
         program="flower-ls" if named is None else f"flower-ls -w {shlex.quote(named)}",
         verbose=given["verbose"],

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import click
 
-from flower_ls.cli.arguments import route
+from flower_ls.cli.arguments import VARIABLE, complete, route
 from flower_ls.cli.commands import NAMES, load
-from flower_ls.cli.completing import VARIABLE, complete
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import line

@@ -7,7 +7,7 @@ import click
 import msgspec
 from click.core import ParameterSource
 
-from flower_ls.cli import completing, limits
+from flower_ls.cli import arguments, values
 from flower_ls.cli.flags import text, together
 from flower_ls.domain.options import Effort, GitRight, Options
 from flower_ls.domain.record import Json
@@ -28,10 +28,10 @@ def _model_or_none(typed: str) -> str | None:
 
 for_any_agent = together(
     click.option(
-        "-b", "--budget", "budgetUsd", type=limits.dollars, metavar="DOLLARS|none", help="Cap the cost."
+        "-b", "--budget", "budgetUsd", type=values.dollars, metavar="DOLLARS|none", help="Cap the cost."
     ),
     click.option(
-        "--max-time", "maxTimeS", type=limits.duration, metavar="TIME|none",
+        "--max-time", "maxTimeS", type=values.duration, metavar="TIME|none",
         help="Stop after this long, such as 90s, 30m or 2h.",
     ),
     click.option("--model", type=text, metavar="NAME", help="The model of every role."),
@@ -52,7 +52,7 @@ for_any_agent = together(
         help="Let agents commit, switch branches, or both.",
     ),
     click.option(
-        "--window", type=limits.window, metavar="TOKENS", help="The model's context window, such as 200k."
+        "--window", type=values.window, metavar="TOKENS", help="The model's context window, such as 200k."
     ),
     click.option(
         "--handoff/--no-handoff", help="Whether a full context is handed off, or compacted by the SDK."
@@ -69,7 +69,7 @@ _for_copies = together(
     click.option("--worktree", is_flag=True, help="Start the task in a copy, to be applied when you say so."),
     click.option("--setup", "setupCommand", type=text, metavar="COMMAND", help="Prepare each new worktree."),
     click.option(
-        "--copy", "copyFiles", type=text, multiple=True, metavar="PATTERN", shell_complete=completing.files,
+        "--copy", "copyFiles", type=text, multiple=True, metavar="PATTERN", shell_complete=arguments.files,
         help="Give each worktree these ignored files. May be repeated.",
     ),
 )  # fmt: skip
@@ -82,7 +82,7 @@ for_task = together(
         help="Allow N questions; -1 allows any number.",
     ),
     click.option(
-        "--timeout", "timeoutS", type=limits.seconds, metavar="SECONDS|none",
+        "--timeout", "timeoutS", type=values.seconds, metavar="SECONDS|none",
         help="Wait this long for an answer; 0 is unattended.",
     ),
     click.option(

@@ -1,18 +1,131 @@
 """Reads flower.toml, the project's defaults. It comes with a clone, so it runs nothing and only tightens."""
 
+import difflib
+import re
 import tomllib
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import msgspec
 
 from flower_ls.config import names
 from flower_ls.config.source import Source
-from flower_ls.config.toml_table import Table, snake_case
-from flower_ls.config.worker_kinds import WorkerKind, read_worker_kinds
 from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.options import Options
+from flower_ls.domain.tools import WORKER_TOOLS
+
+
+def snake_case(key: str) -> str:
+    """budgetUsd, budget-usd and BUDGET_USD are all budget_usd."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
+
+
+@dataclass(frozen=True)
+class Table:
+    """`path` holds the keys that lead to it. Warnings go to `source`."""
+
+    content: Mapping[str, Any]
+    text: str
+    source: Source
+    path: tuple[str, ...] = ()
+
+    def known(
+        self, keys: Collection[str], advice: Mapping[str, str] | None = None
+    ) -> Iterator[tuple[str, str]]:
+        """Each of `keys` that is here, with its spelling in the file. Any other key draws a warning."""
+        seen: dict[str, str] = {}
+        for key in self.content:
+            if (name := snake_case(key)) not in keys:
+                self.ignore(key, (advice or {}).get(name) or suggestion(name, keys))
+            elif seen.setdefault(name, key) != key:
+                raise self.refusal(key, f"is set twice, also as {seen[name]}. Remove one.")
+            elif self.content[key] != "":
+                yield name, key
+
+    def value(self, key: str, kind: Any, wanted: str) -> Any:
+        """The value as a `kind`. A number or a boolean may be in quotes."""
+        try:
+            return msgspec.convert(self.content[key], kind, strict=False)
+        except msgspec.ValidationError:
+            raise self.refusal(key, f"cannot be used. Give {wanted}.") from None
+
+    def table(self, key: str, wanted: str) -> "Table":
+        return Table(self.value(key, dict[str, Any], wanted), self.text, self.source, (*self.path, key))
+
+    def ignore(self, key: str, advice: str) -> None:
+        self.source.warnings.append(f"{self._subject(key)} is ignored. {advice}")
+
+    def refusal(self, key: str, problem: str) -> Refusal:
+        return Refusal("bad_setting", f"{self._subject(key)} {problem}")
+
+    def line(self, key: str) -> int | None:
+        """Where the key is written. tomllib keeps no positions, so each key on the way to it is searched."""
+        start = 0
+        for part in (*self.path, key):
+            written = re.compile(rf"^[^#=\n]*?(?<![\w-])({re.escape(part)})[\"']?[ \t]*[=.\]]", re.MULTILINE)
+            if found := written.search(self.text, start):
+                start = found.start()
+            elif not start:
+                return None
+        return self.text.count("\n", 0, start) + 1
+
+    def _subject(self, key: str) -> str:
+        return f"{'.'.join((*self.path, key))} ({self.source.place(self.line(key))})"
+
+
+def suggestion(typed: str, known: Collection[str]) -> str:
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(typed.lower(), by_lower, n=1)
+    return f"Did you mean {by_lower[close[0]]}?" if close else f"Use one of: {', '.join(known)}."
+
+
+_FIELDS = {
+    "description": (str, "a line of text in quotes"),
+    "instructions": (str, "text in quotes"),
+    "model": (str, "a model's name in quotes"),
+    "tools": (tuple[str, ...], 'a list such as ["Read", "Grep"]'),
+    "isolate": (bool, "true or false"),
+}
+
+
+@dataclass(frozen=True)
+class WorkerKind:
+    """The default worker, specialised. The coordinator picks one by its `description`."""
+
+    description: str
+    instructions: str = ""
+    model: str | None = None
+    tools: tuple[str, ...] | None = None
+    """Some of the default worker's tools; None is all of them."""
+    isolate: bool = False
+
+
+def read_worker_kinds(workers: Table) -> dict[str, WorkerKind]:
+    return {name: _kind(workers, name) for name in workers.content}
+
+
+def _kind(workers: Table, name: str) -> WorkerKind:
+    table = workers.table(name, "a table such as [workers.reviewer], with a description in it")
+    if not re.fullmatch(r"\w[\w-]{0,39}", name):
+        raise workers.refusal(name, "cannot name a worker. Use up to 40 letters, digits, _ and -.")
+    keys = dict(table.known(_FIELDS))
+    fields = {field: table.value(key, *_FIELDS[field]) for field, key in keys.items()}
+    if not fields.get("description", "").strip():
+        advice = [
+            "has no description. Add one: the coordinator picks a worker by it.",
+            *table.source.warnings,
+        ]
+        raise workers.refusal(name, " ".join(advice))
+    for tool in fields.get("tools", ()):
+        if tool not in WORKER_TOOLS:
+            raise table.refusal(
+                keys["tools"], f"names {tool}, which no worker has. {suggestion(tool, WORKER_TOOLS)}"
+            )
+    return WorkerKind(**fields)
+
 
 _ALL_OPTIONS = {option.name: option for option in msgspec.structs.fields(Options)}
 

@@ -13,7 +13,7 @@ from flower_ls.doctor.installation import examine_installation, examine_plugins
 from flower_ls.doctor.service import examine_service
 from flower_ls.domain.errors import Refusal
 from flower_ls.protocol.messages import DoctorParams, DoctorResult, Finding
-from flower_ls.runtime.sessions.extensions import PLUGIN
+from flower_ls.runtime.sessions.turns import PLUGIN
 
 
 async def examine(

@@ -9,10 +9,10 @@ from typing import Self
 import msgspec
 
 from flower_ls.config import names, values
+from flower_ls.config.env_file import Changes
 from flower_ls.config.masking import masked
 from flower_ls.config.settings import resolve
 from flower_ls.config.source import Source, Value
-from flower_ls.config.user_file import Changes
 from flower_ls.doctor.findings import without
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.window import SMALLEST

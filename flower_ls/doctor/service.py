@@ -10,7 +10,7 @@ from flower_ls.doctor.findings import ok, problem, warning
 from flower_ls.domain.options import Options
 from flower_ls.domain.record import Json
 from flower_ls.protocol.messages import Finding
-from flower_ls.runtime.sessions.models import model_for, window_for
+from flower_ls.runtime.sessions.lineage import model_for, window_for
 
 # What the SDK's binary makes of each alias, and so of no model at all. A contract test compares them.
 ALIASES = {

@@ -18,6 +18,8 @@ from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.text import one_line
 from flower_ls.domain.verdict import Evidence, Verdict
 
+Editable = Literal["brief.md", "goal.md"]
+EDITABLE: tuple[Editable, ...] = ("brief.md", "goal.md")
 RECENT_JOBS = 20
 """The state has the texts of so many jobs."""
 
@@ -173,6 +175,10 @@ class TaskState(Record, frozen=True, kw_only=True):
         return self.step_state(self.work_step or "").attempt
 
     @property
+    def is_at_work_step(self) -> bool:
+        return self.step is not None and self.step == self.work_step
+
+    @property
     def activity(self) -> Activity | None:
         """None unless the task is running. Time spent stopped or waiting does not count."""
         if self.status.status != "running":
@@ -217,6 +223,19 @@ class TaskState(Record, frozen=True, kw_only=True):
         return len(self.messages), self.brief_edits
 
     @property
+    def has_news(self) -> bool:
+        """Whether the user has said or edited something that a finished task has not taken in."""
+        session = self.sessions.get(self.step_state(self.step or "").session_key)
+        if session is None or session.turn is None:
+            return False
+        goal_edited = self.verdict and self.goal and self.goal.revision != self.verdict.goal_revision
+        return (
+            bool(goal_edited)
+            or len(self.messages) > session.messages_heard
+            or self.brief_edits > session.turn.brief_edits_seen
+        )
+
+    @property
     def approved_goal(self) -> Goal | None:
         """The goal in force, if its commands may run."""
         return self.goal if self.goal == self.approved else None
@@ -237,6 +256,9 @@ class TaskState(Record, frozen=True, kw_only=True):
         """The first command of each check that appeals have changed."""
         granted = [appeal for appeal in self.appeals.values() if appeal.granted]
         return {appeal.check_id: appeal.before for appeal in reversed(granted) if appeal.before}
+
+    def in_force(self, name: Editable) -> str | None:
+        return self.brief if name == "brief.md" else self.goal.markdown if self.goal else None
 
     def step_state(self, name: str) -> StepState:
         return self.steps.get(name, StepState())

@@ -12,8 +12,8 @@ from flower_ls.domain.fold import fold
 from flower_ls.housekeeping.findings import Waste, size_of
 from flower_ls.store.database import Database
 from flower_ls.store.journal import Journal
-from flower_ls.workspace.copying import remove_folder
 from flower_ls.workspace.workbench import Workbench
+from flower_ls.workspace.worktrees.ignored_files import remove_folder
 
 _SNAPSHOT_ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{40}(?![0-9a-f])")
 _PAGE = 2000

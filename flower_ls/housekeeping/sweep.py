@@ -1,7 +1,7 @@
 """One pass over the state directory, which lists what can be freed, or frees it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -10,15 +10,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from flower_ls.config.places import state_home, user_home
-from flower_ls.domain.errors import Refusal
+from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.housekeeping.archive import Archive
 from flower_ls.housekeeping.findings import Findings, Kept, Reason, Waste, size_of
-from flower_ls.housekeeping.pruning import unneeded
-from flower_ls.housekeeping.whereabouts import Search, Unreachable
-from flower_ls.workspace.copying import remove_folder
+from flower_ls.housekeeping.moved_workspaces import Search, Unreachable
 from flower_ls.workspace.identity import read_record
-from flower_ls.workspace.objects import Store
-from flower_ls.workspace.trees import Trees
+from flower_ls.workspace.snapshots.objects import Store
+from flower_ls.workspace.snapshots.stat_cache import Memory, load
+from flower_ls.workspace.snapshots.trees import Trees
+from flower_ls.workspace.worktrees.ignored_files import remove_folder
 
 
 class Sweep:
@@ -149,3 +149,34 @@ def _locked(state: Path) -> Iterator[None]:
         yield
     if {path.name for path in state.iterdir()} <= {"lock"}:
         remove_folder(state)
+
+
+def unneeded(trees: Trees, named: Iterable[bytes]) -> list[Path]:
+    """In the order in which to remove them: what vouches for an object goes before it."""
+    store = trees.store
+    wanted = {digest for digest in named if _is_snapshot(trees, digest)}
+    needed, waiting = set(wanted), list(wanted)
+    for tree in waiting:
+        for row in trees.rows(tree).values():
+            if row.id not in needed:
+                needed.add(row.id)
+                if row.is_folder:
+                    waiting.append(row.id)
+    snapshots, objects = {tree.hex() for tree in wanted}, {digest.hex() for digest in needed}
+    memories = ((path, load(path, Memory)) for path in store.path.glob("memory/*"))
+    return [
+        *(path for path in store.path.glob("refs/snapshots/*") if path.name not in snapshots),
+        *(path for path, memory in memories if memory is None or memory.root.tree not in wanted),
+        *(path for path in store.path.glob("unseen/*") if path.name not in snapshots),
+        *(path for path in store.path.glob("objects/??/*") if path.parent.name + path.name not in objects),
+        *store.path.glob("tmp_merge_*"),
+    ]
+
+
+def _is_snapshot(trees: Trees, digest: bytes) -> bool:
+    """A journal also names commits of the user's, and whatever else a command has printed."""
+    try:
+        trees.store.snapshot(digest.hex())
+    except InvalidInput:
+        return False
+    return True

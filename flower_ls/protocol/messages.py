@@ -1,10 +1,11 @@
 """The params and results of the flower/* requests."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from msgspec import UNSET, Meta, UnsetType, field
+from msgspec import UNSET, Meta, UnsetType, ValidationError, convert, field
 
 from flower_ls.domain.entries import Status
+from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.goal import Check
 from flower_ls.domain.options import Dollars, Options
 from flower_ls.domain.plan import Milestone
@@ -17,6 +18,19 @@ from flower_ls.domain.verdict import CheckResult, Verdict
 # Kept as a plain object, because the server must know which options were given and which were not.
 GivenOptions = Annotated[dict[str, Any], Meta(extra_json_schema={"$ref": "#/$defs/Options"})]
 Seq = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+Params = TypeVar("Params", bound=Record)
+
+
+def validated(params: Any, kind: type[Params]) -> Params:
+    """Raises InvalidInput, which names the field."""
+    if isinstance(params, dict) and params.get("options", {}) in (None, []):  # [] is Lua's empty table
+        params = {**params, "options": {}}
+    try:
+        return convert(params, kind)
+    except ValidationError as error:
+        raise InvalidInput(f"Bad params: {error}") from None
 
 
 class Empty(Record, frozen=True, kw_only=True):
@@ -223,7 +237,7 @@ class StartPlan(Record, frozen=True, kw_only=True):
     """What `flower/start` would do now, unless its options ask for a quick edit, a `once` or a worktree."""
 
     action: Annotated[
-        Literal["create", "amend", "import"],
+        Literal["amend", "import"],
         doc("`amend`: the prompt goes to `taskId`. `import`: it amends the brief that flower left."),
     ]
     task_id: str | None = None
@@ -233,7 +247,7 @@ class TasksResult(Record, frozen=True, kw_only=True):
     """A workspace's tasks, oldest first."""
 
     tasks: tuple[TaskSummary, ...]
-    on_start: StartPlan
+    on_start: Annotated[StartPlan | None, doc("Absent when `flower/start` would create a task.")] = None
     current_task_id: Annotated[str | None, doc("The task that a request without a `taskId` means.")] = None
     from_flower: Annotated[
         str | None, doc("The title of a brief that flower left here. `flower/resume` goes on from it.")

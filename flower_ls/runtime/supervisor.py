@@ -1,31 +1,41 @@
-"""The Supervisor: sets the tasks of one workspace going and stops them, for any number of clients."""
+"""The Supervisor: opens a workspace, finds its tasks, and starts and stops them for any number of clients."""
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import anyio
 
-from flower_ls.config.settings import Settings
+from flower_ls.config.settings import Settings, resolve
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
+from flower_ls.domain.fold import fold
 from flower_ls.domain.options import Options
+from flower_ls.domain.secrets import Secrets
 from flower_ls.domain.state import TaskState
-from flower_ls.runtime import admission, driver, oracle, revisions
-from flower_ls.runtime.admission import access, has_news, options_change, options_with, require_words
-from flower_ls.runtime.catalogue import require_stages, workflow_for
-from flower_ls.runtime.clock import Clock
-from flower_ls.runtime.files import applying
-from flower_ls.runtime.flow.inheriting import BRIEF, Inheritance, inheritance
-from flower_ls.runtime.registry import Registry, Resolver
-from flower_ls.runtime.run import Run
-from flower_ls.runtime.site import require_folder
-from flower_ls.runtime.task import Delta, Task
-from flower_ls.runtime.workflow import Workflow
+from flower_ls.runtime.changes import apply
+from flower_ls.runtime.changes.editor_buffers import Buffers
+from flower_ls.runtime.flow import oracle
+from flower_ls.runtime.flow.legacy_import import BRIEF, LegacyNotes, legacy_notes
+from flower_ls.runtime.flow.loader import require_stages, workflow_for
+from flower_ls.runtime.task import user_edits, validation
+from flower_ls.runtime.task.run import Run
+from flower_ls.runtime.task.store import Store, require_folder
+from flower_ls.runtime.task.task import Clock, Delta, Task, Watcher
+from flower_ls.runtime.task.unsaved import Unsaved
+from flower_ls.runtime.task.validation import access, options_change, options_with, require_words
+from flower_ls.runtime.task.write_lock import end_after_crash
+from flower_ls.runtime.workflow import driver
+from flower_ls.runtime.workflow.steps import Workflow
 from flower_ls.task_groups import task_group
-from flower_ls.workspace.commands import find_program
+from flower_ls.workspace.processes import find_program
+
+Resolver = Callable[[], Settings]
+"""Gives the settings of the client that asks, where those are not the host's own."""
+
+_FRESHEN_S = 2
 
 
 class Started(NamedTuple):
@@ -34,7 +44,7 @@ class Started(NamedTuple):
     """The last entry that was there before."""
 
 
-class Order(NamedTuple):
+class StartRequest(NamedTuple):
     """What a task is set going with. Without a `workflow`, the options name one."""
 
     given: dict[str, object]
@@ -42,13 +52,27 @@ class Order(NamedTuple):
     workflow: Workflow | None = None
 
 
-class Supervisor(Registry):
-    """Use it with `async with`. Leaving it ends every running task in a way that can be resumed."""
+class Supervisor:
+    """Use it with `async with`. Leaving it ends every running task in a way that can be resumed.
+
+    Nothing is written, in the workspace or elsewhere, until a task is started.
+    """
 
     def __init__(
         self, workspace: Path | str, environ: Mapping[str, str], *, clock: Clock | None = None
     ) -> None:
-        super().__init__(workspace, environ, clock=clock)
+        self.workspace = Path(workspace).resolve()
+        self._watchers: list[Watcher] = []
+        self.notices: list[str] = []
+        """What opening the workspace found that a user must be told. Whoever tells them empties it."""
+        self.secrets = Secrets()
+        self._unsaved = Unsaved()
+        self.buffers = Buffers(self._unsaved, lambda: self._tasks.values())
+        self._environ = environ
+        self._clock = clock or Clock()
+        self._store: Store | None = None
+        self._tasks: dict[str, Task] = {}
+        self._opening = anyio.Lock()
         self.runs: dict[str, Run] = {}
         """The latest of each task."""
         self._control = anyio.Lock()
@@ -68,9 +92,60 @@ class Supervisor(Registry):
         """Whether a task is running or waiting."""
         return any(not run.over.is_set() for run in self.runs.values())
 
+    @contextmanager
+    def watching(self, watcher: Watcher) -> Iterator[None]:
+        """Calls `watcher`, which must not block, with every entry and every piece of streamed text."""
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
+
     def release(self) -> None:
-        super().release()
-        self.runs = {}
+        """Closes the workspace until it is next needed. No task may be running."""
+        if self._store:
+            self._store.close()
+        self._store, self._tasks, self.runs = None, {}, {}
+
+    def settings(self, resolver: Resolver | None = None) -> Settings:
+        settings = resolver() if resolver else resolve(self.workspace, self._environ)
+        self.secrets.learn(settings.secrets)
+        return settings
+
+    async def outlines(self) -> dict[str, TaskState]:
+        """Each task's title, status and cost, oldest first."""
+        if (store := await self._open(create=False)) is None:
+            return {}
+        return {
+            id_: self._tasks[id_].state if id_ in self._tasks else fold(store.journal.outline(id_))
+            for id_ in store.journal.task_ids()
+        }
+
+    async def current(self, *, or_copy: bool = False) -> Task | None:
+        """The task of the workspace's own tree, or failing that, if asked for, the newest in a copy."""
+        await self._open(create=False)
+        live = [task for task in self._tasks.values() if not task.state.archived]
+        candidates = [task for task in live if not task.state.in_copy] or (live if or_copy else [])
+        return candidates[-1] if candidates else None
+
+    async def task(self, task_id: str | None = None) -> Task:
+        """The task with this id, or the current one."""
+        if task_id is None and (task := await self.current(or_copy=True)):
+            return task
+        if task_id is not None and (task_id in self._tasks or task_id in await self.outlines()):
+            return self._load(task_id)
+        missing = "There is no current task" if task_id is None else f"There is no task {task_id}"
+        why = self._store.notices if self._store else []
+        raise Refusal("no_task", " ".join([f"{missing} in {self.workspace}. Start one.", *why]))
+
+    async def freshen(self, task: Task) -> None:
+        """Finds out whether the verdict of a task at rest still holds. A running one finds out itself."""
+        if task.state.active or task.state.archived:
+            return
+        user_edits.adopt_edits(task)
+        if task.staleness() and task.tree.folder.is_dir():
+            with anyio.move_on_after(_FRESHEN_S):
+                await task.snapshot()
 
     async def suspend(self) -> None:
         """Ends every run, for a host that is leaving. Each task is `interrupted`, and can be resumed."""
@@ -80,58 +155,58 @@ class Supervisor(Registry):
             for run in self.runs.values():
                 await run.over.wait()
 
-    async def start(self, prompt: str, order: Order) -> Started:
+    async def start(self, prompt: str, request: StartRequest) -> Started:
         """Starts a task and returns at once. Where there is a current one, `prompt` amends it."""
         require_words(prompt, "prompt")
-        options = options_with(Options(), order.given)
+        options = options_with(Options(), request.given)
         async with self._control:
             if not (options.is_errand or options.worktree):
                 if task := await self.current():
-                    return await self._resume(task, prompt, order)
-                if options.workflow == "default" and (left := await self.inheritance()):
-                    return await self._create(left.title, order, left, prompt)
-            return await self._create(prompt, order)
+                    return await self._resume(task, prompt, request)
+                if options.workflow == "default" and (left := await self.legacy_notes()):
+                    return await self._create(left.title, request, left, prompt)
+            return await self._create(prompt, request)
 
-    async def new(self, prompt: str, order: Order) -> Started:
+    async def new(self, prompt: str, request: StartRequest) -> Started:
         """Starts a task and returns at once. One that needs the workspace's tree archives the current one."""
         require_words(prompt, "prompt")
         async with self._control:
-            return await self._create(prompt, order)
+            return await self._create(prompt, request)
 
-    async def resume(self, task_id: str | None, message: str | None, order: Order) -> Started:
+    async def resume(self, task_id: str | None, message: str | None, request: StartRequest) -> Started:
         """Goes on with a task and returns at once."""
         text = message if message and message.strip() else None
         async with self._control:
-            if task_id is None and (left := await self.inheritance()):
-                return await self._create(left.title, order, left, text)
-            return await self._resume(await self.task(task_id), text, order)
+            if task_id is None and (left := await self.legacy_notes()):
+                return await self._create(left.title, request, left, text)
+            return await self._resume(await self.task(task_id), text, request)
 
     async def stop(self, task_id: str | None = None) -> None:
         """Returns once the task's processes are gone."""
         async with self._control:
             await self._stop(await self.task(task_id))
 
-    async def apply(self, task: Task, *, update: bool) -> applying.Outcome:
+    async def apply(self, task: Task, *, update: bool) -> apply.Outcome:
         """An applied task becomes the current one, unless there is one already."""
         async with self._control:
             current = await self.current()
-            outcome = await (applying.update if update else applying.apply)(task)
+            outcome = await (apply.update if update else apply.apply)(task)
             if task.state.applied and current:
-                task.record(*revisions.withdrawals(task), e.ArchiveChanged(archived=True))
+                task.record(*user_edits.withdrawals(task), e.ArchiveChanged(archived=True))
             return outcome
 
-    async def inheritance(self) -> Inheritance | None:
+    async def legacy_notes(self) -> LegacyNotes | None:
         """What flower has left here, until there is a task of ours."""
         if not (self.workspace / BRIEF).is_file() or await self.current(or_copy=True):
             return None
         errands = (state.options.is_errand for state in (await self.outlines()).values())
-        return inheritance(self.workspace) if all(errands) else None
+        return legacy_notes(self.workspace) if all(errands) else None
 
     def send(self, task: Task, text: str, *, interrupt: bool = False) -> str:
         """Stores a message for `task` and returns its id. It sets nothing going."""
         require_words(text, "text")
-        revisions.require_pace(task)
-        message_id = revisions.add_message(task, text)
+        user_edits.require_pace(task)
+        message_id = user_edits.add_message(task, text)
         if interrupt and task.id in self.runs:
             self.runs[task.id].interrupt()
         return message_id
@@ -145,17 +220,17 @@ class Supervisor(Registry):
         return await oracle.consult(task, resolved, question, show)
 
     async def _create(
-        self, prompt: str, order: Order, left: Inheritance | None = None, message: str | None = None
+        self, prompt: str, request: StartRequest, left: LegacyNotes | None = None, message: str | None = None
     ) -> Started:
-        options_with(Options(), order.given)  # refuses a bad option before a bad setting
-        revisions.require_size(message or "", "message")
+        options_with(Options(), request.given)  # refuses a bad option before a bad setting
+        user_edits.require_size(message or "", "message")
         require_folder(self.workspace)
-        settings = self.settings(order.settings)
-        given = {**settings.defaults, **order.given}
+        settings = self.settings(request.settings)
+        given = {**settings.defaults, **request.given}
         options = Options().updated(given)
         for program in ("git", "bash"):
             find_program(program, settings.command_environ())
-        workflow = self._workflow(options, settings, order)
+        workflow = self._workflow(options, settings, request)
         consent = access(settings, given, TaskState())
         if options.fork_of:
             original = await self.task(options.fork_of)
@@ -169,38 +244,38 @@ class Supervisor(Registry):
             e.TaskCreated(prompt=prompt, workflow=workflow.name, options=given),
             *([e.ArchiveChanged(archived=True)] if options.is_errand else []),
             *consent,
-            *admission.agreement(self.workspace, given),
+            *validation.agreement(self.workspace, given),
             *(left.entries if left else []),
         ]
         try:
-            self._set_going(task, settings, workflow, *first)
+            self._launch(task, settings, workflow, *first)
         except Refusal:
             del self._tasks[task.id]
             raise
         if message:
-            revisions.add_message(task, message)
+            user_edits.add_message(task, message)
         return Started(task, 0)
 
-    async def _resume(self, task: Task, message: str | None, order: Order) -> Started:
-        state, started, given = task.state, Started(task, task.seq), dict(order.given)
-        options = admission.changed_options(task, given)
-        revisions.require_size(message or "", "message")
+    async def _resume(self, task: Task, message: str | None, request: StartRequest) -> Started:
+        state, started, given = task.state, Started(task, task.seq), dict(request.given)
+        options = validation.changed_options(task, given)
+        user_edits.require_size(message or "", "message")
         if state.active:
             task.record(*options_change(task, given))
             if message:
                 self.send(task, message)
             return started
-        if order.workflow is None and options.workflow == "default" and state.workflow != "default":
+        if request.workflow is None and options.workflow == "default" and state.workflow != "default":
             problem = f"Task {task.id} runs the workflow {state.workflow!r}."
             raise Refusal(
                 "no_task", f"{problem} Resume it from the program that defines that, or start a new task."
             )
-        revisions.adopt_edits(task)
-        if state.status.status == "done" and not (message or has_news(task.state) or "goalMarkdown" in given):
+        user_edits.adopt_edits(task)
+        if state.status.status == "done" and not (message or task.state.has_news or "goalMarkdown" in given):
             task.record(*options_change(task, given))
             return started
-        settings = self.settings(order.settings)
-        workflow, consent = self._workflow(options, settings, order), access(settings, given, state)
+        settings = self.settings(request.settings)
+        workflow, consent = self._workflow(options, settings, request), access(settings, given, state)
         if message and state.status.status == "done" and not any(step.amendable for step in workflow.steps):
             problem = f"The workflow {workflow.name!r} has finished, and no step of it takes a message."
             raise Refusal("invalid_workflow", f"{problem} Start a new task (--new).")
@@ -211,24 +286,28 @@ class Supervisor(Registry):
         if state.status.reason == "clarify_only":
             given.setdefault("clarifyOnly", False)
         if message:
-            revisions.add_message(task, message)
-        self._set_going(task, settings, workflow, *options_change(task, given), *consent)
+            user_edits.add_message(task, message)
+        self._launch(task, settings, workflow, *options_change(task, given), *consent)
         return started
 
-    def _workflow(self, options: Options, settings: Settings, order: Order) -> Workflow:
-        workflow = order.workflow or workflow_for(options, settings, self.workspace)
+    def _workflow(self, options: Options, settings: Settings, request: StartRequest) -> Workflow:
+        workflow = request.workflow or workflow_for(options, settings, self.workspace)
         require_stages(workflow, options)
-        if options.isolate or options.worktree or any(step.spec.isolates for step in workflow.steps):
-            admission.require_repository(self.workspace)
+        if (
+            options.isolate
+            or options.worktree
+            or any(step.spec and step.spec.isolates for step in workflow.steps)
+        ):
+            validation.require_repository(self.workspace)
         return workflow
 
-    def _set_going(self, task: Task, settings: Settings, workflow: Workflow, *first: e.Entry) -> None:
-        task.site.database.keep_reserve()
+    def _launch(self, task: Task, settings: Settings, workflow: Workflow, *first: e.Entry) -> None:
+        task.store.database.keep_reserve()
         run = Run(task, settings)
-        notices = [e.Warned(code="workspace", text=text) for text in task.site.notices]
+        notices = [e.Warned(code="workspace", text=text) for text in task.store.notices]
         notices += [e.Warned(code="settings", text=text) for text in settings.warnings]
         task.record(*first, e.StatusChanged(status="running"), *notices)
-        task.site.notices.clear()
+        task.store.notices.clear()
         self.runs[task.id] = run
         self._group.start_soon(driver.drive, run, workflow)
 
@@ -241,5 +320,38 @@ class Supervisor(Registry):
     async def _archive_current(self) -> None:
         if task := await self.current():
             await self._stop(task)
-            revisions.adopt_edits(task)
-            task.record(*revisions.withdrawals(task), e.ArchiveChanged(archived=True))
+            user_edits.adopt_edits(task)
+            task.record(*user_edits.withdrawals(task), e.ArchiveChanged(archived=True))
+
+    async def _open(self, *, create: bool) -> Store | None:
+        async with self._opening:
+            if self._store is None and (
+                store := await Store.open(
+                    self.workspace, self._environ, self.secrets, self._unsaved, create=create
+                )
+            ):
+                self._store = store
+                self.notices += store.notices
+                with suppress(Refusal):  # a start reports a bad setting
+                    self.settings()
+                await self._recover(store)
+            return self._store
+
+    async def _recover(self, store: Store) -> None:
+        """Loads the tasks that are not archived, and ends those that a dead host has left active."""
+        outlines = {task_id: fold(store.journal.outline(task_id)) for task_id in store.journal.task_ids()}
+        tasks = [self._load(id_) for id_, state in outlines.items() if state.active or not state.archived]
+        abandoned = [task for task in tasks if task.state.active]
+        store.at_work.update(task.id for task in abandoned)
+        user_edits.adopt_all_edits(tasks)
+        store.at_work.clear()
+        for task in abandoned:
+            with suppress(Refusal):  # the next snapshot says what is wrong
+                await end_after_crash(task, store.ended_at)
+            driver.recover(task)
+
+    def _load(self, task_id: str) -> Task:
+        assert self._store is not None
+        if task_id not in self._tasks:
+            self._tasks[task_id] = Task(task_id, self._store, self._clock, self._watchers, self._tasks)
+        return self._tasks[task_id]

@@ -1,4 +1,4 @@
-"""A workspace's daemon: hosts its Supervisor for any number of clients, and outlives them while a task lives.
+"""A workspace's daemon: hosts its Service for any number of clients, and outlives them while a task lives.
 
 A relay starts it in the daemons' folder, with the listening socket as its stdin.
 """
@@ -17,10 +17,10 @@ from anyio.abc import SocketListener, SocketStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from flower_ls.config.names import DAEMON_IDLE
-from flower_ls.runtime.supervisor import Supervisor
 from flower_ls.server.host import Host, prepare_process
 from flower_ls.server.rendezvous import MAX_GREETING, daemon_name, line
 from flower_ls.server.stdio import claim_stdio
+from flower_ls.service import Service
 from flower_ls.version import __version__
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Daemon:
             # A relay that connects while we leave waits, and then starts our successor.
             listener = await stack.enter_async_context(await SocketListener.from_socket(listening))
             stack.callback(self._remove_address)
-            self._host = await stack.enter_async_context(Host(Supervisor(self._workspace, self._environ)))
+            self._host = await stack.enter_async_context(Host(Service(self._workspace, self._environ)))
             with suppress(OSError):  # a user's workflow means its relative paths from here
                 os.chdir(self._workspace)
             self._host.start_soon(self._host.end_on_signal)
@@ -80,7 +80,7 @@ class Daemon:
         greeting = json.loads(await BufferedByteReceiveStream(stream).receive_until(b"\n", MAX_GREETING))
         version, environ = greeting["version"], greeting["environ"]
         wanted = version != __version__ and (self._clients == 1 or _is_newer(version))
-        if self._host.ending.is_set() or self._has_moved() or (wanted and not self._host.supervisor.busy):
+        if self._host.ending.is_set() or self._has_moved() or (wanted and not self._host.service.busy):
             self._host.ending.set()
             await stream.send(line(stays=False))
             await anyio.sleep_forever()
@@ -107,9 +107,9 @@ class Daemon:
 
     def _release_if_idle(self, leaving: int = 0) -> bool:
         """An idle daemon holds no lock, so that `--no-daemon` and a renamed folder find the way free."""
-        idle = self._clients == leaving and not self._host.supervisor.busy
+        idle = self._clients == leaving and not self._host.service.busy
         if idle:
-            self._host.supervisor.release()
+            self._host.service.release()
         return idle
 
     def _has_moved(self) -> bool:

@@ -1,6 +1,5 @@
-"""Hosts one Supervisor for its connections, and ends them in an order that loses nothing."""
+"""Hosts one Service for its connections, and ends them in an order that loses nothing."""
 
-import gc
 import logging
 import os
 import signal
@@ -13,10 +12,9 @@ import anyio
 from anyio.abc import ByteStream
 
 from flower_ls.domain.secrets import Secrets
-from flower_ls.runtime.supervisor import Supervisor
-from flower_ls.server.connection import Connection
-from flower_ls.server.opening import Opening
-from flower_ls.server.stdio import Stdio
+from flower_ls.server.lsp.server import Server
+from flower_ls.server.stdio import Opening, Stdio
+from flower_ls.service import Service
 from flower_ls.task_groups import task_group
 
 log = logging.getLogger(__name__)
@@ -25,17 +23,17 @@ log = logging.getLogger(__name__)
 class Host:
     """Leave it when `ending` is set."""
 
-    def __init__(self, supervisor: Supervisor) -> None:
-        self.supervisor = supervisor
+    def __init__(self, service: Service) -> None:
+        self.service = service
         self.ending = anyio.Event()
-        self.connections: set[Connection] = set()
+        self.connections: set[Server] = set()
         self._exit = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
         for handler in logging.getLogger().handlers:
             if isinstance(handler.formatter, _Formatter):
-                handler.formatter.secrets = self.supervisor.secrets
-        await self._exit.enter_async_context(self.supervisor)
+                handler.formatter.secrets = self.service.secrets
+        await self._exit.enter_async_context(self.service)
         self._group = await self._exit.enter_async_context(task_group())
         self._exit.push_async_callback(self._wind_up)
         return self
@@ -48,7 +46,7 @@ class Host:
 
     async def serve(self, stream: ByteStream, environ: Mapping[str, str], notices: Sequence[str]) -> int:
         """Serves one client to its end, and returns the exit code. Its failure is no other's."""
-        connection = Connection(stream, self.supervisor, environ, notices)
+        connection = Server(stream, self.service, environ, notices)
         self.connections.add(connection)
         try:
             return await connection.serve()
@@ -60,7 +58,7 @@ class Host:
 
     async def _wind_up(self) -> None:
         """The tasks end first, so that clients still hear of it."""
-        await self.supervisor.suspend()
+        await self.service.suspend()
         with anyio.move_on_after(0.5):
             for connection in tuple(self.connections):
                 await connection.outbox.flushed()
@@ -117,7 +115,7 @@ def host_directly(
         host.ending.set()
 
     async def main() -> None:
-        async with Host(Supervisor(opening.workspace, environ)) as host:
+        async with Host(Service(opening.workspace, environ)) as host:
             host.start_soon(host.end_on_signal)
             host.start_soon(serve, host)
             await host.ending.wait()
@@ -136,11 +134,10 @@ class _Formatter(logging.Formatter):
 
 
 def prepare_process() -> None:
-    """For a process that does nothing but host: logs go to stderr, and its modules are never collected."""
-    gc.freeze()
+    """For a process that does nothing but host: logs go to stderr, with secrets masked."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("pygls").setLevel(logging.ERROR)
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs every refused request as a failure
     # The SDK takes each ended process for a fault.
     logging.getLogger("claude_agent_sdk").setLevel(logging.CRITICAL)

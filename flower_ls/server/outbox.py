@@ -5,7 +5,7 @@ from collections.abc import Callable
 import anyio
 from anyio.abc import ByteStream
 
-from flower_ls.domain.record import encode
+from flower_ls.domain.record import Json, encode
 from flower_ls.domain.secrets import Secrets
 from flower_ls.protocol.framing import frame
 
@@ -26,16 +26,17 @@ class Outbox:
     def has_room(self) -> bool:
         return self.size < ROOM
 
-    def put(self, message: object) -> None:
-        # Only errors need masking: all else comes from the journal.
-        if isinstance(message, dict) and "error" in message:
-            message = self._secrets.mask_all(message)
+    def put_masked(self, message: Json) -> None:
+        """Our own records in it stay as they are: their texts come from the journal, which is masked."""
+        self._put(self._secrets.mask_all(message))
+
+    def _put(self, message: object) -> None:
         self._frames.append(frame(encode(message)))
         self.size += len(self._frames[-1])
         self._changed.set()
 
     def notify(self, method: str, params: object) -> None:
-        self.put({"jsonrpc": "2.0", "method": method, "params": params})
+        self._put({"jsonrpc": "2.0", "method": method, "params": params})
 
     async def write(self, drained: Callable[[], None]) -> None:
         """Writes until the client is gone, and calls `drained` whenever there is room again."""

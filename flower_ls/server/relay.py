@@ -14,9 +14,8 @@ from pathlib import Path
 from flower_ls.domain.errors import Refusal
 from flower_ls.protocol.framing import FrameReader
 from flower_ls.server.jsonrpc import RpcError, read_message
-from flower_ls.server.opening import Opening
 from flower_ls.server.rendezvous import daemon_name, daemons_folder, line
-from flower_ls.server.stdio import Stdio
+from flower_ls.server.stdio import Opening, Stdio
 from flower_ls.version import __version__
 
 _TRIES = 3

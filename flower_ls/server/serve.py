@@ -7,9 +7,8 @@ import os
 import socket
 import sys
 
-from flower_ls.server.opening import read_opening
 from flower_ls.server.rendezvous import is_ci
-from flower_ls.server.stdio import claim_stdio
+from flower_ls.server.stdio import claim_stdio, read_opening
 
 
 def serve(daemon: bool) -> int:
@@ -29,6 +28,7 @@ def serve(daemon: bool) -> int:
         try:
             return relay(stdio, opening, environ)
         except NoDaemon as problem:
+            os.chdir(opening.workspace)  # the relay has left it for the daemons' folder
             notices.append(f"{problem} Tasks run in this process instead, and pause when it ends.")
 
     from flower_ls.server.host import host_directly

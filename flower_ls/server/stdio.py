@@ -1,9 +1,15 @@
-"""Takes stdin and stdout for the protocol alone."""
+"""Takes stdin and stdout for the protocol, and reads up to `initialize`. The standard library only."""
 
+import json
 import os
 import select
 import sys
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from flower_ls.protocol.framing import FrameReader, frame
+from flower_ls.server.jsonrpc import INVALID_PARAMS, NOT_INITIALIZED, RpcError, read_message
 
 
 class Stdio(NamedTuple):
@@ -40,3 +46,60 @@ def claim_stdio() -> Stdio:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return stdio
+
+
+class Opening(NamedTuple):
+    workspace: Path
+    """Its real path."""
+    received: bytes
+    """All that the client has sent, from `initialize` on."""
+
+
+def read_opening(stdio: Stdio) -> Opening | int:
+    """Returns an exit code if the client leaves first."""
+    frames = FrameReader()
+    while chunk := stdio.read():
+        for body in frames.feed(chunk):
+            message = None
+            try:
+                message = read_message(body)
+                if message.method == "exit":
+                    return 1
+                if message.id is None or message.method is None:
+                    continue
+                if message.method != "initialize":
+                    raise RpcError(NOT_INITIALIZED, f"Send `initialize` before {message.method}.")
+                assert isinstance(body, bytes)
+                return Opening(root_of(message.params).resolve(), frame(body) + frames.unread)
+            except RpcError as error:
+                stdio.write(frame(json.dumps(error.reply(message.id if message else None)).encode()))
+    return 0
+
+
+def root_of(params: object) -> Path:
+    """The workspace, as the client spells it."""
+    if not isinstance(params, dict):
+        raise RpcError(INVALID_PARAMS, "The params of `initialize` must be an object.")
+    if (uri := params.get("rootUri")) is None:
+        try:
+            return Path.cwd()
+        except OSError:
+            raise RpcError(
+                INVALID_PARAMS, "There is no `rootUri`, and the current directory is gone."
+            ) from None
+    if (path := path_of(uri)) is None:
+        raise RpcError(INVALID_PARAMS, f"`rootUri` must be a file: URI, not {uri!r}.")
+    return path
+
+
+def path_of(uri: object) -> Path | None:
+    if not isinstance(uri, str) or not uri.startswith("file:/") or "\0" in unquote(uri):
+        return None
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        return None
+    path = unquote(parts.path, errors="surrogateescape")
+    if sys.platform == "win32":
+        path = f"//{parts.netloc}{path}" if parts.netloc else path.removeprefix("/")
+    return Path(path)

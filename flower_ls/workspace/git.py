@@ -1,13 +1,43 @@
-"""Runs git so that it starts none of the programs that a repository's configuration names."""
+"""Finds the repository around a folder, and runs git without the programs that its configuration names."""
 
 import os
 from collections.abc import Container, Mapping
 from pathlib import Path
 from subprocess import DEVNULL, CompletedProcess
+from typing import NamedTuple
 
 import anyio
 
 from flower_ls.domain.errors import Refusal
+
+
+class Repository(NamedTuple):
+    top: Path
+    """The work tree's own folder."""
+    common: Path
+    """What all of the repository's work trees share: objects, references, and their registrations."""
+
+
+def find_repository(folder: Path) -> Repository | None:
+    folder = folder.absolute()
+    top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+    if top is None:
+        return None
+    own = pointed_at(top / ".git") or top / ".git"
+    common = pointed_at(own / "commondir") or own
+    sound = os.path.lexists(own / "HEAD") and os.access(common / "objects", os.X_OK)
+    return Repository(top, common.resolve()) if sound else None
+
+
+def pointed_at(pointer: Path) -> Path | None:
+    """The place that a `.git`, `gitdir` or `commondir` file names, whether or not it exists."""
+    try:
+        text = pointer.read_bytes() if pointer.is_file() else b""
+    except OSError:
+        return None
+    name = text.removeprefix(b"gitdir: ").rstrip(b"\r\n")
+    return (pointer.parent / os.fsdecode(name)).resolve() if name and b"\0" not in name else None
+
 
 # Enough for git to start and to find the user's global excludes. No GIT_* variable gets through.
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME", "USERPROFILE", "HOMEDRIVE", "HOMEPATH", "SYSTEMROOT")

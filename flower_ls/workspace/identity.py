@@ -14,9 +14,51 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock
+
 from flower_ls.domain.errors import Refusal
 from flower_ls.workspace.files import write_atomically
-from flower_ls.workspace.fingerprints import Disk, disk_of, fingerprint
+
+
+class Disk(NamedTuple):
+    mount: str
+    fingerprint: str
+
+    @property
+    def is_mounted(self) -> bool:
+        try:
+            return disk_of(Path(self.mount)) == self
+        except OSError:
+            return False
+
+
+def disk_of(folder: Path) -> Disk:
+    folder = folder.resolve()
+    mount = next(each for each in (folder, *folder.parents) if os.path.ismount(each) or each == each.parent)
+    return Disk(str(mount), fingerprint(mount))
+
+
+def fingerprint(folder: Path) -> str:
+    """What a rename keeps and a copy does not. Inode numbers are reused; the time of birth tells apart."""
+    status = folder.lstat()
+    return f"{status.st_ino}/{getattr(status, 'st_birthtime', None) or _birth(folder) or status.st_dev}"
+
+
+def _birth(folder: Path) -> str | None:
+    """The time of birth on Linux, where only statx(2) gives it, and Python has no binding for that."""
+    if sys.platform != "linux":
+        return None
+    import ctypes
+    import struct
+
+    at_fdcwd, at_symlink_nofollow, statx_btime = -100, 0x100, 0x800
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    result = ctypes.create_string_buffer(256)
+    if statx is None or statx(at_fdcwd, bytes(folder), at_symlink_nofollow, statx_btime, result) != 0:
+        return None
+    filled, seconds, nanoseconds = struct.unpack_from("=I76xqI", result)  # stx_mask and stx_btime
+    return f"{seconds}.{nanoseconds:09}" if filled & statx_btime else None
+
 
 _RECORD = "workspace.json"
 _IGNORE_ALL = "*\n"
@@ -54,7 +96,7 @@ def find(workspace: Path, state_home: Path) -> Identity | None:
     with _refusing(workspace):
         if _recognise(workspace, states) is None:
             return None
-        with _locked(states):
+        with FileLock(states / ".lock"):
             record = _recognise(workspace, states)
             return None if record is None else _renew(workspace, states, record)
 
@@ -65,7 +107,7 @@ def establish(workspace: Path, state_home: Path) -> Identity:
     with _refusing(workspace):
         for folder in (state_home, states):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _locked(states):
+        with FileLock(states / ".lock"):
             record = _recognise(workspace, states)
             return _create(workspace, states) if record is None else _renew(workspace, states, record)
 
@@ -212,21 +254,6 @@ def _records(states: Path) -> Iterator[Record]:
         with suppress(Refusal):  # A damaged record is reported to the workspace that claims it, not to all.
             if record := read_record(path.parent):
                 yield record
-
-
-@contextmanager
-def _locked(states: Path) -> Iterator[None]:
-    """Lets one process at a time decide. The system frees the lock when its holder dies."""
-    with (states / ".lock").open("ab") as file:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
 
 
 @contextmanager

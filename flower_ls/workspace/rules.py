@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.workspace.files import write_atomically
-from flower_ls.workspace.repository import find_repository
+from flower_ls.workspace.git import find_repository
 
 NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "CLAUDE.local.md")
 MAX_BYTES = 200_000

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from flower_ls.cli.completing import complete, completer
+from flower_ls.cli.arguments import complete, completer
 from flower_ls.cli.main import program
 from tests.cli.program import ENTER, Program
 

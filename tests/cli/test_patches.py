@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from flower_ls.cli.exits import Failure
-from flower_ls.cli.paths import within
-from flower_ls.cli.views import patches
+from flower_ls.cli.values import within
+from flower_ls.cli.views import files
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def patch(project, bare_environ):
 
 
 def test_the_stat_counts_lines_and_not_headers(patch):
-    assert [" ".join(each.body.plain.split()) for each in patches.stat(patch)] == [
+    assert [" ".join(each.body.plain.split()) for each in files.stat(patch)] == [
         "a b.sql | 3 ++-",
         "link | 2 +-",
         "表<U+000A>.bin | binary",
@@ -38,7 +38,7 @@ def test_the_stat_counts_lines_and_not_headers(patch):
 
 
 def test_a_terminal_is_shown_every_character_and_obeys_none(patch):
-    rows = {row.plain: row.style for row in patches.coloured(patch)}
+    rows = {row.plain: row.style for row in files.coloured(patch)}
     assert rows["+++ two<U+001B>[2J<U+000D>"] == rows["+\tdiff --git \\xff"] == "green"
     assert (rows["--- one"], rows["--- a/link"]) == ("red", "bold")
     assert list(rows)[-1].startswith("A binary file")

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from flower_ls.cli.terminal.prompt import Prompt
+from flower_ls.cli.terminal.footer import Prompt
 from flower_ls.cli.terminal.screen import Screen
 
 

@@ -7,8 +7,8 @@ from msgspec import to_builtins
 from flower_ls.cli import task_flags
 from flower_ls.cli.arguments import route
 from flower_ls.cli.commands.go import go
+from flower_ls.cli.dialogue import NewBudget, Unclear, read_reply
 from flower_ls.cli.exits import Failure
-from flower_ls.cli.replies import NewBudget, Unclear, read_reply
 from flower_ls.domain.questions import Question, options
 
 OFFERED = {

@@ -15,12 +15,11 @@ from rich.text import Text
 
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import Line, exact, harmless, styled
-from flower_ls.cli.views import answer, checks, files, questions, summary, tasks
-from flower_ls.cli.views.activity import Checking, StatusLine
-from flower_ls.cli.views.ledger import ledger
+from flower_ls.cli.views import answer, checks, files, questions, summary
+from flower_ls.cli.views.events import Progress
 from flower_ls.cli.views.next_steps import next_steps
-from flower_ls.cli.views.output import Streamed
-from flower_ls.cli.views.progress import Progress
+from flower_ls.cli.views.status_line import Checking, StatusLine, Streamed
+from flower_ls.cli.views.summary import ledger
 from flower_ls.domain.questions import Question, QuestionKind
 from flower_ls.protocol import messages as m
 from flower_ls.protocol import notifications as n
@@ -126,7 +125,11 @@ def every_view():
     state, cost, revert = hostile(m.StateResult), hostile(m.CostResult), hostile(m.RevertResult)
     yield from (*summary.banner(state), *summary.outcome(state, cost, hostile(m.ChangesResult)))
     yield from (*summary.settings(hostile(m.DescribeResult)), *ledger(SLY, cost), *next_steps(state, SLY))
-    yield from (*tasks.table([state]), *tasks.others([state], None, SLY), *answer.receipt(state, 1, 1, SLY))
+    yield from (
+        *summary.table([state]),
+        *summary.others([state], None, SLY),
+        *answer.receipt(state, 1, 1, SLY),
+    )
     yield from (*files.to_revert(revert, redo=False), *files.reverted(revert, None, SLY, redo=False))
     yield from files.applied(hostile(m.ApplyResult), SLY, update=False)
     yield from checks.verification_table(hostile(m.VerifyResult).checks, SLY, verbose=True)

@@ -1,8 +1,8 @@
 """What is shown of milestones, appeals, services and running checks."""
 
 from flower_ls.cli.views import checks, questions
-from flower_ls.cli.views.activity import StatusLine
-from flower_ls.cli.views.progress import Progress
+from flower_ls.cli.views.events import Progress
+from flower_ls.cli.views.status_line import StatusLine
 from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.plan import Milestone
 from flower_ls.domain.questions import Permission, Proposal, Question

@@ -2,10 +2,10 @@
 
 import pytest
 
+from flower_ls.config.project_file import WORKER_TOOLS
 from flower_ls.config.settings import Setting, WorkerKind
-from flower_ls.config.worker_kinds import WORKER_TOOLS
 from flower_ls.domain.options import Options
-from flower_ls.runtime.roles import worker
+from flower_ls.runtime.workflow.roles import worker
 
 CLEAN = """\
 rounds = 2

@@ -23,12 +23,12 @@ from flower_ls.domain.prices import PRICES, Tokens, cost_of, listed_price
 from flower_ls.domain.tools import Tool
 from flower_ls.domain.transcript import with_neutral_stop_notes
 from flower_ls.domain.window import Window
-from flower_ls.runtime.tools import Ask
+from flower_ls.runtime.sessions.tool_inputs import Ask
 from flower_ls.store.database import Database
 from flower_ls.store.transcripts import Transcript
 from flower_ls.testing import call, error, say, together
-from flower_ls.workspace.leash import leashed
-from flower_ls.workspace.spill import Spill
+from flower_ls.workspace.processes.spill import Spill
+from flower_ls.workspace.processes.tree import process_tree
 from tests.lines import said_by_us, tools_of, without_cache_marks
 
 pytestmark = pytest.mark.scenario
@@ -245,7 +245,7 @@ async def test_our_prices_are_the_binarys(launch, model, tmp_path, name):
             our_tools=[],
             environ={**launch().environ, "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1"},
         )
-        with leashed(tmp_path / "scratch") as leash:
+        with process_tree(tmp_path / "scratch") as leash:
             async with sdk.ClaudeSDKClient(start.options(leash)) as client:
                 await client.query("Go")
                 *_, result = [message async for message in client.receive_response()]

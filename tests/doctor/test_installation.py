@@ -6,8 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from flower_ls.doctor.commands import examine_commands, own_command
-from flower_ls.doctor.installation import examine_installation, examine_plugins, examine_program
+from flower_ls.doctor.installation import (
+    examine_commands,
+    examine_installation,
+    examine_plugins,
+    examine_program,
+    own_command,
+)
 from flower_ls.testing import error, say
 from flower_ls.testing.model import KEY
 from tests.client import Refused

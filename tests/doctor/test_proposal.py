@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flower_ls.config.user_file import changed, read_user_file, variables_in, write_user_file
+from flower_ls.config.env_file import changed, read_user_file, variables_in, write_user_file
 from flower_ls.doctor.proposal import Proposal, checked
 from flower_ls.domain.errors import Refusal
 

@@ -7,7 +7,7 @@ from playwright.async_api import expect
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Check
 from flower_ls.domain.questions import Permission, Proposal, options
-from flower_ls.runtime.questions import draft
+from flower_ls.runtime.task.questions import draft
 from tests.panel.history import History, write
 
 pytestmark = [pytest.mark.editor, pytest.mark.xdist_group("editor")]

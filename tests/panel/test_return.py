@@ -8,7 +8,7 @@ from playwright.async_api import expect
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.prices import dollars
-from flower_ls.runtime.clock import iso
+from flower_ls.runtime.task.task import iso
 from tests.panel.history import History, write
 from tests.panel.page import EXTENSION, THEMES_FILE
 

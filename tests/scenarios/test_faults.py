@@ -7,7 +7,7 @@ from datetime import datetime
 import psutil
 import pytest
 
-from flower_ls.runtime.sessions.recorder import SILENCE_S
+from flower_ls.runtime.sessions.listener import SILENCE_S
 from flower_ls.runtime.sessions.recovery import PATIENCE_S
 from flower_ls.testing import Reply, ScriptedModel, call, error, in_session, say
 from tests.lines import BRIEF, WRITE, ruling, script
@@ -134,7 +134,7 @@ async def test_a_session_that_cannot_be_resumed_is_replaced_and_says_why(host, c
     await client.flower("start", prompt="Greet", options={"clarifyOnly": True})
     question = await client.next("question", state="open")
     if loss == "transcript":
-        with (await host.runtime.task()).site.database.transaction() as connection:
+        with (await host.runtime.task()).store.database.transaction() as connection:
             connection.execute("DELETE FROM transcripts")
     await client.flower("answer", questionId=question["questionId"], text="Welsh")
     assert await client.outcome() == ("stopped", "clarify_only")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from flower_ls.runtime.sessions.recorder import SILENCE_S
+from flower_ls.runtime.sessions.listener import SILENCE_S
 from flower_ls.testing import Reply, call, error, in_session, say, together
 from flower_ls.testing.model import KEY
 from tests.lines import BRIEF, PINNED, WRITE, bash, goal, ruling, script

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from flower_ls.runtime.sessions.recorder import SILENCE_S
+from flower_ls.runtime.sessions.listener import SILENCE_S
 from flower_ls.runtime.sessions.recovery import FALLBACK_S
 from flower_ls.testing import error, in_session, say
 from tests.lines import BRIEF, PINNED, WRITE, script

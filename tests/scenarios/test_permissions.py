@@ -102,7 +102,7 @@ async def test_ask_allows_once_or_always_or_denies(client, model, project):
 
 
 async def test_a_guard_that_raises_blocks_the_call(client, model, project, monkeypatch):
-    monkeypatch.setattr("flower_ls.runtime.guarding.objection", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("flower_ls.runtime.task.guards.objection", lambda *_, **__: 1 / 0)
     model.script = script(worker=in_session(bash("touch ran"), say("Done.")))
     await quick(client)
     assert (await client.outcome(), files_in(project)) == (("failed", "error"), {})

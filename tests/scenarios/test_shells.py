@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from flower_ls.testing import call, in_session, say
-from flower_ls.workspace.spill import Spill
+from flower_ls.workspace.processes.spill import Spill
 from tests.lines import PINNED, bash, script
 from tests.projects import create, repository
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flower_ls.runtime.flow.inheriting import inheritance
+from flower_ls.runtime.flow.legacy_import import legacy_notes
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
 from tests.lines import PINNED, WRITE, Held, bash, dollars, script, tools_of
@@ -104,7 +104,7 @@ async def test_flowers_brief_and_goal_are_taken_over_and_left_alone(client, mode
         ".flower/notes/目标.md": "# 目标\n写一句问候\n\n# 判定清单\n- greeting.txt 里有问候\n",
     }
     create(project, {".flower/notes/需求.md": "## 目标\n(未填)\n"})
-    assert inheritance(project).entries == []
+    assert legacy_notes(project).entries == []
     create(project, left)
     model.script = script()
     assert (await client.flower("tasks"))["fromFlower"] == "写一句问候"

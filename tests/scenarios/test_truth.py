@@ -6,7 +6,7 @@ import errno
 import pytest
 
 from flower_ls.domain.entries import StepEnded
-from flower_ls.runtime import notes
+from flower_ls.runtime.task import notes
 from flower_ls.testing import Reply, call, in_session, say, together
 from tests.lines import BRIEF, GREETS, WRITE, Held, goal, ruling, script
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from flower_ls.testing import call, in_session, say
-from flower_ls.workspace.keeper import PULSE_S
+from flower_ls.workspace.processes.keeper import PULSE_S
 from tests.client import Refused
 from tests.lines import PINNED, WRITE, Held, bash, by_job, ruling, script, write
 from tests.processes import eventually, gone

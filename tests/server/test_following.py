@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 
 from flower_ls.domain.entries import Said, StatusChanged, TaskCreated
 from flower_ls.domain.secrets import Secrets
-from flower_ls.runtime.clock import Clock
-from flower_ls.runtime.files.unsaved import Unsaved
-from flower_ls.runtime.site import Site
-from flower_ls.runtime.task import Delta, Task
+from flower_ls.runtime.task.store import Store
+from flower_ls.runtime.task.task import Clock, Delta, Task
+from flower_ls.runtime.task.unsaved import Unsaved
 from flower_ls.server.outbox import ROOM
 from flower_ls.testing import say, together
 from tests.hosting import LocalHost
@@ -20,10 +19,10 @@ from tests.lines import BRIEF, script
 
 async def stopped_task(host):
     """A task whose journal the test can add to."""
-    site = await Site.open(host.workspace, host.environ, Secrets(), Unsaved(), create=True)
+    store = await Store.open(host.workspace, host.environ, Secrets(), Unsaved(), create=True)
     created = TaskCreated(prompt="Greet", workflow="default", options={})
-    Task("t", site, Clock(), []).record(created, StatusChanged(status="stopped", reason="clarify_only"))
-    site.close()
+    Task("t", store, Clock(), [], {}).record(created, StatusChanged(status="stopped", reason="clarify_only"))
+    store.close()
     return await host.runtime.task()
 
 

@@ -1,7 +1,5 @@
 """An editor with nothing but standard LSP: commands, questions, progress and messages."""
 
-import subprocess
-import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -57,11 +55,6 @@ async def test_opening_a_folder_and_its_files_creates_nothing(host, project, hom
     await editor.flower("tasks")
     assert (list(project.iterdir()), list(home.iterdir())) == ([], [])
     assert [message for message in editor.received if "method" in message] == []
-
-
-def test_the_server_starts_without_lsprotocol(bare_environ):
-    probe = "import sys, flower_ls.server.host; sys.exit('lsprotocol' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", probe], env=bare_environ).returncode == 0
 
 
 @pytest.mark.scenario

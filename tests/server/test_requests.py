@@ -5,7 +5,7 @@ import json
 import pytest
 
 from flower_ls.protocol.methods import REQUESTS
-from flower_ls.server.handlers import HANDLERS
+from flower_ls.service import OPERATIONS
 from tests.client import Refused
 from tests.lines import script
 
@@ -18,7 +18,7 @@ TASKS = b'{"jsonrpc": "2.0", "id": "raw", "method": "flower/tasks"}'
 
 
 def test_every_method_has_a_handler():
-    assert set(HANDLERS) == set(REQUESTS)
+    assert set(OPERATIONS) == set(REQUESTS)
 
 
 @pytest.mark.parametrize(

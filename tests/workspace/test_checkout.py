@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from flower_ls.workspace.rows import MAX_FILE_BYTES
+from flower_ls.workspace.snapshots.trees import MAX_FILE_BYTES
 from tests.workspace.folders import picture, remove, texts, write
 
 CHECK_OUT = """

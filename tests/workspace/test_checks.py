@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 from flower_ls.domain.goal import Check
-from flower_ls.workspace import commands, keeper
-from flower_ls.workspace.checks import examining
-from flower_ls.workspace.commands import Shell
-from flower_ls.workspace.leash import leashed
+from flower_ls.workspace import processes
+from flower_ls.workspace.processes import Shell, keeper
+from flower_ls.workspace.processes.checks import check_runner
+from flower_ls.workspace.processes.tree import process_tree
 from tests.processes import eventually, gone, is_running, process_in
 
 ESCAPES = "(trap '' TERM; setsid sleep 600 & echo $! > pid) ; "
@@ -26,7 +26,7 @@ ESCAPES = "(trap '' TERM; setsid sleep 600 & echo $! > pid) ; "
 def run(project, bare_environ, tmp_path):
     async def run(command, **fields):
         check = Check(id="c1", text="Text", line=1, run=command, **fields)
-        async with examining(Shell(project, bare_environ, tmp_path / "s"), 60) as examiner:
+        async with check_runner(Shell(project, bare_environ, tmp_path / "s"), 60) as examiner:
             ran = await examiner.run(check)
         assert list((tmp_path / "s").iterdir()) == []
         return ran
@@ -61,7 +61,7 @@ async def test_the_expected_text_is_found_in_the_part_that_is_not_kept(run):
 
 
 async def test_endless_output_is_ended(run, monkeypatch):
-    monkeypatch.setattr(commands, "MAX_OUTPUT_BYTES", 1 << 20)
+    monkeypatch.setattr(processes, "MAX_OUTPUT_BYTES", 1 << 20)
     ran = await run("yes")
     assert (ran.exit_code, "printed more than" in ran.failure) == (None, True)
 
@@ -98,7 +98,7 @@ def bystander(unavailable, bare_environ):
 
 async def test_without_a_subreaper_the_marker_finds_the_survivors(bystander, project, bare_environ, tmp_path):
     script = "import sys, flower_ls.workspace.keeper as k; k.keep(sys.argv[1], sys.argv[2:], adopts=False)"
-    with leashed(tmp_path / "s") as leash:
+    with process_tree(tmp_path / "s") as leash:
         leash.admit(bare_environ)
         command = [
             sys.executable,
@@ -112,14 +112,14 @@ async def test_without_a_subreaper_the_marker_finds_the_survivors(bystander, pro
         with subprocess.Popen(command, cwd=project, env=bare_environ) as process:
             escaped = await process_in(project / "pid")
             await eventually(lambda: escaped not in psutil.Process(process.pid).children(recursive=True))
-            leash.let_go()
+            leash.end()
         assert not is_running(escaped)
 
 
 async def test_survivors_are_ended_even_if_their_keeper_was_killed(
     bystander, project, bare_environ, tmp_path
 ):
-    with leashed(tmp_path / "s") as leash:
+    with process_tree(tmp_path / "s") as leash:
         leash.admit(bare_environ)
         command = leash.command(shutil.which("bash"), "-c", ESCAPES + "sleep 600")
         with subprocess.Popen(command, cwd=project, env=bare_environ) as process:
@@ -133,7 +133,7 @@ async def test_survivors_are_ended_even_if_their_keeper_was_killed(
     "pieces", [["3 \x1b[", "1mpassed\x1b", "[0m in"], ["3 \x1b]8;;http://a", "\x1b\\passed in"]]
 )
 def test_an_escape_sequence_is_removed_wherever_the_stream_splits_it(pieces):
-    output = commands.Output("3 passed in")
+    output = processes.Output("3 passed in")
     for piece in pieces:
         output.add(piece.encode())
     assert (output.found, str(output)) == (True, "3 passed in")
@@ -144,7 +144,7 @@ async def test_time_for_which_the_host_is_frozen_does_not_count(project, bare_en
     thaw = f"(sleep 3; kill -CONT {os.getpid()}; touch thawed) &"
     freezes = f"{thaw} kill -STOP {os.getpid()}; until [ -e thawed ]; do sleep 0.05; done"
     shell = Shell(project, bare_environ, tmp_path / "s")
-    assert await shell.run(freezes, commands.Output(), 2.5) == commands.Exit(0)
+    assert await shell.run(freezes, processes.Output(), 2.5) == processes.Exit(0)
 
 
 @pytest.mark.parametrize("orphan", ["sleep 600", "setsid sleep 600"], ids=["in the group", "out of reach"])

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from flower_ls.workspace.merging import has_markers, merge
-from flower_ls.workspace.rows import MAX_FILE_BYTES
+from flower_ls.workspace.snapshots.merging import has_markers, merge
+from flower_ls.workspace.snapshots.trees import MAX_FILE_BYTES
 from tests.workspace.folders import lines, write
 
 

@@ -15,10 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flower_ls.domain.errors import InvalidInput, Refusal
-from flower_ls.workspace import walk
-from flower_ls.workspace.paths import path_as_bytes, path_as_text
-from flower_ls.workspace.rows import MAX_FILE_BYTES
-from flower_ls.workspace.snapshots import Snapshots
+from flower_ls.workspace.snapshots import Snapshots, scan
+from flower_ls.workspace.snapshots.paths import path_as_bytes, path_as_text
+from flower_ls.workspace.snapshots.trees import MAX_FILE_BYTES
 from tests.workspace.folders import write
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -359,15 +358,15 @@ async def test_a_folder_that_is_empty_or_holds_only_ignored_files_hides_nothing(
 @pytest.fixture
 def settled(monkeypatch):
     """Lets a take trust each time stamp at once, as it would a moment later."""
-    monkeypatch.setattr(walk, "time", SimpleNamespace(time_ns=lambda: 2**63))
+    monkeypatch.setattr(scan, "time", SimpleNamespace(time_ns=lambda: 2**63))
 
 
 async def test_a_new_host_reads_only_what_changed(project, store, bare_environ, edit, settled, monkeypatch):
     await edit({"a/b/one": "1", "a/b/two": "2", "c/three": "3"})
     write(project, "a/b/two", text="two")
-    read, content_of = [], walk.content_of
+    read, content_of = [], scan.content_of
     monkeypatch.setattr(
-        walk, "content_of", lambda path, status: read.append(path) or content_of(path, status)
+        scan, "content_of", lambda path, status: read.append(path) or content_of(path, status)
     )
     restarted = Snapshots(project, store, bare_environ)
     assert await restarted.read(await restarted.take(), "a/b/two") == b"two"
@@ -417,13 +416,13 @@ async def test_a_damaged_object_is_an_error_and_not_an_empty_file(snapshots, sto
 
 
 async def test_a_file_that_appears_during_a_take_is_not_taken_for_ignored(snapshots, project, monkeypatch):
-    record = walk.Walk.record
+    record = scan.Walk.record
 
     def record_late(self, *survey):
         write(project, "late", "new/late")
         return record(self, *survey)
 
     with monkeypatch.context() as patched:
-        patched.setattr(walk.Walk, "record", record_late)
+        patched.setattr(scan.Walk, "record", record_late)
         assert await snapshots.take() == EMPTY_TREE
     assert await covered(snapshots) == {"late", "new/late"}

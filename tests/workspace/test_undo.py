@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from flower_ls.workspace import walk
-from flower_ls.workspace.rows import MAX_FILE_BYTES
-from flower_ls.workspace.undo import Span, undo
+from flower_ls.workspace.snapshots import scan
+from flower_ls.workspace.snapshots.trees import MAX_FILE_BYTES
+from flower_ls.workspace.snapshots.undo import Span, undo
 from tests.workspace.folders import lines, picture, remove, texts, write
 
 
@@ -198,7 +198,7 @@ async def test_without_overlap_the_result_is_the_users_edits_on_the_original(
 
 
 async def test_a_held_file_is_undone_though_the_task_hid_it(snapshots, project, edit, revert, monkeypatch):
-    monkeypatch.setattr(walk, "MOST_HELD", 2)
+    monkeypatch.setattr(scan, "MOST_HELD", 2)
     users = dict.fromkeys(["conf", "tests/deep/one", "tests/two", "build/1", "build/2", "build/3"], "user")
     snapshots.holding = start = await edit(users)
     hidden = await edit({".gitignore": "conf\ntests/\nbuild/\n"})

@@ -7,12 +7,12 @@ import shutil
 import pytest
 
 from flower_ls.domain.errors import InvalidInput, Refusal
-from flower_ls.workspace.memory import file_for
-from flower_ls.workspace.merging import merge
-from flower_ls.workspace.rescue import mark_ready, rescue_ignored
-from flower_ls.workspace.rows import MAX_FILE_BYTES
 from flower_ls.workspace.snapshots import Snapshots
-from flower_ls.workspace.worktrees import is_in_repository, make_copy, mend_copy, remove_copy
+from flower_ls.workspace.snapshots.merging import merge
+from flower_ls.workspace.snapshots.stat_cache import file_for
+from flower_ls.workspace.snapshots.trees import MAX_FILE_BYTES
+from flower_ls.workspace.worktrees import is_in_repository, make_copy, remove_copy, repair_copy
+from flower_ls.workspace.worktrees.ignored_files import mark_ready, rescue_ignored
 from tests.workspace.folders import picture, remove, texts, write
 
 
@@ -131,7 +131,7 @@ async def test_no_program_of_the_repository_runs(snapshots, project, home, place
     assert picture(folder) == picture(project)
     made = git(project, "-c", "core.fsmonitor=", "commit-tree", "-m", "Made in the copy", "HEAD^{tree}")
     write(project, ".git/worktrees/task-1/HEAD", text=f"{made}\n")
-    await mend_copy(snapshots, place)
+    await repair_copy(snapshots, place)
     assert len(await remove_copy(snapshots, place)) == 1
     assert not (home / "sprung").exists()
 
@@ -158,13 +158,13 @@ async def test_a_copy_is_mended_after_a_rename(snapshots, project, place, git, c
     folder = await copy_of(snapshots, place)
     renamed = project.rename(project.with_name("renamed"))
     shutil.rmtree(renamed / ".flower")
-    await mend_copy(snapshots.of(renamed), place)
+    await repair_copy(snapshots.of(renamed), place)
     write(folder, ".flower/note")
     assert (renamed / ".flower/note").exists()
     assert git(folder, "rev-parse", "HEAD") == git(renamed, "rev-parse", "HEAD")
     (folder / ".flower").unlink()  # As `git clean -xfd` does.
     write(folder, ".flower/artifacts/written-meanwhile")
-    await mend_copy(snapshots.of(renamed), place)
+    await repair_copy(snapshots.of(renamed), place)
     assert (folder / ".flower").readlink() == renamed / ".flower"
     assert len(list(renamed.glob(".flower/**/written-meanwhile"))) == 1
 

@@ -631,7 +631,7 @@ export interface StartParams {
 /** What `flower/start` would do now, unless its options ask for a quick edit, a `once` or a worktree. */
 export interface StartPlan {
   /** `amend`: the prompt goes to `taskId`. `import`: it amends the brief that flower left. */
-  action: "amend" | "create" | "import";
+  action: "amend" | "import";
   taskId?: string;
 }
 
@@ -745,7 +745,8 @@ export interface TaskSummary {
 /** A workspace's tasks, oldest first. */
 export interface TasksResult {
   tasks: TaskSummary[];
-  onStart: StartPlan;
+  /** Absent when `flower/start` would create a task. */
+  onStart?: StartPlan;
   /** The task that a request without a `taskId` means. */
   currentTaskId?: string;
   /** The title of a brief that flower left here. `flower/resume` goes on from it. */

@@ -7,10 +7,10 @@ import anyio
 import click
 
 from flower_ls.cli import flags
-from flower_ls.cli.errand import Errand, errand, print_json
+from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.order import Order
-from flower_ls.cli.user import screen_for
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.one_shot import Errand, errand, print_json
 from flower_ls.cli.views import files
 from flower_ls.cli.views.checks import verification_table
 from flower_ls.protocol.messages import ApplyParams
@@ -26,22 +26,23 @@ def apply(update: bool, **given: Any) -> Exit:
     With any conflict nothing is changed. The exit code is 1 for a conflict or a failed check. With --json
     the output is the result of flower/apply.
     """
-    return anyio.run(_apply, flags.order(given), update)
+    return anyio.run(_apply, flags.invocation(given), update)
 
 
-async def _apply(order: Order, update: bool) -> Exit:
-    async with errand(order) as server:
-        task_id = order.task_id or await _the_one_in_a_copy(server)
+async def _apply(invocation: Invocation, update: bool) -> Exit:
+    async with errand(invocation) as server:
+        task_id = invocation.task_id or await _the_one_in_a_copy(server)
         request = partial(server.client.apply, ApplyParams(task_id=task_id, update=update))
         async with server.watching_checks("merging"):
             result = await server.unless_interrupted(
-                request, f"Interrupted. `{order.program} status --all` tells whether the copy was merged."
+                request,
+                f"Interrupted. `{invocation.program} status --all` tells whether the copy was merged.",
             )
-    print_json(order, result)
-    screen = screen_for(order)
-    screen.show(files.applied(result, f"{order.program} --task {task_id}", update=update))
+    print_json(invocation, result)
+    screen = screen_for(invocation)
+    screen.show(files.applied(result, f"{invocation.program} --task {task_id}", update=update))
     if any(check.state != "not_run" for check in result.checks):
-        screen.show(verification_table(result.checks, None, verbose=order.verbose))
+        screen.show(verification_table(result.checks, None, verbose=invocation.verbose))
     failed = any(check.state == "not_achieved" for check in result.checks)
     return Exit.NOT_REACHED if result.conflicts or failed else Exit.OK
 

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from flower_ls.cli.completing import SHELLS, completer
+from flower_ls.cli.arguments import SHELLS, completer
 from flower_ls.cli.exits import Exit
 
 

@@ -6,11 +6,11 @@ import anyio
 import click
 
 from flower_ls.cli import flags
-from flower_ls.cli.errand import errand, no_task, print_json
+from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit
-from flower_ls.cli.order import Order
-from flower_ls.cli.user import screen_for
-from flower_ls.cli.views.ledger import ledger
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.one_shot import errand, no_task, print_json
+from flower_ls.cli.views.summary import ledger
 
 
 @click.command(short_help="Show what the task has cost, and where.")
@@ -21,17 +21,17 @@ def cost(**given: Any) -> Exit:
 
     With --json the output is the result of flower/getCost, or null where there is no task.
     """
-    return anyio.run(_show, flags.order(given))
+    return anyio.run(_show, flags.invocation(given))
 
 
-async def _show(order: Order) -> Exit:
-    async with errand(order) as server:
-        state = await server.client.current(order.task_id)
+async def _show(invocation: Invocation) -> Exit:
+    async with errand(invocation) as server:
+        state = await server.client.current(invocation.task_id)
         spent = await server.client.cost(state.task_id) if state else None
-    if order.json:
-        print_json(order, spent)
+    if invocation.json:
+        print_json(invocation, spent)
     elif state and spent:
-        screen_for(order).show(ledger(state.title, spent))
+        screen_for(invocation).show(ledger(state.title, spent))
     else:
-        screen_for(order).say(no_task(order))
+        screen_for(invocation).say(no_task(invocation))
     return Exit.OK

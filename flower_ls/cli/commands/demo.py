@@ -11,9 +11,9 @@ import click
 from flower_ls.cli import flags
 from flower_ls.cli.commands.go import carry_out
 from flower_ls.cli.connection import Place
+from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit
-from flower_ls.cli.order import Order
-from flower_ls.cli.user import screen_for
+from flower_ls.cli.invocation import Invocation
 from flower_ls.cli.views.summary import fact
 
 _SECONDS_PER_WORD = 0.04
@@ -48,7 +48,7 @@ async def _demo(autopilot: bool, verbose: bool, json: bool) -> Exit:
     watched = sys.stdout.isatty() and not json
     async with ScriptedModel(script(pace=_SECONDS_PER_WORD if watched else 0), strict=True) as model:
         with tempfile.TemporaryDirectory(prefix="flower-demo-home-") as home:
-            order = Order(
+            invocation = Invocation(
                 place=Place(project, _environ(home) | model.environ(), daemon=False),
                 program=None,
                 prompt=PROMPT,
@@ -56,9 +56,9 @@ async def _demo(autopilot: bool, verbose: bool, json: bool) -> Exit:
                 json=json,
                 autopilot=autopilot,
             )
-            screen = screen_for(order)
+            screen = screen_for(invocation)
             screen.show([fact("Demo", _INTRODUCTION, "magenta"), fact("Project", str(project))])
-            exit_code = await carry_out(order, screen)
+            exit_code = await carry_out(invocation, screen)
     screen.show([fact("Project", str(project)), fact("Demo", _FAREWELL, "magenta")])
     return exit_code
 
@@ -71,8 +71,7 @@ def _serve() -> int:
     from anyio.from_thread import start_blocking_portal
 
     from flower_ls.server.host import host_directly
-    from flower_ls.server.opening import read_opening
-    from flower_ls.server.stdio import claim_stdio
+    from flower_ls.server.stdio import claim_stdio, read_opening
     from flower_ls.testing import ScriptedModel
     from flower_ls.testing.story import create_project, script
 

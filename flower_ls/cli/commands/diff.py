@@ -7,19 +7,19 @@ from typing import Any
 import anyio
 import click
 
-from flower_ls.cli import completing, flags
-from flower_ls.cli.errand import errand, print_json
+from flower_ls.cli import arguments, flags
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.order import Order
-from flower_ls.cli.paths import within
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.one_shot import errand, print_json
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import exact, line
-from flower_ls.cli.views import files, patches
+from flower_ls.cli.values import within
+from flower_ls.cli.views import files
 from flower_ls.protocol.messages import ChangesResult
 
 
 @click.command(short_help="Show what the task has changed.")
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=flags.text, shell_complete=completing.files)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=flags.text, shell_complete=arguments.files)
 @click.option("--stat", is_flag=True, help="List the files, with the lines added and removed.")
 @click.option("--name-only", is_flag=True, help="List the files' names.")
 @flags.for_one_task
@@ -32,28 +32,28 @@ def diff(paths: tuple[str, ...], stat: bool, name_only: bool, **given: Any) -> E
     """
     if stat and name_only:
         raise Failure("--stat and --name-only are two ways to list the files. Drop one.")
-    order = flags.order(given)
-    with_patch = not (name_only or (stat and order.json))
-    changes = anyio.run(_fetch, order, within(order.place.workspace, paths), with_patch)
+    invocation = flags.invocation(given)
+    with_patch = not (name_only or (stat and invocation.json))
+    changes = anyio.run(_fetch, invocation, within(invocation.place.workspace, paths), with_patch)
     out, aside = Screen(sys.stdout), Screen(sys.stderr)
-    if order.json:
-        print_json(order, changes)
+    if invocation.json:
+        print_json(invocation, changes)
         return Exit.OK
     if not changes.files:
         aside.say(f"The task has changed nothing{' there' if paths else ''}.")
     elif name_only:
         out.show(line(files.name(file.path)) for file in changes.files)
     elif stat:
-        out.show(patches.stat(changes.patch or b""))
+        out.show(files.stat(changes.patch or b""))
     elif sys.stdout.isatty():
-        out.unwrapped(patches.coloured(changes.patch or b""))
+        out.unwrapped(files.coloured(changes.patch or b""))
     else:
         out.raw(changes.patch or b"")
     aside.show(line("Not covered: ", exact(each), lead="! ", style="yellow") for each in changes.not_covered)
     return Exit.OK
 
 
-async def _fetch(order: Order, paths: tuple[str, ...] | None, patch: bool) -> ChangesResult:
-    async with errand(order) as server:
+async def _fetch(invocation: Invocation, paths: tuple[str, ...] | None, patch: bool) -> ChangesResult:
+    async with errand(invocation) as server:
         fetch = partial(server.client.changes, (await server.task()).task_id, paths=paths, patch=patch)
         return await server.unless_interrupted(fetch, "Interrupted.")

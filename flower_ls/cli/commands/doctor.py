@@ -13,7 +13,7 @@ from flower_ls.cli import flags
 from flower_ls.cli.client import Client
 from flower_ls.cli.connection import Place, Refused, connect
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.order import Order
+from flower_ls.cli.invocation import Invocation
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import GAP, Line, line, styled
 from flower_ls.doctor.findings import ok, problem, warning
@@ -36,10 +36,10 @@ def doctor(no_request: bool, consent: bool, report: str | None, **given: Any) ->
     Exits with 0 if a task could run, 2 for a fault in the installation or the settings, and 3 if the service
     refuses the key, has no credit or cannot be reached. --json prints the result of flower/doctor.
     """
-    order = flags.order(given)
-    result = anyio.run(_examine, order, DoctorParams(request=not no_request, consent=consent))
-    screen = Screen(sys.stderr if order.json else sys.stdout)
-    if order.json:
+    invocation = flags.invocation(given)
+    result = anyio.run(_examine, invocation, DoctorParams(request=not no_request, consent=consent))
+    screen = Screen(sys.stderr if invocation.json else sys.stdout)
+    if invocation.json:
         Screen(sys.stdout).json(msgspec.to_builtins(result))
     else:
         screen.show([*shown(result.findings), GAP, _summary(result.findings)])
@@ -52,11 +52,13 @@ def doctor(no_request: bool, consent: bool, report: str | None, **given: Any) ->
     return exit_for(result.findings)
 
 
-async def _examine(order: Order, params: DoctorParams) -> DoctorResult:
+async def _examine(invocation: Invocation, params: DoctorParams) -> DoctorResult:
     """Here and not in the server, which may be what is broken."""
     from flower_ls.doctor.examination import examine
 
-    return await examine(order.place.workspace, order.place.environ, {}, params, await _daemon(order.place))
+    return await examine(
+        invocation.place.workspace, invocation.place.environ, {}, params, await _daemon(invocation.place)
+    )
 
 
 async def _daemon(place: Place) -> Finding:

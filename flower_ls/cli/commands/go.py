@@ -6,20 +6,19 @@ from typing import Any
 import anyio
 import click
 
-from flower_ls.cli import completing, flags, task_flags
+from flower_ls.cli import arguments, ci_report, flags, task_flags
+from flower_ls.cli.attach import Waking
+from flower_ls.cli.ci_report import Findings, of_task
 from flower_ls.cli.client import Client
 from flower_ls.cli.connection import Refused, connect
+from flower_ls.cli.console import meet_user, screen_for
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.following import Following
-from flower_ls.cli.goal_file import read_goal_file
-from flower_ls.cli.order import Order
-from flower_ls.cli.report import folder
-from flower_ls.cli.report.findings import Findings, of_task
-from flower_ls.cli.terminal.gestures import catch_signals
+from flower_ls.cli.follow import Following
+from flower_ls.cli.invocation import Invocation
 from flower_ls.cli.terminal.screen import Screen
-from flower_ls.cli.user import meet_user, screen_for
+from flower_ls.cli.terminal.signals import catch_signals
+from flower_ls.cli.values import read_goal_file
 from flower_ls.cli.views.summary import fact, settings
-from flower_ls.cli.waking import Waking
 
 
 @click.command(short_help="Start, resume or attach to a task (the default).")
@@ -31,7 +30,7 @@ from flower_ls.cli.waking import Waking
     "--goal",
     "goal_file",
     metavar="FILE",
-    shell_complete=completing.files,
+    shell_complete=arguments.files,
     help="Be judged by this goal, which no agent can change.",
 )
 @flags.for_report
@@ -45,59 +44,65 @@ def go(
 
     Where the workspace has a task, PROMPT amends it. Without PROMPT, that task is resumed.
     """
-    order = replace(
-        flags.order(given), prompt=prompt, new=new, detach=detach, options=task_flags.options(given)
+    invocation = replace(
+        flags.invocation(given), prompt=prompt, new=new, detach=detach, options=task_flags.options(given)
     )
-    refuse_conflicts(order, pinned=goal_file is not None, reported=report is not None)
+    refuse_conflicts(invocation, pinned=goal_file is not None, reported=report is not None)
     if goal_file is not None:
         goal = read_goal_file(goal_file)
-        order = replace(
-            order, default_prompt=goal.prompt, options={**order.options, "goalMarkdown": goal.markdown}
+        invocation = replace(
+            invocation,
+            default_prompt=goal.prompt,
+            options={**invocation.options, "goalMarkdown": goal.markdown},
         )
-    return anyio.run(carry_out, replace(order, report=folder.prepare(report)), screen_for(order))
+    return anyio.run(carry_out, replace(invocation, report=ci_report.prepare(report)), screen_for(invocation))
 
 
-def refuse_conflicts(order: Order, *, pinned: bool, reported: bool) -> None:
-    if order.detach and not order.place.daemon:
+def refuse_conflicts(invocation: Invocation, *, pinned: bool, reported: bool) -> None:
+    if invocation.detach and not invocation.place.daemon:
         raise Failure(
             "--detach needs the daemon: with --no-daemon, in CI or on Windows, a task stops on exit."
         )
-    if order.detach and reported:
+    if invocation.detach and reported:
         raise Failure("--report is written when the task ends, which --detach does not wait for. Drop one.")
-    for flag, starts in {"--new": order.new, "--quick": order.quick, "--worktree": order.in_a_copy}.items():
-        if starts and order.task_id:
+    for flag, starts in {
+        "--new": invocation.new,
+        "--quick": invocation.quick,
+        "--worktree": invocation.in_a_copy,
+    }.items():
+        if starts and invocation.task_id:
             raise Failure(f"--task goes on with a task, and {flag} starts one. Drop one.")
-    if order.quick and order.new:
+    if invocation.quick and invocation.new:
         raise Failure("--quick leaves the current task alone, and --new archives it. Drop one.")
-    if pinned and (order.quick or order.options.get("goal") is False):
-        flag = "--quick" if order.quick else "--no-goal"
+    if pinned and (invocation.quick or invocation.options.get("goal") is False):
+        flag = "--quick" if invocation.quick else "--no-goal"
         raise Failure(f"--goal names what is judged, and with {flag} nothing is. Drop one.")
-    if order.quick and order.prompt is None:
-        raise Failure(f'--quick needs a prompt. Say what should be done: {order.program} go --quick "…"')
+    if invocation.quick and invocation.prompt is None:
+        raise Failure(f'--quick needs a prompt. Say what should be done: {invocation.program} go --quick "…"')
 
 
-async def carry_out(order: Order, screen: Screen) -> Exit:
-    with folder.reporting_failure(order.report, screen.warn):
-        exit_code, findings = await _follow(order, screen)
-    if order.report and findings:
-        folder.write(order.report, findings, screen.warn)
-        screen.show([fact("Report", str(order.report))])
+async def carry_out(invocation: Invocation, screen: Screen) -> Exit:
+    with ci_report.reporting_failure(invocation.report, screen.warn):
+        exit_code, findings = await _follow(invocation, screen)
+    if invocation.report and findings:
+        ci_report.write(invocation.report, findings, screen.warn)
+        screen.show([fact("Report", str(invocation.report))])
     return exit_code
 
 
-async def _follow(order: Order, screen: Screen) -> tuple[Exit, Findings | None]:
+async def _follow(invocation: Invocation, screen: Screen) -> tuple[Exit, Findings | None]:
     # The keyboard is innermost: what is typed after the last line of output belongs to the shell.
     async with (
-        catch_signals() as gestures,
-        connect(order.place, screen.warn) as connection,
-        meet_user(order, screen, gestures) as user,
+        catch_signals() as signals,
+        connect(invocation.place, screen.warn) as connection,
+        meet_user(invocation, screen, signals) as user,
     ):
         client = Client(connection)
-        if order.verbose:
+        if invocation.verbose:
             screen.show(settings(await client.describe()))
-        feed = await Waking(client, user, order).run()
-        exit_code = await Following(client, user, order, feed).run()
-        return exit_code, await _findings(client, feed.task_id, screen) if order.report else None
+        feed = await Waking(client, user, invocation).run()
+        exit_code = await Following(client, user, invocation, feed).run()
+        return exit_code, await _findings(client, feed.task_id, screen) if invocation.report else None
 
 
 async def _findings(client: Client, task_id: str, screen: Screen) -> Findings:

@@ -11,23 +11,22 @@ import anyio
 import click
 
 from flower_ls.cli import flags, task_flags
-from flower_ls.cli.client import Client
+from flower_ls.cli.attach import launch
+from flower_ls.cli.client import Client, Feed
 from flower_ls.cli.connection import Notification
-from flower_ls.cli.errand import errand
+from flower_ls.cli.console import Console, meet_user
 from flower_ls.cli.exits import Exit, Failure, exit_for
-from flower_ls.cli.feed import Feed
-from flower_ls.cli.order import Order
-from flower_ls.cli.race import race
-from flower_ls.cli.starting import set_going
-from flower_ls.cli.terminal.gestures import Gesture
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.one_shot import errand
+from flower_ls.cli.terminal.footer import ticking
 from flower_ls.cli.terminal.screen import Screen
-from flower_ls.cli.terminal.ticker import ticking
-from flower_ls.cli.user import User, meet_user
+from flower_ls.cli.terminal.signals import Signal
 from flower_ls.cli.views import answer
 from flower_ls.domain.options import Options
 from flower_ls.domain.record import Record
 from flower_ls.domain.tools import READ_TOOLS, WEB_TOOLS
 from flower_ls.protocol.messages import StateResult
+from flower_ls.task_groups import race
 
 _MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
 _ONLY_LOOKING = (*READ_TOOLS, *WEB_TOOLS)
@@ -57,55 +56,57 @@ def once(prompt: str, mode: str | None, resume: str | None, fork: bool, **given:
     if fork and not resume:
         raise Failure("--fork copies a session. Name it with --resume ID.")
     options = {**task_flags.options(given), "workflow": "once", "timeoutS": 0}
-    order = replace(flags.order(given), prompt=prompt, task_id=resume, options=options)
-    return anyio.run(_once, order, mode == "plan", fork)
+    invocation = replace(flags.invocation(given), prompt=prompt, task_id=resume, options=options)
+    return anyio.run(_once, invocation, mode == "plan", fork)
 
 
-async def _once(order: Order, only_looking: bool, fork: bool) -> Exit:
+async def _once(invocation: Invocation, only_looking: bool, fork: bool) -> Exit:
     began, screen, said = time.monotonic(), Screen(sys.stderr), answer.Answer()
-    async with errand(order) as server, meet_user(order, screen, server.gestures) as user:
+    async with errand(invocation) as server, meet_user(invocation, screen, server.signals) as user:
 
         def show(notification: Notification, notice: Record | None) -> None:
             said.note(notice)
-            if user.stream or order.verbose or answer.is_news(notice):
+            if user.stream or invocation.verbose or answer.is_news(notice):
                 user.notify(notification, notice)
             elif notice:
                 user.activity.note(notice)
 
-        task_id, before = await _start(server.client, user, order, only_looking, fork)
+        task_id, before = await _start(server.client, user, invocation, only_looking, fork)
         feed = Feed(server.client, task_id, before.seq if before else 0, show)
         await feed.subscribe()
         async with ticking(screen, user.activity.status_line):
-            ending = await race(feed.until_rest, server.gestures.wait)
-            if isinstance(ending, Gesture):
+            ending = await race(feed.until_rest, server.signals.wait)
+            if isinstance(ending, Signal):
                 await server.client.stop(task_id)
         state = await feed.present()
-    if not order.json and (state.status == "done" or not order.verbose):
+    if not invocation.json and (state.status == "done" or not invocation.verbose):
         out = Screen(sys.stdout) if state.status == "done" else screen  # no answer, but it was paid for
         out.flow(said.text)
         out.end_line()
     screen.show(
-        answer.receipt(state, before.cost_usd if before else 0, time.monotonic() - began, order.program)
+        answer.receipt(state, before.cost_usd if before else 0, time.monotonic() - began, invocation.program)
     )
-    return Exit.INTERRUPTED if isinstance(ending, Gesture) else exit_for(state)
+    return Exit.INTERRUPTED if isinstance(ending, Signal) else exit_for(state)
 
 
 async def _start(
-    client: Client, user: User, order: Order, only_looking: bool, fork: bool
+    client: Client, user: Console, invocation: Invocation, only_looking: bool, fork: bool
 ) -> tuple[str, StateResult | None]:
     """The task's id, and how it stood if it is resumed."""
-    assert order.prompt
-    earlier = await client.current(order.task_id) if order.task_id else None
+    assert invocation.prompt
+    earlier = await client.current(invocation.task_id) if invocation.task_id else None
     if earlier and earlier.workflow != "once":
-        raise Failure(f"{earlier.task_id} is not from `once`. To go on with it: {order.program} --task ID")
-    options = dict(order.options)
+        raise Failure(
+            f"{earlier.task_id} is not from `once`. To go on with it: {invocation.program} --task ID"
+        )
+    options = dict(invocation.options)
     tools = options.get("tools", (earlier.options if earlier else Options()).tools)
     options["tools"] = [tool for tool in tools if tool in _ONLY_LOOKING or not only_looking]
     if dropped := [tool for tool in tools if tool not in options["tools"]]:
         user.screen.warn(f"-p plan leaves out {', '.join(dropped)}.")
     if earlier and not fork:
-        resume = partial(client.resume, earlier.task_id, order.prompt)
-        return await set_going(client, user, resume, options), earlier
+        resume = partial(client.resume, earlier.task_id, invocation.prompt)
+        return await launch(client, user, resume, options), earlier
     if earlier:
         options["forkOf"] = earlier.task_id
-    return await set_going(client, user, partial(client.start, order.prompt, new=False), options), None
+    return await launch(client, user, partial(client.start, invocation.prompt, new=False), options), None

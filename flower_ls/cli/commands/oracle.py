@@ -9,14 +9,14 @@ import click
 
 from flower_ls.cli import flags
 from flower_ls.cli.client import without_mark
-from flower_ls.cli.consulting import consult, consult_on, price
-from flower_ls.cli.errand import Errand, errand, print_json
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.order import Order
-from flower_ls.cli.race import race
-from flower_ls.cli.terminal.gestures import Gesture
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.messages import consult, consult_on, price
+from flower_ls.cli.one_shot import Errand, errand, print_json
 from flower_ls.cli.terminal.keyboard import open_keyboard
 from flower_ls.cli.terminal.screen import Screen
+from flower_ls.cli.terminal.signals import Signal
+from flower_ls.task_groups import race
 
 _CANCELLED = "The oracle was cancelled. The task is not affected."
 
@@ -31,42 +31,42 @@ def oracle(words: tuple[str, ...], **given: Any) -> Exit:
     The oracle remembers your last questions. On a terminal it goes on asking for more, until Enter or
     Ctrl-D. With --json the output is the result of flower/oracle.
     """
-    order, question = flags.order(given), without_mark(" ".join(words))
-    if sys.stdin.isatty() and sys.stdout.isatty() and not order.json:
-        return anyio.run(_converse, order, question)
-    return anyio.run(ask, order, question)
+    invocation, question = flags.invocation(given), without_mark(" ".join(words))
+    if sys.stdin.isatty() and sys.stdout.isatty() and not invocation.json:
+        return anyio.run(_converse, invocation, question)
+    return anyio.run(ask, invocation, question)
 
 
-async def ask(order: Order, question: str) -> Exit:
+async def ask(invocation: Invocation, question: str) -> Exit:
     """One question. Standard output gets the answer alone."""
     if not without_mark(question):
-        raise Failure(f'There is no question. Ask one: {order.program} oracle "…"')
+        raise Failure(f'There is no question. Ask one: {invocation.program} oracle "…"')
     out = Screen(sys.stdout)
-    async with errand(order) as server:
+    async with errand(invocation) as server:
         task = await server.task()
-        write = (lambda _: None) if order.json else out.flow
+        write = (lambda _: None) if invocation.json else out.flow
         asking = partial(consult, server.client, task.task_id, question, write)
         try:
             result = await server.unless_interrupted(asking, _CANCELLED)
         finally:
             out.end_line()
-    print_json(order, result)
+    print_json(invocation, result)
     Screen(sys.stderr).show([price(result)])
     return Exit.OK
 
 
-async def _converse(order: Order, question: str) -> Exit:
-    async with errand(order) as server:
+async def _converse(invocation: Invocation, question: str) -> Exit:
+    async with errand(invocation) as server:
         return await _take_questions(server, (await server.task()).task_id, question)
 
 
 async def _take_questions(server: Errand, task_id: str, first: str) -> Exit:
-    screen, gestures = Screen(sys.stdout), server.gestures
-    async with open_keyboard(screen, gestures, lambda _: "") as keyboard:
+    screen, signals = Screen(sys.stdout), server.signals
+    async with open_keyboard(screen, signals, lambda _: "") as keyboard:
 
         async def read() -> str:
             typed = await race(
-                partial(keyboard.read, "ask the oracle · Enter or Ctrl-D leaves"), gestures.wait
+                partial(keyboard.read, "ask the oracle · Enter or Ctrl-D leaves"), signals.wait
             )
             return typed if isinstance(typed, str) else ""
 
@@ -76,4 +76,4 @@ async def _take_questions(server: Errand, task_id: str, first: str) -> Exit:
                 asking = partial(consult_on, screen, server.client, task_id, question)
                 await server.unless_interrupted(asking, _CANCELLED)
             question = await read()
-    return Exit.INTERRUPTED if {Gesture.INTERRUPT, Gesture.STOP} & set(gestures.pending) else Exit.OK
+    return Exit.INTERRUPTED if {Signal.INTERRUPT, Signal.STOP} & set(signals.pending) else Exit.OK

@@ -7,15 +7,14 @@ from typing import Any
 import anyio
 import click
 
-from flower_ls.cli import completing, flags, task_flags
+from flower_ls.cli import arguments, ci_report, flags, task_flags
 from flower_ls.cli.commands.go import carry_out, refuse_conflicts
+from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.report import folder
-from flower_ls.cli.user import screen_for
 
 
 @click.command(short_help="Run a workflow of your own.")
-@click.argument("target", metavar="FILE.py:ATTR", type=flags.text, shell_complete=completing.files)
+@click.argument("target", metavar="FILE.py:ATTR", type=flags.text, shell_complete=arguments.files)
 @click.argument("prompt", required=False, type=flags.prompt)
 @click.option("--new", is_flag=True, help="Start afresh, even where this workflow's task is unfinished.")
 @flags.for_detaching
@@ -29,16 +28,16 @@ def run(target: str, prompt: str | None, new: bool, detach: bool, report: str | 
     task is archived. FILE is relative to the current folder.
     """
     workflow = _absolute(target)
-    order = replace(
-        flags.order(given),
+    invocation = replace(
+        flags.invocation(given),
         prompt=prompt,
         default_prompt=f"Run the workflow {Path(workflow).name}",
         options={**task_flags.options(given), "workflow": workflow},
         new=new,
         detach=detach,
     )
-    refuse_conflicts(order, pinned=False, reported=report is not None)
-    return anyio.run(carry_out, replace(order, report=folder.prepare(report)), screen_for(order))
+    refuse_conflicts(invocation, pinned=False, reported=report is not None)
+    return anyio.run(carry_out, replace(invocation, report=ci_report.prepare(report)), screen_for(invocation))
 
 
 def _absolute(target: str) -> str:

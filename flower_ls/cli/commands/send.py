@@ -8,10 +8,10 @@ import click
 from flower_ls.cli import flags
 from flower_ls.cli.client import is_for_oracle, is_live
 from flower_ls.cli.commands.oracle import ask
-from flower_ls.cli.errand import errand, print_json
+from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.order import Order
-from flower_ls.cli.user import screen_for
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.one_shot import errand, print_json
 from flower_ls.cli.views.next_steps import calling
 
 
@@ -25,24 +25,28 @@ def send(text: str, interrupt: bool, **given: Any) -> Exit:
 
     With --json the output is the result of flower/send.
     """
-    order, text = flags.order(given), text.strip()
+    invocation, text = flags.invocation(given), text.strip()
     if not text:
-        raise Failure(f'The message is empty. Say what the task should know: {order.program} send "…"')
+        raise Failure(f'The message is empty. Say what the task should know: {invocation.program} send "…"')
     if is_for_oracle(text):
-        return anyio.run(ask, order, text)
-    return anyio.run(_send, order, text, interrupt)
+        return anyio.run(ask, invocation, text)
+    return anyio.run(_send, invocation, text, interrupt)
 
 
-async def _send(order: Order, text: str, interrupt: bool) -> Exit:
-    async with errand(order) as server:
+async def _send(invocation: Invocation, text: str, interrupt: bool) -> Exit:
+    async with errand(invocation) as server:
         task = await server.task()
         sent = await server.client.send(task.task_id, text, interrupt=interrupt)
-    print_json(order, sent)
+    print_json(invocation, sent)
     if not is_live(task):
-        when = f"It is not running, and gets it when you run: {calling(task, order.program)}"
+        when = f"It is not running, and gets it when you run: {calling(task, invocation.program)}"
     elif task.questions:
-        when = f"It waits for an answer, which this is not. To give one, run: {calling(task, order.program)}"
+        when = f"A question is still open. To answer it, run: {calling(task, invocation.program)}"
     else:
-        when = "It cuts in now." if interrupt else "The agents get it after their running tool calls."
-    screen_for(order).say(f"The message is queued for “{task.title}”.\n{when}")
+        when = (
+            "It interrupts the agents now."
+            if interrupt
+            else "The agents get it after their running tool calls."
+        )
+    screen_for(invocation).say(f"The message is queued for “{task.title}”.\n{when}")
     return Exit.OK

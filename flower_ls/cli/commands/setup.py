@@ -12,8 +12,8 @@ from flower_ls.cli import flags
 from flower_ls.cli.commands.doctor import exit_for, shown
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.terminal.screen import Screen
+from flower_ls.config.env_file import changed, read_user_file, variables_in, write_user_file
 from flower_ls.config.places import config_home
-from flower_ls.config.user_file import changed, read_user_file, variables_in, write_user_file
 from flower_ls.doctor.proposal import NONE, Proposal, checked, outranked
 from flower_ls.domain.errors import Refusal
 

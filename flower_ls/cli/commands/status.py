@@ -7,14 +7,14 @@ import anyio
 import click
 
 from flower_ls.cli import flags
-from flower_ls.cli.errand import errand, no_task, print_json
+from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.order import Order
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.one_shot import errand, no_task, print_json
 from flower_ls.cli.terminal.text import GAP, Line, line
-from flower_ls.cli.user import screen_for
-from flower_ls.cli.views import questions, summary, tasks
+from flower_ls.cli.views import questions, summary
+from flower_ls.cli.views.formatting import paragraphs
 from flower_ls.cli.views.next_steps import next_steps
-from flower_ls.cli.views.prose import paragraphs
 from flower_ls.protocol.messages import StateResult, TasksResult
 
 
@@ -28,25 +28,27 @@ def status(every: bool, **given: Any) -> Exit:
     With --json the output is the result of flower/state, or null where there is no task. With --all it is
     that of flower/tasks.
     """
-    order = flags.order(given)
-    if every and order.task_id:
+    invocation = flags.invocation(given)
+    if every and invocation.task_id:
         raise Failure("--all lists every task, and --task names one. Drop one.")
-    return anyio.run(_show, order, every)
+    return anyio.run(_show, invocation, every)
 
 
-async def _show(order: Order, every: bool) -> Exit:
-    screen = screen_for(order)
-    async with errand(order, settings_on=screen) as server:
-        state = None if every else await server.client.current(order.task_id)
+async def _show(invocation: Invocation, every: bool) -> Exit:
+    screen = screen_for(invocation)
+    async with errand(invocation, settings_on=screen) as server:
+        state = None if every else await server.client.current(invocation.task_id)
         listing = await server.client.listing()
-    if order.json:
-        print_json(order, listing if every else state)
+    if invocation.json:
+        print_json(invocation, listing if every else state)
     elif state:
-        screen.show([*_lines(state, order.program), *tasks.others(listing.tasks, state, order.program)])
+        screen.show(
+            [*_lines(state, invocation.program), *summary.others(listing.tasks, state, invocation.program)]
+        )
     elif every and listing.tasks:
-        screen.show(tasks.table(listing.tasks))
+        screen.show(summary.table(listing.tasks))
     else:
-        screen.show(_nothing(listing, order))
+        screen.show(_nothing(listing, invocation))
     return Exit.OK
 
 
@@ -60,10 +62,10 @@ def _lines(state: StateResult, program: str | None) -> Iterator[Line]:
     yield from next_steps(state, program)
 
 
-def _nothing(listing: TasksResult, order: Order) -> Iterator[Line]:
+def _nothing(listing: TasksResult, invocation: Invocation) -> Iterator[Line]:
     if listing.from_flower:
         yield line(f"flower left a brief here: {listing.from_flower}")
-        yield line(f"To go on from it, run: {order.program}")
+        yield line(f"To go on from it, run: {invocation.program}")
     else:
-        yield line(no_task(order))
-    yield from tasks.others(listing.tasks, None, order.program)
+        yield line(no_task(invocation))
+    yield from summary.others(listing.tasks, None, invocation.program)

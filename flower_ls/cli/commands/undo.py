@@ -7,21 +7,21 @@ import anyio
 import click
 from msgspec.structs import replace
 
-from flower_ls.cli import completing, flags
+from flower_ls.cli import arguments, flags
+from flower_ls.cli.console import meet_user, screen_for
 from flower_ls.cli.dialogue import Dialogue
-from flower_ls.cli.errand import Errand, errand, print_json
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.order import Order
-from flower_ls.cli.paths import within
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.one_shot import Errand, errand, print_json
 from flower_ls.cli.terminal.screen import Screen
-from flower_ls.cli.user import meet_user, screen_for
+from flower_ls.cli.values import within
 from flower_ls.cli.views import files
 from flower_ls.cli.views.next_steps import calling
 from flower_ls.protocol.messages import RevertParams, RevertResult
 
 
 @click.command(short_help="Take back the task's changes, and keep yours.")
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=flags.text, shell_complete=completing.files)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=flags.text, shell_complete=arguments.files)
 @click.option(
     "--to-round", type=click.IntRange(min=0), metavar="N", help="Go back to the files as round N left them."
 )
@@ -40,18 +40,18 @@ def undo(
     """
     if redo and (paths or to_round is not None):
         raise Failure("--redo takes back the whole of the last undo, so it takes no path and no round.")
-    order = flags.order(given)
+    invocation = flags.invocation(given)
     params = RevertParams(
-        paths=within(order.place.workspace, paths), to_round=to_round, redo=redo, dry_run=dry_run
+        paths=within(invocation.place.workspace, paths), to_round=to_round, redo=redo, dry_run=dry_run
     )
-    result = anyio.run(_undo, order, params, yes)
-    print_json(order, result)
+    result = anyio.run(_undo, invocation, params, yes)
+    print_json(invocation, result)
     return Exit.NOT_REACHED if result.conflicts else Exit.OK
 
 
-async def _undo(order: Order, params: RevertParams, yes: bool) -> RevertResult:
-    screen = screen_for(order)
-    async with errand(order) as server:
+async def _undo(invocation: Invocation, params: RevertParams, yes: bool) -> RevertResult:
+    screen = screen_for(invocation)
+    async with errand(invocation) as server:
         task = await server.task()
         params = replace(params, task_id=task.task_id)
         plan = await server.client.revert(replace(params, dry_run=True))
@@ -59,13 +59,13 @@ async def _undo(order: Order, params: RevertParams, yes: bool) -> RevertResult:
         if params.dry_run or not plan.reverted:
             return plan
         asks = sys.stdin.isatty() and not yes
-        if server.gestures.pending or (asks and not await _agreed(server, screen, redo=params.redo)):
+        if server.signals.pending or (asks and not await _agreed(server, screen, redo=params.redo)):
             raise Failure("Nothing was changed.", Exit.INTERRUPTED)
         result = await server.client.revert(params)
-    screen.show(files.reverted(result, plan, calling(task, order.program), redo=params.redo))
+    screen.show(files.reverted(result, plan, calling(task, invocation.program), redo=params.redo))
     return result
 
 
 async def _agreed(server: Errand, screen: Screen, *, redo: bool) -> bool:
-    async with meet_user(server.order, screen, server.gestures, status=False) as user:
+    async with meet_user(server.invocation, screen, server.signals, status=False) as user:
         return await Dialogue(user).confirm("Redo this?" if redo else "Undo this?")

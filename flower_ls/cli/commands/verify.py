@@ -8,14 +8,13 @@ from typing import Any
 import anyio
 import click
 
-from flower_ls.cli import completing, flags
-from flower_ls.cli.errand import errand, print_json
+from flower_ls.cli import arguments, ci_report, flags
+from flower_ls.cli.ci_report import of_commands
+from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit, Failure
-from flower_ls.cli.goal_file import read_goal_file
-from flower_ls.cli.order import Order
-from flower_ls.cli.report import folder
-from flower_ls.cli.report.findings import of_commands
-from flower_ls.cli.user import screen_for
+from flower_ls.cli.invocation import Invocation
+from flower_ls.cli.one_shot import errand, print_json
+from flower_ls.cli.values import read_goal_file
 from flower_ls.cli.views.checks import verification_table
 from flower_ls.cli.views.summary import fact
 from flower_ls.protocol.messages import VerifyParams, VerifyResult
@@ -27,7 +26,7 @@ from flower_ls.protocol.messages import VerifyParams, VerifyResult
     "--goal",
     "goal_file",
     metavar="FILE",
-    shell_complete=completing.files,
+    shell_complete=arguments.files,
     help="Run this goal's commands; it needs no task.",
 )
 @flags.for_report
@@ -38,35 +37,39 @@ def verify(check_ids: tuple[str, ...], goal_file: str | None, report: str | None
 
     Exits 0 if a command ran and none failed. With --json the output is the result of flower/verify.
     """
-    order = flags.order(given)
-    if goal_file is not None and order.task_id:
+    invocation = flags.invocation(given)
+    if goal_file is not None and invocation.task_id:
         raise Failure("--goal and --task each name the checks to run. Drop one.")
     markdown = None if goal_file is None else read_goal_file(goal_file).markdown
-    order = replace(order, report=folder.prepare(report))
-    screen = screen_for(order)
+    invocation = replace(invocation, report=ci_report.prepare(report))
+    screen = screen_for(invocation)
     # The evidence waits outside the workspace, where a later check cannot come upon it.
     with tempfile.TemporaryDirectory(prefix="flower-evidence-") as saved:
         params = VerifyParams(
-            task_id=order.task_id,
+            task_id=invocation.task_id,
             check_ids=check_ids or None,
             markdown=markdown,
-            evidence_path=saved if order.report else None,
+            evidence_path=saved if invocation.report else None,
         )
-        with folder.reporting_failure(order.report, screen.warn):
-            findings = of_commands(anyio.run(_run, order, params).checks)
-        checks = folder.write(order.report, findings, screen.warn) if order.report else findings.checks
-    print_json(order, VerifyResult(checks=checks))
-    screen.show(verification_table(checks, findings.problem, verbose=order.verbose))
-    if order.report:
-        screen.show([fact("Report", str(order.report))])
+        with ci_report.reporting_failure(invocation.report, screen.warn):
+            findings = of_commands(anyio.run(_run, invocation, params).checks)
+        checks = (
+            ci_report.write(invocation.report, findings, screen.warn)
+            if invocation.report
+            else findings.checks
+        )
+    print_json(invocation, VerifyResult(checks=checks))
+    screen.show(verification_table(checks, findings.problem, verbose=invocation.verbose))
+    if invocation.report:
+        screen.show([fact("Report", str(invocation.report))])
     return Exit.OK if findings.passed else Exit.NOT_REACHED
 
 
-async def _run(order: Order, params: VerifyParams) -> VerifyResult:
-    async with errand(order) as server:
-        if params.markdown is None and await server.client.current(order.task_id) is None:
-            problem = f"There is no task in {order.place.workspace}."
-            raise Failure(f"{problem} Name a goal: {order.program} verify --goal FILE")
+async def _run(invocation: Invocation, params: VerifyParams) -> VerifyResult:
+    async with errand(invocation) as server:
+        if params.markdown is None and await server.client.current(invocation.task_id) is None:
+            problem = f"There is no task in {invocation.place.workspace}."
+            raise Failure(f"{problem} Name a goal: {invocation.program} verify --goal FILE")
         async with server.watching_checks("running the checks"):
             request = partial(server.client.verify, params)
             return await server.unless_interrupted(request, "Interrupted before the checks had run.")

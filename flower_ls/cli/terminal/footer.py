@@ -1,9 +1,14 @@
-"""The last rows of a terminal: an unfinished line, the live status line, and the prompt with its hint."""
+"""The last rows of a terminal: an unfinished line, the live status line, and the prompt."""
 
+import os
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 
+import anyio
 from prompt_toolkit.application import Application
+from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -12,13 +17,103 @@ from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, L
 from prompt_toolkit.layout.containers import ConditionalContainer, Container
 from prompt_toolkit.output import ColorDepth, create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
+from rich.text import Text
 
-from flower_ls.cli.race import background
-from flower_ls.cli.terminal.gestures import Gesture, Gestures
-from flower_ls.cli.terminal.prompt import Prompt
 from flower_ls.cli.terminal.screen import Screen
-from flower_ls.cli.terminal.system import TERMINAL_GONE, Input
-from flower_ls.cli.terminal.text import harmless
+from flower_ls.cli.terminal.signals import Signal, Signals
+from flower_ls.cli.terminal.system import TERMINAL_GONE, Input, can_draw
+from flower_ls.cli.terminal.text import harmless, line
+from flower_ls.task_groups import background
+
+_QUIET_S = 0.5
+_BEGUN_EARLIER = "this line is still a message: Enter sends it, Ctrl-U clears it · then you can answer"
+
+
+@dataclass
+class _Asked:
+    hint: str
+    entered: anyio.Event = field(default_factory=anyio.Event)
+    reply: str = ""
+
+
+class Prompt:
+    """A line stays with whomever it was begun for, so nothing answers a question that came later."""
+
+    attended = True
+
+    def __init__(self, screen: Screen) -> None:
+        self.buffer = Buffer(
+            multiline=False, read_only=Condition(lambda: not self.is_open), on_text_changed=self._edited
+        )
+        self._screen = screen
+        self._asked: _Asked | None = None
+        self._hear: Callable[[str], None] | None = None
+        self._listening_hint = ""
+        self._begun_earlier = False
+        self._quiet_at = 0.0
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._asked or self._hear) and time.monotonic() >= self._quiet_at
+
+    @property
+    def is_asking(self) -> bool:
+        return self._asked is not None and not self._begun_earlier
+
+    @property
+    def hint(self) -> str:
+        if self._asked:
+            return _BEGUN_EARLIER if self._begun_earlier else self._asked.hint
+        return self._listening_hint
+
+    async def read(self, hint: str, *, takes_draft: bool = False) -> str:
+        self._asked = asked = _Asked(hint)
+        self._begun_earlier = bool(self.buffer.text) and not takes_draft
+        try:
+            await asked.entered.wait()
+        finally:
+            if self._asked is asked:
+                if self.is_asking:
+                    self._withdraw()
+                self._asked = None
+        return asked.reply
+
+    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
+        self._listening_hint, self._hear = hint, hear
+        try:
+            await anyio.sleep_forever()
+        finally:
+            self._hear = None
+            self._withdraw()
+
+    def enter(self) -> None:
+        asked = self._asked if self.is_asking else None
+        typed = self._take()
+        if asked:
+            asked.reply, self._asked = typed, None
+            asked.entered.set()
+        elif self._hear and typed:
+            self._hear(typed)
+
+    def await_a_pause(self) -> None:
+        """Someone in mid-sentence has not seen what changed, so the prompt stays shut while they type."""
+        self._quiet_at = time.monotonic() + _QUIET_S
+
+    def _withdraw(self) -> None:
+        if draft := self._take():
+            self._screen.show([line(draft, lead="Not sent: ", style="dim")])
+            self.await_a_pause()
+
+    def _take(self) -> str:
+        """Empties the line. What it held can be had again with the up arrow."""
+        text = self.buffer.text.encode(errors="replace").decode().strip()
+        self.buffer.reset(append_to_history=True)
+        self._begun_earlier = False
+        return text
+
+    def _edited(self, buffer: Buffer) -> None:
+        self._begun_earlier &= bool(buffer.text)
+
 
 _FRAME_S = 0.125
 _UNFINISHED_ROWS = 8
@@ -27,10 +122,10 @@ _UNFINISHED_ROWS = 8
 class Footer:
     """Holds the keyboard for the whole run, so that keys pressed between prompts answer nothing."""
 
-    def __init__(self, screen: Screen, gestures: Gestures, status: Callable[[int], str]) -> None:
+    def __init__(self, screen: Screen, signals: Signals, status: Callable[[int], str]) -> None:
         self.prompt = Prompt(screen)
         self._screen = screen
-        self._gestures = gestures
+        self._signals = signals
         self._status = status
         self._open = Condition(lambda: self.prompt.is_open)
         output = create_output(screen.stream)
@@ -96,11 +191,11 @@ class Footer:
 
         @keys.add(Keys.ControlC)
         def interrupt(_: KeyPressEvent) -> None:
-            self._gestures.add(Gesture.INTERRUPT)
+            self._signals.add(Signal.INTERRUPT)
 
         @keys.add(Keys.ControlD, filter=Condition(lambda: not self.prompt.buffer.text))
         def leave(_: KeyPressEvent) -> None:
-            self._gestures.add(Gesture.LEAVE)
+            self._signals.add(Signal.LEAVE)
 
         @keys.add(Keys.ControlZ)
         def suspend(_: KeyPressEvent) -> None:
@@ -111,10 +206,35 @@ class Footer:
 
 @asynccontextmanager
 async def open_footer(
-    screen: Screen, gestures: Gestures, status: Callable[[int], str]
+    screen: Screen, signals: Signals, status: Callable[[int], str]
 ) -> AsyncIterator[Prompt]:
     Input().forget()
-    footer = Footer(screen, gestures, status)
+    footer = Footer(screen, signals, status)
     async with background() as group:
         group.start_soon(footer.run)
         yield footer.prompt
+
+
+@asynccontextmanager
+async def ticking(screen: Screen, status: Callable[[int], str]) -> AsyncIterator[None]:
+    """Keeps `status`, which is given the width, under what `screen` shows. In a pipe it does nothing."""
+    descriptor = screen.stream.fileno()
+    if not can_draw(descriptor):
+        yield
+        return
+
+    async def draw() -> None:
+        while True:
+            await anyio.sleep(_FRAME_S)
+            if can_draw(descriptor):
+                width = (os.get_terminal_size(descriptor).columns or 80) - 1
+                text = Text(screen.encodable(harmless(status(width))).replace("\n", " ").expandtabs())
+                text.truncate(width)
+                screen.pencil(text.plain)
+
+    try:
+        async with background() as group:
+            group.start_soon(draw)
+            yield
+    finally:
+        screen.pencil("")

@@ -1,14 +1,82 @@
-"""Chooses how lines are read from the user."""
+"""Reads the user's lines: from a terminal's prompt, a pipe, or a terminal that cannot be drawn on."""
 
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Protocol
 
-from flower_ls.cli.terminal.gestures import Gestures
+import anyio
+
 from flower_ls.cli.terminal.screen import Screen
-from flower_ls.cli.terminal.stdin import PipedLines, TypedLines
-from flower_ls.cli.terminal.system import can_draw
+from flower_ls.cli.terminal.signals import Signal, Signals
+from flower_ls.cli.terminal.system import Input, can_draw
+
+
+class PipedLines:
+    """Lines that were written in advance. A cancelled read loses none."""
+
+    attended = False
+
+    def __init__(self) -> None:
+        self._input = Input()
+        self._buffer = b""
+        self._ended = False
+
+    async def read(self, hint: str, *, takes_draft: bool = False) -> str | None:
+        while b"\n" not in self._buffer and not self._ended:
+            chunk = await self._input.read()
+            self._buffer += chunk
+            self._ended = not chunk
+        if not self._buffer:
+            return None
+        first, _, self._buffer = self._buffer.partition(b"\n")
+        return first.decode("utf-8-sig", "replace").strip()
+
+    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
+        """Every line is kept for a question."""
+        await anyio.sleep_forever()
+
+
+class TypedLines:
+    """Lines from a person, edited by the terminal itself."""
+
+    attended = True
+
+    def __init__(self, signals: Signals) -> None:
+        self._signals = signals
+        self._input = Input()
+        self._prompts = Screen(sys.stderr)
+        self._turn = anyio.Lock()
+        self._listening = anyio.CancelScope()
+        self._asking = False
+
+    async def read(self, hint: str, *, takes_draft: bool = False) -> str:
+        self._asking = True
+        self._listening.cancel()
+        try:
+            async with self._turn:
+                self._input.forget()  # what was typed earlier answers nothing
+                self._prompts.say(f"› {hint}", "dim")
+                return await self._line()
+        finally:
+            self._asking = False
+
+    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
+        self._input.forget()
+        self._prompts.say(f"› {hint}", "dim")
+        while True:
+            async with self._turn:
+                with anyio.CancelScope() as self._listening:
+                    if not self._asking and (typed := await self._line()):
+                        hear(typed)
+
+    async def _line(self) -> str:
+        typed = await self._input.read()
+        if not typed:
+            self._signals.add(Signal.LEAVE)
+            await anyio.sleep_forever()
+        return typed.decode(sys.stdin.encoding, "replace").strip()
+
 
 StatusLine = Callable[[int], str]
 """Gives the live status line for a width."""
@@ -29,13 +97,13 @@ class Keyboard(Protocol):
 
 
 @asynccontextmanager
-async def open_keyboard(screen: Screen, gestures: Gestures, status: StatusLine) -> AsyncIterator[Keyboard]:
+async def open_keyboard(screen: Screen, signals: Signals, status: StatusLine) -> AsyncIterator[Keyboard]:
     if not sys.stdin.isatty():
         yield PipedLines()
     elif screen.stream is sys.stdout and can_draw(sys.stdout.fileno()):
         from flower_ls.cli.terminal.footer import open_footer
 
-        async with open_footer(screen, gestures, status) as footer:
+        async with open_footer(screen, signals, status) as footer:
             yield footer
     else:
-        yield TypedLines(gestures)
+        yield TypedLines(signals)

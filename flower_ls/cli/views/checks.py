@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from flower_ls.cli.terminal.text import GAP, Line, exact, harmless, line, styled
-from flower_ls.cli.views.figures import words
+from flower_ls.cli.views.formatting import words
 from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.text import count
 from flower_ls.domain.verdict import CheckResult, Verdict

@@ -1,15 +1,74 @@
-"""A question as it is asked, and how it was settled."""
+"""Formats a question, an approval, and how each was settled."""
 
 import re
 from collections.abc import Iterator
 
-from flower_ls.cli.terminal.text import GAP, Line, exact, line
-from flower_ls.cli.views.checks import exactly
-from flower_ls.cli.views.proposal import proposed
-from flower_ls.cli.views.prose import paragraphs
-from flower_ls.cli.views.rows import speaker
-from flower_ls.domain.questions import Permission, Question
+from msgspec.structs import replace
+
+from flower_ls.cli.terminal.text import GAP, Line, Piece, exact, line
+from flower_ls.cli.views.checks import exactly, with_commands
+from flower_ls.cli.views.formatting import BULLET, paragraphs, speaker
+from flower_ls.domain.prices import dollars
+from flower_ls.domain.questions import Permission, Proposal, Question
 from flower_ls.domain.text import one_line
+
+_HEADING = re.compile(r"(#{1,6}) +(.*)")
+
+
+def proposed(proposal: Proposal, goal_path: str, *, after: Proposal | None) -> Iterator[Line]:
+    """`after` is the one that was shown last. A new budget alone does not repeat brief and goal."""
+    if _only_budget_differs(proposal, after):
+        return iter((_term("Budget", _budget(proposal)), GAP))
+    return _proposal(proposal, goal_path)
+
+
+def _brief(markdown: str) -> Iterator[Line]:
+    """Every line of it: a full renderer would hide comments and the targets of links."""
+    yield line("Brief", style="bold underline")
+    for row in markdown.splitlines():
+        if heading := _HEADING.fullmatch(row):
+            if heading[0] != "# Brief":
+                yield line(heading[2], indent=2, style="bold")
+        elif bullet := BULLET.match(row):
+            yield line(row[bullet.end() :], lead=bullet[0], indent=4)
+        elif row.strip():
+            yield line(row, indent=4)
+    yield GAP
+
+
+def _proposal(proposal: Proposal, goal_path: str) -> Iterator[Line]:
+    yield from _brief(proposal.brief)
+    yield line("Goal", style="bold underline")
+    yield line(proposal.statement, indent=2)
+    yield from with_commands(proposal.checks)
+    yield GAP
+    for warning in proposal.warnings:
+        yield line(warning, lead="! ", style="yellow")
+    yield GAP
+    yield _term("Paid by", proposal.payer)
+    yield _term("Budget", _budget(proposal))
+    if proposal.permissions:
+        yield _term("Agents", proposal.permissions)
+    if proposal.project_tools:
+        loaded = "loaded for the workers" if proposal.loads_project_tools else "not loaded unless you say so"
+        yield _term("Tools", f"The project's own, {loaded}:")
+        for tool in proposal.project_tools:
+            yield line(exact(tool, shown=""), lead="- ", indent=11, style="cyan")
+    yield _term("Goal file", goal_path)
+    yield GAP
+
+
+def _only_budget_differs(proposal: Proposal, before: Proposal | None) -> bool:
+    return before is not None and before != proposal == replace(before, budget_usd=proposal.budget_usd)
+
+
+def _budget(proposal: Proposal) -> str:
+    return "no limit" if proposal.budget_usd is None else dollars(proposal.budget_usd)
+
+
+def _term(label: str, value: Piece) -> Line:
+    return line(value, lead=(f"{label:<11}", "dim"))
+
 
 _FENCE = re.compile(r"(`{3,})\w*")
 _APPROVE = "Start the work on this goal?"

@@ -1,15 +1,18 @@
-"""A task at a glance: on waking, and when it has ended."""
+"""Formats a task at a glance, its cost, and a workspace's list of tasks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 
-from flower_ls.cli.terminal.text import GAP, Line, line
+from rich.cells import cell_len
+
+from flower_ls.cli.client import is_live
+from flower_ls.cli.terminal.text import GAP, Line, line, styled
 from flower_ls.cli.views import checks, milestones
-from flower_ls.cli.views.figures import next_try, share, tokens, words
 from flower_ls.cli.views.files import name
-from flower_ls.cli.views.prose import paragraphs
+from flower_ls.cli.views.formatting import next_try, paragraphs, share, tokens, words
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.text import count
-from flower_ls.protocol.messages import ChangesResult, CostResult, DescribeResult, StateResult
+from flower_ls.protocol.messages import ChangesResult, CostResult, DescribeResult, StateResult, TaskSummary
 
 FROM_FLOWER = (
     "flower, which was used here. The task goes on from its brief and goal, whose files stay as they are."
@@ -115,3 +118,82 @@ def settings(described: DescribeResult) -> Iterator[Line]:
     for key, setting in described.settings.items():
         yield line(f"{key}={setting.value}", (f"  from {setting.source}", "dim"), indent=9)
     yield GAP
+
+
+_ESTIMATE = "This is an estimate: a model has no listed price, or a response came without its usage."
+
+
+def ledger(title: str, cost: CostResult) -> Iterator[Line]:
+    yield fact("Task", title, "bold")
+    budget = ", with no budget"
+    if cost.budget_usd is not None:
+        budget = f" of {dollars(cost.budget_usd)} ({share(cost.cost_usd / cost.budget_usd)})"
+    yield fact("Cost", dollars(cost.cost_usd, cost.estimated) + budget, "bold")
+    if cost.estimated:
+        yield fact("", _ESTIMATE, "yellow")
+    if cost.oracle_cost_usd:
+        yield fact("Oracle", f"{dollars(cost.oracle_cost_usd)}, counted apart")
+    yield fact("Tokens", _tokens(cost))
+    yield fact("Cache", f"{share(cost.cache_share)} of the input was read from it")
+    yield from _breakdowns(cost)
+
+
+def _tokens(cost: CostResult) -> str:
+    counts = {
+        "uncached input": cost.tokens.input,
+        "read from cache": cost.tokens.cache_read,
+        "written to cache": cost.tokens.cache_write,
+        "output": cost.tokens.output,
+    }
+    return " · ".join(f"{number:,} {kind}" for kind, number in counts.items())
+
+
+def _breakdowns(cost: CostResult) -> Iterator[Line]:
+    """Steps and rounds stand in the order of time, the others with the dearest first."""
+    tables = {
+        "By role": _dearest_first({words(role): amount for role, amount in cost.by_role.items()}),
+        "By step": cost.by_step,
+        "By round": cost.by_round,
+        "By job": _dearest_first(
+            {words(job) if job in cost.by_role else f"job {job}": usd for job, usd in cost.by_job.items()}
+        ),
+        "By model": _dearest_first(cost.by_model),
+    }
+    width = max((cell_len(name) for table in tables.values() for name in table), default=0)
+    for title, table in tables.items():
+        yield GAP
+        for index, (row, amount) in enumerate(table.items()):
+            padding = " " * (width - cell_len(row))
+            part = (f"{share(amount / (cost.cost_usd or 1)):>6}", "dim")
+            label = (f"{'' if index else title:<9}", "dim")
+            yield line(f"{row}{padding}{dollars(amount):>11}", part, lead=label)
+
+
+def _dearest_first(amounts: Mapping[str, float]) -> dict[str, float]:
+    return dict(sorted(amounts.items(), key=lambda item: -item[1]))
+
+
+def table(tasks: Sequence[TaskSummary]) -> Iterator[Line]:
+    wide = max(len(task.task_id) for task in tasks)
+    yield line(f"{'Id':<{wide}}  {'Status':<12}{'Since':<13}{'Cost':>8}  {'Where':<9}Task", style="dim")
+    for task in tasks:
+        since = f"{datetime.fromisoformat(task.since).astimezone():%b %d %H:%M}"
+        lead = styled(
+            f"{task.task_id:<{wide}}  ",
+            (f"{task.status:<12}", STYLES.get(task.status, "")),
+            f"{since:<13}{dollars(task.cost_usd):>8}  {_where(task):<9}",
+        )
+        yield line(task.title, lead=lead, style="" if task.archived else "bold", clip=True)
+
+
+def others(tasks: Sequence[TaskSummary], shown: TaskSummary | None, program: str | None) -> Iterator[Line]:
+    """Those beside `shown` that are at work, or have work to apply."""
+    for task in tasks:
+        if (is_live(task) or task.copy) and not (shown and shown.task_id == task.task_id):
+            yield GAP
+            yield line(task.title, (f" ({task.status}, {_where(task)})", "dim"), lead=(f"{'Also':<9}", "dim"))
+            yield line(f"{program} status --task {task.task_id}", indent=9, style="cyan")
+
+
+def _where(task: TaskSummary) -> str:
+    return task.workflow if task.placement == "beside" else task.placement

@@ -3,16 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from flower_ls.runtime import roles
-from flower_ls.runtime.endings import StepAbort
-from flower_ls.runtime.flow import inheriting
-from flower_ls.runtime.flow.approval import settle_goal
-from flower_ls.runtime.flow.briefing import write_brief
+from flower_ls.runtime.flow import legacy_import
+from flower_ls.runtime.flow.approval import pin_goal, settle_goal, write_brief
 from flower_ls.runtime.flow.judging import judge_work
-from flower_ls.runtime.flow.pinning import pin_goal
-from flower_ls.runtime.spec import AgentSpec
-from flower_ls.runtime.wording import message
-from flower_ls.runtime.workflow import Context, Reject, Stage, Step, StepResult, Workflow, resolved, ruling_of
+from flower_ls.runtime.prompts import message
+from flower_ls.runtime.sessions.spec import AgentSpec
+from flower_ls.runtime.task.errors import StepAbort
+from flower_ls.runtime.workflow import roles
+from flower_ls.runtime.workflow.steps import (
+    Context,
+    Reject,
+    Stage,
+    Step,
+    StepResult,
+    Workflow,
+    resolved,
+    ruling_of,
+)
 
 
 def starter_flow(*, workers: Mapping[str, AgentSpec] | None = None) -> Workflow:
@@ -42,7 +49,7 @@ def goal_step(*, name: str = "goal", instructions: str = "") -> Step:
     """Writes goal.md, has it approved, and runs its commands once before the work."""
 
     def is_wanted(ctx: Context) -> bool:
-        is_given = ctx.options.goal_markdown is not None or inheriting.stands(ctx)
+        is_given = ctx.options.goal_markdown is not None or legacy_import.stands(ctx)
         return ctx.options.goal and not is_given and not ctx.options.clarify_only
 
     def assignment(ctx: Context) -> str:
@@ -80,7 +87,7 @@ def with_goal(
 
     async def before(ctx: Context) -> None:
         await pin_goal(ctx)
-        await inheriting.approve_inherited(ctx)
+        await legacy_import.approve_inherited(ctx)
         if ctx.options.goal and ctx.goal is None:
             raise StepAbort(f"The step {step.name} has no goal to be judged by. Put goal_step() before it.")
         if step.before:

@@ -1,24 +1,58 @@
-"""The goal step's gate: writes goal.md, has it approved, and has faulty commands repaired."""
+"""Writes the brief and the goal, has the goal approved, and runs its commands once before the work."""
+
+import difflib
+import hashlib
 
 from msgspec.structs import replace
 
 from flower_ls.config.project_tools import read_project_tools
+from flower_ls.domain import brief
 from flower_ls.domain import entries as e
+from flower_ls.domain.entries import BriefRevised
+from flower_ls.domain.errors import Refusal
 from flower_ls.domain.goal import Goal, needs_approval, warnings
 from flower_ls.domain.goal_edits import with_checks
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Proposal, Question, options
-from flower_ls.runtime.endings import Outdated, StepAbort
-from flower_ls.runtime.evidence import goal_of
-from flower_ls.runtime.flow.baseline import run_before_the_work
-from flower_ls.runtime.flow.edits import review_notes
-from flower_ls.runtime.questions import ask, asked, draft
-from flower_ls.runtime.revisions import add_message, goal_change, read_goal, withdrawals
-from flower_ls.runtime.run import Run
+from flower_ls.domain.state import EDITABLE, Editable, TaskState, pin_mark
+from flower_ls.domain.text import head_and_tail
+from flower_ls.runtime.checks.runner import gather_evidence, goal_of
+from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.permissions import described
-from flower_ls.runtime.tools import SUBMIT_GOAL
-from flower_ls.runtime.wording import message
-from flower_ls.runtime.workflow import Context, Reject, StepResult
+from flower_ls.runtime.sessions.tool_inputs import SUBMIT_GOAL
+from flower_ls.runtime.task.errors import Outdated, StepAbort
+from flower_ls.runtime.task.questions import ask, asked, draft
+from flower_ls.runtime.task.run import Run
+from flower_ls.runtime.task.user_edits import (
+    add_message,
+    adopt_edits,
+    edit,
+    goal_change,
+    read_goal,
+    settle_notes,
+    withdrawals,
+)
+from flower_ls.runtime.workflow.steps import Context, Reject, StepResult
+
+
+def write_brief(result: StepResult, ctx: Context) -> bool:
+    if ctx.run.state.brief is None:
+        ctx.run.task.record(
+            BriefRevised(markdown=first_brief(ctx.run.state, result.submission), author="agent")
+        )
+    return True
+
+
+def first_brief(state: TaskState, parts: brief.Brief) -> str:
+    """With the messages and the unanswered questions from before there was a brief to add them to."""
+    markdown = brief.render(parts, state.prompt)
+    for question in state.questions.values():
+        if question.role and question.reply is None:
+            markdown = brief.with_unanswered(markdown, question.text)
+    for queued in state.messages:
+        markdown = brief.with_message(markdown, queued.text)
+    return markdown
+
 
 _CHOICES = options(approve="Approve", leave="Approve, and ask me nothing more")
 
@@ -101,7 +135,7 @@ async def _approver(run: Run, key: str) -> e.Approver:
 
 def _approval(run: Run) -> Question:
     goal, budget = goal_of(run), run.state.options.budget_usd
-    tools, loads = read_project_tools(run.task.site.workspace), run.state.options.project_tools
+    tools, loads = read_project_tools(run.task.workspace), run.state.options.project_tools
     refusals = ((check.id, run.shell.objection(check.command or "")) for check in goal.checks)
     proposal = Proposal(
         brief=run.state.brief or "",
@@ -129,3 +163,78 @@ def _dropped(goal: Goal, approved: Goal | None) -> list[str]:
     kept = {check.id for check in goal.checks}
     before = approved.checks if approved else ()
     return [f"{check.id} ({check.text}) has been dropped." for check in before if check.id not in kept]
+
+
+async def pin_goal(ctx: Context) -> None:
+    task, markdown = ctx.run.task, ctx.options.goal_markdown
+    if markdown is None:
+        return
+    if not task.state.is_pin_in_force:
+        goal, entries = read_goal(task, markdown), []
+        if task.state.brief is None:
+            answers = [f"{q.text} {q.reply}" for q in task.state.questions.values() if q.role and q.reply]
+            asked = brief.Brief(
+                goal="\n\n".join([goal.statement or ctx.prompt, *answers]),
+                acceptance=tuple(check.text for check in goal.checks),
+            )
+            entries.append(e.BriefRevised(markdown=first_brief(task.state, asked), author="runtime"))
+        approval = e.GoalApproved(revision=goal.revision, by="flag")
+        task.record(
+            *withdrawals(task, "clarify"),
+            *entries,
+            *goal_change(task, goal, "user", pin_mark(markdown)),
+            approval,
+        )
+    await run_before_the_work(ctx.run)
+
+
+async def run_before_the_work(run: Run) -> None:
+    """A command that is added in mid-work has no such run: the files are neither old nor new."""
+    before, work = run.state.baseline, run.state.step_state(run.state.work_step or "").phase
+    known = {(ran.id, ran.run) for ran in before.runs} if before else set()
+    checks = goal_of(run).checks
+    new = [check for check in checks if check.is_run and (check.id, check.run or check.serve) not in known]
+    if before and (not new or work in ("working", "rejected")):
+        return
+    evidence = await gather_evidence(run, new)
+    passing = {ran.id for ran in evidence.runs if ran.failure is None}
+    flags = [
+        e.Warned(
+            code="already_passes",
+            text=f"{check.id} ({check.text}) already passes, so it cannot show that the work was done.",
+            check_ids=(check.id,),
+        )
+        for check in new
+        if check.id in passing and check.run
+    ]
+    runs = {ran.id: ran for ran in (*(before.runs if before else ()), *evidence.runs)}
+    evidence = replace(evidence, runs=tuple(runs[check.id] for check in checks if check.id in runs))
+    run.task.record(e.ChecksRan(round=0, evidence=evidence), *flags)
+
+
+_EDIT_CHOICES = options(keep="Keep the edit: it is mine", discard="Discard it")
+
+
+async def review_notes(run: Run) -> None:
+    """Asks about each edit that an agent or a check could have made."""
+    task = run.task
+    adopt_edits(task)
+    for name in EDITABLE if task.state.notes_exposed else ():
+        if (text := task.notes.edit_on_disk(task.state, name)) is not None:
+            await _review(run, name, text)
+    settle_notes(task)
+
+
+async def _review(run: Run, name: Editable, text: str) -> None:
+    task, official = run.task, run.state.in_force(name) or ""
+    lines = difflib.unified_diff(official.splitlines(), text.splitlines(), "in force", "on disk", lineterm="")
+    wording = message("edit", name=name, diff=head_and_tail("\n".join(lines), 8000))
+    key = f"edit:{hashlib.sha256((official + text).encode()).hexdigest()}"
+    question = await ask(run, key, lambda: draft("edit", wording, _EDIT_CHOICES))
+    try:
+        if question.option == "keep":
+            edit(task, name, text)
+        elif task.notes.edit_on_disk(task.state, name) == text:
+            task.record(*task.notes.set_aside(task.state, name, text))
+    except Refusal as refusal:
+        task.warn(refusal.code, f"{refusal} The last good revision stays in force.")

@@ -7,24 +7,25 @@ from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Goal
+from flower_ls.domain.questions import options
 from flower_ls.domain.verdict import Evidence, Ruling, Verdict, add_up
-from flower_ls.runtime import appeals
-from flower_ls.runtime.endings import Outdated, SessionFailed
-from flower_ls.runtime.evidence import examine, examiner_for, gather_evidence, goal_of
-from flower_ls.runtime.files import review
-from flower_ls.runtime.files.pointers import pointers
-from flower_ls.runtime.flow.edits import review_notes
-from flower_ls.runtime.flow.unachievable import carry_acceptance, settle_unachievable
-from flower_ls.runtime.revisions import withdrawals
-from flower_ls.runtime.run import Run
+from flower_ls.runtime.changes import undo
+from flower_ls.runtime.checks.runner import gather_evidence, goal_of, runner_for
+from flower_ls.runtime.checks.tampering import pointers
+from flower_ls.runtime.flow.approval import review_notes
+from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.sessions.session import Session
-from flower_ls.runtime.spec import AgentSpec
-from flower_ls.runtime.stuck import ask_whether_to_go_on
-from flower_ls.runtime.tools import Rulings, submit_verdict
-from flower_ls.runtime.wording import message
-from flower_ls.runtime.workflow import Context, Reject, StepResult
-from flower_ls.workspace.checks import Examiner
+from flower_ls.runtime.sessions.spec import AgentSpec
+from flower_ls.runtime.sessions.stalls import ask_whether_to_go_on
+from flower_ls.runtime.sessions.tool_inputs import Rulings, submit_verdict
+from flower_ls.runtime.task.errors import Outdated, SessionFailed, StepAbort
+from flower_ls.runtime.task.questions import ask, asked, draft
+from flower_ls.runtime.task.run import Run
+from flower_ls.runtime.task.user_edits import add_message, withdrawals
+from flower_ls.runtime.workflow import appeals
+from flower_ls.runtime.workflow.steps import Context, Reject, StepResult
+from flower_ls.runtime.workflow.tool_actions import run_agent
+from flower_ls.workspace.processes.checks import CheckRunner
 
 JUDGES = 2
 """How many judges get the same evidence before the task fails for want of a ruling."""
@@ -86,12 +87,12 @@ async def _judge(run: Run, result: StepResult, judge: AgentSpec, tree: str | Non
     found = (ran.round, ran.evidence.goal_revision, ran.evidence.tree) if ran else None
     is_ours = run.state.judged_step == result.step
     resumes = is_ours and found == (round_, goal.revision, tree) and not run.state.judged and not has_services
-    async with examiner_for(run) as examiner:
+    async with runner_for(run) as runner:
         if ran is None or not resumes:
-            ran = e.ChecksRan(round=round_, evidence=await examine(run, examiner, goal.checks, defer=defer))
+            ran = e.ChecksRan(round=round_, evidence=await gather_evidence(run, defer=defer, runner=runner))
             task.record(*withdrawals(task, "unachievable", "stuck", "appeal"), ran)
         key = f"judge:{run.state.evidence_seq}"
-        rulings = await _rulings(run, key, result, judge, goal, ran.evidence, examiner)
+        rulings = await _rulings(run, key, result, judge, goal, ran.evidence, runner)
         after = await task.snapshot()
     evidence = [ran.evidence]
     if after != ran.evidence.tree:
@@ -130,13 +131,13 @@ async def _rulings(
     judge: AgentSpec,
     goal: Goal,
     evidence: Evidence,
-    examiner: Examiner,
+    runner: CheckRunner,
 ) -> tuple[Ruling, ...]:
     state, snapshots = run.state, run.task.tree.snapshots
     first = state.first_tree or evidence.tree
     changes, own = (
         await snapshots.changes(first, evidence.tree),
-        await review.changes(run.task, at=evidence.tree),
+        await undo.changes(run.task, at=evidence.tree),
     )
     assignment = message(
         "judge",
@@ -144,7 +145,7 @@ async def _rulings(
         runs={each.id: each for each in evidence.runs},
         before={(each.id, each.run): each for each in state.baseline.runs} if state.baseline else {},
         originals=state.originals,
-        ports={command: service.port for command, service in examiner.services.items()},
+        ports={command: service.port for command, service in runner.services.items()},
         changes=changes,
         pointers=await pointers(snapshots, own.before, own.after, own.files, goal),
         by_the_task={change.path for change in own.files},
@@ -159,9 +160,7 @@ async def _rulings(
             continue
         lineage = Lineage(run=run, spec=spec, key=f"{key}:{number}", step=result.step, hears_news=False)
         try:
-            rulings: tuple[Ruling, ...] = (
-                await Session(lineage, lambda: assignment).converse()
-            ).submission.checks
+            rulings: tuple[Ruling, ...] = (await run_agent(lineage, lambda: assignment)).submission.checks
             return tuple(_located(run, ruling) for ruling in rulings)
         except SessionFailed as failure:
             if number == JUDGES:
@@ -180,3 +179,50 @@ def _located(run: Run, ruling: Ruling) -> Ruling:
         return replace(ruling, path=None, line=None)
     line = ruling.line if ruling.line and 0 < ruling.line < 2**31 else None
     return replace(ruling, path=path.relative_to(workspace).as_posix(), line=line)
+
+
+_CHOICES = options(
+    accept="Accept the work as it is", amend="Amend the goal", misjudged="It can be done: try again"
+)
+
+
+async def settle_unachievable(run: Run, verdict: Verdict) -> bool | Reject:
+    task, key = run.task, _key(run)
+    if not run.state.foregone.issuperset(check.text for check in verdict.unachievable):
+        text = message("unachievable", verdict=verdict)
+        question = await ask(run, key, lambda: draft("unachievable", text, _CHOICES))
+        if (
+            question.option == "amend"
+            and question.answer is None
+            and goal_of(run).revision == verdict.goal_revision
+        ):
+            wording = "How should the goal change? Say it here, or edit goal.md and then skip this."
+            question = await ask(run, f"amend:{key}", lambda: draft("clarify", wording))
+        if question.answer is not None:
+            add_message(task, question.answer, question.question_id)
+        if question.option == "accept" or question.state == "withdrawn":
+            raise Outdated  # the wait may have been long: the gate sees whether the verdict still holds
+        if question.reply is None and goal_of(run).revision == verdict.goal_revision:
+            reasons = " ".join(f"{check.id} ({check.text}): {check.reason}" for check in verdict.unachievable)
+            raise StepAbort(f"The goal cannot be achieved here. {reasons}", reason="unachievable")
+        return Reject(
+            message("try_again", verdict=verdict, misjudged=question.option == "misjudged"), free=True
+        )
+    _accept(run, verdict)
+    return True
+
+
+def carry_acceptance(run: Run) -> None:
+    """An acceptance is of the checks that were shown. It outlives their verdict, and covers nothing else."""
+    question, verdict = asked(run.task, _key(run)), run.state.verdict
+    if question and question.option == "accept" and verdict and verdict.state == "unachievable":
+        _accept(run, verdict)
+
+
+def _accept(run: Run, verdict: Verdict) -> None:
+    if run.state.by_hand != (ids := tuple(check.id for check in verdict.unachievable)):
+        run.task.record(e.GoalAccepted(check_ids=ids))
+
+
+def _key(run: Run) -> str:
+    return f"unachievable:{run.state.evidence_seq}"

@@ -11,12 +11,11 @@ from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.handoff import Handoff, render
 from flower_ls.domain.text import one_line
-from flower_ls.runtime.endings import SessionFailed, StepAbort
-from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.sessions.models import learn_window
+from flower_ls.runtime.prompts import message
+from flower_ls.runtime.sessions.lineage import Lineage, learn_window
 from flower_ls.runtime.sessions.resumption import recap
-from flower_ls.runtime.task import Task
-from flower_ls.runtime.wording import message
+from flower_ls.runtime.task.errors import SessionFailed, StepAbort
+from flower_ls.runtime.task.task import Task
 
 WRITING_TURNS = 2
 DEGRADED_IN_A_ROW = 2
@@ -36,14 +35,14 @@ def is_full(lineage: Lineage, level: int) -> bool:
 def note_level(lineage: Lineage, level: int) -> None:
     """Announces, once, that a handoff is near."""
     if lineage.hands_off and not lineage.state.near and level >= lineage.window.near:
-        lineage.run.task.record(_entry(lineage, "near", level))
+        lineage.task.record(_entry(lineage, "near", level))
 
 
 def begin(lineage: Lineage, level: int, pending: str = "") -> None:
     """`pending` is the message that would not have fitted. The successor gets it."""
     apply_brakes(lineage)
     near = [] if lineage.state.near else [_entry(lineage, "near", level)]
-    lineage.run.task.record(*near, _entry(lineage, "writing", level, pending=pending))
+    lineage.task.record(*near, _entry(lineage, "writing", level, pending=pending))
 
 
 def request(lineage: Lineage, picked_up: str) -> str:
@@ -122,7 +121,7 @@ async def _hand_over(
     pending: str = "",
     fault: str | None = None,
 ) -> None:
-    task, session = lineage.run.task, lineage.state
+    task, session = lineage.task, lineage.state
     tree = await lineage.snapshot()
     markdown = render(
         handoff,
@@ -151,7 +150,7 @@ async def _hand_over(
 
 def _from_journal(lineage: Lineage, fault: str | None = None) -> Handoff:
     """After a decline it leaves out what the session said and ran, which would be declined again."""
-    task, earlier = lineage.run.task, lineage.state.predecessor
+    task, earlier = lineage.task, lineage.state.predecessor
     before = document_on_disk(task, earlier) if earlier and not earlier.degraded else ""
     return Handoff(
         doing=recap(task, lineage.key, activity=fault != "declined"),

@@ -3,14 +3,47 @@
 import uuid
 from dataclasses import dataclass
 
+from flower_ls.config import names
+from flower_ls.config.settings import Settings
 from flower_ls.domain import entries as e
+from flower_ls.domain.options import Options
 from flower_ls.domain.sessions import SessionState
-from flower_ls.domain.window import Window
-from flower_ls.runtime.files.tree import Tree
-from flower_ls.runtime.run import Run
-from flower_ls.runtime.sessions.models import model_for, window_for
-from flower_ls.runtime.spec import AgentSpec
+from flower_ls.domain.window import CAUTIOUS, Window, known_window, limit_in
+from flower_ls.runtime.sessions.spec import AgentSpec
+from flower_ls.runtime.task.run import Run
+from flower_ls.runtime.task.store import Tree
+from flower_ls.runtime.task.task import Task
 from flower_ls.store.transcripts import Transcript
+from flower_ls.store.windows import LearnedWindows
+
+
+def model_for(role: str, options: Options, settings: Settings) -> str | None:
+    """None is the SDK's default."""
+    return options.model or settings.role_models.get(role) or settings.model
+
+
+def window_for(model: str | None, options: Options, settings: Settings) -> Window:
+    if options.window:
+        return Window(options.window, "the task's option")
+    if settings.window:
+        return Window(settings.window, names.WINDOW)
+    name, learned = _real_name(model, settings), LearnedWindows(settings.state_home)
+    if size := learned.get(settings.shown_url, name):
+        return Window(size, f"learned from an overflow; see {learned.path}")
+    if size := known_window(name):
+        return Window(size, f"known for {model or 'the default model'}")
+    return Window(CAUTIOUS, f"a cautious default, since {name} is not known")
+
+
+def learn_window(overflow: str, model: str | None, settings: Settings) -> None:
+    if size := limit_in(overflow):
+        LearnedWindows(settings.state_home).learn(settings.shown_url, _real_name(model, settings), size)
+
+
+def _real_name(model: str | None, settings: Settings) -> str:
+    """What an alias stands for, where the settings say."""
+    alias = names.MODEL_ALIASES.get(model or "opus")
+    return (settings.agent_environ(model).get(alias) if alias else None) or model or "default"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +59,19 @@ class Lineage:
     """Where an isolated worker works."""
 
     @property
+    def task(self) -> Task:
+        return self.run.task
+
+    @property
+    def options(self) -> Options:
+        return self.run.state.options
+
+    @property
     def tree(self) -> Tree:
-        return self.copy or self.run.task.tree
+        return self.copy or self.task.tree
 
     async def snapshot(self) -> str:
-        return await (self.copy.snapshots.take() if self.copy else self.run.task.snapshot())
+        return await (self.copy.snapshots.take() if self.copy else self.task.snapshot())
 
     @property
     def state(self) -> SessionState:
@@ -39,24 +80,24 @@ class Lineage:
 
     @property
     def transcript(self) -> Transcript:
-        return Transcript(self.run.task.site.database, self.run.task.id, self.state.started.session_id)
+        return self.task.transcript(self.state.started.session_id)
 
     @property
     def own_model(self) -> str | None:
-        return self.spec.model or model_for(self.spec.name, self.run.state.options, self.run.settings)
+        return self.spec.model or model_for(self.spec.name, self.options, self.run.settings)
 
     @property
     def model(self) -> str | None:
         own = self.own_model
-        return (self.run.state.options.fallback_model if own in self.run.fallbacks else None) or own
+        return (self.options.fallback_model if own in self.run.fallbacks else None) or own
 
     @property
     def window(self) -> Window:
-        return window_for(self.model, self.run.state.options, self.run.settings)
+        return window_for(self.model, self.options, self.run.settings)
 
     @property
     def hands_off(self) -> bool:
-        return self.spec.hands_off and self.run.state.options.handoff
+        return self.spec.hands_off and self.options.handoff
 
     @property
     def is_over_its_cap(self) -> bool:

@@ -11,16 +11,16 @@ from flower_ls.domain.options import Options
 from flower_ls.domain.questions import Permission, options
 from flower_ls.domain.record import Json
 from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, READ_TOOLS
-from flower_ls.runtime.files.writing import Stretch
-from flower_ls.runtime.questions import ask, draft
+from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.wording import message
+from flower_ls.runtime.task.questions import ask, draft
+from flower_ls.runtime.task.write_lock import WriteLock
 
 _CHOICES = options(allow="Allow once", always="Always allow, in this task", deny="Deny")
 
 
 async def denial(
-    lineage: Lineage, stretch: Stretch | None, call_id: str, tool: str, arguments: Json
+    lineage: Lineage, write_lock: WriteLock | None, call_id: str, tool: str, arguments: Json
 ) -> str | None:
     """What the model is told, unless the call may run."""
     run = lineage.run
@@ -43,18 +43,18 @@ async def denial(
     )
     text = message("permission", permission=permission)
     wording = replace(draft("permission", text, _CHOICES), permission=permission)
-    async with stretch.paused() if stretch and not run.state.options.unattended else nullcontext():
+    async with write_lock.paused() if write_lock and not run.state.options.unattended else nullcontext():
         question = await ask(run, f"{_prefix(lineage)}{len(run.state.questions)}:{call_id}", lambda: wording)
     return None if question.option in ("allow", "always") else message("denied", question=question)
 
 
 def withdraw(lineage: Lineage) -> None:
     """A permission is for one call, which ends with its turn."""
-    state = lineage.run.state
+    state = lineage.task.state
     asked = {
         key: state.questions[id_] for key, id_ in state.asked.items() if key.startswith(_prefix(lineage))
     }
-    lineage.run.task.record(
+    lineage.task.record(
         *(
             e.QuestionChanged(key=key, question=replace(question, state="withdrawn"))
             for key, question in asked.items()

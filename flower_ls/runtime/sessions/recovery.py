@@ -4,20 +4,61 @@ An error's wording does not tell whether the session's history caused it. So a s
 now refused is replaced by a new one. If that is refused too, the old one is restored and nothing is lost.
 """
 
+import base64
 import random
 from datetime import timedelta
 from typing import NoReturn
+from urllib.parse import SplitResult, unquote, urlsplit
 
+import anyio
+
+from flower_ls.config.names import CLOUDS
+from flower_ls.config.proxy import proxy_for
+from flower_ls.config.settings import Settings
 from flower_ls.domain import entries as e
 from flower_ls.domain.faults import BRIEF_RETRY_S, PASSING, Fault, advice, back_off_s
 from flower_ls.domain.text import one_line
 from flower_ls.domain.transcript import blocks, has_image, new_images
-from flower_ls.runtime.endings import RequestRejected, SessionFailed, StepAbort
 from flower_ls.runtime.sessions import handoffs, trimming
 from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.sessions.probe import is_reachable
-from flower_ls.runtime.sessions.recorder import Recorder
+from flower_ls.runtime.sessions.listener import TurnListener
 from flower_ls.runtime.sessions.resumption import pick_up
+from flower_ls.runtime.task.errors import RequestRejected, SessionFailed, StepAbort
+
+_TIMEOUT_S = 5
+
+
+async def is_reachable(settings: Settings) -> bool:
+    """True also where only a real request can tell."""
+    environ = settings.agent_environ(None)
+    if environ.keys() & CLOUDS:
+        return True
+    endpoint = urlsplit(settings.base_url)
+    try:
+        with anyio.fail_after(_TIMEOUT_S):
+            proxy = proxy_for(settings.base_url, environ)
+            async with await anyio.connect_tcp(*_address(proxy or endpoint)) as stream:
+                if proxy is None or proxy.scheme != "http" or endpoint.scheme != "https":
+                    return True
+                await stream.send(_tunnel_request(endpoint, proxy))
+                return (await stream.receive()).split()[1:2] == [b"200"]
+    except (OSError, ValueError, anyio.EndOfStream, anyio.BrokenResourceError):
+        return False
+
+
+def _address(url: SplitResult) -> tuple[str, int]:
+    return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+
+
+def _tunnel_request(endpoint: SplitResult, proxy: SplitResult) -> bytes:
+    host, port = _address(endpoint)
+    target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    lines = [f"CONNECT {target} HTTP/1.1", f"Host: {target}"]
+    if proxy.username:
+        login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}".encode()
+        lines.append(f"Proxy-Authorization: Basic {base64.b64encode(login).decode()}")
+    return "\r\n".join([*lines, "", ""]).encode()
+
 
 PATIENCE_S = 12 * 3600
 """How long one outage may last before the task stops."""
@@ -49,7 +90,7 @@ class Recovery:
         self._tried_new_session = self._tried_fallback = False
         self._resumed_after = None
 
-    async def handle(self, fault: Fault, recorder: Recorder) -> None:
+    async def handle(self, fault: Fault, listener: TurnListener) -> None:
         """Returns when the next request should be made. Raises where the task or the job ends."""
         session = self._lineage.state
         self._crashes += fault.kind == "crash"
@@ -60,15 +101,15 @@ class Recovery:
                     key=self._lineage.key, role=self._lineage.spec.name, job_id=self._lineage.job_id
                 )
             )
-        if self._switch_model(fault, recorder.model) or self._remove_images(fault):
-            recorder.faulted(fault, None)
+        if self._switch_model(fault, listener.model) or self._remove_images(fault):
+            listener.faulted(fault, None)
         elif self._needs_new_session(fault):
-            recorder.faulted(fault, None)
+            listener.faulted(fault, None)
             await self._replace_session(fault)
         elif self._can_wait(fault):
-            await self._wait(fault, recorder)
+            await self._wait(fault, listener)
         else:
-            recorder.faulted(fault, None)
+            listener.faulted(fault, None)
             self._give_up(
                 fault, "A new session was refused too. " * (self._tried_new_session and fault.is_rejection)
             )
@@ -148,14 +189,14 @@ class Recovery:
         is_passing = fault.kind in PASSING or (fault.kind == "crash" and self._crashes < CRASHES)
         return is_passing and self._waited_s < PATIENCE_S
 
-    async def _wait(self, fault: Fault, recorder: Recorder) -> None:
+    async def _wait(self, fault: Fault, listener: TurnListener) -> None:
         for _ in range(PROBES):
             self._waits += 1
             if fault.kind != "quota":
                 delay = max(back_off_s(self._waits, random.random()), fault.retry_after_s)
             elif (delay := fault.retry_after_s) <= BRIEF_RETRY_S:
                 delay = min(QUOTA_POLL_S[0] * 2 ** min(self._waits - 1, 10), QUOTA_POLL_S[1])
-            recorder.faulted(fault, delay)
+            listener.faulted(fault, delay)
             await self._run.task.clock.sleep(delay)
             self._waited_s += delay
             if fault.kind != "offline" or await is_reachable(self._run.settings):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flower_ls.domain.record import Json
 from flower_ls.domain.shell import only_looks, sleeps, starts_background_job
 from flower_ls.domain.tools import has_effects
-from flower_ls.runtime.wording import message
+from flower_ls.runtime.prompts import message
 
 FAILURES, READS, COMMANDS, POLLS = 5, 10, 40, 200
 """How often a call may repeat. A command may be polling something, and one that sleeps plainly is."""

@@ -4,9 +4,9 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.state import RECENT_JOBS
 from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, has_effects
 from flower_ls.domain.transcript import blocks, unacted, with_unique_ids, worth_keeping
+from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.task import Task
-from flower_ls.runtime.wording import message
+from flower_ls.runtime.task.task import Task
 
 _RECAP_ENTRIES = 400
 
@@ -16,15 +16,11 @@ def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
 
     That begins with `unanswered` if nothing of the turn is left.
     """
-    task, session, transcript = lineage.run.task, lineage.state, lineage.transcript
+    task, session, transcript = lineage.task, lineage.state, lineage.transcript
     assert session.turn is not None
-    key, journal, since = session.started.key, task.site.journal, session.turn_seq
-    made = {call.call_id: call for call in journal.of_kind(task.id, e.ToolCalled, since) if call.key == key}
-    results = {
-        result.call_id: result
-        for result in journal.of_kind(task.id, e.ToolReturned, since)
-        if result.key == key
-    }
+    key, since = session.started.key, session.turn_seq
+    made = {call.call_id: call for call in task.entries(e.ToolCalled, since) if call.key == key}
+    results = {result.call_id: result for result in task.entries(e.ToolReturned, since) if result.key == key}
     turn = with_unique_ids(transcript.read())[session.turn.mark :]
     kept = turn[: worth_keeping(turn, made, results)]
     transcript.truncate(session.turn.mark + len(kept))
@@ -50,7 +46,7 @@ def _may_have_acted(call: e.ToolCalled) -> bool:
 
 def recap(task: Task, key: str | None = None, *, activity: bool = True) -> str:
     """What has happened lately, from the journal: in the session `key`, or in the whole task."""
-    recent = task.site.journal.after(task.id, max(0, task.seq - _RECAP_ENTRIES), _RECAP_ENTRIES)
+    recent = task.store.journal.after(task.id, max(0, task.seq - _RECAP_ENTRIES), _RECAP_ENTRIES)
     doings = [
         stamped.entry
         for stamped in recent

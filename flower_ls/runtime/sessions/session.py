@@ -3,7 +3,7 @@
 Nothing about a session is kept in memory that a resume would need, so resuming is simply calling it again.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,27 +13,23 @@ from flower_ls.domain.prices import dollars
 from flower_ls.domain.sessions import SessionState
 from flower_ls.domain.transcript import is_call_in_text
 from flower_ls.domain.window import tokens_in
-from flower_ls.runtime import budget
-from flower_ls.runtime.endings import SessionFailed
-from flower_ls.runtime.files.isolation import conflicts_folder
-from flower_ls.runtime.revisions import adopt_edits
-from flower_ls.runtime.sessions import handoffs
+from flower_ls.runtime.changes.worktrees import conflicts_folder
+from flower_ls.runtime.prompts import message
+from flower_ls.runtime.sessions import budget, handoffs
 from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.sessions.news import is_outdated
-from flower_ls.runtime.sessions.openings import opening
+from flower_ls.runtime.sessions.messages import is_outdated, opening
 from flower_ls.runtime.sessions.recovery import Recovery
 from flower_ls.runtime.sessions.repeats import Repeats
 from flower_ls.runtime.sessions.resumption import pick_up
+from flower_ls.runtime.sessions.spec import AgentSpec
+from flower_ls.runtime.sessions.stalls import press_on
 from flower_ls.runtime.sessions.toolbox import Toolbox
 from flower_ls.runtime.sessions.turns import take_turn
-from flower_ls.runtime.spec import AgentSpec
-from flower_ls.runtime.stuck import press_on
-from flower_ls.runtime.wording import message
+from flower_ls.runtime.task.errors import SessionFailed
+from flower_ls.runtime.task.user_edits import adopt_edits
 
 REMINDERS = 2
-
-Act = Callable[[Lineage, Sequence[e.Intent]], Awaitable[str]]
-"""Puts a session's questions and runs its jobs, and returns the message that tells it the outcome."""
+Intents = tuple[e.Intent, ...]
 
 
 @dataclass(frozen=True)
@@ -56,15 +52,20 @@ def result_of(spec: AgentSpec, session: SessionState) -> Result | None:
 class Session:
     """A first message has the `assignment` after the rules, the brief and the goal."""
 
-    def __init__(self, lineage: Lineage, assignment: Callable[[], str], act: Act | None = None) -> None:
-        self._lineage, self._assignment, self._act = lineage, assignment, act
+    def __init__(self, lineage: Lineage, assignment: Callable[[], str]) -> None:
+        self._lineage, self._assignment = lineage, assignment
         self._recovery, self._repeats = Recovery(lineage), Repeats()
         self._reminders = 0
         self._interrupted = False
 
-    async def converse(self, attempt: int = 1, told: str | None = None) -> Result:
-        """Runs the lineage to its result. `told` opens `attempt`, where that is not the session's first."""
-        lineage, task = self._lineage, self._lineage.run.task
+    async def advance(
+        self, attempt: int = 1, told: str | None = None, outcome: str | None = None
+    ) -> Result | Intents:
+        """Runs the lineage to its result, or until it has called tools that the caller must act on.
+
+        The next call passes on their `outcome`. `told` opens `attempt`, unless that is the session's first.
+        """
+        lineage, task = self._lineage, self._lineage.task
         if lineage.key not in task.state.sessions:
             task.record(lineage.new_session())
         while True:
@@ -72,7 +73,9 @@ class Session:
             if lineage.state.handoff and await handoffs.finish_if_written(lineage):
                 continue
             due = await self._what_is_due(attempt, told)
-            if isinstance(due, Result):
+            if isinstance(due, tuple) and outcome is not None:
+                due, outcome = outcome, None
+            if not isinstance(due, str):
                 return due
             session = lineage.state
             if session.turn and len(lineage.transcript) < session.turn.mark + (session.ended is not None):
@@ -86,7 +89,7 @@ class Session:
             else:
                 await self._send(due, attempt)
 
-    async def _what_is_due(self, attempt: int, told: str | None) -> str | Result:
+    async def _what_is_due(self, attempt: int, told: str | None) -> str | Result | Intents:
         """The next message, or the result. An empty message is for a turn that need only go on."""
         lineage, spec = self._lineage, self._lineage.spec
         turn, ended = lineage.state.turn, lineage.state.ended
@@ -95,11 +98,11 @@ class Session:
             return self._remind(message("call_in_text"), "wrote its tool calls as text")
         if at_rest and (result := result_of(spec, lineage.state)):
             follows = lineage.hears_news and not lineage.job_id
-            if follows and is_outdated(lineage.run.state, lineage.key, spec):
+            if follows and is_outdated(lineage.task.state, lineage.key, spec):
                 return message("again", submits=spec.submits)
             if spec.workers and (reminder := self._conflict_reminder()):
                 return reminder
-            is_unfinished = spec.plans and not all(milestone.done for milestone in lineage.run.state.plan)
+            is_unfinished = spec.plans and not all(milestone.done for milestone in lineage.task.state.plan)
             return await press_on(lineage) if is_unfinished else result
         handoffs.apply_brakes(lineage)
         if turn is None:
@@ -111,9 +114,9 @@ class Session:
             return f"{picked_up}\n\n{told}".lstrip() if turn.attempt < attempt and told else picked_up
         if turn.attempt < attempt:
             return told or message("again", submits=spec.submits)
-        if ended.intents and self._act:
+        if ended.intents:
             self._reminders = 0
-            return await self._act(lineage, ended.intents)
+            return ended.intents
         return self._remind(
             message("reminder", submits=spec.submits, can_ask=spec.can_ask), "answered in prose"
         )
@@ -124,8 +127,8 @@ class Session:
 
     def _remind(self, reminder: str, mistake: str) -> str:
         """Only reminders in a row count: a turn that made a real call shows that the model can."""
-        task, session = self._lineage.run.task, self._lineage.state
-        calls = task.site.journal.of_kind(task.id, e.ToolReturned, session.turn_seq)
+        task, session = self._lineage.task, self._lineage.state
+        calls = task.entries(e.ToolReturned, session.turn_seq)
         has_worked = self._lineage.spec.submits is None and any(
             call.key == self._lineage.key for call in calls
         )
@@ -140,7 +143,7 @@ class Session:
 
     def _conflict_reminder(self) -> str | None:
         """Once for each finish: the work may not be wanted, and the judge is told of it."""
-        task, turn = self._lineage.run.task, self._lineage.state.turn
+        task, turn = self._lineage.task, self._lineage.state.turn
         if not task.state.unmerged:
             return None
         reminder = message("unmerged", unmerged=task.state.unmerged, folder=conflicts_folder(task))

@@ -11,9 +11,9 @@ from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.handoff import Handoff
 from flower_ls.domain.shell import hidden_status
 from flower_ls.domain.tools import SUBMIT_HANDOFF, UPDATE_PLAN, Tool
-from flower_ls.runtime import tools as t
+from flower_ls.runtime.sessions import tool_inputs as t
 from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.tools import require_alone, require_text
+from flower_ls.runtime.sessions.tool_inputs import require_alone, require_text
 
 UNANSWERED_ASKS = 5
 """How many questions of an unattended task become assumptions before more are turned down."""

@@ -14,8 +14,8 @@ from flower_ls.domain.trimming import (
     trimmed,
 )
 from flower_ls.domain.window import tokens_in
+from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.wording import message
 from flower_ls.store.transcripts import WAS_MASKED
 
 
@@ -85,7 +85,7 @@ def _cut(lineage: Lineage, entries: list[Json], large: Mapping[str, str], denial
 def _record(
     lineage: Lineage, pointers: dict[str, str], dropped: Sequence[str], *, saved: int, drops_thinking: bool
 ) -> None:
-    lineage.run.task.record(
+    lineage.task.record(
         e.Trimmed(
             key=lineage.key,
             role=lineage.spec.name,

@@ -1,26 +1,29 @@
 """Takes one turn: records that it begins, runs it, and records how it ended."""
 
+import importlib
 from contextlib import nullcontext
+from pathlib import Path
 
+import anyio
 from msgspec.structs import replace
 
+from flower_ls.agent.extras import Extras
 from flower_ls.agent.listener import Ended, Outcome, Paused
-from flower_ls.agent.loading import load_sdk
 from flower_ls.config.claude_code import also_in
 from flower_ls.config.names import EFFORT
+from flower_ls.config.project_tools import read_project_tools
 from flower_ls.domain import entries as e
 from flower_ls.domain.window import tokens_in
+from flower_ls.runtime.prompts import message, prompt
 from flower_ls.runtime.sessions import permissions
-from flower_ls.runtime.sessions.decider import Decider
-from flower_ls.runtime.sessions.extensions import extras_for
 from flower_ls.runtime.sessions.lineage import Lineage
-from flower_ls.runtime.sessions.news import News, deliveries, news_for
+from flower_ls.runtime.sessions.listener import TurnListener
+from flower_ls.runtime.sessions.messages import News, deliveries, news_for
 from flower_ls.runtime.sessions.recovery import Recovery
 from flower_ls.runtime.sessions.repeats import Repeats
 from flower_ls.runtime.sessions.toolbox import Toolbox
 from flower_ls.runtime.sessions.trimming import loaded, trim_if_due
-from flower_ls.runtime.wording import message, prompt
-from flower_ls.task_groups import meanwhile
+from flower_ls.task_groups import in_background
 
 _FLOOR_ESTIMATE = 6_000
 """A system prompt and its tools, for the first request to a gateway that reports no usage."""
@@ -32,15 +35,15 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
     _end_fallback_if_due(lineage)
     trim_if_due(lineage)
     text = _begin(lineage, text, attempt, repeats.take_warning())
-    recorder = Decider(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text), repeats)
+    listener = TurnListener(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text), repeats)
     with run.interruptible() as scope:
         try:
             # Also for an isolated worker, whose commands can reach the tree all the same.
-            async with recorder.stretch or nullcontext():
+            async with listener.write_lock or nullcontext():
                 with run.working(writes=lineage.spec.writes):
-                    async with meanwhile(recorder.show_silence):
-                        outcome = await _run(lineage, text, recorder)
-            if recorder.responses:
+                    async with in_background(listener.show_silence):
+                        outcome = await _run(lineage, text, listener)
+            if listener.responses:
                 recovery.answered()
             if isinstance(outcome, Ended):
                 repeats.reset()
@@ -51,10 +54,10 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
             elif isinstance(outcome, Paused):
                 run.task.record(e.TurnPaused(key=lineage.key, level=outcome.level))
             else:
-                await recovery.handle(outcome, recorder)
+                await recovery.handle(outcome, listener)
         finally:
             permissions.withdraw(lineage)
-            run.go_on(recorder)
+            run.go_on(listener)
     return scope.cancelled_caught
 
 
@@ -68,9 +71,9 @@ def _end_fallback_if_due(lineage: Lineage) -> None:
 
 def _begin(lineage: Lineage, text: str, attempt: int, warning: str) -> str:
     """Records the turn, and returns its whole message: `text` and the news."""
-    state, session = lineage.run.state, lineage.state
+    state, session = lineage.task.state, lineage.state
     hears = lineage.hears_news and not session.handoff
-    news = news_for(lineage.run.task, lineage.key, lineage.spec) if hears else News()
+    news = news_for(lineage.task, lineage.key, lineage.spec) if hears else News()
     delivered = deliveries(lineage.key, lineage.spec, news)
     if hears and session.turn and not session.ended:
         # What was passed on in mid-turn may have been cut from the transcript with the rest.
@@ -91,16 +94,17 @@ def _begin(lineage: Lineage, text: str, attempt: int, warning: str) -> str:
         file_news_heard=len(state.file_news),
         model=lineage.model or "",
     )
-    lineage.run.task.record(started, *delivered)
+    lineage.task.record(started, *delivered)
     return text
 
 
-async def _run(lineage: Lineage, text: str, recorder: Decider) -> Outcome:
-    await load_sdk()
+async def _run(lineage: Lineage, text: str, listener: TurnListener) -> Outcome:
+    # Importing the SDK takes a second, in which the server must keep answering.
+    await anyio.to_thread.run_sync(importlib.import_module, "flower_ls.agent.turn", abandon_on_cancel=True)
     from flower_ls.agent.launch import Launch
     from flower_ls.agent.turn import run_turn
 
-    spec, run, model = lineage.spec, lineage.run, recorder.model
+    spec, run, model = lineage.spec, lineage.run, listener.model
     effort = run.state.options.effort or run.settings.role_efforts.get(spec.name)
     launch = Launch(
         transcript=lineage.transcript,
@@ -110,7 +114,7 @@ async def _run(lineage: Lineage, text: str, recorder: Decider) -> Outcome:
         our_tools=Toolbox(lineage).tools,
         workspace=lineage.tree.folder,
         joined=lineage.state.started.joined,
-        scratch=run.task.site.scratch,
+        scratch=run.task.store.scratch,
         environ=run.settings.agent_environ(model) | ({EFFORT: effort} if effort else {}),
         command_environ=run.settings.command_environ(),
         spill=run.spill,
@@ -121,6 +125,32 @@ async def _run(lineage: Lineage, text: str, recorder: Decider) -> Outcome:
         max_turns=spec.max_turns,
         long_cache=bool(spec.workers) or (spec.can_ask and not run.state.options.unattended),
         extras=extras_for(lineage),
-        deny_rules=also_in(lineage.tree.folder, run.task.site.workspace, run.settings.deny_rules),
+        deny_rules=also_in(lineage.tree.folder, run.task.workspace, run.settings.deny_rules),
     )
-    return await run_turn(launch, text, recorder)
+    return await run_turn(launch, text, listener)
+
+
+_PACKAGE = Path(__file__).parents[2]
+PLUGIN = _PACKAGE / "plugin" if (_PACKAGE / "plugin").is_dir() else _PACKAGE.parent / "plugin"
+"""Inside the package when it is installed, and beside it in a checkout."""
+
+
+def extras_for(lineage: Lineage) -> Extras:
+    run, has_skills = lineage.run, "Skill" in lineage.spec.allowed_tools
+    plugins = [PLUGIN, *run.settings.plugins] if has_skills else []
+    if not run.state.options.project_tools or not (
+        lineage.job_id or lineage.spec.name in ("worker", "agent")
+    ):
+        return Extras(plugins=plugins)
+    tools = read_project_tools(run.task.workspace)
+    for problem in tools.problems:
+        run.task.warn("project_tools", problem)
+    if tools.digest != run.state.tools_agreed:
+        run.task.warn(
+            "project_tools",
+            "The project's MCP servers or skills have changed since you opted in, so they are not loaded. "
+            "Look at them, then resume with --project-tools.",
+        )
+        return Extras(plugins=plugins)
+    servers = tools.servers(run.settings.command_environ())
+    return Extras(plugins=plugins, skills=tools.skills if has_skills else (), servers=servers)

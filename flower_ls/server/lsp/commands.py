@@ -1,26 +1,169 @@
 """`workspace/executeCommand`: every flower/* request as a command, and the few that only an editor needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any
 
-from flower_ls.domain.errors import InvalidInput
+from lsprotocol import types
+
+from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.questions import ORACLE_MARKS
+from flower_ls.domain.record import Json
 from flower_ls.domain.text import count
 from flower_ls.domain.verdict import CheckResult
 from flower_ls.protocol import messages as m
 from flower_ls.protocol.methods import REQUESTS
-from flower_ls.server.handlers import HANDLERS, Call
-from flower_ls.server.lsp import params as p
-from flower_ls.server.lsp.peer import Level, Peer
-from flower_ls.server.lsp.progress import Progresses
-from flower_ls.server.lsp.prompts import approves
-from flower_ls.server.lsp.seen import require_seen_checks, require_seen_goal
+from flower_ls.server.lsp.background import Background
+from flower_ls.server.lsp.client import Client
+from flower_ls.server.lsp.diagnostics import OpenGoals
+from flower_ls.server.lsp.documents import Documents
+from flower_ls.server.lsp.progress import Progress, cost_report
+from flower_ls.server.lsp.questions import Drafts, Questions, approves
+from flower_ls.service import OPERATIONS, Call, TaskView, tasks
 
-METHODS = {method.replace("/", "."): method for method in REQUESTS}
-"""By command."""
+_METHODS = {method.replace("/", "."): method for method in REQUESTS}
+COMMANDS = (*_METHODS, "flower.ask", "flower.write", "flower.showCost")
+_DRIVING = ("flower.start", "flower.new", "flower.resume", "flower.ask", "flower.write")
+_TRUST = "Trust this endpoint"
 
 
-def argument_of(params: p.Execute) -> Any:
+async def perform(call: Call, goals: OpenGoals, method: str, params: Any) -> Any:
+    """An operation, by whichever way it was asked for. Checks that the user runs show on the goal's lines."""
+    is_verify = isinstance(params, m.VerifyParams) and params.markdown is None
+    if not is_verify or (goal := (task := await call.view(params)).state.goal) is None:
+        return await OPERATIONS[method](call, params)
+    with goals.running(
+        task, [c.id for c in goal.checks if c.command and c.id in (params.check_ids or [c.id])]
+    ):
+        result = await OPERATIONS[method](call, params)
+        assert isinstance(result, m.VerifyResult)
+        goals.take_trials(task, result.checks)
+        return result
+
+
+class Commands:
+    def __init__(
+        self,
+        client: Client,
+        background: Background,
+        documents: Documents,
+        calling: Callable[[], AbstractContextManager[Call]],
+        environ: Mapping[str, str],
+    ) -> None:
+        self._client, self._background, self._documents, self._calling = (
+            client,
+            background,
+            documents,
+            calling,
+        )
+        self.drafts = Drafts(client, background, environ.get("TMPDIR") or None)
+        self.questions = Questions(client, background, documents, self.drafts, self._on_users_behalf)
+        self.shows_questions = client.can("window.show_message") and not client.own_ui
+        """Whether questions and endings are shown. A plain flower/* client would leave them unanswered."""
+
+    async def execute(self, call: Call, params: types.ExecuteCommandParams) -> Any:
+        command, argument = params.command, _argument_of(params)
+        self.shows_questions |= command in _DRIVING and not self._client.own_ui
+        if command not in _METHODS:
+            own = {"flower.ask": self._ask, "flower.write": self._write, "flower.showCost": self._show_cost}
+            await own[command](call, m.validated(argument, m.TaskParams))
+            return m.Empty()
+        await self._require_seen(call, m.validated(argument, REQUESTS[_METHODS[command]].params))
+        result = await self._perform(call, _METHODS[command], argument, params.work_done_token)
+        if isinstance(result, m.TaskRef) and self.shows_questions:  # it may have been waiting all along
+            self.questions.follow(await call.service.view(result.task_id))
+        return result
+
+    def stop(self, task: TaskView) -> None:
+        self._background.soon(partial(self._on_users_behalf, "flower/stop", {"taskId": task.id}))
+
+    async def _require_seen(self, call: Call, params: object) -> None:
+        """A click must approve or run what the user sees in the editor."""
+        if isinstance(params, m.VerifyParams) and params.markdown is None:
+            self._documents.require_seen_checks(await call.view(params), params.check_ids)
+        elif isinstance(params, m.AnswerParams):
+            question = (task := await call.view(params)).state.questions.get(params.question_id)
+            if question and question.state == "open" and approves(question, params.option, params.text):
+                self._documents.require_seen_goal(task, from_prompt=False)
+
+    async def _on_users_behalf(self, method: str, params: Json) -> None:
+        with self._calling() as call:
+            await self._perform(call, method, params)
+            call.after_reply()
+
+    async def _perform(self, call: Call, method: str, params: Json, token: int | str | None = None) -> Any:
+        """An editor drops a command's result, so what the user waits for is shown."""
+        typed = m.validated(params, REQUESTS[method].params)
+        title = _progress_title(method, params)
+        progress = Progress(self._client, "request", title, call.cancel, token) if title else None
+        try:
+            with self._offering_consent(method, params):
+                result = await perform(call, self._documents.goals, method, typed)
+        finally:
+            if progress:
+                progress.end("")
+        match None if self._client.own_ui else result:
+            case m.OracleResult(answer=str(text)) | m.TaskRef(answer=str(text)) | m.DoctorResult(report=text):
+                self._client.tell(text)
+            case m.VerifyResult(checks=checks):
+                self._tell_outcome(checks)
+            case _:
+                pass
+        return result
+
+    @contextmanager
+    def _offering_consent(self, method: str, params: Json) -> Iterator[None]:
+        """The request is refused all the same, and made again if the user agrees."""
+
+        def replied(title: str | None, _succeeded: bool) -> None:
+            if title == _TRUST:
+                options = {**(params.get("options") or {}), "consent": True}
+                self._background.soon(partial(self._on_users_behalf, method, {**params, "options": options}))
+
+        try:
+            yield
+        except Refusal as refusal:
+            if refusal.code == "needs_consent" and self.shows_questions and method != "flower/oracle":
+                self._client.ask(str(refusal), ["Cancel", _TRUST], replied, types.MessageType.Warning)
+            raise
+
+    async def _ask(self, call: Call, params: m.TaskParams) -> None:
+        if not (task := await call.view(params)).state.open_questions:
+            raise Refusal("question_closed", "No question is open.")
+        if self.shows_questions:
+            self.questions.ask(task)
+
+    async def _write(self, call: Call, params: m.TaskParams) -> None:
+        """Opens a file for the text that is due: a task, an answer, or a message."""
+        if not (params.task_id or (await tasks.tasks(call, m.Empty())).current_task_id):
+            start = partial(self._on_users_behalf, "flower/start")
+            self.drafts.open(
+                "task.md", "What should be done? This starts a task.", lambda text: start({"prompt": text})
+            )
+            return
+        task = await call.view(params)
+        if question := next((each for each in task.state.open_questions if each.free_text), None):
+            self.questions.write(task, question)
+        else:
+            purpose = f"A message for the task “{task.state.title}”. If it is not running, it resumes."
+            resume = partial(self._on_users_behalf, "flower/resume")
+            self.drafts.open("message.md", purpose, lambda text: resume({"taskId": task.id, "message": text}))
+
+    async def _show_cost(self, call: Call, params: m.TaskParams) -> None:
+        self._client.tell(cost_report((await call.view(params)).state))
+
+    def _tell_outcome(self, checks: Sequence[CheckResult]) -> None:
+        ran = [check for check in checks if check.state != "not_run"]
+        if failed := [check.id for check in ran if check.state != "achieved"]:
+            self._client.warn(f"{len(failed)} of {count(len(ran), 'command')} failed: {', '.join(failed)}.")
+        else:
+            self._client.tell(
+                f"{count(len(ran), 'command')} passed." if ran else "There is no command to run."
+            )
+
+
+def _argument_of(params: types.ExecuteCommandParams) -> Any:
     match params.arguments:
         case None | () | (None,) | ([],):  # [] is Lua's empty table
             return {}
@@ -30,72 +173,9 @@ def argument_of(params: p.Execute) -> Any:
             raise InvalidInput(f"`arguments` of {params.command} must be one object, with its params.")
 
 
-async def perform(call: Call, method: str, params: Any) -> Any:
-    """A flower/* request, by whichever way it came. What a user runs of the goal shows on its lines."""
-    typed = p.typed(params, REQUESTS[method].params)
-    if not isinstance(typed, m.VerifyParams) or typed.markdown is not None:
-        return await HANDLERS[method](call, typed)
-    task, board = await call.task(typed), call.documents.board
-    if task.state.goal is None:
-        return await HANDLERS[method](call, typed)
-    asked = [c.id for c in task.state.goal.checks if c.command and c.id in (typed.check_ids or [c.id])]
-    with board.running(task, asked):
-        result = await HANDLERS[method](call, typed)
-        assert isinstance(result, m.VerifyResult)
-        board.take_trials(task, result.checks)
-        return result
-
-
-class Commands:
-    def __init__(self, peer: Peer, progresses: Progresses) -> None:
-        self._peer, self._progresses = peer, progresses
-
-    async def execute(self, call: Call, method: str, params: Any, token: int | str | None) -> Any:
-        """A request that a click has made."""
-        match p.typed(params, REQUESTS[method].params):
-            case m.VerifyParams(markdown=None) as verify:
-                require_seen_checks(call.documents, await call.task(verify), verify.check_ids)
-            case m.AnswerParams() as answer:
-                task = await call.task(answer)
-                question = task.state.questions.get(answer.question_id)
-                if question and question.state == "open" and approves(question, answer.option, answer.text):
-                    require_seen_goal(call.documents, task, from_prompt=False)
-            case _:
-                pass
-        return await self.perform(call, method, params, token)
-
-    async def perform(self, call: Call, method: str, params: Any, token: int | str | None = None) -> Any:
-        """An editor drops a command's result, so what the user waits for is shown."""
-        title = _slow(method, params)
-        progress = title and self._progresses.begin("request", title, call.cancellable.cancel, token)
-        try:
-            result = await perform(call, method, params)
-        finally:
-            if progress:
-                progress.end("")
-        match None if self._peer.abilities.own_ui else result:
-            case m.OracleResult(answer=str(answer)) | m.TaskRef(answer=str(answer)):
-                self._peer.tell(answer)
-            case m.VerifyResult(checks=checks):
-                self._peer.tell(*_outcome(checks))
-            case m.DoctorResult(report=report):
-                self._peer.tell(report)
-            case _:
-                pass
-        return result
-
-
-def _slow(method: str, params: Any) -> str | None:
-    """The title of a request that takes a while and can be cancelled."""
-    given = params if isinstance(params, dict) else {}
-    words = given.get("text") or given.get("prompt") or given.get("message")
+def _progress_title(method: str, params: Json) -> str | None:
+    """For a request that takes a while and can be cancelled."""
+    words = params.get("text") or params.get("prompt") or params.get("message")
     if method == "flower/oracle" or str(words).lstrip().startswith(ORACLE_MARKS):
         return "Asking the oracle"
     return {"flower/verify": "Running checks", "flower/doctor": "Examining the installation"}.get(method)
-
-
-def _outcome(checks: Sequence[CheckResult]) -> tuple[str, Level]:
-    ran = [check for check in checks if check.state != "not_run"]
-    if failed := [check.id for check in ran if check.state != "achieved"]:
-        return f"{len(failed)} of {count(len(ran), 'command')} failed: {', '.join(failed)}.", Level.WARNING
-    return f"{count(len(ran), 'command')} passed." if ran else "There is no command to run.", Level.INFO

@@ -1,1 +1,0 @@
-"""What --report leaves behind for a CI job."""

@@ -1,0 +1,56 @@
+"""One budget for a task, over all its roles and runs. No request starts once it is spent."""
+
+from flower_ls.domain.prices import dollars
+from flower_ls.domain.questions import options
+from flower_ls.domain.state import TaskState
+from flower_ls.domain.verdict import CommandRun
+from flower_ls.runtime.checks.runner import gather_evidence
+from flower_ls.runtime.prompts import message
+from flower_ls.runtime.task.errors import StepAbort
+from flower_ls.runtime.task.questions import ask, asked, draft
+from flower_ls.runtime.task.run import Run
+
+_CHOICES = options(**{"raise": "Raise the budget", "stop": "Stop"})
+
+
+def is_spent(state: TaskState) -> bool:
+    return state.options.budget_usd is not None and state.cost_usd >= state.options.budget_usd
+
+
+async def require_budget(run: Run) -> None:
+    """Returns when there is money for a request, which may take the user's word."""
+    if not is_spent(run.state):
+        return
+    async with run.out_of_money:  # sessions that run out side by side share one question
+        await run.at_rest()
+        while is_spent(run.state):
+            await _ask_for_more(run)
+
+
+async def _ask_for_more(run: Run) -> None:
+    budget = run.state.options.budget_usd
+    key = f"budget:{budget}:{run.state.cost_usd}"
+    question = asked(run.task, key) or draft("budget", await _standing(run), _CHOICES)
+    if run.state.options.budget_usd == budget:
+        await ask(run, key, lambda: question)
+    if run.state.options.budget_usd == budget and asked(run.task, key):
+        raise StepAbort(f"{question.text}\n\nResume with a higher budget to go on.", reason="budget")
+
+
+async def _standing(run: Run) -> str:
+    """What the money has bought. The checks' commands cost nothing, so they are run."""
+    state = run.state
+    runs: tuple[CommandRun, ...] = ()
+    goal = state.approved_goal
+    if goal:
+        last = state.evidence.evidence if state.evidence else None
+        if last is None or (last.goal_revision, last.tree) != (goal.revision, await run.task.snapshot()):
+            last = await gather_evidence(run, defer=True)
+        runs = last.runs
+    return message(
+        "budget",
+        cost=dollars(run.state.cost_usd),
+        budget=dollars(run.state.options.budget_usd or 0),
+        runs=runs,
+        texts={check.id: check.text for check in goal.checks} if goal else {},
+    )

@@ -1,0 +1,309 @@
+"""Listens to one turn: journals what happens, and decides whether a call may run and the turn goes on."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from pathlib import Path
+
+import anyio
+from msgspec.structs import replace
+
+from flower_ls.agent.listener import Ended, GoOn, Paused
+from flower_ls.config.places import user_home
+from flower_ls.domain import entries as e
+from flower_ls.domain import prices, shell
+from flower_ls.domain.faults import Fault
+from flower_ls.domain.prices import Tokens
+from flower_ls.domain.record import Json
+from flower_ls.domain.text import head_and_tail, one_line
+from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, SUBMIT_HANDOFF
+from flower_ls.domain.window import tokens_in
+from flower_ls.runtime.prompts import message
+from flower_ls.runtime.sessions import budget, handoffs, permissions
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.messages import News, deliveries
+from flower_ls.runtime.sessions.repeats import Loop, Repeats
+from flower_ls.runtime.task.errors import StepAbort
+from flower_ls.runtime.task.guards import objection_to_command, objection_to_write
+from flower_ls.runtime.task.task import Delta, iso
+from flower_ls.runtime.task.write_lock import keep_both_versions
+from flower_ls.workspace.rules import Rules
+
+
+class ContextGauge:
+    def __init__(self, level: int) -> None:
+        self._request = level
+        self._output = self._results = 0
+
+    @property
+    def level(self) -> int:
+        """The size that the next request would have."""
+        return self._request + self._output + self._results
+
+    def add_output(self, text: str) -> None:
+        self._output += tokens_in(text)
+
+    def add_result(self, text: str) -> None:
+        self._results += tokens_in(text)
+
+    def correct(self, reported: Tokens) -> Tokens:
+        """Takes in a response's usage, and returns it with our estimate in place of what is missing."""
+        self._request, self._output = reported.context or self._request, reported.output or self._output
+        return replace(
+            reported, input=reported.input if reported.context else self._request, output=self._output
+        )
+
+    def next_round(self) -> None:
+        self._request, self._output, self._results = self.level, 0, 0
+
+
+SILENCE_S = 60
+"""After this long without a word from the model, the task shows that it waits."""
+
+WARN_AT = 0.8
+"""The share of the budget that draws a warning."""
+
+_WRITING_ROUNDS = 2
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
+_SUMMARY_FIELDS = ("command", "job", "question", "statement", "goal", "pattern", "url", "query", "skill")
+
+
+class TurnListener:
+    """`level` is the size of the turn's first request."""
+
+    def __init__(self, lineage: Lineage, level: int, repeats: Repeats) -> None:
+        self.lineage = lineage
+        self.model = lineage.model
+        self.responses = 0
+        self.gauge = ContextGauge(level)
+        self.repeats = repeats
+        self._run, self._task, self._session = lineage.run, lineage.task, lineage.state.started
+        self._mask, self._masked = self._task.secrets.mask, self._task.secrets.streaming()
+        self._gap = ""
+        self._awaiting = False
+        self._sign_of_life = anyio.Event()
+        self.write_lock = lineage.run.writing() if lineage.spec.writes else None
+        self._rules = Rules(lineage.tree.folder)
+        self._rounds = 0
+        self._edited = False
+        self._file_news_heard = len(lineage.task.state.file_news)
+
+    def awaits_model(self, waiting: bool) -> None:
+        self._awaiting = waiting
+        self._sign_of_life.set()
+        self._run.go_on(self)
+
+    async def show_silence(self) -> None:
+        """The binary gives up on a silent stream and asks again; until then, say what is going on."""
+        while True:
+            self._sign_of_life = anyio.Event()
+            async with anyio.create_task_group() as group:
+                if self._awaiting:
+                    group.start_soon(self._silence)
+                await self._sign_of_life.wait()
+                group.cancel_scope.cancel()
+
+    async def _silence(self) -> None:
+        await self._task.clock.sleep(SILENCE_S)
+        text = f"The model has sent the {self._session.role} nothing for {SILENCE_S} s."
+        self._run.wait(self, "silence", f"{text} If the connection stays silent, the request is sent again.")
+
+    def writes(self, text: str) -> None:
+        if text := self._masked(text):
+            self._run.show(Delta(self._session.role, self.lineage.job_id, self._gap + text))
+            self._gap = ""
+
+    def said(self, text: str) -> None:
+        self.writes("")
+        self._gap = "\n\n" if self._run.aside else ""  # no entry tells the oracle's texts apart
+        self.gauge.add_output(text)
+        self._remark(e.Said, text=text)
+
+    def called(self, call_id: str, tool: str, arguments: Json) -> None:
+        self.gauge.add_output(str(arguments))
+        self.repeats.called(call_id, tool, arguments)
+        path = self.path_in(arguments)
+        for folder in (self.lineage.tree.folder, self._task.workspace):
+            path = path.relative_to(folder) if path and path.is_relative_to(folder) else path
+        shown_input = self._mask(
+            str(next((arguments[name] for name in _SUMMARY_FIELDS if name in arguments), path or ""))
+        )
+        summary = head_and_tail(shown_input, 1000) if tool == "Bash" else one_line(shown_input, 200)
+        shown = tool.removeprefix(OUR_PREFIX)
+        self._remark(
+            e.ToolCalled, call_id=call_id, tool=shown, summary=summary, path=path and path.as_posix()
+        )
+
+    def returned(self, call_id: str, text: str, is_error: bool) -> None:
+        self.gauge.add_result(text)
+        self._run.spill.scrub(text)
+        text = self._mask(text)
+        self.repeats.returned(call_id, text, is_error)
+        self._remark(e.ToolReturned, call_id=call_id, text=head_and_tail(text, 2000), is_error=is_error)
+
+    def spent(self, model: str, reported: prices.Tokens, exact: bool, in_turn: bool) -> None:
+        self.responses += exact
+        state, session, aside = self._task.state, self._session, self._run.aside
+        tokens = self.gauge.correct(reported) if in_turn else reported
+        price = prices.listed_price(model, self._run.settings.prices)
+        cost = prices.cost_of(tokens, price or prices.assumed_price(model))
+        estimated = price is None or not exact or tokens != reported
+        self._task.record(
+            e.Spent(
+                key=session.key,
+                role=session.role,
+                step=session.step,
+                round=state.step_state(session.step).attempt,
+                job_id=self.lineage.job_id,
+                model=model,
+                tokens=tokens,
+                cost_usd=cost,
+                estimated=estimated,
+                total_usd=state.cost_usd + (0 if aside else cost),
+                total_estimated=state.estimated or (estimated and not aside),
+                aside=aside,
+                in_turn=in_turn,
+            )
+        )
+        budget = state.options.budget_usd
+        if budget and state.cost_usd < WARN_AT * budget <= self._task.state.cost_usd:
+            text = f"The task has spent {WARN_AT:.0%} of its budget of {prices.dollars(budget)}."
+            self._task.record(e.Warned(code="budget", text=text))
+
+    def retries(self, fault: Fault) -> None:
+        self.faulted(fault, fault.retry_after_s)
+
+    def faulted(self, fault: Fault, retry_in_s: float | None) -> None:
+        """Records a failed request. With `retry_in_s` the task waits, until the model is next heard from."""
+        session, text = self._session, head_and_tail(self._mask(fault.text), 2000)
+        retry_at = None if retry_in_s is None else iso(self._task.clock.now() + timedelta(seconds=retry_in_s))
+        self._task.record(
+            e.Faulted(
+                key=session.key,
+                role=session.role,
+                step=session.step,
+                fault=fault.kind,
+                text=text,
+                retry_at=retry_at,
+            )
+        )
+        if retry_in_s is not None:
+            reason = "transient" if fault.kind == "crash" else fault.kind
+            self._run.wait(self, reason, one_line(text, 300), retry_in_s)
+
+    def warns(self, code: str, text: str) -> None:
+        self._task.warn(code, text)
+
+    def loaded(self, plugins: Sequence[str], skills: Sequence[str], servers: Sequence[str]) -> None:
+        parts = {"Plugins": plugins, "Skills": skills, "MCP servers": servers}
+        text = " ".join(f"{name}: {', '.join(sorted(each))}." for name, each in parts.items() if each)
+        self._task.note_loaded(self._session.role, text)
+
+    def path_in(self, arguments: Json) -> Path | None:
+        """The real path that a file tool is called with."""
+        path = arguments.get("file_path") or arguments.get("notebook_path")
+        if not isinstance(path, str) or "\0" in path:
+            return None
+        home = user_home(self._run.settings.command_environ()) if path.lstrip().startswith("~") else None
+        path = f"{home}{path.strip()[1:]}" if home and path.strip()[:2] in ("~", "~/") else path.strip()
+        return Path(os.path.realpath(self.lineage.tree.folder / path))
+
+    def _remark(self, kind: Callable[..., e.Remark], **fields: object) -> None:
+        if not self._run.aside:
+            session = self._session
+            self._task.record(kind(key=session.key, role=session.role, job_id=self.lineage.job_id, **fields))
+
+    async def refusal(self, call_id: str, tool: str, arguments: Json) -> str | None:
+        lineage, run = self.lineage, self.lineage.run
+        if lineage.state.handoff and tool != OUR_PREFIX + SUBMIT_HANDOFF:
+            return "Your context is full. Only the handoff can be written now."
+        folder, objection = lineage.tree.folder, None
+        if tool in FILE_WRITERS:
+            self._edited = True
+            objection = objection_to_write(self.path_in(arguments), folder, run.task.workbench)
+        elif tool == "Read" and str(arguments.get("file_path")).lower().endswith(_IMAGES):
+            objection = message("no_images") if self.model in run.text_only_models else None
+        elif tool == "Bash":
+            command = str(arguments.get("command", ""))
+            objection = objection_to_command(
+                command,
+                folders=(folder, run.task.workspace),
+                settings=run.settings,
+                options=run.state.options,
+            )
+        return objection or await permissions.denial(lineage, self.write_lock, call_id, tool, arguments)
+
+    def note_for(self, tool: str, arguments: Json) -> str:
+        """The rules for a folder or a kind of file, when the session first works on it."""
+        lineage, task = self.lineage, self.lineage.task
+        named = [arguments.get(field) for field in ("file_path", "notebook_path", "path")]
+        named += shell.words(str(arguments.get("command", ""))) if tool == "Bash" else []
+        found = self._rules.specific(each for each in named if isinstance(each, str))
+        if not (names := tuple(name for name in found if name not in lineage.state.rules)):
+            return ""
+        rules, problems = self._rules.read(names)
+        for problem in problems:
+            task.warn("rules", problem)
+        task.record(e.RulesGiven(key=lineage.key, role=lineage.spec.name, names=names))
+        self.gauge.add_result(note := message("nested_rules", rules=rules))
+        return note
+
+    def pause(self) -> Paused | None:
+        lineage, level = self.lineage, self.gauge.level
+        out_of_money = lineage.is_over_its_cap or (
+            not lineage.run.aside and budget.is_spent(lineage.task.state)
+        )
+        return (
+            Paused(level)
+            if out_of_money or (not lineage.state.handoff and handoffs.is_full(lineage, level))
+            else None
+        )
+
+    async def between_rounds(self, *, must_end: bool) -> GoOn | Paused | Ended:
+        await self._snapshot_after_edits()
+        lineage, run, level = self.lineage, self.lineage.run, self.gauge.level
+        self.gauge.next_round()
+        self._rounds += 1
+        if self.repeats.loop and not lineage.state.handoff:
+            return self._end_loop(self.repeats.loop)
+        if paused := self.pause():
+            return paused
+        if lineage.state.handoff:
+            return GoOn() if self._rounds < _WRITING_ROUNDS and not must_end else Ended("", ())
+        handoffs.note_level(lineage, level)
+        if must_end:
+            return Paused(level)
+        news = self._news() if lineage.hears_news else News()
+        run.task.record(*deliveries(lineage.key, lineage.spec, news))
+        return GoOn("\n\n".join(filter(None, [news.text, self.repeats.take_warning()])))
+
+    def _news(self) -> News:
+        state = self.lineage.task.state
+        heard, self._file_news_heard = self._file_news_heard, len(state.file_news)
+        return News(
+            messages=state.messages[self.lineage.state.messages_heard :], files=state.file_news[heard:]
+        )
+
+    async def _snapshot_after_edits(self) -> None:
+        """A snapshot after each edit keeps the task's share of a file apart from a user's later save."""
+        task, edited, self._edited = self.lineage.task, self._edited, False
+        if self.lineage.spec.writes and not self.lineage.copy:
+            await keep_both_versions(task)
+            if edited:
+                await task.snapshot()
+
+    def _end_loop(self, loop: Loop) -> Ended:
+        lineage, spec = self.lineage, self.lineage.spec
+        report = message(
+            "repeating",
+            times=loop.times,
+            failed=loop.failed,
+            call=one_line(loop.call, 500),
+            result=head_and_tail(loop.result, 1500),
+        )
+        if not (lineage.job_id or spec.submits or spec.plans):  # nobody would look at its report
+            raise StepAbort(report, reason="no_progress")
+        lineage.task.record(
+            e.Warned(code="repeating", text=f"The {spec.name} was stopped: it kept repeating one call.")
+        )
+        return Ended(report, ())

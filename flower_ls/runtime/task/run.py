@@ -1,0 +1,131 @@
+"""One run of a task, from a start or a resume to its next ending: its settings and its waits."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import datetime, timedelta
+
+import anyio
+
+from flower_ls.config.settings import Settings
+from flower_ls.domain import entries as e
+from flower_ls.domain.state import TaskState
+from flower_ls.runtime.task.guards import guarded_shell
+from flower_ls.runtime.task.task import Delta, Task, iso
+from flower_ls.runtime.task.user_edits import exposing_notes
+from flower_ls.runtime.task.write_lock import WriteLock
+from flower_ls.workspace.processes import Shell
+from flower_ls.workspace.processes.spill import Spill
+
+
+class Run:
+    """With `aside` it is the oracle's: its text goes there, and it has no part in status or budget."""
+
+    def __init__(
+        self, task: Task, settings: Settings, *, aside: Callable[[Delta], None] | None = None
+    ) -> None:
+        self.task = task
+        self.settings = settings
+        self.aside = aside is not None
+        self.show = aside or task.show
+        self.after = task.state.status
+        """How the run before this one ended."""
+        self.after_seq = task.seq
+        self.fallbacks: dict[str | None, datetime] = {}
+        """The models that the fallback model stands in for, and until when."""
+        self.refused_sessions = 0
+        self.text_only_models: set[str | None] = set()
+        self.worker_slots = anyio.CapacityLimiter(settings.workers)
+        self.scope = anyio.CancelScope()
+        self.over = anyio.Event()
+        self.ending: e.StatusChanged | None = None
+        """Why it was cancelled."""
+        self._interruptible: set[anyio.CancelScope] = set()
+        self.writers = 0
+        """How many sessions and checks that can write files are running now."""
+        self.out_of_money = anyio.Lock()
+        self.spill = Spill(task.workbench.spill, settings.spill_chars, task.secrets)
+        self._working = 0
+        self._rested = anyio.Event()
+        self._waits: dict[object, e.StatusChanged] = {}
+
+    @property
+    def state(self) -> TaskState:
+        return self.task.state
+
+    @property
+    def shell(self) -> Shell:
+        store = self.task.store
+        return guarded_shell(
+            (self.task.tree.folder, store.workspace),
+            store.scratch,
+            self.settings,
+            self.state.options,
+            store.secrets,
+        )
+
+    def interrupt(self) -> None:
+        """Cuts the running turns and checks short, and the waits between them. Each goes on with the news."""
+        for scope in self._interruptible:
+            scope.cancel()
+
+    def wait(self, who: object, reason: str, message: str, retry_in_s: float | None = None) -> None:
+        """Shows the task as waiting until `go_on(who)`."""
+        retry_at = None if retry_in_s is None else iso(self.task.clock.now() + timedelta(seconds=retry_in_s))
+        self._waits[who] = e.StatusChanged(
+            status="waiting", reason=reason, message=message, retry_at=retry_at
+        )
+        self._show_status()
+
+    def go_on(self, who: object) -> None:
+        if self._waits.pop(who, None):
+            self._show_status()
+
+    @contextmanager
+    def working(self, *, writes: bool) -> Iterator[None]:
+        """Around each turn and each check."""
+        self._working += 1
+        self.writers += writes
+        try:
+            with exposing_notes(self.task, self.task.id) if writes else nullcontext():
+                yield
+        finally:
+            self._working -= 1
+            self.writers -= writes
+            self._rested.set()
+
+    def writing(self) -> WriteLock:
+        """Around whatever writes the task's tree."""
+        return WriteLock(self.task, self._waiting_for)
+
+    @contextmanager
+    def _waiting_for(self, other: str) -> Iterator[None]:
+        self.wait(
+            waiter := object(), "tree", f"Task {other} is writing these files. This one goes on after it."
+        )
+        try:
+            yield
+        finally:
+            self.go_on(waiter)
+
+    @contextmanager
+    def interruptible(self) -> Iterator[anyio.CancelScope]:
+        with anyio.CancelScope() as scope:
+            self._interruptible.add(scope)
+            try:
+                yield scope
+            finally:
+                self._interruptible.discard(scope)
+
+    async def at_rest(self) -> None:
+        while self._working:
+            self._rested = anyio.Event()
+            await self._rested.wait()
+
+    def _show_status(self) -> None:
+        # A person is told of a question before anything else, since only they can end that wait.
+        waits = sorted(
+            self._waits.values(), key=lambda wait: (wait.reason != "question", wait.retry_at or "")
+        )
+        status = waits[0] if waits else e.StatusChanged(status="running")
+        if not self.aside and not self.scope.cancel_called and status != self.state.status:
+            self.task.record(status)

@@ -1,0 +1,147 @@
+"""What the user changes about a task while it lives: messages, and edits of the brief and the goal."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from flower_ls.domain import brief, goal_text
+from flower_ls.domain import entries as e
+from flower_ls.domain.errors import Refusal
+from flower_ls.domain.goal import Goal, revise, warnings
+from flower_ls.domain.questions import QuestionKind
+from flower_ls.domain.state import EDITABLE, Editable
+from flower_ls.domain.text import same_text
+from flower_ls.runtime.task.task import Task
+
+MAX_TEXT = 1_000_000
+"""The characters in a prompt, a message, an answer, a brief or a goal."""
+MESSAGES_A_MINUTE = 60
+"""Each is paid for in every later request, so a client that runs wild is stopped."""
+
+
+def require_size(text: str, what: str) -> None:
+    if len(text) > MAX_TEXT:
+        advice = "Put the bulk in a file, and name that."
+        raise Refusal(
+            "too_large", f"The {what} has {len(text):,} characters; the limit is {MAX_TEXT:,}. {advice}"
+        )
+
+
+def require_pace(task: Task) -> None:
+    if len(times := task.state.message_times) >= MESSAGES_A_MINUTE:
+        waited_s = (task.clock.now() - datetime.fromisoformat(times[-MESSAGES_A_MINUTE])).total_seconds()
+        if 0 <= waited_s < 60:
+            advice = "Wait a moment, and send the rest as one."
+            raise Refusal("too_large", f"A task takes {MESSAGES_A_MINUTE} messages a minute. {advice}")
+
+
+def withdrawals(task: Task, *kinds: QuestionKind) -> list[e.Entry]:
+    """What to record so that no question of these kinds, or of any kind, stays open."""
+    questions = ((key, task.state.questions[id_]) for key, id_ in task.state.asked.items())
+    return [
+        e.QuestionChanged(key=key, question=replace(question, state="withdrawn"))
+        for key, question in questions
+        if question.state == "open" and (not kinds or question.kind in kinds)
+    ]
+
+
+def add_message(task: Task, text: str, message_id: str | None = None) -> str:
+    """Stores the user's words, once per id, and adds them to the brief."""
+    if any(message.message_id == message_id for message in task.state.messages):
+        return str(message_id)
+    require_size(text, "message")
+    adopt_edits(task)
+    message_id = message_id or f"m{len(task.state.messages) + 1}"
+    entries: list[e.Entry] = [e.MessageQueued(message_id=message_id, text=text)]
+    if task.state.brief is not None:
+        require_size(markdown := brief.with_message(task.state.brief, text), "brief with this message")
+        entries.append(e.BriefRevised(markdown=markdown, author="runtime"))
+    task.record(*entries, *withdrawals(task, "approval", "unachievable", "stuck"))
+    return message_id
+
+
+def read_goal(task: Task, markdown: str) -> Goal:
+    """`markdown` as the revision after the one in force."""
+    return parse_goal(markdown, task.state.goal)
+
+
+def parse_goal(markdown: str, previous: Goal | None) -> Goal:
+    require_size(markdown, "goal")
+    try:
+        return revise(previous, markdown, *goal_text.parse(markdown))
+    except goal_text.GoalSyntaxError as error:
+        raise Refusal("invalid_goal", f"goal.md cannot be read as a goal: {error}") from None
+
+
+def goal_change(task: Task, goal: Goal, author: e.Author, call_id: str | None = None) -> Sequence[e.Entry]:
+    """What to record for a new revision of the goal."""
+    known = set(warnings(task.state.goal)) if task.state.goal else set()
+    return (
+        e.GoalRevised(goal=goal, author=author, call_id=call_id),
+        *task.staleness(),
+        *(e.Warned(code=code, text=text) for code, text in warnings(goal) if (code, text) not in known),
+    )
+
+
+def edit(task: Task, name: Editable, text: str) -> None:
+    """Makes the user's `text` the next revision of the brief or the goal."""
+    state, text = task.state, task.secrets.with_references(text)
+    if (present := state.in_force(name)) is None or same_text(text, present):
+        return
+    if name == "brief.md":
+        require_size(text, "brief")
+        task.record(e.BriefRevised(markdown=text, author="user"))
+        return
+    goal = read_goal(task, text)
+    # What users write needs no approval of theirs, unless it builds on a goal that still awaits one.
+    approval = [e.GoalApproved(revision=goal.revision, by="user")] if state.approved_goal else []
+    task.record(*goal_change(task, goal, "user"), *approval)
+
+
+def adopt_edits(task: Task, *, strict: bool = False) -> None:
+    """Takes in what was saved while no agent and no check ran, which can only be the user's."""
+    task.notes.restore(task.state)
+    if task.store.at_work.keys() - {task.id} and not task.state.notes_exposed and _is_edited(task):
+        task.record(e.NotesExposed())
+    if task.state.notes_exposed:
+        return
+    for name in EDITABLE:
+        if (text := task.notes.edit_on_disk(task.state, name)) is not None:
+            try:
+                edit(task, name, text)
+            except Refusal as refusal:
+                if strict or refusal.code == "storage":
+                    raise
+                task.warn(refusal.code, f"{refusal} The last good revision stays in force.")
+
+
+def settle_notes(task: Task) -> None:
+    """Call when no agent or check runs. If they left the files alone, the next edit is the user's."""
+    if task.state.notes_exposed and not _is_edited(task):
+        task.record(e.NotesSettled())
+
+
+def _is_edited(task: Task) -> bool:
+    return any(task.notes.edit_on_disk(task.state, name) is not None for name in EDITABLE)
+
+
+def adopt_all_edits(tasks: Iterable[Task]) -> None:
+    for task in list(tasks):
+        if not task.state.archived and not task.state.notes_exposed:
+            with suppress(Refusal):  # a full disk, which the running task reports
+                adopt_edits(task)
+
+
+@contextmanager
+def exposing_notes(task: Task, writer: str) -> Iterator[None]:
+    """Around whatever can write files. An edit of any task's notes meanwhile may be that writer's."""
+    adopt_all_edits(task.peers.values())
+    task.store.at_work[writer] += 1
+    try:
+        yield
+    finally:
+        adopt_all_edits(task.peers.values())
+        task.store.at_work -= Counter([writer])

@@ -1,0 +1,1 @@
+"""The workflow engine, the parts that a workflow is made of, and the roles."""

@@ -1,0 +1,86 @@
+"""A check's command may be wrong. An appeal can change it, in the open, but never what the check says."""
+
+from msgspec.structs import replace
+
+from flower_ls.domain import entries as e
+from flower_ls.domain.goal import Check, Command
+from flower_ls.domain.goal_edits import with_checks
+from flower_ls.domain.questions import options
+from flower_ls.runtime.checks.runner import goal_of
+from flower_ls.runtime.prompts import message
+from flower_ls.runtime.sessions.lineage import Lineage
+from flower_ls.runtime.sessions.session import Result, Session
+from flower_ls.runtime.sessions.tool_inputs import ProposedGoal
+from flower_ls.runtime.task.errors import SessionFailed
+from flower_ls.runtime.task.questions import ask, draft
+from flower_ls.runtime.task.run import Run
+from flower_ls.runtime.task.user_edits import goal_change, read_goal
+from flower_ls.runtime.workflow import roles
+
+UNATTENDED_APPEALS = 3
+"""How many appeals in one task a goal setter may decide in the user's place."""
+
+_CHOICES = options(approve="Use the proposed command", reject="Keep the command as it is")
+
+
+async def hear(
+    run: Run, key: str, role: str, step: str, check_id: str, reason: str, proposed: Command
+) -> e.Appealed:
+    """Decides an appeal once per `key`."""
+    if key in run.state.appeals:
+        return run.state.appeals[key]
+    goal = goal_of(run)
+    check = next((each for each in goal.checks if each.id == check_id and each.run), None)
+    appeal = e.Appealed(
+        key=key, role=role, check_id=check_id, reason=reason, proposed=proposed, decider="runtime"
+    )
+    turned_down = any(
+        (a.check_id, a.proposed, a.granted) == (check_id, proposed, None)
+        for a in run.state.appeals.values()
+        if a.decider != "runtime"
+    )
+    if check and run.state.approved_goal and not turned_down and run.state.options.goal_markdown is None:
+        appeal = await _decide(
+            run, replace(appeal, before=Command(run=check.run or "", expect=check.expect)), check, step
+        )
+    if check is None or appeal.granted is None or appeal.granted == appeal.before or goal_of(run) != goal:
+        run.task.record(appeal := replace(appeal, granted=None))
+        return appeal
+    granted = replace(check, run=appeal.granted.run, expect=appeal.granted.expect)
+    revised = read_goal(run.task, with_checks(goal, {check_id: granted}))
+    run.task.record(
+        appeal,
+        *goal_change(run.task, revised, "agent"),
+        e.GoalApproved(revision=revised.revision, by="appeal"),
+    )
+    return appeal
+
+
+async def _decide(run: Run, appeal: e.Appealed, check: Check, step: str) -> e.Appealed:
+    text = message("appeal", appeal=appeal, check=check)
+    question = await ask(run, f"appeal:{appeal.key}", lambda: draft("appeal", text, _CHOICES))
+    if question.state in ("answered", "skipped"):
+        return replace(
+            appeal, decider="user", granted=appeal.proposed if question.option == "approve" else None
+        )
+    if question.state == "withdrawn" or not run.state.options.unattended:
+        return appeal
+    if sum(each.decider == "goal_setter" for each in run.state.appeals.values()) >= UNATTENDED_APPEALS:
+        return appeal
+    evidence = run.state.evidence.evidence if run.state.evidence else run.state.baseline
+    ran = next((each for each in evidence.runs if each.id == check.id), None) if evidence else None
+    lineage = Lineage(
+        run=run, spec=roles.goal_setter(), key=f"appeal:{appeal.key}", step=step, hears_news=False
+    )
+    try:
+        result = await Session(lineage, lambda: message("review_appeal", appeal=text, ran=ran)).advance()
+    except SessionFailed:  # no ruling changes nothing
+        return replace(appeal, decider="goal_setter")
+    assert isinstance(result, Result), "a goal setter has no tool to act on"
+    submitted: ProposedGoal = result.submission
+    # Of all that it submits, only this check's command counts, and only under the same words.
+    twin = next((each for each in submitted.checks if each.text.split() == check.text.split()), None)
+    granted = (
+        Command(run=twin.run, expect=twin.expect or None) if twin and twin.run and twin.run.strip() else None
+    )
+    return replace(appeal, decider="goal_setter", granted=granted)

@@ -1,0 +1,230 @@
+"""The parts that a workflow is made of. The default flow uses the same ones."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar, cast
+
+from flower_ls.domain.goal import Check, Goal
+from flower_ls.domain.options import Options
+from flower_ls.domain.state import TaskState
+from flower_ls.domain.verdict import CommandRun, Verdict
+from flower_ls.runtime.checks.runner import runner_for
+from flower_ls.runtime.sessions.session import Result, result_of
+from flower_ls.runtime.sessions.spec import AgentSpec
+from flower_ls.runtime.task.errors import StepAbort
+from flower_ls.runtime.task.run import Run
+from flower_ls.workspace.workbench import Workbench
+
+T = TypeVar("T")
+MaybeAsync: TypeAlias = T | Awaitable[T]
+
+
+async def resolved(returned: MaybeAsync[T]) -> T:
+    return cast("T", await returned if inspect.isawaitable(returned) else returned)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepResult:
+    """What a step's session has handed in."""
+
+    step: str
+    session_id: str
+    text: str
+    """Its last text."""
+    submission: Any
+    """The typed input of its submit tool, if it has one. Internal."""
+    attempts: int
+    cost_usd: float
+    """Of the whole step so far, with its workers and its gate."""
+
+
+@dataclass(frozen=True)
+class Reject:
+    """A gate's no, with what the same session is told. A `free` one does not count against `retries`."""
+
+    feedback: str
+    _: KW_ONLY
+    free: bool = False
+
+
+@dataclass(frozen=True)
+class Step:
+    """One agent with one assignment, or an `action`, and optionally a gate that its result must pass.
+
+    A resumed task calls these functions again for every step that has not ended, so they should look at
+    `ctx` rather than count their own calls.
+    """
+
+    name: str
+    spec: AgentSpec | None = None
+    prompt: "str | Callable[[Context], str]" = ""
+    _: KW_ONLY
+    action: "Callable[[Context], MaybeAsync[str | None]] | None" = None
+    """Code in place of an agent. What it returns is the result's text. It runs again if it was cut off."""
+    gate: "Callable[[StepResult, Context], MaybeAsync[bool | Reject]] | None" = None
+    """False has a new session start over, unless `on_reject` gives text for the old one."""
+    retries: "int | Callable[[Context], int]" = 0
+    on_reject: "Callable[[StepResult, Context], MaybeAsync[str | None]] | None" = None
+    on_fail: Literal["stop", "skip", "continue"] = "stop"
+    """With no retry left: stop the task, go on without a value, or go on with the rejected text."""
+    when: "Callable[[Context], MaybeAsync[bool]] | None" = None
+    """False skips the step. It is not asked once this step or a later one has begun."""
+    reduce: "Callable[[StepResult, Context], object] | None" = None
+    """Makes `ctx[name]` from the result; by default that is its text."""
+    resume_from: str | None = None
+    """An earlier step, whose session this one goes on with."""
+    fork: bool = False
+    """Goes on with a copy of that session, so that later steps which resume it do not see this one."""
+    before: "Callable[[Context], MaybeAsync[None]] | None" = None
+    """Prepares for the step. It is called whenever the step is taken up, so also after a resume."""
+    holds: "Callable[[Context], bool] | None" = None
+    """False reopens the step after it has passed."""
+    amendable: bool = False
+    """Whether a message or an edit from the user reopens the step after it has ended."""
+    stage: "Stage | None" = field(default=None, repr=False)
+    """Internal: set by `clarify_step`, `goal_step` and `with_goal`."""
+
+    def __post_init__(self) -> None:
+        if (self.spec is None) == (self.action is None):
+            raise ValueError(f"Give {self.name} either a `spec` with a `prompt`, or an `action`.")
+        if self.action and (self.prompt or self.resume_from):
+            raise ValueError(f"{self.name} is an `action`, so it has no `prompt` and no `resume_from`.")
+        if self.on_fail not in ("stop", "skip", "continue"):
+            raise ValueError(f'on_fail of {self.name} is {self.on_fail!r}, not "stop", "skip" or "continue".')
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A step's place in clarify, goal, work. The task's options can turn it on and off at any time."""
+
+    is_wanted: "Callable[[Context], bool]"
+    is_judged: bool = False
+
+
+def result_of_step(step: Step, state: TaskState, returned: str | None = None) -> StepResult | None:
+    """`returned` comes from an action whose step has not ended yet."""
+    own = state.step_state(step.name)
+    session, text = state.sessions.get(own.session_key), own.text if returned is None else returned
+    if step.spec is None:
+        result = None if text is None else Result(text)
+    else:
+        result = result_of(step.spec, session) if session else None
+    if result is None:
+        return None
+    return StepResult(
+        step=step.name,
+        session_id=session.started.session_id if session else "",
+        text=result.text,
+        submission=result.submission,
+        attempts=own.attempt,
+        cost_usd=state.cost_by("step").get(step.name, 0),
+    )
+
+
+async def ruling_of(step: Step, result: StepResult, ctx: "Context") -> bool | Reject:
+    """What the step's gate says. Text is no ruling: it would pass as true where a reason was meant."""
+    ruling: object = await resolved(step.gate(result, ctx)) if step.gate else True
+    if not isinstance(ruling, bool | Reject):
+        problem = f"The gate of {step.name} returned a {type(ruling).__name__}."
+        raise StepAbort(f"{problem} It must return True, False or Reject(feedback).")
+    return ruling
+
+
+@dataclass(frozen=True)
+class Workflow:
+    """Steps that run one after the other. A task is resumed with the workflow of the same `name`."""
+
+    steps: Sequence[Step]
+    name: str = "workflow"
+
+    def __post_init__(self) -> None:
+        names = [step.name for step in self.steps]
+        if len(set(names)) < len(names):
+            raise ValueError(f"The steps of a workflow need names of their own, not {names}.")
+        for index, step in enumerate(self.steps):
+            if step.resume_from not in (None, *names[:index]):
+                raise ValueError(f"{step.name} resumes from {step.resume_from!r}, which is no earlier step.")
+            if step.fork and step.resume_from is None:
+                raise ValueError(f"{step.name} is a fork, so it needs `resume_from`.")
+
+
+class Context:
+    """What a step's functions can see of the task. `ctx[name]` is the value of an earlier step."""
+
+    def __init__(self, run: Run, workflow: Workflow) -> None:
+        self.run = run
+        """Internal: the runtime's own handle, for the built-in steps."""
+        self._steps = {step.name: step for step in workflow.steps}
+
+    @property
+    def task_id(self) -> str:
+        return self.run.task.id
+
+    @property
+    def prompt(self) -> str:
+        """The user's request."""
+        return self.run.state.prompt
+
+    @property
+    def options(self) -> Options:
+        return self.run.state.options
+
+    @property
+    def status(self) -> str:
+        return self.run.state.status.status
+
+    @property
+    def reason(self) -> str | None:
+        return self.run.state.status.reason
+
+    @property
+    def cost_usd(self) -> float:
+        return self.run.state.cost_usd
+
+    @property
+    def brief(self) -> str | None:
+        return self.run.state.brief
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.run.state.goal
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.run.state.verdict
+
+    @property
+    def folder(self) -> Path:
+        """Where the task works: the workspace, or its copy."""
+        return self.run.task.tree.folder
+
+    async def command(self, command: str, *, timeout_s: float | None = None) -> CommandRun:
+        """Runs a bash command as a check's is run. Its `failure` is None if it exits with 0."""
+        check = Check(id="command", text=command, line=0, run=command, timeout=timeout_s)
+        async with self.run.writing(), runner_for(self.run) as runner:
+            with self.run.working(writes=True):
+                return await runner.run(check)
+
+    @property
+    def workbench(self) -> Workbench:
+        return self.run.task.workbench
+
+    @property
+    def results(self) -> Mapping[str, StepResult]:
+        """The latest result of each step that has one."""
+        found = {name: result_of_step(step, self.run.state) for name, step in self._steps.items()}
+        return {name: result for name, result in found.items() if result}
+
+    def __contains__(self, name: str) -> bool:
+        phase = self.run.state.step_state(name).phase
+        return phase == "passed" or (phase == "failed" and self._steps[name].on_fail == "continue")
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(f"The step {name!r} has no value: it has not passed.")
+        reduce, result = self._steps[name].reduce, self.results[name]
+        return (
+            reduce(result, self) if reduce and self.run.state.steps[name].phase == "passed" else result.text
+        )

@@ -1,0 +1,166 @@
+"""Follows the files that one client has open, and takes a saved goal or brief as the user's edit."""
+
+import os
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from pathlib import Path
+
+import anyio
+from msgspec.structs import replace
+
+from flower_ls.domain.errors import Refusal
+from flower_ls.domain.goal import Check
+from flower_ls.domain.state import EDITABLE, Editable
+from flower_ls.domain.text import same_text
+from flower_ls.protocol.messages import TaskParams
+from flower_ls.server.lsp.background import Background
+from flower_ls.server.lsp.client import Client, file_of, real
+from flower_ls.server.lsp.diagnostics import OpenGoals, goal_path
+from flower_ls.service import Call, Service, TaskView
+from flower_ls.service.goals import save_note
+
+_FRESHEN_EVERY_S = 5
+
+
+class Documents:
+    def __init__(
+        self,
+        client: Client,
+        service: Service,
+        background: Background,
+        calling: Callable[[], AbstractContextManager[Call]],
+    ) -> None:
+        self._client, self._service, self._background, self._calling = client, service, background, calling
+        self.goals = OpenGoals(client)
+        self._freshened = float("-inf")
+        self._freshening = self._freshen_again = False
+
+    def opened(self, uri: str) -> None:
+        if path := file_of(uri):
+            self._client.open_files[path] = uri
+            self.goals.redraw(path)
+            self._background.in_order(partial(self._opened, path))
+
+    def changed(self, uri: str) -> None:
+        if (path := file_of(uri)) and (text := self._client.text(path)) is not None:
+            self._background.in_order(partial(self._service.buffers.typed, self, _target(path), text))
+            if task := self.goals.task_at(path):
+                self.goals.draw(task, refresh=False)
+
+    def saved(self, uri: str, text: str | None) -> None:
+        if path := file_of(uri):
+            self._background.in_order(partial(self._saved, path, text))
+
+    def closed(self, uri: str) -> None:
+        if path := file_of(uri):
+            self._client.open_files.pop(path, None)
+            self._background.in_order(partial(self._closed, path))
+            self.goals.redraw(path)
+
+    async def task_of_goal(self, uri: str) -> TaskView | None:
+        """The task whose goal.md `uri` is."""
+        if (path := file_of(uri)) is None or path.name != "goal.md":
+            return None
+        await self.task_of(path)
+        if task := self.goals.task_at(path):
+            self.freshen_now_and_then()
+        return task
+
+    def require_seen_goal(self, task: TaskView, *, from_prompt: bool) -> None:
+        """A prompt shows the goal itself, so there an open file may be behind, though not ahead."""
+        for name in EDITABLE:
+            text, official = self._client.text(goal_path(task).with_name(name)), task.state.in_force(name)
+            if text is None or official is None or same_text(text, official):
+                continue
+            if not ((from_prompt or name == "brief.md") and task.was_in_force(name, text)):
+                raise _unseen(name, "approved")
+
+    def require_seen_checks(self, task: TaskView, check_ids: Collection[str] | None) -> None:
+        def asked(checks: Collection[Check]) -> list[Check]:
+            return [replace(check, line=0) for check in checks if check_ids is None or check.id in check_ids]
+
+        if (goal := task.state.goal) is None or self._client.text(goal_path(task)) is None:
+            return
+        if asked([row.check for row in self.goals.view(task).rows]) != asked(goal.checks):
+            raise _unseen("goal.md", "run")
+
+    async def with_edits(self, task: TaskView) -> TaskView:
+        """Takes in what was saved to the task's brief and goal."""
+        with self._calling() as call:
+            return await call.view(TaskParams(task_id=task.id))
+
+    def left(self) -> None:
+        """Call when all that the client did has been taken in."""
+        self._service.buffers.left(self)
+
+    async def task_of(self, path: Path) -> TaskView | None:
+        """The task whose brief or goal `path` is."""
+        if task := self.goals.task_at(path):
+            return task
+        if path.name not in EDITABLE or path.parent.name not in await self._service.outlines():
+            return None
+        task = await self._service.view(path.parent.name)
+        if real(task.notes_folder / path.name) != path:
+            return None
+        self.goals.show(task)
+        return task
+
+    def freshen(self) -> None:
+        """Finds out whether the verdicts still hold. However many files change at once, it looks twice."""
+        self._freshen_again = True
+        if not self._freshening:
+            self._freshening = True
+            self._background.until_disconnect(self._freshen)
+
+    def freshen_now_and_then(self) -> None:
+        """Files also change behind the editor's back, as by `git switch`."""
+        if anyio.current_time() - self._freshened > _FRESHEN_EVERY_S:
+            self.freshen()
+
+    async def _freshen(self) -> None:
+        try:
+            while self._freshen_again:
+                self._freshen_again, self._freshened = False, anyio.current_time()
+                for task in tuple(self.goals.tasks):
+                    await self._service.freshen(task)
+                    self.goals.show(task)
+        finally:
+            self._freshening = False
+
+    async def _opened(self, path: Path) -> None:
+        with suppress(Refusal):  # to open a file is to ask for nothing; the first request says what is wrong
+            await self._service.buffers.opened(_target(path))
+            if await self.task_of(path):
+                self.freshen_now_and_then()
+
+    async def _saved(self, path: Path, text: str | None) -> None:
+        try:
+            if task := await self.task_of(path):
+                await self._revise(task, path, text)
+        finally:
+            await self._service.buffers.saved(self, _target(path))
+        if task is None:
+            for known in tuple(self.goals.tasks) if path.is_relative_to(self._service.workspace) else ():
+                self.goals.outdate_trials(known)
+            self.freshen()
+
+    async def _revise(self, task: TaskView, path: Path, text: str | None) -> None:
+        try:
+            with self._calling() as call:
+                await save_note(call, task, next(name for name in EDITABLE if name == path.name), text)
+        finally:
+            self.goals.show(task)
+
+    async def _closed(self, path: Path) -> None:
+        self._service.buffers.closed(self, _target(path))
+
+
+def _target(path: Path) -> Path:
+    """The file that a save writes."""
+    return Path(os.path.realpath(path))
+
+
+def _unseen(name: Editable, verb: str) -> Refusal:
+    problem = f"Nothing was {verb}: the {name} in your editor is not the one in force."
+    return Refusal("stale_revision", f"{problem} Save it to put it in force, or reload it, and try again.")

@@ -1,0 +1,181 @@
+"""pygls's protocol, with what a daemon needs: a reply to every request, and handlers that have an owner.
+
+It overrides private methods of pygls, whose version is therefore pinned.
+"""
+
+import inspect
+import logging
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import cattrs
+from anyio.abc import TaskGroup
+from lsprotocol import types
+from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol, lsp_method
+from pygls.protocol import default_converter as new_converter
+
+from flower_ls.domain.errors import InvalidInput, Refusal
+from flower_ls.protocol.framing import BadFrame
+from flower_ls.protocol.messages import validated
+from flower_ls.protocol.methods import REFUSED, REQUESTS, VERSION
+from flower_ls.server import jsonrpc
+from flower_ls.server.jsonrpc import Message, RpcError, read_message
+from flower_ls.server.outbox import Outbox
+from flower_ls.service import Cancelled
+
+log = logging.getLogger(__name__)
+converter = cache(new_converter)
+"""Shared by all connections, since it compiles a function for each type that it meets."""
+_USED_CAPABILITIES = (
+    "positionEncodings", "publishDiagnostics", "hover", "codeAction", "inlayHint", "codeLens",
+    "showMessage", "showDocument", "workDoneProgress",
+)  # fmt: skip
+
+
+class Protocol(LanguageServerProtocol):
+    """Its server sets the three attributes before the first frame."""
+
+    outbox: Outbox
+    group: TaskGroup
+    on_cancel: Callable[[int | str], None]
+    exit_code: int | None = None
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.after_reply: dict[int | str | None, Callable[[], None]] = {}
+
+    @property
+    def is_serving(self) -> bool:
+        """Between `initialize` and `shutdown`."""
+        return hasattr(self, "server_capabilities") and not self._shutdown
+
+    def receive(self, body: bytes | BadFrame) -> None:
+        message = None
+        try:
+            self._dispatch(message := read_message(body))
+        except Exception as failure:  # noqa: BLE001  (it becomes the reply)
+            error = _as_rpc_error(failure)
+            if message is None or (message.id is not None and message.method):
+                self._send_data(error.reply(message.id if message else None))
+            elif error.code == jsonrpc.INVALID_PARAMS:
+                log.warning("%s is ignored: %s", message.method, error)
+
+    def _dispatch(self, message: Message) -> None:
+        request_id, method, params, failed = message
+        if method is None:
+            if request_id is not None and self.is_serving:
+                self._handle_response(request_id, params, types.ResponseError(0, "") if failed else None)
+        elif method == types.EXIT:
+            self.exit_code = 0 if self._shutdown else 1  # pygls would end the whole process
+        elif self._shutdown:
+            raise RpcError(jsonrpc.INVALID_REQUEST, "The server has been shut down. Send `exit`.")
+        elif method == types.INITIALIZE and self.is_serving:
+            raise RpcError(jsonrpc.INVALID_REQUEST, "`initialize` may be sent only once.")
+        elif method != types.INITIALIZE and not self.is_serving:
+            raise RpcError(jsonrpc.NOT_INITIALIZED, f"Send `initialize` before {method}.")
+        elif not self._knows(method, is_request=request_id is not None):
+            raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"There is no request {method}.")
+        elif request_id is None:
+            self.handle_message(JsonRPCNotification(method, self.VERSION, self._typed(method, params)))
+        else:
+            self.handle_message(
+                JsonRPCRequestMessage(request_id, method, self.VERSION, self._typed(method, params))
+            )
+
+    def _knows(self, method: str, *, is_request: bool) -> bool:
+        has_handler = method in (*self.fm.features, *self.fm.builtin_features, types.CANCEL_REQUEST)
+        return has_handler and is_request == (method in REQUESTS or self.get_result_type(method) is not None)
+
+    def _typed(self, method: str, params: Any) -> Any:
+        """Our own params are validated strictly. lsprotocol's converter would turn a null into "None"."""
+        if method in REQUESTS:
+            return validated(params, REQUESTS[method].params)
+        kind: Any = types.METHOD_TO_TYPES[method][2]
+        if kind is None:
+            return None
+        if method == types.INITIALIZE and isinstance(params, dict):
+            params = {**params, "capabilities": self._readable(params.get("capabilities"))}
+        try:
+            return self._converter.structure(params, kind)
+        except Exception as error:  # noqa: BLE001  (its hooks raise anything)
+            raise InvalidInput(f"Bad params: {'; '.join(cattrs.transform_error(error))}") from None
+
+    def _readable(self, capabilities: Any) -> dict[str, Any]:
+        """Leaves out each capability that does not parse, as one of a newer protocol version may not."""
+        kept: dict[str, Any] = {}
+        for section in ("general", "textDocument", "window", "workspace"):
+            for name in _USED_CAPABILITIES:
+                with suppress(Exception):
+                    self._converter.structure(
+                        {section: {name: capabilities[section][name]}}, types.ClientCapabilities
+                    )
+                    kept.setdefault(section, {})[name] = capabilities[section][name]
+        return kept
+
+    @lsp_method(types.INITIALIZE)
+    def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
+        result: types.InitializeResult = yield from super().lsp_initialize(params)
+        offered = result.capabilities
+        offered.experimental, offered.workspace = {"flower": {"version": VERSION}}, None
+        offered.execute_command_provider = types.ExecuteCommandOptions(list(self.fm.commands), True)
+        options = params.initialization_options
+        if isinstance(options, dict) and options.get("ownUi") is True:
+            offered.execute_command_provider = None  # VS Code would register each over the extension's own
+        return result
+
+    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
+    async def lsp_workspace__execute_command(self, params: types.ExecuteCommandParams) -> Any:  # type: ignore[override]
+        """A command gets the whole params, since pygls would drop the progress token."""
+        if params.command not in self.fm.commands:
+            raise InvalidInput(
+                f"There is no command {params.command}. There are: {', '.join(self.fm.commands)}."
+            )
+        return await self.fm.commands[params.command](params)
+
+    def _execute_handler(
+        self, msg_id: int | str, handler: Any, callback: Any, args: Any = None, kwargs: Any = None
+    ) -> None:
+        """Runs an async handler in the connection's task group, where pygls cannot cancel it halfway."""
+        if not inspect.iscoroutinefunction(handler):
+            super()._execute_handler(msg_id, handler, callback, args, kwargs)
+            return
+
+        async def run() -> None:
+            try:
+                outcome.set_result(await handler(*args))
+            except Exception as failure:  # noqa: BLE001  (it becomes the reply)
+                self._send_data(_as_rpc_error(failure).reply(msg_id))
+            self.after_reply.pop(msg_id, lambda: None)()
+
+        outcome: Future[Any] = Future()
+        outcome.add_done_callback(callback)
+        self.group.start_soon(run)
+
+    def _handle_cancel_notification(self, msg_id: int | str) -> None:
+        self.on_cancel(msg_id)
+
+    def _send_data(self, data: Any) -> None:
+        """Into the outbox, which never blocks. After `shutdown` only replies go out."""
+        message = self._converter.unstructure(data)
+        if "method" not in message or not self._shutdown:
+            self.outbox.put_masked(message)
+
+
+def _as_rpc_error(failure: Exception) -> RpcError:
+    match failure:
+        case RpcError():
+            return failure
+        case Refusal():
+            return RpcError(REFUSED, str(failure), {"code": failure.code})
+        case InvalidInput():
+            return RpcError(jsonrpc.INVALID_PARAMS, str(failure))
+        case Cancelled():
+            return RpcError(jsonrpc.CANCELLED, str(failure))
+        case _:
+            log.error("a request failed", exc_info=failure)
+            return RpcError(
+                jsonrpc.INTERNAL_ERROR, f"The request failed: {type(failure).__name__}: {failure}"
+            )

@@ -1,0 +1,93 @@
+"""What an operation is given, and how it is found by its protocol method."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import anyio
+
+from flower_ls.config.settings import Settings, resolve
+from flower_ls.domain.errors import Refusal
+from flower_ls.domain.record import Record
+from flower_ls.protocol import messages as m
+from flower_ls.runtime.supervisor import Started, StartRequest, Supervisor
+from flower_ls.runtime.task.task import Task
+from flower_ls.runtime.task.user_edits import adopt_edits
+from flower_ls.service.subscriptions import Subscriptions
+from flower_ls.service.workspace import Service, TaskView
+
+
+class Cancelled(Exception):
+    """The caller has cancelled the operation."""
+
+
+@dataclass
+class Call:
+    """One request of one client."""
+
+    service: Service
+    subscriptions: Subscriptions
+    environ: Mapping[str, str]
+    editor_settings: Mapping[str, object] = field(default_factory=dict)
+    on_task: Callable[[TaskView], None] = lambda _: None
+    """Told of the task that the request is about."""
+    after_reply: Callable[[], None] = lambda: None
+    """Set by an operation whose notifications must follow its result. The front end calls it."""
+    _scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+
+    @property
+    def supervisor(self) -> Supervisor:
+        return self.service.supervisor
+
+    def cancel(self) -> None:
+        """Only what is `cancellable` ends early: a start or a stop is never left half done."""
+        self._scope.cancel()
+
+    @contextmanager
+    def cancellable(self, what: str) -> Iterator[None]:
+        with self._scope:
+            yield
+        if self._scope.cancelled_caught:
+            raise Cancelled(f"{what} was cancelled.")
+
+    def settings(self) -> Settings:
+        """Read anew each time, so that a replaced key counts without a restart."""
+        return self.supervisor.settings(
+            lambda: resolve(self.service.workspace, self.environ, self.editor_settings)
+        )
+
+    def start_request(self, given: Mapping[str, object]) -> StartRequest:
+        return StartRequest(dict(given), self.settings)
+
+    def learn_secrets(self) -> None:
+        """Call it before a text of the user's is stored, since that may hold this client's key."""
+        with suppress(Refusal):  # a start reports a bad setting
+            self.settings()
+
+    async def task(self, params: m.TaskParams) -> Task:
+        """The task, with the user's edits of its brief and goal taken in."""
+        task = await self.supervisor.task(params.task_id)
+        with suppress(Refusal):  # a full disk must not keep the user from looking at the task
+            adopt_edits(task)
+        self.on_task(TaskView(task))
+        return task
+
+    async def view(self, params: m.TaskParams) -> TaskView:
+        return TaskView(await self.task(params))
+
+    def follow(self, started: Started) -> m.TaskRef:
+        self.after_reply = lambda: self.subscriptions.follow(started.task, started.after_seq)
+        return m.TaskRef(task_id=started.task.id)
+
+
+Operation = TypeVar("Operation", bound=Callable[[Call, Any], Awaitable[Record]])
+OPERATIONS: dict[str, Callable[[Call, Any], Awaitable[Record]]] = {}
+
+
+def operation(method: str) -> Callable[[Operation], Operation]:
+    def register(function: Operation) -> Operation:
+        OPERATIONS[method] = function
+        return function
+
+    return register

@@ -1,0 +1,187 @@
+"""Runs a bash command within its limits, and leaves none of its processes behind."""
+
+import codecs
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio
+from anyio.abc import Process
+
+from flower_ls.domain.errors import Refusal
+from flower_ls.domain.secrets import Secrets
+from flower_ls.domain.text import split_unfinished_escape, without_escapes
+from flower_ls.task_groups import in_background
+from flower_ls.workspace.processes.tree import process_tree
+
+MAX_OUTPUT_BYTES = 1 << 30
+HEAD, TAIL = 4_000, 12_000
+"""How many characters of the output are kept."""
+_TICK_S = 0.1
+# With SHLVL below 1, a nested `bash -c` under ssh sources ~/.bashrc.
+_FIXED = {"CI": "1", "NO_COLOR": "1", "GIT_EDITOR": "true", "SHLVL": "1"}
+ADDED = (*_FIXED, "GIT_CEILING_DIRECTORIES", "FLOWER_TMP")
+
+
+def find_program(name: str, environ: Mapping[str, str]) -> str:
+    # On Windows, the bash on the PATH is WSL's, not that of Git for Windows.
+    if name == "bash" and sys.platform == "win32":
+        beside_git = Path(find_program("git", environ)).parent.parent / "bin" / "bash.exe"
+        if (bash := Path(environ.get("CLAUDE_CODE_GIT_BASH_PATH") or beside_git)).is_file():
+            return str(bash)
+    if found := shutil.which(name, path=environ.get("PATH")):
+        return str(Path(found).absolute())
+    raise Refusal("missing_program", f"flower-ls needs {name}, which is not on the PATH. Install it.")
+
+
+def without_startup_files(environ: Mapping[str, str]) -> dict[str, str]:
+    """`environ` without what makes bash run code or change its behaviour before the first command."""
+    special = ("BASH_ENV", "BASHOPTS", "CDPATH", "GLOBIGNORE", "SHELLOPTS", "BASH_FUNC_")
+    return {name: text for name, text in environ.items() if not name.startswith(special)}
+
+
+def shell_environ(environ: Mapping[str, str], scratch: Path) -> dict[str, str]:
+    """The environment of every check and of every agent's command, given the task's."""
+    ceilings = [str(scratch), environ.get("GIT_CEILING_DIRECTORIES")]
+    return {
+        **without_startup_files(environ),
+        **_FIXED,
+        # The guards let git loose in $TMPDIR and $FLOWER_TMP, so neither may lead to the user's repository.
+        "TMPDIR": environ.get("TMPDIR") or "/tmp",
+        "GIT_CEILING_DIRECTORIES": os.pathsep.join(filter(None, ceilings)),
+    }
+
+
+@asynccontextmanager
+async def time_limit(seconds: float) -> AsyncIterator[anyio.CancelScope]:
+    """Like `move_on_after`, but time spent frozen or asleep does not count."""
+
+    async def count_down() -> None:
+        left = seconds
+        while left > 0:
+            began = anyio.current_time()
+            await anyio.sleep(min(left, _TICK_S))
+            left -= min(anyio.current_time() - began, 2 * _TICK_S)
+        scope.cancel()
+
+    with anyio.CancelScope() as scope:
+        async with in_background(count_down):
+            yield scope
+
+
+class Output:
+    """Keeps the head and the tail of a stream without escape sequences, and searches all of it."""
+
+    def __init__(
+        self, expect: str = "", watch: Callable[[str], None] = lambda _: None, secrets: Secrets | None = None
+    ) -> None:
+        self.size = 0
+        self.found = not expect
+        self._expect, self._watch = expect, watch
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._masked = (secrets or Secrets()).streaming()
+        self._head = self._tail = self._overlap = ""
+        self._characters = 0
+        self._unfinished = ""
+
+    def add(self, chunk: bytes) -> None:
+        raw = self._decoder.decode(chunk)
+        whole, self._unfinished = split_unfinished_escape(self._unfinished + raw)
+        text = without_escapes(whole)
+        self.size += len(chunk)
+        if not self.found:
+            window = self._overlap + (raw if "\x1b" in self._expect else text)
+            self.found, self._overlap = self._expect in window, window[-len(self._expect) :]
+        if text:
+            self._keep(self._masked(text))
+
+    def _keep(self, text: str) -> None:
+        self._characters += len(text)
+        room = HEAD - len(self._head)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-TAIL:]
+        self._watch(text)
+
+    def __str__(self) -> str:
+        self._keep(self._masked(""))
+        left_out = self._characters - len(self._head) - len(self._tail)
+        return self._head + (f"\n[… {left_out:,} characters left out …]\n" if left_out else "") + self._tail
+
+
+class Exit(NamedTuple):
+    code: int | None
+    """None when the command had to be ended."""
+    timed_out: bool = False
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Where commands run, and in what environment."""
+
+    workspace: Path
+    environ: Mapping[str, str]
+    scratch: Path
+    secrets: Secrets = field(default_factory=Secrets)
+    """Masked in the output of checks."""
+    objection: Callable[[str], str | None] = lambda _command: None
+    """Why a check's command must not run."""
+
+    def having(self, **variables: str) -> "Shell":
+        return replace(self, environ={**self.environ, **variables})
+
+    @asynccontextmanager
+    async def started(self, command: str) -> AsyncIterator[Process]:
+        """The command runs, with stdin closed, until the block is left. Its stdout must be read."""
+        environ = {**self.environ, "PWD": str(self.workspace)}
+        with process_tree(self.scratch) as processes:
+            process = await anyio.open_process(
+                processes.command(find_program("bash", environ), "--norc", "-c", command),
+                cwd=self.workspace,
+                env=processes.admit(environ),
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.STDOUT,
+            )
+            processes.pid = process.pid
+            try:
+                yield process
+            finally:
+                processes.end()
+                with anyio.CancelScope(shield=True):
+                    await process.aclose()
+
+    async def run(self, command: str, output: Output, limit_s: float) -> Exit:
+        async def stop_reading_after_exit() -> None:
+            """A process that could not be ended may hold the pipe open for ever."""
+            size = None
+            while process.returncode is None or size != output.size:
+                size = None if process.returncode is None else output.size
+                await anyio.sleep(2 * _TICK_S)
+            limit.cancel()
+
+        async with self.started(command) as process:
+            async with time_limit(limit_s) as limit, in_background(stop_reading_after_exit):
+                return Exit(await process.wait() if await drain(process, output) else None)
+            return Exit(process.returncode, timed_out=process.returncode is None)
+
+    def syntax_error(self, command: str) -> str | None:
+        """What bash has against `command`. It reads the command without running it."""
+        bash = [find_program("bash", self.environ), "-O", "extglob", "-n"]
+        environ = {name: text for name, text in self.environ.items() if name == "SYSTEMROOT"}
+        read = subprocess.run(bash, input=command.encode(), env=environ, capture_output=True, check=False)
+        return read.stderr.decode("utf-8", "replace").strip() if read.returncode else None
+
+
+async def drain(process: Process, output: Output) -> bool:
+    """Whether the output came to an end within its limit."""
+    assert process.stdout
+    async for chunk in process.stdout:
+        output.add(chunk)
+        if output.size > MAX_OUTPUT_BYTES:
+            return False
+    return True

@@ -1,0 +1,168 @@
+"""Runs one program, and ends it and all that it started when it exits or when its host lets go.
+
+Run as `python -IS keeper.py LIBRARIES FOLDER PROGRAM ARGS…`; see tree.py for the host's side. It is a
+process of its own so that it outlives a kill -9 of the host, and imports little so that it starts fast.
+
+FOLDER/host is a FIFO whose writing end only the host holds. It reads as closed when the host lets go or
+dies. FOLDER/environ lists the variables that the program may see: the SDK cannot remove an inherited one.
+"""
+
+import os
+import select
+import signal
+import sys
+import time
+
+MARKER = "FLOWER_KEPT_BY"
+"""In the environment of all that a keeper starts; its value is the keeper's folder."""
+
+GRACE_S = 0.4
+PULSE_S = 0.1
+"""How often FOLDER/environ is touched, which tells when a keeper that was killed last lived."""
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+def prctl(option: int, value: int) -> bool:
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    return bool(ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0) == 0)
+
+
+def marked(folder: str, since: float) -> list[int]:
+    """This user's processes that began after `since` and carry the marker of `folder`."""
+    import psutil
+
+    found, me = [], psutil.Process()
+    user = me.username()
+    for process in psutil.process_iter():
+        try:
+            # The clock that a process's start is counted from is only exact to a second.
+            ours = process.pid != me.pid and process.username() == user
+            if ours and process.create_time() >= since - 2 and process.environ().get(MARKER) == folder:
+                found.append(process.pid)
+        except psutil.Error:  # it has ended, or is not ours to look at
+            continue
+    return found
+
+
+def send(pids: list[int], number: int) -> None:
+    for pid in pids:
+        try:  # noqa: SIM105  (contextlib costs start-up time)
+            os.kill(pid, number)
+        except OSError:  # it has ended, or has become another user's
+            pass
+
+
+class Keeper:
+    def __init__(self, folder: str, *, adopts: bool) -> None:
+        self.folder = folder
+        self.adopts = adopts
+        """Orphans become our children. Where they do not, the marker finds them."""
+        self.began = time.time()
+        self.child = 0
+        self.status: int | None = None
+
+    def start(self, command: list[str]) -> None:
+        with open(f"{self.folder}/environ", "rb") as file:  # noqa: PTH123
+            names = file.read().split(b"\0")
+        environ = {name: os.environb[name] for name in names if name in os.environb}
+        environ[MARKER.encode()] = os.fsencode(self.folder)
+        self.child = os.fork()
+        if self.child == 0:
+            try:
+                os.setpgid(0, 0)  # a command's `kill 0` must not reach the keeper
+                prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)  # in case the keeper itself is killed
+                for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # by Python, not by the program
+                    signal.signal(ignored, signal.SIG_DFL)
+                os.execve(command[0], command, environ)
+            except OSError as error:
+                os.write(2, f"flower-ls cannot run {command[0]}: {error.strerror}\n".encode())
+            finally:
+                os._exit(127)
+
+    def reap(self) -> bool:
+        """Collects the children that have ended. Whether any is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if pid == 0:
+                return True
+            if pid == self.child:
+                code = os.waitstatus_to_exitcode(status)
+                self.status = code if code >= 0 else 128 - code
+
+    def survivors(self) -> list[int]:
+        if not self.reap() and self.adopts:
+            return []
+        import psutil
+
+        tree = [process.pid for process in psutil.Process().children(recursive=True)]
+        return tree if self.adopts else [*tree, *marked(self.folder, self.began)]
+
+    def end_all(self) -> None:
+        # Before anything slow, since it may be spending. The group also holds the orphans that macOS hides
+        # the environment of, which the marker cannot find.
+        group = [-self.child] if self.child else []
+        send([self.child] if self.child and self.status is None else [], signal.SIGTERM)
+        send(group, signal.SIGTERM)
+        send([pid for pid in self.survivors() if pid != self.child], signal.SIGTERM)
+        asked = time.monotonic()
+        # A process of another user, or one that hangs in the kernel, cannot be ended: do not wait for ever.
+        while (left := self.survivors()) and (waited := time.monotonic() - asked) < 3 * GRACE_S:
+            if waited > GRACE_S:
+                send(left, signal.SIGKILL)
+            time.sleep(0.01)
+        send(group, signal.SIGKILL)
+
+
+def is_held(host: int) -> bool:
+    try:
+        return os.read(host, 1) != b""
+    except BlockingIOError:
+        return True
+
+
+def keep(folder: str, command: list[str], *, adopts: bool) -> int:
+    try:
+        host = os.open(f"{folder}/host", os.O_RDONLY | os.O_NONBLOCK)
+        alive = os.open(f"{folder}/alive", os.O_WRONLY | os.O_CREAT)
+    except FileNotFoundError:  # the host has let go and cleared up already
+        return 128 + signal.SIGTERM
+    import fcntl  # not at the top, since Windows imports this module for the marker
+
+    fcntl.flock(alive, fcntl.LOCK_EX)  # the next host waits for this lock
+    signals, signalled = os.pipe()
+    os.set_blocking(signalled, False)
+    signal.set_wakeup_fd(signalled, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, lambda *_: None)
+
+    keeper = Keeper(folder, adopts=adopts)
+    if is_held(host):
+        keeper.start(command)
+    while is_held(host) and keeper.reap() and keeper.status is None:
+        ready, _, _ = select.select([host, signals], [], [], PULSE_S)
+        try:  # noqa: SIM105
+            os.utime(f"{folder}/environ")
+        except OSError:  # the folder has been deleted, which is no reason to end the program
+            pass
+        if signals in ready and set(os.read(signals, 512)) != {signal.SIGCHLD}:
+            break
+    keeper.end_all()
+    try:  # noqa: SIM105
+        os.unlink(f"{folder}/alive")  # noqa: PTH108  (says that nothing has survived)
+    except FileNotFoundError:
+        pass
+    return 128 + signal.SIGTERM if keeper.status is None else keeper.status
+
+
+if __name__ == "__main__":
+    libraries, folder, *command = sys.argv[1:]
+    sys.path.append(libraries)  # psutil's, which is imported only where something is left to end
+    if os.getpgrp() != os.getpid():
+        os.setsid()  # out of reach of what is sent to the host's process group
+    os._exit(keep(folder, command, adopts=prctl(_PR_SET_CHILD_SUBREAPER, 1)))

@@ -1,0 +1,159 @@
+"""The store of the snapshots: a bare git repository of ours, whose objects we read and write ourselves.
+
+Git's own writers give up when a file shrinks or vanishes under them, and need an index and its lock.
+What reads here may wait for git, and so belongs in `Store.work`.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import threading
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from anyio import from_thread, to_thread
+
+from flower_ls.domain.errors import InvalidInput, Refusal
+from flower_ls.workspace.files import write_atomically
+from flower_ls.workspace.git import Git
+
+# Making a Path for each object takes longer than storing it.
+# ruff: noqa: PTH102, PTH105, PTH108, PTH112, PTH120, PTH123, PTH202
+
+
+EMPTY_TREE = bytes.fromhex("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
+
+_T = TypeVar("_T")
+
+
+def object_id(kind: bytes, content: bytes) -> bytes:
+    digest = hashlib.sha1(b"%s %d\0" % (kind, len(content)), usedforsecurity=False)
+    digest.update(content)
+    return digest.digest()
+
+
+def put(path: Path | str, content: bytes, *, durably: bool = False) -> None:
+    """Writes a file whole or not at all. Only `durably` waits for the disk."""
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder):
+        with suppress(FileExistsError):
+            os.mkdir(folder)
+    draft = f"{folder}/tmp_obj_{os.urandom(8).hex()}"
+    try:
+        with open(draft, "xb") as file:
+            file.write(content)
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(draft, path)
+    except OSError:
+        with suppress(OSError):  # The first failure is the one worth reporting.
+            os.unlink(draft)
+        raise
+
+
+class Store:
+    def __init__(self, path: Path, environ: Mapping[str, str]) -> None:
+        self.path = path.absolute()
+        self.git = Git(environ, self.path, "--git-dir=.", "-c", "merge.conflictStyle=merge")
+        self._lock = threading.Lock()
+
+    async def work(self, what: str, job: Callable[[], _T]) -> _T:
+        """Does a job in a worker thread. `what` begins the refusal, should the disk fail."""
+        try:
+            return await to_thread.run_sync(job)
+        except OSError as error:
+            raise Refusal(
+                "storage", f"{what}: {error}. Check the free space and the permissions there, then try again."
+            ) from error
+
+    def prepare(self) -> None:
+        """Lays out the store, or completes it. `git init` would copy hooks, and leave locks if killed."""
+        with self._lock:
+            if (self.path / "HEAD").exists():
+                return
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            shutil.rmtree(self.path / "refs", ignore_errors=True)  # Each vouches for objects.
+            for name in ("objects", "refs"):
+                (self.path / name).mkdir(exist_ok=True)
+            write_atomically(self.path / ".gitignore", "*\n")  # The workspace may contain the store.
+            write_atomically(self.path / "config", "[core]\n\tbare = true\n[gc]\n\tpruneExpire = never\n")
+            write_atomically(self.path / "HEAD", "ref: refs/heads/unused\n")
+
+    def write(self, kind: bytes, content: bytes) -> bytes:
+        """Stores a loose object and gives its binary id."""
+        digest = object_id(kind, content)
+        path = self._loose(digest)
+        # A power cut can leave an object empty.
+        if not os.access(path, os.F_OK) or os.path.getsize(path) == 0:
+            put(path, zlib.compress(b"%s %d\0%s" % (kind, len(content), content), level=1))
+        return digest
+
+    def read(self, kind: bytes, digest: bytes) -> bytes:
+        if content := self._find(kind, digest):
+            return content
+        if digest == object_id(kind, b""):
+            return b""
+        raise Refusal(
+            "storage",
+            f"The snapshots in {self.path} are damaged: the {kind.decode()} {digest.hex()} cannot be read. "
+            "Restore that folder from a backup, or delete it to go on without the earlier snapshots.",
+        )
+
+    def snapshot(self, tree: str) -> bytes:
+        """The binary id of a snapshot that the store holds."""
+        if not re.fullmatch("[0-9a-f]{40}", tree):
+            raise InvalidInput(f"{tree!r} is not the id of a snapshot, which has 40 hexadecimal digits.")
+        digest = bytes.fromhex(tree)
+        if not (digest == EMPTY_TREE or self.keeps(digest) or self._find(b"tree", digest)):
+            raise InvalidInput(f"This workspace has no snapshot {tree}.")
+        return digest
+
+    def _find(self, kind: bytes, digest: bytes) -> bytes | None:
+        try:
+            with open(self._loose(digest), "rb") as file:
+                head, _, content = zlib.decompress(file.read()).partition(b"\0")
+        except zlib.error:
+            return None
+        except FileNotFoundError:
+            if not any(self.path.glob("objects/pack/*.pack")):  # Somebody may have run `git gc` here.
+                return None
+            command = ("cat-file", kind, digest.hex())
+            return from_thread.run(lambda: self.git.run(*command, statuses=(0, 128))).stdout
+        return content if head == b"%s %d" % (kind, len(content)) else None
+
+    def _loose(self, digest: bytes) -> str:
+        name = digest.hex()
+        return f"{self.path}/objects/{name[:2]}/{name[2:]}"
+
+    def keep(self, tree: bytes) -> str:
+        """Makes a tree a snapshot, with a reference, so that no `git gc` or `git prune` removes it."""
+        if not self.keeps(tree):
+            put(self.path / "refs/snapshots" / tree.hex(), f"{tree.hex()}\n".encode())
+        return tree.hex()
+
+    def keeps(self, tree: bytes) -> bool:
+        return (self.path / "refs/snapshots" / tree.hex()).exists()
+
+    def unseen(self, tree: bytes) -> frozenset[bytes]:
+        """The files and folders that were there, but ignored or closed, when a take gave this tree.
+
+        A folder that held no covered file is among them with a final slash. They are kept beside
+        the tree, whose id must not change with each build product.
+        """
+        try:
+            return frozenset(zlib.decompress((self.path / "unseen" / tree.hex()).read_bytes()).split(b"\0"))
+        except FileNotFoundError:
+            return frozenset()
+        except zlib.error as error:
+            raise OSError(f"{self.path / 'unseen' / tree.hex()} is damaged ({error})") from error
+
+    def note_unseen(self, tree: bytes, paths: set[bytes]) -> None:
+        with self._lock:
+            if paths and not paths <= (known := self.unseen(tree)):
+                content = zlib.compress(b"\0".join(sorted(paths | known)), level=1)
+                put(self.path / "unseen" / tree.hex(), content, durably=True)

@@ -1,0 +1,190 @@
+"""One pass over a folder, in a worker thread, which records it as a tree."""
+
+import os
+import time
+from pathlib import Path
+
+from anyio import from_thread
+
+from flower_ls.workspace.git import GitFailed
+from flower_ls.workspace.snapshots.listing import Listing, find_ignored, list_files
+from flower_ls.workspace.snapshots.objects import EMPTY_TREE
+from flower_ls.workspace.snapshots.paths import NEVER_COVERED, all_folders_above, path_as_text
+from flower_ls.workspace.snapshots.stat_cache import Folder, Memory, Pins, Stamp, pack, stamp
+from flower_ls.workspace.snapshots.trees import (
+    MAX_FILE_BYTES,
+    Row,
+    Trees,
+    content_of,
+    folder_row,
+    is_uncovered,
+    row_of,
+)
+
+MOST_HELD = 1000
+"""A larger folder that becomes ignored is taken for a build's, and let go."""
+
+_SECOND = 10**9
+
+
+class Walk:
+    """It enters only the folders in which something has changed, and reads only the files that have."""
+
+    def __init__(self, trees: Trees, workspace: Path, earlier: Memory, pins: Pins, holding: bytes) -> None:
+        self.not_covered: list[str] = []
+        self._trees = trees
+        self._workspace = workspace
+        self._top = bytes(workspace) + b"/"
+        self._earlier = earlier
+        self._pins = pins
+        self._holding = holding
+        self._held = 0
+        self._pinned_folders = all_folders_above(pins.covered)
+        self._began = time.time_ns()  # The real clock, because file systems stamp by it.
+        self._listings: dict[bytes, Listing] = {}
+        self._stale: set[bytes] = set()
+        self._closed: set[bytes] = set()
+
+    def record(self, listing: Listing, stale: set[bytes]) -> Memory:
+        self._stale = stale | all_folders_above(stale)
+        if self._holding != self._earlier.holding:
+            found = (path for path in self._earlier.ignored if self._trees.find(self._holding, path))
+            self._stale |= all_folders_above(found)
+        self._admit(listing)
+        root = self._folder(b"", listing, self._earlier.root)
+        known = self._earlier.ignored if root.tree == self._earlier.root.tree else {}
+        ignored = find_ignored(self._top, root, self._listings, known)
+        unseen = {path for path, answer in ignored.items() if answer} | self._closed | self._pins.left_out
+        empty = {path + b"/" for path, answer in ignored.items() if not answer}
+        self._trees.store.note_unseen(root.tree, unseen | empty)
+        self._trees.store.keep(root.tree)
+        outputs = {prefix: each.output for prefix, each in self._listings.items()}
+        return Memory(root, outputs, ignored, self._holding, self._earlier.booted)
+
+    def _admit(self, listing: Listing) -> Listing:
+        self._listings[listing.prefix] = listing
+        self._stale |= all_folders_above(listing.differences(self._earlier.listings.get(listing.prefix, b"")))
+        return listing
+
+    def _folder(self, prefix: bytes, listing: Listing, earlier: Folder | None) -> Folder:
+        """Going by the disk, we never pass through a symlink."""
+        if earlier is not None and prefix[:-1] not in self._stale:
+            return earlier
+        from_thread.check_cancelled()
+        earlier = earlier or Folder()
+        known, known_rows = earlier.stamps_by_name(), self._trees.rows(earlier.tree)
+        doubts = self._doubts()
+        own, entries = self._entries(prefix)
+        folder, rows, stamps = Folder(), {}, {b".": own}
+        for entry in entries:
+            name, path = entry.name, prefix + entry.name
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    if rules := self._rules_within(entry, path, listing, folder):
+                        mode = entry.stat(follow_symlinks=False).st_mode
+                        inner = folder.folders[name] = self._folder(
+                            path + b"/", rules, earlier.folders.get(name)
+                        )
+                        if inner.tree != EMPTY_TREE:
+                            rows[name] = folder_row(mode, inner.tree)
+                elif not (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
+                    if os.path.lexists(entry):
+                        self._leave_out(path, "not a regular file")
+                elif not self._covers(path, listing):
+                    folder.unlisted.append(path)
+                else:
+                    status = entry.stat(follow_symlinks=False)
+                    same = known.get(name) == stamp(status)
+                    if row := known_rows[name] if same else self._row(path, status):
+                        rows[name], stamps[name] = row, None if is_uncovered(row) else self._settled(status)
+            except OSError as error:
+                if error.filename != entry.path:
+                    raise
+                self._unreadable(path, error)
+        if self._doubts() != doubts:
+            stamps[b"."] = None
+        folder.tree = self._trees.write(rows)
+        folder.names, folder.stamps = b"\0".join(stamps), pack(list(stamps.values()))
+        return folder
+
+    def _doubts(self) -> int:
+        """Counts what must be looked at in each take: the left out, the held, and nested repositories."""
+        return len(self.not_covered) + self._held + len(self._listings)
+
+    def _covers(self, path: bytes, listing: Listing) -> bool:
+        if path in self._pins.left_out:
+            return False
+        return listing.has(path) or path in self._pins.covered or self._holds(path, folder=False)
+
+    def _holds(self, path: bytes, *, folder: bool) -> bool:
+        row = self._trees.find(self._holding, path)
+        if row is None or row.is_folder != folder:
+            return False
+        if folder and len(self._trees.differences(EMPTY_TREE, row.id)) > MOST_HELD:
+            return False
+        self._held += 1
+        return True
+
+    def _entries(self, prefix: bytes) -> tuple[Stamp | None, list[os.DirEntry[bytes]]]:
+        try:
+            own = self._settled(os.lstat(self._top + prefix + b"."))
+            return own, [each for each in os.scandir(self._top + prefix) if each.name not in NEVER_COVERED]
+        except OSError as error:
+            if not prefix:
+                raise
+            if self._unreadable(prefix, error):
+                self._closed.add(prefix[:-1])
+            return None, []
+
+    def _rules_within(
+        self, entry: os.DirEntry[bytes], path: bytes, listing: Listing, parent: Folder
+    ) -> Listing | None:
+        """The listing for a folder that may hold covered files. One listed as a whole is a repository."""
+        if listing.has_within(path):
+            return listing
+        if not os.access(entry, os.R_OK | os.X_OK):
+            if os.path.lexists(entry):
+                self._leave_out(path + b"/", "cannot be read (Permission denied)")
+                self._closed.add(path)
+        elif listing.has(path):
+            if not self._entries(path + b"/")[1]:
+                return listing  # A submodule that is not checked out. Its stamp tells when that changes.
+            try:
+                nested = from_thread.run(list_files, self._trees.store, self._workspace, path + b"/")
+                return self._admit(nested)
+            except GitFailed as failure:
+                self._leave_out(path + b"/", f"a nested repository that git cannot list ({failure.words})")
+                self._closed.add(path)
+        elif path in self._pinned_folders or self._holds(path, folder=True):
+            return listing
+        else:
+            parent.unlisted.append(path)
+        return None
+
+    def _row(self, path: bytes, status: os.stat_result) -> Row | None:
+        """None if the file is gone."""
+        from_thread.check_cancelled()
+        try:
+            if (content := content_of(self._top + path, status)) is None:
+                self._leave_out(path, f"larger than {MAX_FILE_BYTES // 2**20} MiB")
+        except OSError as error:
+            if not self._unreadable(path, error):
+                return None
+            content = None
+        return row_of(status, content, self._trees.store.write)
+
+    def _settled(self, status: os.stat_result) -> Stamp | None:
+        """The stamp, if another edit is sure to change it: edits in one tick of the clock share a stamp."""
+        moment = max(status.st_ctime_ns, status.st_mtime_ns)
+        tick = _SECOND // 20 if moment % _SECOND else 2 * _SECOND  # Some file systems count in seconds.
+        return stamp(status) if moment + tick < self._began else None
+
+    def _unreadable(self, path: bytes, error: OSError) -> bool:
+        """Reports a path that cannot be read, unless it has just gone. Says whether it did."""
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            return False
+        self._leave_out(path, f"cannot be read ({error.strerror})")
+        return True
+
+    def _leave_out(self, path: bytes, why: str) -> None:
+        self.not_covered.append(f"{path_as_text(path)}: {why}")

@@ -1,0 +1,106 @@
+"""Cache of file stats from the last snapshot, so that the next one reads only what has changed."""
+
+import hashlib
+import marshal
+import os
+from collections.abc import Callable
+from operator import attrgetter
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import psutil
+from anyio import from_thread
+
+from flower_ls.workspace.snapshots.objects import EMPTY_TREE, Store, put
+
+Stamp = tuple[int, ...]
+stamp: Callable[[os.stat_result], Stamp] = attrgetter(
+    "st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode"
+)
+
+_T = TypeVar("_T")
+
+
+class Folder(msgspec.Struct, array_like=True, gc=False):
+    """Its lists are packed, which makes them quick to load, to save and to compare."""
+
+    tree: bytes = EMPTY_TREE
+    names: bytes = b"."
+    """The folder itself and its covered files, with a NUL between them."""
+    stamps: bytes = marshal.dumps([None])
+    """One for each name; None where an equal stamp would prove nothing."""
+    folders: dict[bytes, "Folder"] = {}
+    unlisted: list[bytes] = []
+    """The paths of its entries that git did not list."""
+
+    def stamps_by_name(self) -> dict[bytes, Stamp | None]:
+        return dict(zip(self.names.split(b"\0"), marshal.loads(self.stamps), strict=True))
+
+
+class Memory(msgspec.Struct):
+    root: Folder = msgspec.field(default_factory=Folder)
+    listings: dict[bytes, bytes] = {}
+    ignored: dict[bytes, bool] = {}
+    """Git's word on unlisted paths, which holds as long as the tree does."""
+    holding: bytes = EMPTY_TREE
+    booted: float = msgspec.field(default_factory=psutil.boot_time)
+
+    def is_sound(self, store: Store) -> bool:
+        """Whether its objects are sure to be there. A power cut can lose those that were written last."""
+        return store.keeps(self.root.tree) and abs(self.booted - psutil.boot_time()) < 5
+
+
+class Pins(msgspec.Struct, frozen=True):
+    """The paths that a copy covers, or does not, against git's word there, to agree with its original."""
+
+    covered: frozenset[bytes] = frozenset()
+    left_out: frozenset[bytes] = frozenset()
+
+
+def pack(stamps: list[Stamp | None]) -> bytes:
+    return marshal.dumps(stamps, 2)  # Later versions write equal values in more than one way.
+
+
+def file_for(store: Store, kind: str, folder: Path) -> Path:
+    """Where the store keeps one kind of record about a folder."""
+    return store.path / kind / hashlib.sha256(bytes(folder)).hexdigest()[:32]
+
+
+def load(path: Path, kind: type[_T]) -> _T | None:
+    try:
+        return msgspec.msgpack.decode(path.read_bytes(), type=kind)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+
+
+def save(path: Path, record: msgspec.Struct, *, durably: bool = False) -> None:
+    put(path, msgspec.msgpack.encode(record), durably=durably)
+
+
+def stale_folders(workspace: Path, root: Folder) -> set[bytes]:
+    """The folders in which an entry has come or gone, or a covered file has changed."""
+    top, stale, waiting = bytes(workspace) + b"/", set(), [(b"", root)]
+    for count, (prefix, folder) in enumerate(waiting):
+        if count % 4096 == 4095:
+            from_thread.check_cancelled()
+        try:
+            same = pack(_stamps(top + prefix, folder.names.split(b"\0"))) == folder.stamps
+        except OSError:
+            same = False
+        if not same:
+            stale.add(prefix[:-1])
+        if folder.folders:
+            waiting += [(prefix + name + b"/", inner) for name, inner in folder.folders.items()]
+    return stale
+
+
+def _stamps(folder: bytes, names: list[bytes]) -> list[Stamp | None]:
+    """Most of a take's time is spent here. A descriptor spares the system the way to each file."""
+    if os.stat not in os.supports_dir_fd:
+        return [stamp(os.lstat(folder + name)) for name in names]
+    lstat, descriptor = os.lstat, os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        return [stamp(lstat(name, dir_fd=descriptor)) for name in names]
+    finally:
+        os.close(descriptor)

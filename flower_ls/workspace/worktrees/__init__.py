@@ -1,0 +1,201 @@
+"""Makes, mends and removes copies of the workspace, each a detached worktree of the user's repository.
+
+Git only registers a copy and reads its index. We write the files, so that no filter runs.
+"""
+
+import importlib
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+import msgspec
+
+from flower_ls.domain.errors import Refusal
+from flower_ls.workspace.git import Git, find_repository
+from flower_ls.workspace.snapshots import Snapshots
+from flower_ls.workspace.snapshots.objects import EMPTY_TREE
+from flower_ls.workspace.snapshots.paths import path_as_bytes
+from flower_ls.workspace.snapshots.stat_cache import Pins, file_for, load, save
+from flower_ls.workspace.worktrees.ignored_files import (
+    check_patterns,
+    copy_files,
+    mark_ready,
+    matches,
+    remove_folder,
+)
+from flower_ls.workspace.worktrees.registration import (
+    find_registration,
+    head_commit,
+    ignore_workbench,
+    keep_commits,
+    read_index,
+    reconnect,
+)
+
+_TRACKED = re.compile(rb"(.) (\d+) [^\t]+\t([^\0]+)\0")
+
+
+class _Copy(msgspec.Struct):
+    inner: bytes
+    """The way from the copy's top to the folder that corresponds to the workspace."""
+    commit: str
+
+
+def is_in_repository(workspace: Path) -> bool:
+    return find_repository(workspace) is not None
+
+
+async def make_copy(snapshots: Snapshots, tree: str, home: Path, ignored: Sequence[str] = ()) -> Path:
+    """Makes a worktree at `home` and gives its folder that corresponds to the workspace, holding `tree`.
+
+    `ignored` are paths or globs of further files and folders to copy in. If the workspace is a part
+    of its repository, the tracked files around it are copied as they are now.
+    """
+    workspace, store, home = snapshots.folder, snapshots.store, home.absolute()
+    check_patterns(ignored)
+    if (repository := find_repository(workspace)) is None:
+        raise Refusal(
+            "not_a_git_repository",
+            f"{workspace} is not in a git repository, which a copy needs. Run `git init` there first.",
+        )
+    wanted = await snapshots.work(lambda: store.snapshot(tree))
+    await remove_copy(snapshots, home)
+    what = f"A copy of {workspace} could not be made in {home}"
+    inner, git = workspace.relative_to(repository.top), _git(snapshots, repository.top)
+    folder, commit = home / inner, await head_commit(git)
+
+    def begin() -> None:
+        store.prepare()
+        save(file_for(store, "copies", home), _Copy(bytes(inner), commit), durably=True)
+        home.mkdir(mode=0o700, parents=True)
+        ignore_workbench(repository)
+
+    async with snapshots.registering:
+        await store.work(what, begin)
+        await git.ask("worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", str(home), commit)
+    tracked = _TRACKED.findall(await git.ask("ls-files", "-z", "-t", "--stage"))
+    absent = [path for tag, _, path in tracked if tag == b"S"]
+    await read_index(_git(snapshots, home), commit, absent)
+    await store.work(what, lambda: folder.mkdir(parents=True, exist_ok=True))
+    uncovered = await snapshots.of(folder).check_out(EMPTY_TREE.hex(), tree)
+
+    def complete() -> None:
+        if inner.parts:
+            around = [*(_path(path) for *_, path in tracked), *(up / ".gitignore" for up in inner.parents)]
+            copy_files(repository.top, home, (path for path in around if not path.is_relative_to(inner)))
+        copy_files(repository.top, home, (_path(path) for _, mode, path in tracked if mode == b"160000"))
+        copy_files(workspace, folder, (_path(path_as_bytes(path)) for path in uncovered))
+        _link_workbench(workspace, folder)
+
+    await store.work(what, complete)
+    if ignored:
+        # A covered file that the workspace has gained since `tree` is not wanted, whatever matches it.
+        now = bytes.fromhex(await snapshots.take())
+        found = (path for pattern in ignored for path in matches(workspace, pattern, but=store.path.parent))
+        extra = (path for path in found if not snapshots.trees.file(now, os.fsencode(path.as_posix())))
+        await store.work(what, lambda: copy_files(workspace, folder, extra))
+    await _pin(snapshots.of(folder), wanted)
+    await mark_ready(snapshots, home)
+    return folder
+
+
+async def repair_copy(snapshots: Snapshots, home: Path) -> None:
+    """Repairs a copy's links to the repository and to the workbench, after either has moved."""
+
+    def mend() -> None:
+        repository = find_repository(snapshots.folder)
+        if repository and (registration := find_registration(repository, home)):
+            reconnect(registration, home)
+        record = load(file_for(snapshots.store, "copies", home), _Copy)
+        if record is not None and (folder := home / _path(record.inner)).is_dir():
+            _link_workbench(snapshots.folder, folder)
+
+    home = home.absolute()
+    await snapshots.store.work(f"The copy in {home} could not be linked to {snapshots.folder}", mend)
+
+
+async def remove_copy(snapshots: Snapshots, home: Path) -> tuple[str, ...]:
+    """Removes a copy and its registration.
+
+    Commits that only the copy knew are kept in the user's repository. Gives their references, which
+    are `refs/flower/<name of the copy>/<commit>`.
+    """
+    store, home = snapshots.store, home.absolute()
+    repository = find_repository(snapshots.folder)
+    registration = find_registration(repository, home) if repository else None
+    record = load(file_for(store, "copies", home), _Copy)
+    kept: tuple[str, ...] = ()
+    if registration and record and all((registration / name).exists() for name in ("HEAD", "commondir")):
+        kept = await keep_commits(store.git.at(registration, registration, registration), home, record.commit)
+
+    def strike_out() -> None:
+        if registration:
+            remove_folder(registration)
+        for kind in ("memory", "pins"):
+            file_for(store, kind, home / _path(record.inner if record else b"")).unlink(missing_ok=True)
+        file_for(store, "copies", home).unlink(missing_ok=True)
+
+    what = f"The copy in {home} could not be removed"
+    if record:
+        await store.work(what, lambda: _save_workbench(snapshots.folder, home / _path(record.inner)))
+    await store.work(what, lambda: remove_folder(home))
+    async with snapshots.registering:
+        await store.work(what, strike_out)
+    return kept
+
+
+def _git(snapshots: Snapshots, top: Path) -> Git:
+    return snapshots.store.git.at(top, top / ".git", top)
+
+
+def _path(name: bytes) -> PurePath:
+    return PurePath(os.fsdecode(name))
+
+
+async def _pin(copy: Snapshots, wanted: bytes) -> None:
+    """Makes a copy cover what its original does, though its index and its nested repositories differ."""
+    if (taken := bytes.fromhex(await copy.take())) == wanted:
+        return
+
+    def pin() -> None:
+        differences = copy.trees.differences(wanted, taken)
+        covered = frozenset(change.path for change in differences if change.new is None)
+        left_out = frozenset(change.path for change in differences if change.old is None)
+        save(file_for(copy.store, "pins", copy.folder), Pins(covered, left_out), durably=True)
+        file_for(copy.store, "memory", copy.folder).unlink(missing_ok=True)
+
+    await copy.work(pin)
+
+
+def _link_workbench(workspace: Path, folder: Path) -> None:
+    link, workbench = folder / ".flower", workspace / ".flower"
+    if _is_link(workbench):  # This is a copy of a copy, which may go first.
+        workbench = workbench.resolve()
+    workbench.mkdir(exist_ok=True)
+    _save_workbench(workspace, folder)
+    if not _is_link(link) or link.resolve() != workbench.resolve():
+        link.unlink(missing_ok=True)
+        try:
+            link.symlink_to(workbench, target_is_directory=True)
+        except OSError:
+            # On Windows a symlink needs a privilege, and a junction does not. On a file system without
+            # either, the copy has a folder of its own, which `_save_workbench` moves to the workbench.
+            with suppress(ImportError, OSError):
+                importlib.import_module("_winapi").CreateJunction(str(workbench), str(link))
+
+
+def _save_workbench(workspace: Path, folder: Path) -> None:
+    """Keeps what was written to a copy's `.flower` while that was no link."""
+    if not _is_link(own := folder / ".flower") and own.is_dir():
+        shutil.move(own, workspace / ".flower" / f"from-a-copy-{os.urandom(4).hex()}")
+
+
+def _is_link(path: Path) -> bool:
+    """A symlink or a junction."""
+    try:
+        return bool(path.readlink())
+    except OSError:
+        return False

@@ -1,0 +1,166 @@
+"""Copies ignored files into a worktree, and saves those written there before it is removed."""
+
+import filecmp
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from anyio import from_thread
+
+from flower_ls.domain.errors import InvalidInput
+from flower_ls.workspace.snapshots import Snapshots
+from flower_ls.workspace.snapshots.paths import path_as_text
+from flower_ls.workspace.snapshots.stat_cache import file_for
+
+_NEVER_COPIED = (".git", ".flower")
+
+
+def check_patterns(patterns: Iterable[str]) -> None:
+    for pattern in patterns:
+        path = PurePath(pattern)
+        if not path.parts or path.anchor or ".." in path.parts or "\0" in pattern:
+            raise InvalidInput(
+                f"{pattern!r} cannot be copied in: it is not inside the workspace. "
+                "Name an ignored file or folder relative to the workspace, such as .env or config/*.local."
+            )
+
+
+def matches(source: Path, pattern: str, but: Path) -> Iterator[PurePath]:
+    """The files and symlinks that a path or a glob names, or that lie in a folder that it names."""
+
+    def below(path: PurePath, parts: tuple[str, ...]) -> Iterator[PurePath]:
+        if not _is_folder(source / path) and path.parts:
+            if all(part == "**" for part in parts):
+                yield path
+            return
+        if source / path == but:
+            return
+        part, rest = (parts[0], parts[1:]) if parts else ("*", ())
+        if part == "**":
+            yield from below(path, rest)
+        if part == "**" and not rest:
+            return
+        for entry in (source / path).iterdir():
+            if entry.name not in _NEVER_COPIED and (entry.name == part or fnmatchcase(entry.name, part)):
+                yield from below(path / entry.name, parts if part == "**" else rest)
+
+    return below(PurePath(), PurePath(pattern).parts)
+
+
+def copy_files(source: Path, target: Path, paths: Iterable[PurePath]) -> None:
+    """Keeps modes and times. What is gone by now, or already in the target, is passed over."""
+    ready = {PurePath()}
+    for path in paths:
+        from_thread.check_cancelled()
+        with suppress(FileNotFoundError, FileExistsError, NotADirectoryError):
+            for folder in reversed(path.parents):
+                if folder not in ready:
+                    if not _is_folder(source / folder):
+                        raise NotADirectoryError
+                    if not _is_folder(target / folder):
+                        (target / folder).mkdir(mode=stat.S_IMODE((source / folder).stat().st_mode) | 0o700)
+                    ready.add(folder)
+            if not os.path.lexists(target / path):
+                _copy(source / path, target / path)
+
+
+def _copy(source: Path, target: Path) -> None:
+    status = source.lstat()
+    if stat.S_ISDIR(status.st_mode):
+        target.mkdir()  # A submodule, which git would else report as deleted.
+    elif stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and os.access(source, os.R_OK)):
+        shutil.copy2(source, target, follow_symlinks=False)
+    elif stat.S_ISREG(status.st_mode):  # As unreadable as the original, so that it does not look deleted.
+        with target.open("xb") as file:
+            file.truncate(status.st_size)
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+        target.chmod(0)
+
+
+def remove_folder(folder: Path) -> None:
+    """Removes a folder with all in it, read-only folders too. A symlink is removed, never followed."""
+    if not _is_folder(folder):
+        folder.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(folder)
+    except PermissionError:
+        folder.chmod(0o700)
+        for parent, names, _ in os.walk(folder):
+            for inner in filter(_is_folder, (Path(parent, name) for name in names)):
+                inner.chmod(0o700)
+        shutil.rmtree(folder)
+
+
+def _is_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()
+
+
+_CACHES = {
+    ".DS_Store", ".cache", ".eslintcache", ".flower", ".gradle", ".hypothesis", ".mypy_cache", ".nox",
+    ".parcel-cache", ".pytest_cache", ".ruff_cache", ".tox", ".turbo", ".venv", "__pycache__", "node_modules",
+}  # fmt: skip
+_MARKS_OF_A_CACHE = ("CACHEDIR.TAG", "pyvenv.cfg")
+
+
+class Rescued(NamedTuple):
+    placed: tuple[str, ...]
+    """Now in the target, at the place that they had in the copy."""
+    set_aside: tuple[str, ...]
+    """The target has something else there."""
+
+
+async def mark_ready(snapshots: Snapshots, home: Path) -> None:
+    """What the copy holds until now is its set-up, and not work. The file system's own clock says when."""
+    await snapshots.work(file_for(snapshots.store, "copies", home.absolute()).touch)
+
+
+async def rescue_ignored(copy: Snapshots, home: Path, target: Path, aside: Path) -> Rescued:
+    """Copies the ignored work at `home` into `target`, or else under `aside`. It overwrites nothing."""
+    await copy.take()
+
+    def rescue() -> Rescued:
+        mark = file_for(copy.store, "copies", home.absolute())
+        ready = mark.stat().st_mtime_ns if mark.exists() else 0
+        tops = (PurePath(os.fsdecode(path)) for path in copy.ignored)
+        work = [path for top in tops for path in _written(copy.folder, top, ready)]
+        work = [path for path in work if not _is_same(copy.folder / path, target / path)]
+        copy_files(copy.folder, target, work)
+        rest = {path for path in work if not _is_same(copy.folder / path, target / path)}
+        if rest:
+            aside.mkdir(parents=True, exist_ok=True)
+            copy_files(copy.folder, aside, rest)
+        for path in rest:
+            if not _is_same(copy.folder / path, aside / path):
+                raise FileExistsError(f"{aside / path} is in the way")
+        return Rescued(_names(set(work) - rest), _names(rest))
+
+    return await copy.store.work(f"The ignored files in {copy.folder} could not be kept", rescue)
+
+
+def _written(folder: Path, path: PurePath, since: int) -> Iterator[PurePath]:
+    place = folder / path
+    if _CACHES.intersection(path.parts) or path.suffix == ".pyc" or not os.path.lexists(place):
+        return
+    status = place.lstat()
+    if stat.S_ISDIR(status.st_mode):
+        if not any(os.path.lexists(place / mark) for mark in _MARKS_OF_A_CACHE):
+            for entry in place.iterdir():
+                yield from _written(folder, path / entry.name, since)
+    elif (place.is_symlink() or place.is_file()) and max(status.st_ctime_ns, status.st_mtime_ns) >= since:
+        yield path
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.is_symlink() or other.is_symlink():
+        return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
+    return other.is_file() and filecmp.cmp(one, other, shallow=False)
+
+
+def _names(paths: set[PurePath]) -> tuple[str, ...]:
+    return tuple(sorted(path_as_text(os.fsencode(path.as_posix())) for path in paths))
