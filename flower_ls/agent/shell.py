@@ -17,7 +17,7 @@ _OWN = ("CLAUDE_CODE_SHELL", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_ENV_FILE")
 # The binary takes this for bash. It first calls it to source ~/.bashrc and to save the aliases, functions
 # and PATH in a snapshot that each command loads. Here that snapshot stays empty.
 _PLAIN_BASH = r"""#!{bash}
-__line=${{!#}}
+__line=${{@: -1}}
 if [[ $__line != *around-commands* ]]; then
   [[ $__line =~ SNAPSHOT_FILE=([^$'\n']*) ]] && eval ": >${{BASH_REMATCH[1]}}"
   exit 0
@@ -52,10 +52,14 @@ def lay_out_shell(
         around: spill.shell_script(bash, folder, [name for name in hidden if name not in environ]),
         before: "\n".join(lines) + "\n",
     }
-    for path, text in scripts.items():
+    # The binary reads whatever follows the last " -" in this path as arguments for a command's wrapper,
+    # and as part of the path for an MCP server's. So the path ends in " --", and both files exist.
+    prefix = around.with_name(f"{around.name} --")
+    for path, text in (scripts | {prefix: scripts[around]}).items():
         path.write_bytes(os.fsencode(text))
         path.chmod(0o700)
     if sys.platform == "win32":  # where the binary cannot start a script as its shell
-        return dict(zip(_OWN, [bash, str(around), str(before)], strict=True))
-    carried = {_CARRIED + name: text for name, text in environ.items() if name.isidentifier()}
-    return carried | dict(zip(_OWN, map(str, scripts), strict=True))
+        return dict(zip(_OWN, [bash, str(prefix), str(before)], strict=True))
+    # Bash hands on a name such as `a.b` untouched.
+    carried = {_CARRIED * name.isidentifier() + name: text for name, text in environ.items()}
+    return carried | dict(zip(_OWN, map(str, (plain, prefix, before)), strict=True))

@@ -56,6 +56,10 @@ def main() -> None:
         failure = error
     except Exception as error:  # noqa: BLE001  (the last resort before a traceback)
         failure = Failure(_unforeseen(error), Exit.NOT_REACHED)
+    if failure.exit_code is Exit.USAGE and _has_dashed_text(sys.argv[1:]):
+        failure = Failure(
+            f'{failure}\nText that starts with a dash goes last, after --: flower-ls COMMAND -- "…"'
+        )
     lead = "" if failure.exit_code is Exit.INTERRUPTED else ("error: ", "bold red")
     Screen(sys.stderr).show([line(str(failure), lead=lead)])
     sys.exit(failure.exit_code)
@@ -72,10 +76,11 @@ def _advice(error: click.UsageError) -> str:
     command = error.ctx.command_path if error.ctx else "flower-ls"
     if command.endswith(" go") and "unexpected extra argument" in error.message:
         return 'Put the whole prompt in quotes: flower-ls go "…"'
-    if isinstance(error, click.NoSuchOption) and command.endswith((" go", " once", " send", " oracle")):
-        dashed = f'Text that starts with a dash goes last, after --: {command} -- "…"'
-        return f"`{command} --help` lists the options. {dashed}"
     return f"`{command} --help` lists the options."
+
+
+def _has_dashed_text(arguments: list[str]) -> bool:
+    return "--" not in arguments and any(each.startswith("-") and " " in each for each in arguments)
 
 
 def _unforeseen(error: Exception) -> str:

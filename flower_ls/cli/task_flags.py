@@ -22,6 +22,13 @@ def _git_rights(typed: str) -> list[str]:
     return rights
 
 
+def _model(typed: str) -> str:
+    """A prompt that starts with "--model=" must not resume a task on a model of that name."""
+    if len(typed.split()) > 4:
+        raise ValueError(f"“{typed}” is not a model's name")
+    return text(typed)
+
+
 def _model_or_none(typed: str) -> str | None:
     return None if typed.strip().lower() in ("", "none") else text(typed).strip()
 
@@ -34,7 +41,7 @@ for_any_agent = together(
         "--max-time", "maxTimeS", type=values.duration, metavar="TIME|none",
         help="Stop after this long, such as 90s, 30m or 2h.",
     ),
-    click.option("--model", type=text, metavar="NAME", help="The model of every role."),
+    click.option("--model", type=_model, metavar="NAME", help="The model of every role."),
     click.option("--effort", type=click.Choice(get_args(Effort)), help="The effort of every role."),
     click.option(
         "--fallback-model", "fallbackModel", type=_model_or_none, metavar="NAME|none",

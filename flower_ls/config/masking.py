@@ -7,10 +7,12 @@ from flower_ls.config import names
 
 _USER_INFO = re.compile(r"(?<=//)[^/]*(?=@)")
 _SECRET_HEADER = re.compile(
-    r"(^|[-_])(auth\w*|(api)?key|token|secret|passw(or)?d|cookie|credentials?|signature|jwt)($|[-_])",
+    r"(auth(orization|entication)?|key|token|secret|pass(w(or)?d)?|cookie|credentials?|signature|jwt)($|[-_])",
     re.IGNORECASE,
 )
 _RANDOM = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}", re.IGNORECASE)
+_SCHEME = re.compile(r"^[a-z-]+ +(?=\S+$)", re.IGNORECASE)
+"""Such as "Bearer ". An error quotes the credential without it."""
 _PLACEHOLDER = re.compile(
     r"(sk-(ant-)?(api\d+-)?)?([x.…*_-]+|<.*>|change[-_]?me|placeholder|todo"
     r"|(your|insert|enter|paste|put|replace)[-_ ][a-z_ -]*(key|token|me|here))",
@@ -38,7 +40,7 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
         for header in value.splitlines():
             header_name, _, content = (part.strip() for part in header.partition(":"))
             if _SECRET_HEADER.search(header_name) or _RANDOM.search(content):
-                yield content.removeprefix("Bearer ")
+                yield _SCHEME.sub("", content)
     elif name in names.CREDENTIALS:
         yield value
     elif user_info := _USER_INFO.search(value):

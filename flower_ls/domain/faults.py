@@ -61,7 +61,8 @@ _RULES = (
         "quota",
         None,
         r"credit balance|insufficient[ _](balance|quota|credits?|funds)|no resource package|余额不足|额度"
-        r"|billing|(usage|spend(ing)?) limit|exceeded your current quota|budget has been exceeded",
+        r"|(?<![\w/.])billing(?![\w/]|\.\w)"  # the word, not part of a quoted path or name
+        r"|(usage|spend(ing)?) limit|exceeded your current quota|budget has been exceeded",
     ),
     _Rule("rate_limit", (429,)),
     _Rule(

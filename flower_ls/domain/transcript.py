@@ -114,9 +114,14 @@ def is_call_in_text(text: str, tools: Iterable[str]) -> bool:
     text = re.sub(r"(?<!`)`[^`\n]+`(?!`)", "", text)
     names = "|".join(map(re.escape, tools)) or "(?!)"
     name = rf"(?:{OUR_PREFIX}|functions\.)?(?:{names})\b"
-    in_markup = rf"(?:<[^<>\s]{{0,20}}?|\[)(?:invoke|function|tool_?(?:call|use))\w*(?:\W|name){{1,20}}{name}"
-    in_json = rf'"(?:name|tool)":\s*"{name}",\s*"(?:arguments|input|parameters|args)"'
-    return re.search(f"{in_markup}|{in_json}", text, re.IGNORECASE) is not None
+    forms = (
+        # The markers of a chat template, followed by any tool's name or input.
+        r"<[|｜]tool[_▁]call|\[TOOL_CALLS\]\S|\bto=functions\.\w|<tool_(call|use)>\s*([{<]|\w+\s*[{<(])",
+        rf"<[^<>\s]{{0,20}}?(?:invoke|function|tool_?(?:call|use))(?:=|\s+name=)\W*{name}",
+        rf"\[tool[ _]?call:\W*{name}|<{name}>\s*<\w+>|```tool_code\s+{name}",
+        rf'"(?:name|tool)":\s*"{name}",\s*"(?:arguments|input|parameters|args)"',
+    )
+    return re.search("|".join(forms), text, re.IGNORECASE) is not None
 
 
 def _is_intent(call: Json) -> bool:

@@ -128,7 +128,7 @@ def _globs(text: str) -> list[str]:
     items = re.sub(r"(?m)(^|\s)#.*|^\s*- ", "", listed[1]).strip() if listed else ""
     items = items[1:-1] if items.startswith("[") and items.endswith("]") else items
     globs = (item.strip(" \t\"'") for item in re.findall(r"(?:\{[^}]*\}|[^,\n])+", items))
-    return [glob for glob in globs if glob]
+    return [glob for glob in globs if glob not in ("", "null", "~")]
 
 
 def _matches(path: Path, globs: Iterable[str]) -> bool:
@@ -153,7 +153,8 @@ def _imports(text: str) -> list[str]:
         return []
     spans = (span for block in MarkdownIt().disable("emphasis").parse(text) for span in block.children or ())
     prose = " ".join(span.content for span in spans if span.type == "text")
-    return [found.rstrip(".,;:!?)。，") for found in re.findall(r"(?:^|[\s(])@(\S+)", prose)]
+    found = re.findall(r"(?:^|[\s(])[*_]*@([^\s#]+)", prose)
+    return [path.rstrip(".,;:!?)。，*_") for path in found]
 
 
 _BEGIN, _END = "<!-- flower:begin -->", "<!-- flower:end -->"

@@ -261,9 +261,17 @@ def test_of_the_custom_headers_only_credentials_are_secrets(machine):
         "Authorization: Bearer made-up-one",
         "cf-access-client-secret: made-up-two",
         "x-other: 0a1b2c3d4e5f6a7b8c9d",
+        "X-AccessToken: made-up-three",
+        "Helicone-Auth: bearer made-up-four",
     ]
     secrets = machine.resolve(ANTHROPIC_CUSTOM_HEADERS="\n".join(headers)).secrets
-    assert set(secrets) == {"made-up-one", "made-up-two", "0a1b2c3d4e5f6a7b8c9d"}
+    assert set(secrets) == {
+        "made-up-one",
+        "made-up-two",
+        "made-up-three",
+        "made-up-four",
+        "0a1b2c3d4e5f6a7b8c9d",
+    }
 
 
 def test_an_unknown_effort_is_refused_with_the_levels(machine):

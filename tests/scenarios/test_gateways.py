@@ -225,6 +225,36 @@ async def test_a_model_that_only_writes_calls_as_text_ends_with_that_cause(clien
     assert (len(model.requests), client.verdicts) == (3, [])
 
 
+async def test_a_report_that_ends_with_a_quoted_call_is_accepted_with_a_warning(client, model):
+    report = say('Added this fixture:\n```json\n{"name": "Read", "arguments": {}}\n```')
+    model.script = {"worker": lambda request: report if request.position else WRITE}
+    assert await client.run(workflow="quick") == ("done", "unjudged")
+    assert len(client.seen("event", code="call_in_text")) == 1
+
+
+@pytest.mark.parametrize("again", [call("run_checks"), DELEGATE], ids=["checks", "job"])
+async def test_a_coordinator_that_repeats_a_call_to_no_effect_is_stopped(client, model, again):
+    model.script = script(coordinator=again, worker=say("It is already there."))
+    assert await client.run(goalMarkdown=PINNED, timeoutS=0) == ("stopped", "no_progress")
+    assert "nothing changed" in (await client.flower("state"))["message"]
+    assert len(model.requests_of("coordinator")) <= 11
+
+
+@pytest.mark.parametrize(
+    "cycle",
+    [
+        [call("Read", file_path="a.txt"), say('<invoke name="Write"></invoke>')],
+        [bash("date +%T.%N; date +%s%N; exit 1")],
+    ],
+    ids=["across turns", "with the time"],
+)
+async def test_a_loop_is_seen_through_what_varies(client, model, project, cycle):
+    create(project, {"a.txt": "x"})
+    model.script = {"worker": lambda request: cycle[request.position % len(cycle)]}
+    assert await client.run(workflow="quick") == ("stopped", "no_progress")
+    assert len(model.requests) <= 22
+
+
 @pytest.mark.parametrize(
     ("cycle", "most"),
     [([call("Read", file_path="a.txt")], 11), ([call("Grep", pattern="x"), bash("git status; ls")], 20)],

@@ -47,6 +47,17 @@ async def test_the_fallback_model_takes_over_in_the_same_session_and_hands_back(
     assert set((await client.flower("getCost"))["byModel"]) == {OWN, FALLBACK}
 
 
+async def test_a_fallback_that_rejects_the_history_gets_a_new_session(client, model):
+    def worker(request):
+        if request.body["model"] == OWN:
+            return QUOTA if request.position else WRITE
+        return error(400, "content[].thinking must be passed back") if request.position else say("Done.")
+
+    model.script = {"worker": worker}
+    assert await client.run(workflow="quick", fallbackModel=FALLBACK) == ("done", "unjudged")
+    assert len(changes(client)) == 1
+
+
 async def test_a_short_overload_changes_no_model(client, model, clock):
     clock.skips = back_off
     model.script = {"clarifier": [OVERLOADED] * 4 + [BRIEF]}

@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
+from flower_ls.runtime.task.task import Clock
 from flower_ls.testing import call, in_session, say
 from flower_ls.workspace.processes.spill import Spill
+from tests.hosting import LocalHost
 from tests.lines import PINNED, bash, script
 from tests.projects import create, repository
 
@@ -37,6 +39,8 @@ async def test_an_agents_command_and_a_check_see_the_same_environment(host, mode
         "CLAUDE_THING": "kept",
         "XDG_CACHE_HOME": "/cache",
         "SHELL": "/bin/fish",
+        "spring.profiles.active": "dev",
+        "POSIXLY_CORRECT": "1",
     }
     client = await host.connect(environ | extra)
     dump = "{{ env -0; declare -F; alias; }} > ../{}"
@@ -50,6 +54,15 @@ async def test_an_agents_command_and_a_check_see_the_same_environment(host, mode
     assert seen("agent") == seen("check")
     assert seen("agent") >= {"CI=1", *(f"{name}={text}" for name, text in extra.items())}
     assert not any(each.startswith("ANTHROPIC_API_KEY") for each in seen("agent"))
+
+
+async def test_commands_run_when_the_state_folder_has_a_dash_in_its_name(host, model, environ, tmp_path):
+    (state := tmp_path / "OneDrive - Acme").mkdir()
+    async with LocalHost(host.workspace, environ | {"XDG_STATE_HOME": str(state)}, Clock()) as moved:
+        model.script = script(worker=in_session(bash("echo $((6 * 7))"), say("Done.")))
+        assert await (await moved.connect()).run(goal=False) == ("done", "unjudged")
+    assert model.requests_of("worker")[1].latest.startswith("42")
+    assert list(state.iterdir())
 
 
 async def test_escape_sequences_are_removed_before_matching_and_before_a_model_sees_them(client, model):

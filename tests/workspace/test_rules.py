@@ -24,6 +24,13 @@ def test_imports_are_resolved_once_within_the_workspace_and_outside_code(project
     assert [problem.split()[0] for problem in problems] == ["../outside.md", ".env", "gone.md"]
 
 
+def test_an_import_in_bold_or_with_an_anchor_and_a_rule_with_null_paths(project):
+    files = {"CLAUDE.md": "See **@a.md** and @b.md#style", "a.md": "A", "b.md": "B"}
+    create(project, files | {".claude/rules/c.md": "---\npaths: null\n---\nC"})
+    rules, problems = Rules(project).read(Rules(project).general())
+    assert (set(rules), problems) == ({*files, ".claude/rules/c.md"}, [])
+
+
 def test_nested_names(project):
     (project / "a/b").mkdir(parents=True)
     for name in ("CLAUDE.md", "a/AGENTS.md", "a/b/CLAUDE.md"):

@@ -29,7 +29,7 @@ async def consult(
     try:
         answer = task.secrets.mask((await run_agent(lineage, lambda: assignment)).text)
     except (SessionFailed, StepAbort) as failure:
-        raise Refusal("service", f"The oracle could not answer. {failure}") from None
+        raise Refusal("service", f"The oracle could not answer. {failure} You can ask again.") from None
     answered = e.OracleAnswered(question=question, answer=answer, cost_usd=lineage.state.cost_usd)
     task.record(answered)
     return answered

@@ -103,6 +103,11 @@ def apply_brakes(lineage: Lineage) -> None:
         )
     if session.idle_generations >= IDLE_GENERATIONS:
         problem = f"The {role} has filled its context {IDLE_GENERATIONS} times without a change to any file."
+        if session.predecessor and session.predecessor.fault:
+            problem = (
+                f"The {role} has had {IDLE_GENERATIONS} sessions without a change to any file. "
+                "The model's service refused the last one."
+            )
         raise StepAbort(f"{problem} Resume, with a message that helps it on.", reason="no_progress")
 
 

@@ -294,13 +294,8 @@ class TurnListener:
 
     def _end_loop(self, loop: Loop) -> Ended:
         lineage, spec = self.lineage, self.lineage.spec
-        report = message(
-            "repeating",
-            times=loop.times,
-            failed=loop.failed,
-            call=one_line(loop.call, 500),
-            result=head_and_tail(loop.result, 1500),
-        )
+        report = loop.report
+        self.repeats.reset()
         if not (lineage.job_id or spec.submits or spec.plans):  # nobody would look at its report
             raise StepAbort(report, reason="no_progress")
         lineage.task.record(

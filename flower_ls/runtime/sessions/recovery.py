@@ -132,6 +132,8 @@ class Recovery:
             self._tried_fallback = True
             run.fallbacks[own] = run.task.clock.now() + timedelta(seconds=FALLBACK_S)
             text = f"Switched from {name} to the fallback model {fallback} for an hour: {cause}"
+        elif used != own and fault.kind == "fatal" and self._needs_new_session(fault):
+            return False  # it may only be rejecting the other model's history
         elif used != own and (is_unavailable or (self._tried_fallback and fault.is_rejection)):
             del run.fallbacks[own]
             text = f"Switched back to {name}, because the fallback model {fallback} fails too: {cause}"
@@ -161,8 +163,8 @@ class Recovery:
             return session.handoff is not None
         if self._tried_new_session or not session.responses:
             return False
-        if fault.kind in ("transient", "rate_limit"):
-            return self._waited_s >= SUSPECT_HISTORY_S
+        if fault.kind in ("transient", "rate_limit", "quota") and self._waited_s >= SUSPECT_HISTORY_S:
+            return True
         return fault.is_rejection or (fault.kind in ("auth", "quota") and fault.kind == self._resumed_after)
 
     async def _replace_session(self, fault: Fault) -> None:
@@ -210,7 +212,8 @@ class Recovery:
             detail += f"The request went to {run.settings.shown_url}/v1/messages. "
         elif fault.kind == "auth":
             detail += f"{run.settings.credentials_note} "
-        text = f"{fault.text.rstrip('.')}. {detail}{advised or advice(fault)}"
+        advised = "" if run.aside else advised or advice(fault)  # the oracle is asked again, not resumed
+        text = f"{fault.text.rstrip('.')}. {detail}{advised}".strip()
         if fault.kind in ("auth", "quota", "model"):
             raise StepAbort(text, reason=fault.kind)
         if fault.kind in PASSING:

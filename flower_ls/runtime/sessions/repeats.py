@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 from flower_ls.domain.record import Json
 from flower_ls.domain.shell import only_looks, sleeps, starts_background_job
+from flower_ls.domain.text import head_and_tail, one_line
 from flower_ls.domain.tools import has_effects
 from flower_ls.runtime.prompts import message
 
 FAILURES, READS, COMMANDS, POLLS = 5, 10, 40, 200
 """How often a call may repeat. A command may be polling something, and one that sleeps plainly is."""
-_VARYING = re.compile(r"\d+(\.\d+)? ?(ms|s|seconds)\b|command-\d+-\d+")
+_VARYING = re.compile(
+    r"\d+(\.\d+)? ?(ms|s|seconds)\b|\d\d:\d\d:\d\d([.,]\d+)?|\d{10,}(\.\d+)?|0x[0-9a-f]+"
+    r"|command-\d+-\d+|\bj\d+\b"
+)
+"""What differs between two runs of the same call: durations, times, addresses and our own numbering."""
 
 
 class Loop(NamedTuple):
@@ -22,9 +27,14 @@ class Loop(NamedTuple):
     times: int
     limit: int
 
+    @property
+    def report(self) -> str:
+        call, result = one_line(self.call, 500), head_and_tail(self.result, 1500)
+        return message("repeating", times=self.times, failed=self.failed, call=call, result=result)
+
 
 class Repeats:
-    """Lasts until a turn ends, through any pauses in it."""
+    """Lasts for one attempt of a session, across its turns."""
 
     def __init__(self) -> None:
         self.reset()
@@ -72,6 +82,13 @@ class Repeats:
             self.loop = loop
         elif loop.times == (limit + 1) // 2:
             self._warning = message("repeated", loop_=loop)
+
+    def acted_on(self, outcome: str, tree: str | None) -> None:
+        """Takes in the outcome of calls that ended a turn. If it or the tree is new, that is progress."""
+        if (key := hash((_VARYING.sub("…", outcome), tree))) not in self._seen:
+            seen = self._seen
+            self.reset()
+            self._seen = seen | {key}
 
     def take_warning(self) -> str:
         """What the model is told, once, halfway to a limit."""

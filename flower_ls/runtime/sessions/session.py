@@ -11,7 +11,9 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.sessions import SessionState
-from flower_ls.domain.transcript import is_call_in_text
+from flower_ls.domain.text import one_line
+from flower_ls.domain.tools import OUR_PREFIX
+from flower_ls.domain.transcript import blocks, is_call_in_text
 from flower_ls.domain.window import tokens_in
 from flower_ls.runtime.changes.worktrees import conflicts_folder
 from flower_ls.runtime.prompts import message
@@ -22,7 +24,7 @@ from flower_ls.runtime.sessions.recovery import Recovery
 from flower_ls.runtime.sessions.repeats import Repeats
 from flower_ls.runtime.sessions.resumption import pick_up
 from flower_ls.runtime.sessions.spec import AgentSpec
-from flower_ls.runtime.sessions.stalls import press_on
+from flower_ls.runtime.sessions.stalls import ask_whether_to_go_on, press_on
 from flower_ls.runtime.sessions.toolbox import Toolbox
 from flower_ls.runtime.sessions.turns import take_turn
 from flower_ls.runtime.task.errors import SessionFailed
@@ -68,6 +70,8 @@ class Session:
         lineage, task = self._lineage, self._lineage.task
         if lineage.key not in task.state.sessions:
             task.record(lineage.new_session())
+        if outcome is not None:
+            await self._check_for_loop(outcome)
         while True:
             adopt_edits(task)
             if lineage.state.handoff and await handoffs.finish_if_written(lineage):
@@ -88,6 +92,18 @@ class Session:
                 handoffs.begin(lineage, session.level, pending=due)
             else:
                 await self._send(due, attempt)
+
+    async def _check_for_loop(self, outcome: str) -> None:
+        """For a session that repeats calls which end its turn, such as the same job."""
+        lineage, repeats = self._lineage, self._repeats
+        repeats.acted_on(outcome, lineage.task.state.tree)
+        if loop := repeats.loop:
+            repeats.reset()
+            call = one_line(loop.call.removeprefix(OUR_PREFIX), 300)
+            text = (
+                f"The {lineage.spec.name} has made this call {loop.times} times, and nothing changed: {call}"
+            )
+            await ask_whether_to_go_on(lineage.run, f"loop:{lineage.state.turn_seq}", text)
 
     async def _what_is_due(self, attempt: int, told: str | None) -> str | Result | Intents:
         """The next message, or the result. An empty message is for a turn that need only go on."""
@@ -122,8 +138,16 @@ class Session:
         )
 
     def _is_call_in_text(self, text: str) -> bool:
-        ours = (tool.name for tool in Toolbox(self._lineage).tools)
-        return is_call_in_text(text, [*self._lineage.spec.allowed_tools, *ours])
+        """A report that only quotes a call is accepted in the end, if the session has made real calls."""
+        lineage = self._lineage
+        ours = (tool.name for tool in Toolbox(lineage).tools)
+        if not is_call_in_text(text, [*lineage.spec.allowed_tools, *ours]):
+            return False
+        if self._reminders < REMINDERS or not any(blocks(lineage.transcript.read(), "tool_use")):
+            return True
+        problem = f"The {lineage.spec.name}'s last message has what looks like a tool call. It did not run."
+        lineage.task.warn("call_in_text", problem)
+        return False
 
     def _remind(self, reminder: str, mistake: str) -> str:
         """Only reminders in a row count: a turn that made a real call shows that the model can."""

@@ -46,7 +46,6 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
             if listener.responses:
                 recovery.answered()
             if isinstance(outcome, Ended):
-                repeats.reset()
                 # A gateway may give the same id in several sessions, and a task must tell all calls apart.
                 turn = lineage.state.turn_seq
                 intents = tuple(replace(each, call_id=f"{turn}:{each.call_id}") for each in outcome.intents)

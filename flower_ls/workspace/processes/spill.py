@@ -21,6 +21,7 @@ _MOST_BYTES = 16 << 20
 # MCP servers through it, whose output is their protocol.
 _AROUND_COMMANDS = r"""#!{bash}
 unset {hidden}
+[ "$1" != -- ] || shift
 [ -z "$FLOWER_MCP_SERVER" ] || {{ . "$CLAUDE_ENV_FILE"; exec "$BASH" -c "$1"; }}
 __out={scratch}/output.$$
 printf %s "$__out" >{scratch}/latest
