@@ -12,6 +12,7 @@ from flower_ls.store.database import Database
 from flower_ls.store.journal import Journal
 from tests.hosting import LocalHost
 from tests.projects import files_in
+from tests.releases import interface
 from tests.releases.story import STALL, lines
 
 STORED = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -19,6 +20,18 @@ STORED = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
 def test_this_release_has_a_stored_workspace():
     assert f"{__version__}.tar.xz" in [each.name for each in STORED]
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+def test_the_released_interface_is_kept(stored):
+    listed = stored.with_name(stored.name.replace("tar.xz", "interface.txt"))
+    assert interface.breaks(set(listed.read_text().splitlines()), interface.facts()) == []
+
+
+def test_a_removal_and_a_new_required_argument_are_breaks():
+    released = {"f", "f: a", "f: a is required", "f: b"}
+    now = {"f", "f: a", "f: c is required", "g", "g: d is required"}
+    assert interface.breaks(released, now) == ["f: b", "f: c is required"]
 
 
 @pytest.mark.scenario

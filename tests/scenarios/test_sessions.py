@@ -6,6 +6,7 @@ import json
 import pytest
 
 from flower_ls.testing import call, error, in_session, say, together
+from tests.client import Refused
 from tests.lines import WRITE, Held, script, tools_of
 from tests.processes import is_running, process_in
 
@@ -156,6 +157,11 @@ async def test_no_request_starts_once_the_budget_is_spent(client, model):
     await client.flower("start", prompt="Greet", options={"approve": False, "budgetUsd": 0.5})
     question = await client.next("question", kind="budget", state="open")
     assert len(model.requests_of("worker")) == 1
+    with pytest.raises(Refused, match="budgetUsd") as refusal:
+        await client.flower(
+            "answer", questionId=question["questionId"], option="raise", options={"budgetUsd": "9"}
+        )
+    assert refusal.value.code == -32602
     await client.flower("answer", questionId=question["questionId"], option="raise", budgetUsd=1.5)
     await client.answer("budget", option="stop")
     assert await client.outcome() == ("stopped", "budget")

@@ -4,8 +4,9 @@ import pytest
 
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
-from tests.lines import BRIEF, GREETS, WRITE, Held, goal, ruling, script
+from tests.lines import BRIEF, GREETS, PINNED, WRITE, Held, goal, ruling, script
 from tests.processes import eventually
+from tests.projects import files_in
 
 pytestmark = pytest.mark.scenario
 
@@ -103,6 +104,38 @@ async def test_max_time(client, model, clock):
     await clarifier.reached.wait()
     await clock.wake(lambda seconds: seconds == 77)
     assert await client.outcome() == ("stopped", "max_time")
+
+
+async def test_max_time_can_be_changed_and_lifted_while_the_task_runs(client, model, clock):
+    model.script = script(clarifier=(clarifier := Held(BRIEF)))
+    await client.flower("start", prompt="Greet", options={"maxTimeS": 1000})
+    await clarifier.reached.wait()
+
+    def limits():
+        return [round(seconds, -3) for seconds in clock.sleeping if seconds > 500]
+
+    assert limits() == [1000]
+    await client.flower("resume", options={"maxTimeS": None})
+    await eventually(lambda: limits() == [])
+    await client.flower("resume", options={"maxTimeS": 5000})
+    await eventually(lambda: limits() == [5000])
+    await clock.wake(lambda seconds: seconds > 500)
+    assert "5000 s" in (await client.ending())["message"]
+
+
+async def test_what_verify_writes_during_a_job_is_not_the_tasks(client, model, project):
+    markdown = PINNED + "- It logs\n  - run: `test ! -e ../verifying || echo x > by-verify.txt`\n"
+    model.script = script(worker=in_session(WRITE, report := Held(say("Wrote it."))))
+    await client.flower("start", prompt="Greet", options={"goalMarkdown": markdown})
+    await report.reached.wait()
+    (verifying := project.parent / "verifying").touch()
+    await client.flower("verify")
+    verifying.unlink()
+    report.released.set()
+    assert await client.outcome() == ("done", "achieved")
+    assert [each["path"] for each in (await client.flower("changes"))["files"]] == ["greeting.txt"]
+    await client.flower("revert")
+    assert files_in(project) == {"by-verify.txt": "x\n"}
 
 
 @pytest.mark.slow

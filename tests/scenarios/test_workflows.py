@@ -21,9 +21,9 @@ from flower_ls import (
     with_goal,
 )
 from flower_ls.testing import call, error, in_session, say
-from tests.client import Refused
-from tests.lines import PINNED, dollars, ruling, said_by_us, script, write
-from tests.projects import create
+from tests.client import PATIENCE_S, Refused
+from tests.lines import PINNED, WRITE, Held, dollars, ruling, said_by_us, script, write
+from tests.projects import create, files_in, repository
 
 pytestmark = pytest.mark.scenario
 
@@ -288,3 +288,75 @@ async def test_a_channel_is_asked_again_or_let_go(environ, model, project):
     async with Runtime(project, environ) as runtime:
         result = await runtime.run(asker, "Go", {"timeoutS": 1, "budgetUsd": 0.0004}, channel=channel)
     assert (result.text, heard) == ("Done.", ["clarify", "budget", "budget"])
+
+
+async def test_a_worker_can_delegate_although_there_is_one_worker_slot(environ, model, project):
+    helper = AgentSpec("helper", "You help.", description="helps")
+    lead = AgentSpec("lead", "You lead.", description="leads", workers={"helper": helper})
+    model.script = {
+        "top": in_session(call("delegate", job="Lead"), say("All done.")),
+        "lead": in_session(call("delegate", job="Help"), say("Led.")),
+        "helper": say("Helped."),
+    }
+    async with Runtime(project, environ | {"FLOWER_WORKERS": "1"}) as runtime, asyncio.timeout(PATIENCE_S):
+        result = await runtime.run(AgentSpec("top", "You direct.", workers={"lead": lead}), "Go")
+    assert (result.text, "Helped." in model.requests_of("lead")[1].latest) == ("All done.", True)
+
+
+async def test_a_step_that_is_only_code_runs_once_and_its_value_survives_a_resume(environ, model, project):
+    ran, may_pass = [], []
+
+    async def count(ctx):
+        ran.append(ctx.task_id)
+        return (await ctx.command("echo 42")).output.strip()
+
+    def gate(_result, _ctx):
+        if not may_pass:
+            raise StepAbort("Not yet.")
+        return True
+
+    steps = [Step("count", action=count), Step("tell", AGENT, lambda ctx: f"Say {ctx['count']}", gate=gate)]
+    model.script = {"agent": say("Said.")}
+    async with Runtime(project, environ) as runtime:
+        assert (await runtime.run(Workflow(steps), "Go")).status == "stopped"
+    may_pass.append(True)
+    async with Runtime(project, environ) as runtime:
+        ctx = await runtime.run(Workflow(steps), "Go")
+    assert (ctx.status, ctx["count"], ran) == ("done", "42", [ctx.task_id])
+    assert "Say 42" in model.requests[0].opening
+    with pytest.raises(ValueError, match="either a `spec`"):
+        Step("both", AGENT, "Go", action=count)
+
+
+async def test_a_program_verifies_applies_reviews_and_reverts(environ, model, project):
+    repository(project, {"mine.txt": "mine\n"})
+    model.script = script()
+    async with Runtime(project, environ) as runtime:
+        ctx = await runtime.run(starter_flow(), "Greet", {"goalMarkdown": PINNED, "worktree": True})
+        assert [(check.id, check.state) for check in await runtime.verify()] == [("c1", "achieved")]
+        with pytest.raises(InvalidInput, match="checkIds"):
+            await runtime.verify("c1")
+        applied = await runtime.apply(task_id=ctx.task_id)
+        assert (applied.applied, applied.checks[0].state) == (("greeting.txt",), "achieved")
+        changes = await runtime.changes(patch=True, task_id=ctx.task_id)
+        assert ([each.path for each in changes.files], b"+hello" in changes.patch) == (["greeting.txt"], True)
+        assert (await runtime.revert(task_id=ctx.task_id)).reverted == ("greeting.txt",)
+    assert files_in(project) == {"mine.txt": "mine\n"}
+
+
+async def test_the_server_reports_the_round_and_activity_of_a_step_with_any_name(client, model, project):
+    source = "from flower_ls import *\nflow = Workflow([with_goal(Step('build', coordinator(), 'Build.'))])\n"
+    create(project, {"flows.py": source})
+    assert "onStart" not in await client.flower("tasks")
+    model.script = script(worker=in_session(write_it := Held(WRITE), say("Wrote it.")))
+    options = {"workflow": "flows.py:flow", "goalMarkdown": PINNED}
+    task_id = (await client.flower("start", prompt="Greet", options=options))["taskId"]
+    await write_it.reached.wait()
+    state, tasks = await client.flower("state"), await client.flower("tasks")
+    assert (state["step"], state["round"], state["isWork"]) == ("build", 1, True)
+    assert (state["activity"]["kind"], state["activity"]["jobs"]) == ("jobs", ["j1"])
+    assert (tasks["currentTaskId"], tasks["tasks"][0]["placement"]) == (task_id, "current")
+    assert tasks["onStart"] == {"action": "amend", "taskId": task_id}
+    write_it.released.set()
+    assert await client.outcome() == ("done", "achieved")
+    assert "activity" not in await client.flower("state")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import flower_ls
+from flower_ls.server.rendezvous import daemon_name
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
 from tests.lines import BRIEF, WRITE, Held, script
@@ -129,3 +130,9 @@ async def test_an_idle_daemon_holds_no_lock(connect, model):
     await first.close()
     assert is_running(first.host)
     assert (await (await connect()).flower("state"))["reason"] == "clarify_only"
+
+
+async def test_without_a_daemon_the_fallback_host_runs_in_the_workspace(connect, home, project):
+    (home / f".local/state/flower/daemons/{daemon_name(project)}.lock").mkdir(parents=True)
+    client = await connect(daemon=True)
+    assert (client.host.pid, Path(client.host.cwd())) == (client.process.pid, project)
