@@ -91,7 +91,7 @@ class History:
             e.VerdictChanged(verdict=verdict),
         ]
         if verdict.state != "achieved":
-            entries.append(e.AttemptStarted(step="work", attempt=number + 1, message=""))
+            entries.append(e.AttemptStarted(step="work", attempt=number + 1, message="", is_work=True))
         yield from self._flush(entries, 60)
 
     def at_least(self, count):

@@ -63,7 +63,7 @@ export class Stage implements Target, vscode.Disposable {
     about(this).request(method, params, cancel);
 
   show(folder: Folder | undefined, picked?: string): void {
-    const taskId = picked === folder?.roster.current?.taskId ? undefined : picked;
+    const taskId = picked === folder?.roster.currentTaskId ? undefined : picked;
     if (this.follower && folder === this.shown && taskId === this.taskId) return;
     Object.assign(this, { shown: folder, taskId });
     if (folder && !folder.isDemo) void this.memory.update(SHOWN, folder.key);
@@ -116,7 +116,7 @@ export class Stage implements Target, vscode.Disposable {
     else if (news.type === "notice") this.watch(this.follower?.receive(news.notice));
     else if (news.type === "disconnected") this.follower = undefined;
     else if (news.type === "problem" || !this.follower) this.attach();
-    else if (news.type === "tasks") this.keepUp(news.folder.roster.current?.taskId);
+    else if (news.type === "tasks") this.keepUp(news.folder.roster.currentTaskId);
   }
 
   /** A picked task that is the current one is shown as such, so that its successor takes its place. */

@@ -3,18 +3,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { digest } from "../src/model/away";
-import { doing } from "../src/model/doing";
-import type { Entry } from "../src/model/notice";
+import { changesState, type Entry } from "../src/model/notice";
 import { plot } from "../src/model/plot";
 import { spelled } from "../src/model/spelling";
+import { activityText, remarkLabels, taskStanding } from "../src/model/standing";
 import { afterEntry, withDelta } from "../src/model/streams";
 import { replay } from "../src/model/timeline";
-import { initialView, reduce } from "../src/model/view";
-import { countdown, duration } from "../src/model/wording";
+import { initialView } from "../src/model/view";
+import { countdown, duration, stepName } from "../src/model/wording";
 import { Bridge } from "../src/panel/bridge";
 import type { ToPanel } from "../src/panel/messages";
 import { page } from "../src/panel/page";
-import type { EventNotice, StateResult } from "../src/protocol";
+import type { Activity, CheckResult, EventNotice } from "../src/protocol";
 
 type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;
 
@@ -108,27 +108,53 @@ test("the oracle's stream outlasts the task's steps, but not its next question",
   assert.deepEqual([afterEntry(streams, step), afterEntry(streams, session)], [streams, {}]);
 });
 
-test("what a task is doing, and since when", () => {
-  const events: Fields[] = [
-    { kind: "step", step: "work", state: "started" },
-    { kind: "job", state: "started", jobId: "j1" },
-    { kind: "job", state: "started", jobId: "j2" },
-    { kind: "job", state: "done", jobId: "j1" },
-    { kind: "job", state: "done", jobId: "j2" },
-    { kind: "check", state: "started", checkIds: ["c1"] },
-    { kind: "evidence", round: 1 },
-    { kind: "session", role: "judge" },
+test("the server's activity and remarks are put into words", () => {
+  const activities: Omit<Activity, "since">[] = [
+    { kind: "jobs", jobs: ["j1", "j2"] },
+    { kind: "role", role: "coordinator" },
+    { kind: "check", checkId: "c1" },
+    { kind: "role", role: "judge" },
+    { kind: "role", role: "poet" },
+    { kind: "preparing" },
   ];
-  const after = (count: number, since = 0) => {
-    const task = { since: minute(since) } as StateResult;
-    const view = reduce(initialView, { type: "attached", task, history: journal(events.slice(0, count)) });
-    return Object.values(doing(task, view.timeline.items, view.lead));
-  };
-  assert.deepEqual(after(3), ["2 workers are on their jobs", minute(2)]);
-  assert.deepEqual(after(5), ["Planning the next move", minute(5)]);
-  assert.deepEqual(after(6), ["Running the checks", minute(6)]);
-  assert.deepEqual(after(8), ["The judge is ruling", minute(8)]);
-  assert.deepEqual(after(3, 90), ["2 workers are on their jobs", minute(90)]);
+  assert.deepEqual(
+    activities.map((activity) => activityText({ ...activity, since: minute(1) })),
+    [
+      "2 workers are on their jobs",
+      "Planning the next move",
+      "Running the checks",
+      "The judge is ruling",
+      "Poet is at work",
+      "Getting ready",
+    ],
+  );
+  const result: CheckResult = { id: "c1", text: "", state: "not_achieved" };
+  assert.deepEqual(remarkLabels({ ...result, remarks: ["timed_out", "appealed"] }), [
+    "timed out",
+    "appealed",
+  ]);
+  assert.deepEqual(remarkLabels(result), []);
+});
+
+test("the state is read again after each event that can change the activity", () => {
+  const kinds = ["step", "turn", "job", "check", "text", "tool_call"] as const;
+  assert.deepEqual(journal(kinds.map((kind) => ({ kind }))).map(changesState), [
+    true,
+    true,
+    true,
+    true,
+    false,
+    false,
+  ]);
+});
+
+test("the work step is recognised by its flag, whatever its name", () => {
+  const work = { step: "write_poem", round: 2, isWork: true };
+  assert.equal(taskStanding({ status: "running", ...work }).label, "Working");
+  assert.equal(stepName("poetry", work), "Write poem · round 2");
+  assert.equal(stepName("poetry", { ...work, isWork: false }), "Write poem");
+  assert.equal(stepName("default", work), "Work · round 2");
+  assert.equal(stepName("default", { step: "goal", round: 2 }), "Goal");
 });
 
 test("an absence counts only what was missed, and owns up to a timeline that begins later", () => {

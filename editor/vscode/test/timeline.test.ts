@@ -39,7 +39,7 @@ test("the repair of the commands is a note, not a step", () => {
     { kind: "evidence", round: 0, checkIds: ["c1"] },
     { kind: "step", step: "goal", state: "rejected" },
     { kind: "step", step: "goal", state: "started", round: 2 },
-    { kind: "step", step: "work", state: "started", round: 1 },
+    { kind: "step", step: "work", state: "started", round: 1, isWork: true },
   );
   assert.deepEqual(
     items.map(({ type }) => type),

@@ -7,6 +7,7 @@ import { notABudget, readBudget } from "../model/budget";
 import { isActive } from "../model/standing";
 import { spent } from "../model/wording";
 import type { Options, StateResult, TaskRef, TaskSummary } from "../protocol";
+import type { StartMethod } from "../server/roster";
 import type { Target } from "../stage";
 import { withAccess } from "./access";
 import { confirm, given } from "./dialogs";
@@ -15,20 +16,17 @@ import { offerToSave } from "./saving";
 /** Resolves to false when the user calls it off. */
 export function launch(
   { folder }: Target,
-  method: "flower/start" | "flower/new",
+  method: StartMethod,
   prompt: string,
   wishes: Options = {},
 ): Promise<boolean> {
   return unlessCalledOff(async () => {
     await folder.ready();
-    const continued = method === "flower/start" && !wishes.workflow ? folder.roster.current : undefined;
-    if (!continued || !isActive(continued)) await offerToSave(folder);
-    const { model, ...limits } = settings(folder);
-    // A task keeps its own limits: the settings must not undo a budget that was raised.
-    const options = { model, ...(continued ? {} : limits), ...wishes };
-    // `flower/start` would take the sentence for an amendment of the brief that flower left.
-    const sent = folder.roster.fromFlower && !wishes.workflow ? "flower/new" : method;
-    await setGoing(folder, (agreed) => folder.request(sent, { prompt, options: { ...options, ...agreed } }));
+    const start = folder.roster.prepareStart(method, settings(folder), wishes);
+    if (!start.amended || !isActive(start.amended)) await offerToSave(folder);
+    await setGoing(folder, (agreed) =>
+      folder.request(start.method, { prompt, options: { ...start.options, ...agreed } }),
+    );
   });
 }
 
@@ -40,7 +38,7 @@ export function resume(
 ): Promise<boolean> {
   return unlessCalledOff(async () => {
     await folder.ready();
-    if (task) await confirmReturn(task, folder.roster.current);
+    if (task) await confirmReturn(task, folder.roster.amendable);
     const options = task ? { model: settings(folder).model } : settings(folder);
     // An unattended task asks nothing, so it would only stop again.
     if (task?.reason === "budget" && task.unattended) options.budgetUsd = await askBudget(task);
@@ -53,8 +51,7 @@ export function resume(
 
 /** An archived task that is resumed takes the current one's place, unless it is of a kind that runs beside it. */
 async function confirmReturn(task: StateResult, current: TaskSummary | undefined): Promise<void> {
-  const beside = task.copy !== undefined || task.workflow === "quick" || task.workflow === "once";
-  if (!task.archived || beside || !current || !isActive(current)) return;
+  if (task.placement !== "archived" || !current || !isActive(current)) return;
   await confirm(
     t("Go back to “{0}”?", task.title),
     t("This stops and archives “{0}”.", current.title),

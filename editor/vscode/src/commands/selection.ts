@@ -7,7 +7,7 @@ import type { Parts } from "../parts";
 import { askOracle, askWithoutTask } from "./oracle";
 import { quotation } from "./quotation";
 import { pathIn } from "./saving";
-import { currentTask, quickEditIn, startIn } from "./start";
+import { loadTasks, quickEditIn, startIn } from "./start";
 import { folderFor } from "./targets";
 
 export async function startWithSelection(parts: Parts): Promise<void> {
@@ -20,7 +20,7 @@ export async function quickEditSelection(parts: Parts): Promise<void> {
 
 export async function askAboutSelection(parts: Parts): Promise<void> {
   const [folder, quoted] = await selection(parts);
-  if (await currentTask(folder)) await askOracle(parts, { folder }, quoted);
+  if ((await loadTasks(folder)).currentTaskId) await askOracle(parts, { folder }, quoted);
   else await askWithoutTask(folder, quoted);
 }
 

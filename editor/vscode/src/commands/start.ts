@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import type { Folder } from "../folder";
 import type { Parts } from "../parts";
 import type { Options, TaskSummary } from "../protocol";
+import type { Roster } from "../server/roster";
 import { given, waitFor } from "./dialogs";
 import { launch } from "./launch";
 import { askSentence, type Box } from "./sentence";
@@ -12,7 +13,7 @@ import { folderFor, type Hint } from "./targets";
 
 /** `quoted` is added to what the user types. */
 export async function startIn(folder: Folder, quoted = ""): Promise<void> {
-  const current = await currentTask(folder);
+  const current = (await loadTasks(folder)).amendable;
   if (!current || (current.status === "done" && (await wantsNew(current)))) return newIn(folder, {}, quoted);
   const box = {
     title: t("Continue Task"),
@@ -23,7 +24,7 @@ export async function startIn(folder: Folder, quoted = ""): Promise<void> {
 }
 
 export async function newIn(folder: Folder, wishes: Options = {}, quoted = ""): Promise<void> {
-  const current = await currentTask(folder);
+  const current = (await loadTasks(folder)).amendable;
   // Should another client start a task meanwhile, `flower/start` amends it where `flower/new` would stop it.
   const method = current || wishes.workflow ? "flower/new" : "flower/start";
   await askSentence(folder, "prompt", newBox(current), (prompt) =>
@@ -32,7 +33,7 @@ export async function newIn(folder: Folder, wishes: Options = {}, quoted = ""): 
 }
 
 export async function quickEditIn(folder: Folder, quoted = ""): Promise<void> {
-  await currentTask(folder);
+  await loadTasks(folder);
   const box = {
     title: t("Quick Edit"),
     placeHolder: t("What should be changed?"),
@@ -45,7 +46,7 @@ export async function quickEditIn(folder: Folder, quoted = ""): Promise<void> {
 
 export async function startInCopy(parts: Parts, hint: Hint): Promise<void> {
   const folder = await folderFor(parts, hint);
-  await currentTask(folder);
+  await loadTasks(folder);
   const box = {
     title: t("Start Task in a Copy"),
     placeHolder: t("What should be done?"),
@@ -56,9 +57,9 @@ export async function startInCopy(parts: Parts, hint: Hint): Promise<void> {
   );
 }
 
-export async function currentTask(folder: Folder): Promise<TaskSummary | undefined> {
+export async function loadTasks(folder: Folder): Promise<Roster> {
   await waitFor(t("Connecting to Flower"), () => folder.ready());
-  return folder.roster.current;
+  return folder.roster;
 }
 
 async function wantsNew(task: TaskSummary): Promise<boolean> {

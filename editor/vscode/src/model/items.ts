@@ -108,7 +108,7 @@ export type Item =
   | Retry
   | Message
   | { type: "prompt"; key: number; text: string }
-  | { type: "step"; key: number; at: string; step: string; round: number }
+  | { type: "step"; key: number; at: string; step: string; round: number; isWork: boolean }
   | { type: "answered"; key: number; question: Question }
   | { type: "verdict"; key: number; verdict: Verdict }
   | { type: "oracle"; key: number; question: string; answer: string; costUsd: number };

@@ -25,8 +25,6 @@ const CHATTER = new Set<EventNotice["kind"]>([
   "tool_call",
   "tool_result",
   "trim",
-  "turn",
-  "check",
   "rules",
   "nudge",
   "loaded",

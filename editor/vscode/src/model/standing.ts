@@ -1,7 +1,8 @@
 /** How a task and its checks stand, in the words and icons that the panel and the status bar share. */
 
 import { t } from "@vscode/l10n";
-import type { Check, CheckResult, StateResult } from "../protocol";
+import type { Activity, Check, CheckResult, StateResult } from "../protocol";
+import { roleName } from "./wording";
 
 export type Tone = "busy" | "attention" | "good" | "bad" | "quiet";
 
@@ -12,7 +13,7 @@ export interface Standing {
   tone: Tone;
 }
 
-type Status = Pick<StateResult, "status" | "reason" | "step" | "verdict">;
+type Status = Pick<StateResult, "status" | "reason" | "step" | "isWork" | "verdict">;
 
 export function rulingStanding(state: CheckResult["state"]): Standing {
   switch (state) {
@@ -27,29 +28,57 @@ export function rulingStanding(state: CheckResult["state"]): Standing {
   }
 }
 
-/** What sets a command's run apart from a plain pass or failure. */
-export function remarks({ flaky, timedOut, deferred, original }: CheckResult): string[] {
-  return [
-    flaky && t("flaky"),
-    timedOut && t("timed out"),
-    deferred && t("deferred"),
-    original && t("appealed"),
-  ].filter((remark) => typeof remark === "string");
+/** Translates the remarks that the server attaches to a check's result. */
+export function remarkLabels({ remarks = [] }: CheckResult): string[] {
+  const labels = {
+    flaky: t("flaky"),
+    timed_out: t("timed out"),
+    deferred: t("deferred"),
+    appealed: t("appealed"),
+  };
+  return remarks.map((remark) => labels[remark] ?? remark);
+}
+
+/** Describes what a running task is doing. */
+export function activityText(activity: Activity | undefined): string {
+  const { kind, role = "", jobs = [] } = activity ?? {};
+  switch (kind) {
+    case "jobs":
+      return jobs.length === 1
+        ? t("A worker is on its job")
+        : t("{0} workers are on their jobs", jobs.length);
+    case "check":
+      return t("Running the checks");
+    case "role": {
+      const texts = new Map([
+        ["clarifier", t("Finding out what is wanted")],
+        ["goal_setter", t("Writing the checks")],
+        ["coordinator", t("Planning the next move")],
+        ["judge", t("The judge is ruling")],
+      ]);
+      return texts.get(role) ?? t("{0} is at work", roleName(role));
+    }
+    default:
+      return t("Getting ready");
+  }
 }
 
 export function isActive({ status }: Pick<Status, "status">): boolean {
   return status === "running" || status === "waiting";
 }
 
-export function taskStanding({ status, reason = "", step = "", verdict }: Status): Standing {
+export function taskStanding({ status, reason = "", step = "", isWork, verdict }: Status): Standing {
   switch (status) {
     case "running": {
       const labels = new Map([
         ["clarify", t("Clarifying")],
         ["goal", t("Setting the goal")],
-        ["work", t("Working")],
       ]);
-      return { label: labels.get(step) ?? t("Running"), icon: "loading", tone: "busy" };
+      return {
+        label: isWork ? t("Working") : (labels.get(step) ?? t("Running")),
+        icon: "loading",
+        tone: "busy",
+      };
     }
     case "waiting": {
       if (reason === "question")

@@ -97,7 +97,7 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
 
 /** After the run before the work the goal step starts again, which is neither a failure nor a new step. */
 function withStep(items: readonly Item[], event: EventNotice): readonly Item[] {
-  const { seq: key, at, state, step = "", round = 1 } = event;
+  const { seq: key, at, state, step = "", round = 1, isWork = false } = event;
   const last = items.findLast((item) => item.type === "runs" || item.type === "step");
   const repairing = step === "goal" && last?.type === "runs" && last.round === 0;
   const repair = t("The goal setter looks over its commands");
@@ -105,7 +105,7 @@ function withStep(items: readonly Item[], event: EventNotice): readonly Item[] {
   const previous = items.at(-1);
   const announced = previous?.type === "note" && previous.text === repair;
   return state === "started" && !(repairing && announced)
-    ? [...items, { type: "step", key, at, step, round }]
+    ? [...items, { type: "step", key, at, step, round, isWork }]
     : items;
 }
 

@@ -1,7 +1,6 @@
 /** All that the extension shows, as a pure fold over updates which the host and the panel both run. */
 
 import type { DeltaNotice, StateResult } from "../protocol";
-import { type Lead, leadAfter } from "./doing";
 import type { Entry } from "./notice";
 import { afterEntry, type Streams, withDelta } from "./streams";
 import { append, emptyTimeline, replay, type Timeline } from "./timeline";
@@ -14,7 +13,6 @@ export interface View {
   task?: StateResult;
   timeline: Timeline;
   streams: Streams;
-  lead?: Lead;
 }
 
 export type Update =
@@ -42,7 +40,6 @@ export function reduce(view: View, update: Update): View {
         task: update.task,
         timeline: replay(update.history),
         streams: {},
-        lead: update.history.reduce(leadAfter, undefined),
       };
     case "state":
       return { ...view, problem: undefined, task: update.task };
@@ -51,7 +48,6 @@ export function reduce(view: View, update: Update): View {
         ...view,
         timeline: append(view.timeline, update.entry),
         streams: afterEntry(view.streams, update.entry),
-        lead: leadAfter(view.lead, update.entry),
       };
     case "delta":
       return { ...view, streams: withDelta(view.streams, update.delta) };

@@ -65,10 +65,17 @@ export function roleName(role: string): string {
   return names.get(role) ?? capitalised(role);
 }
 
-export function stepName(step: string, round: number): string {
-  if (step === "work") return round > 0 ? t("Work · round {0}", round) : t("Work");
-  if (step === "goal") return t("Goal");
-  return step === "clarify" ? t("Clarify") : capitalised(step);
+/** Only the default workflow's work step is translated: a user's workflow keeps the names of its steps. */
+export function stepName(
+  workflow: string,
+  { step = "", round, isWork }: { step?: string; round: number; isWork?: boolean },
+): string {
+  const names = new Map([
+    ["clarify", t("Clarify")],
+    ["goal", t("Goal")],
+  ]);
+  const name = names.get(step) ?? (workflow === "default" ? t("Work") : capitalised(step));
+  return isWork && round > 0 ? t("{0} · round {1}", name, round) : name;
 }
 
 export function firstLine(text: string): string {

@@ -57,7 +57,7 @@ export class Attention implements vscode.Disposable {
   }
 
   private isInView(folder: Folder, taskId?: string): boolean {
-    const shownId = this.stage.taskId ?? folder.roster.current?.taskId;
+    const shownId = this.stage.taskId ?? folder.roster.currentTaskId;
     return this.panel.visible && this.stage.shown === folder && (!taskId || taskId === shownId);
   }
 

@@ -1,13 +1,13 @@
 /** Puts one check's result into a test run. */
 
 import * as vscode from "vscode";
-import { remarks } from "../model/standing";
+import { remarkLabels } from "../model/standing";
 import type { CheckResult } from "../protocol";
 
 export function report(run: vscode.TestRun, item: vscode.TestItem | undefined, result: CheckResult): void {
   if (!item) return;
   const { state, reason, run: command, output, durationS } = result;
-  const story = [reason, remarks(result).join(", "), command && `$ ${command}`, output?.trimEnd()]
+  const story = [reason, remarkLabels(result).join(", "), command && `$ ${command}`, output?.trimEnd()]
     .filter(Boolean)
     .join("\n");
   run.appendOutput(`${result.text}\n${story}\n\n`.replace(/\r?\n/g, "\r\n"), undefined, item);

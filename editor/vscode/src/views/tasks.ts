@@ -7,7 +7,7 @@ import type { Folders } from "../folders";
 import { isActive, type Tone, taskStanding } from "../model/standing";
 import { dollars } from "../model/wording";
 import type { TaskSummary } from "../protocol";
-import { isInHand } from "../server/roster";
+import { isInHand, isOpen } from "../server/roster";
 import type { Stage } from "../stage";
 
 /** Each is also the target of the commands in its menu. */
@@ -98,8 +98,8 @@ function contents(folder: Folder): Node[] {
   const { tasks, fromFlower } = folder.roster;
   return [
     ...(fromFlower ? [{ kind: "brief", folder } as const] : []),
-    ...tasksOf(folder, (task) => !task.archived),
-    ...tasksOf(folder, (task) => task.archived && isInHand(task)),
+    ...tasksOf(folder, isOpen),
+    ...tasksOf(folder, (task) => !isOpen(task) && isInHand(task)),
     ...(tasks.every(isInHand) ? [] : [{ kind: "archive", folder } as const]),
   ];
 }

@@ -35,7 +35,7 @@ function Task({ task, view, present }: { task: StateResult; view: View; present:
   useEffect(() => void performance.mark("drawn"), []);
   return (
     <>
-      <Header task={task} view={view} />
+      <Header task={task} />
       {absence && (
         <AwayBanner taskId={task.taskId} absence={absence} timeline={view.timeline} dismiss={dismiss} />
       )}

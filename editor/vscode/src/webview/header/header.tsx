@@ -2,8 +2,6 @@
 
 import { t } from "@vscode/l10n";
 import { useState } from "preact/hooks";
-import { isActive } from "../../model/standing";
-import type { View } from "../../model/view";
 import type { StateResult } from "../../protocol";
 import { send } from "../host";
 import { Button } from "../parts/buttons";
@@ -14,15 +12,15 @@ import { Milestones } from "./milestones";
 import { Status } from "./status";
 import { Steps } from "./steps";
 
-export function Header({ task, view }: { task: StateResult; view: View }) {
+export function Header({ task }: { task: StateResult }) {
   const [charted, setCharted] = useState(false);
   // An approval lists the checks itself, and needs the room.
   const approving = task.questions.some((question) => question.proposal);
   return (
     <header class={charted ? "header charted" : "header"}>
-      {(task.archived || task.copy) && <Aside task={task} />}
+      <Placement task={task} />
       <h1 title={task.title}>{task.title}</h1>
-      <Status task={task} view={view} />
+      <Status task={task} />
       <Steps task={task} />
       <div class="lists">
         {task.milestones.length > 0 && !approving && <Milestones milestones={task.milestones} />}
@@ -37,14 +35,13 @@ export function Header({ task, view }: { task: StateResult; view: View }) {
 }
 
 /** Says that the task works in a copy, or is not the folder's current one. */
-function Aside({ task }: { task: StateResult }) {
-  const beside = task.workflow === "quick" || task.workflow === "once" || isActive(task);
+function Placement({ task: { placement, copy } }: { task: StateResult }) {
+  if (placement === "current") return null;
+  const labels = { copy: t("In a copy"), beside: t("Beside the current task"), archived: t("Archived") };
   return (
     <p class="line small aside">
-      <span class="grow muted">
-        {task.copy ? t("In a copy") : beside ? t("Beside the current task") : t("Archived")}
-      </span>
-      {task.archived && (
+      <span class="grow muted">{labels[copy ? "copy" : placement]}</span>
+      {placement !== "copy" && (
         <Button look="link" label={t("Back")} onClick={() => send({ type: "showCurrent" })} />
       )}
     </p>

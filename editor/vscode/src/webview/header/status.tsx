@@ -2,9 +2,7 @@
 
 import { t } from "@vscode/l10n";
 import { wordingOf } from "../../model/choices";
-import { doing } from "../../model/doing";
-import { checksPassed, isActive, taskStanding } from "../../model/standing";
-import type { View } from "../../model/view";
+import { activityText, checksPassed, isActive, taskStanding } from "../../model/standing";
 import type { StateResult } from "../../protocol";
 import { run } from "../host";
 import { Button } from "../parts/buttons";
@@ -14,7 +12,7 @@ import { Markdown } from "../parts/markdown";
 import { Countdown, Elapsed } from "../parts/time";
 import { steer } from "../timeline/scroller";
 
-export function Status({ task, view }: { task: StateResult; view: View }) {
+export function Status({ task }: { task: StateResult }) {
   const active = isActive(task);
   // One worker can wait for a permission while another works on.
   const asks = active && task.questions.length > 0;
@@ -36,7 +34,7 @@ export function Status({ task, view }: { task: StateResult; view: View }) {
         )}
       </div>
       <div class="indented why small">
-        {active ? <Occupation task={task} view={view} /> : <p class="verbatim">{paragraphs.at(-1)}</p>}
+        {active ? <Occupation task={task} /> : <p class="verbatim">{paragraphs.at(-1)}</p>}
         {details && (
           <Fold summary={<span class="grow muted">{t("Details")}</span>}>
             <Markdown text={details} />
@@ -57,7 +55,7 @@ function messageOf(task: StateResult): string | undefined {
   return reason === "user" ? t("You stopped it.") : task.message;
 }
 
-function Occupation({ task, view }: { task: StateResult; view: View }) {
+function Occupation({ task }: { task: StateResult }) {
   const [question] = task.questions;
   if (task.status === "waiting" && !question) {
     return (
@@ -72,7 +70,6 @@ function Occupation({ task, view }: { task: StateResult; view: View }) {
       </>
     );
   }
-  const { text, since } = doing(task, view.timeline.items, view.lead);
   return (
     <p class="line">
       {question ? (
@@ -80,9 +77,9 @@ function Occupation({ task, view }: { task: StateResult; view: View }) {
           {wordingOf(question).title}
         </button>
       ) : (
-        <span class="grow clipped">{text}</span>
+        <span class="grow clipped">{activityText(task.activity)}</span>
       )}
-      <Elapsed since={task.status === "waiting" ? task.since : since} />
+      <Elapsed since={task.activity?.since ?? task.since} />
     </p>
   );
 }

@@ -4,13 +4,19 @@ import { t } from "@vscode/l10n";
 import { stepName } from "../../model/wording";
 import type { StateResult } from "../../protocol";
 
-const DEFAULT_FLOW = ["clarify", "goal", "work"];
+/** The steps of the default workflow that come before the work. */
+const PREPARATION = ["clarify", "goal"];
 
 export function Steps({ task }: { task: StateResult }) {
-  const { step } = task;
+  const { step, workflow, round } = task;
   if (!step) return null;
-  const steps = task.workflow === "default" && DEFAULT_FLOW.includes(step) ? DEFAULT_FLOW : [step];
-  const reached = task.status === "done" ? steps.length : steps.indexOf(step);
+  const earlier = workflow === "default" ? PREPARATION : [];
+  const steps = [
+    ...earlier.map((each) => stepName(workflow, { step: each, round })),
+    stepName(workflow, earlier.includes(step) ? { round, isWork: true } : task),
+  ];
+  const current = earlier.includes(step) ? earlier.indexOf(step) : earlier.length;
+  const reached = task.status === "done" ? steps.length : current;
   return (
     <ol class="steps small" aria-label={t("Steps")}>
       {steps.map((name, index) => (
@@ -19,7 +25,7 @@ export function Steps({ task }: { task: StateResult }) {
           class={index < reached ? "passed" : undefined}
           aria-current={index === reached ? "step" : undefined}
         >
-          {stepName(name, task.round)}
+          {name}
         </li>
       ))}
     </ol>

@@ -42,6 +42,7 @@ export function Progress({ task, view, seenUpTo }: { task: StateResult; view: Vi
       )}
       <Refusal text={error} />
       <Timeline
+        workflow={task.workflow}
         items={timeline.items}
         streams={earlier ? {} : view.streams}
         phase={earlier ? "past" : isActive(task) ? "live" : "rest"}

@@ -17,6 +17,7 @@ import { Answered, MessageBubble, Speech } from "./speech";
 import { VerdictCard } from "./verdict";
 
 interface Props {
+  workflow: string;
   items: readonly Item[];
   streams: Streams;
   phase: Phase;
@@ -25,7 +26,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Timeline({ items, streams, phase, seenUpTo = Infinity, children }: Props) {
+export function Timeline({ workflow, items, streams, phase, seenUpTo = Infinity, children }: Props) {
   const firstUnseen = items.find(({ key }) => key > seenUpTo);
   const newest = new Map(items.map((item) => [item.type, item]));
   return (
@@ -38,6 +39,7 @@ export function Timeline({ items, streams, phase, seenUpTo = Infinity, children 
         ),
         <Row
           key={item.key}
+          workflow={workflow}
           item={item}
           phase={phase}
           newest={newest.get(item.type) === item}
@@ -62,6 +64,7 @@ function streamOf(item: Item, streams: Streams): string | undefined {
 }
 
 interface RowProps {
+  workflow: string;
   item: Item;
   phase: Phase;
   /** Whether it is the newest of its type. */
@@ -74,7 +77,7 @@ function Row(props: RowProps) {
   return useMemo(() => <li class={`is-${item.type}`}>{draw(props)}</li>, [item, phase, newest, writing]);
 }
 
-function draw({ item, phase, newest, writing }: RowProps) {
+function draw({ workflow, item, phase, newest, writing }: RowProps) {
   const live = phase === "live";
   switch (item.type) {
     case "prompt":
@@ -84,7 +87,7 @@ function draw({ item, phase, newest, writing }: RowProps) {
     case "step":
       return (
         <h2 class="label divider">
-          {stepName(item.step, item.round)}
+          {stepName(workflow, item)}
           <time dateTime={item.at}>{timeOfDay(item.at)}</time>
         </h2>
       );

@@ -1,7 +1,7 @@
 /** A round's verdict: each check's ruling with its reason and evidence, unfolded where the newest fell short. */
 
 import { t } from "@vscode/l10n";
-import { remarks, rulingStanding } from "../../model/standing";
+import { remarkLabels, rulingStanding } from "../../model/standing";
 import { baseName } from "../../model/wording";
 import type { CheckResult, Verdict } from "../../protocol";
 import { FileLink } from "../parts/file-link";
@@ -39,7 +39,7 @@ function Ruling({ result, open }: { result: CheckResult; open: boolean }) {
       <Icon name={icon} tone={tone} label={label} />
       <span class="grow">
         <Phrase text={result.text} />
-        {remarks(result).map((remark) => (
+        {remarkLabels(result).map((remark) => (
           <span key={remark} class="tag">
             {remark}
           </span>
