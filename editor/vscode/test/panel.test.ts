@@ -157,6 +157,17 @@ test("the work step is recognised by its flag, whatever its name", () => {
   assert.equal(stepName("default", { step: "goal", round: 2 }), "Goal");
 });
 
+test("the label says why a task waits or has stopped", () => {
+  const waiting = (reason: string) => taskStanding({ status: "waiting", reason }).label;
+  const stopped = (reason: string) => taskStanding({ status: "stopped", reason }).label;
+  assert.deepEqual(["tree", "quota", "transient"].map(waiting), [
+    "Waiting for another task",
+    "Waiting for quota",
+    "Waiting to retry",
+  ]);
+  assert.deepEqual(["refusal", "quota"].map(stopped), ["Declined by the model", "Out of quota"]);
+});
+
 test("an absence counts only what was missed, and owns up to a timeline that begins later", () => {
   const jobs = ["j1", "j2", "j3"].map((jobId): Fields => ({ kind: "job", state: "started", jobId }));
   const marks = [5, 12].map((seq) => ({ at: "", seq, kind: "verdict" as const, label: "achieved" }));

@@ -87,6 +87,7 @@ export function taskStanding({ status, reason = "", step = "", isWork, verdict }
         offline: t("Offline"),
         rate_limit: t("Rate limited"),
         quota: t("Waiting for quota"),
+        tree: t("Waiting for another task"),
       };
       return { label: labels[reason] ?? t("Waiting to retry"), icon: "watch", tone: "attention" };
     }
@@ -121,6 +122,7 @@ function whyStopped(reason: string): string {
     ["startup_floor", t("Window too small")],
     ["auth", t("Credential refused")],
     ["quota", t("Out of quota")],
+    ["refusal", t("Declined by the model")],
     ["outage", t("Service unreachable")],
   ]);
   return labels.get(reason) ?? t("Stopped");
