@@ -6,15 +6,13 @@ import { registerCommands } from "./commands/register";
 import { Folders } from "./folders";
 import { Installation } from "./install/installation";
 import { Panel } from "./panel/panel";
-import { Credentials } from "./setup/credentials";
-import { Stage } from "./stage";
-import { Attention } from "./views/attention";
-import { Changes } from "./views/changes";
-import { Checks } from "./views/checks";
-import { offerActions } from "./views/contexts";
-import { Snapshots } from "./views/snapshots";
-import { StatusBar } from "./views/status-bar";
-import { Tasks } from "./views/tasks";
+import { Credentials } from "./server/credentials";
+import { Stage } from "./shown-task";
+import { Changes, Snapshots } from "./views/changes";
+import { Attention } from "./views/notifications";
+import { offerActions, StatusBar } from "./views/status-bar";
+import { Tasks } from "./views/task-tree";
+import { Checks } from "./views/test-explorer";
 
 let folders: Folders | undefined;
 

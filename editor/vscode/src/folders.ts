@@ -1,10 +1,168 @@
-/** The window's folders, and the demo's project while there is one. */
+/** Tracks the window's folders and the demo's project, each with its own server and task list. */
 
+import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { Folder, type News, type Services } from "./folder";
+import type { Installation } from "./install/installation";
+import { inert } from "./model/escaping";
+import { messageOf } from "./model/format";
+import type { Notice } from "./model/notices";
+import type { Requests } from "./protocol";
+import { Connection, type Invocation } from "./server/connection";
+import type { Credentials } from "./server/credentials";
+import { Link } from "./server/reconnector";
+import { Roster } from "./server/tasks";
+
+export interface Services {
+  installation: Installation;
+  credentials: Credentials;
+  memory: vscode.Memento;
+  log: vscode.LogOutputChannel;
+}
+
+export type News =
+  | { type: "connected" | "disconnected" | "tasks" }
+  | { type: "problem"; error: unknown }
+  | { type: "notice"; notice: Notice }
+  /** This window has set the task going. */
+  | { type: "launched"; taskId: string };
+
+export class Folder {
+  readonly key: string;
+  readonly roster = new Roster(this, () => this.tell({ type: "tasks" }));
+  /** Why the server cannot be asked. */
+  problem: string | undefined;
+  private readonly link: Link<Connection>;
+  private readonly watcher: vscode.FileSystemWatcher;
+
+  constructor(
+    readonly root: vscode.WorkspaceFolder,
+    readonly services: Services,
+    private readonly tell: (news: News) => void,
+    readonly isDemo = false,
+  ) {
+    this.key = root.uri.toString();
+    this.link = this.createLink();
+    // The protocol does not announce a task that another client creates, but its notes do.
+    const notes = new vscode.RelativePattern(root.uri, "{.flower,.flower/notes/**}");
+    this.watcher = vscode.workspace.createFileSystemWatcher(notes, false, true, true);
+    this.watcher.onDidCreate(() => this.problem || this.open());
+  }
+
+  /** `git clean` removes the workbench but not the tasks, so the editor remembers too. */
+  get isUsed(): boolean {
+    const remembered = this.services.memory.get(`used:${this.key}`, false);
+    return this.isDemo || this.link.isOpen || remembered || existsSync(join(this.root.uri.fsPath, ".flower"));
+  }
+
+  /** Reads the tasks, if flower is used here. It asks the user nothing, and sets nothing going. */
+  open(): void {
+    if (this.isUsed) this.watch(this.roster.refresh());
+  }
+
+  reconnect(): void {
+    this.problem = undefined;
+    this.link.attend();
+    this.services.installation.forget();
+    this.open();
+  }
+
+  /** Prepares for something that the user has asked for. */
+  async ready(): Promise<void> {
+    await this.services.installation.ensure();
+    this.problem = undefined;
+    this.link.attend();
+    await this.roster.refresh();
+  }
+
+  async launched(taskId: string): Promise<void> {
+    this.roster.watched.add(taskId);
+    await this.roster.refresh();
+    this.tell({ type: "launched", taskId });
+    if (!this.isDemo) await this.services.memory.update(`used:${this.key}`, true);
+  }
+
+  async request<M extends keyof Requests>(
+    method: M,
+    params: Requests[M]["params"],
+    cancel?: vscode.CancellationToken,
+  ): Promise<Requests[M]["result"]> {
+    return (await this.link.connection()).request(method, params, cancel);
+  }
+
+  async execute(command: string, params: object): Promise<void> {
+    await (await this.link.connection()).execute(command, params);
+  }
+
+  /** Takes up a new server or new credentials. A task goes on through it. */
+  async renew(): Promise<void> {
+    if (this.isDemo) return;
+    await this.link.renew();
+    if (this.problem) this.reconnect();
+  }
+
+  close(): Promise<void> {
+    this.watcher.dispose();
+    return this.link.close();
+  }
+
+  private createLink(): Link<Connection> {
+    const { log } = this.services;
+    const notice = (notice: Notice) => {
+      this.tell({ type: "notice", notice });
+      this.watch(this.roster.receive(notice));
+    };
+    return new Link({
+      invocation: () => this.invocation(),
+      open: (invocation, lost) => Connection.open(this.root, invocation, log, { notice, lost }),
+      connected: () => {
+        this.problem = undefined;
+        this.tell({ type: "connected" });
+      },
+      disconnected: () => {
+        this.roster.disconnected();
+        this.tell({ type: "disconnected" });
+      },
+      revive: () => this.revive(),
+      failed: (error) => this.fail(error),
+      log: (line) => log.warn(line),
+    });
+  }
+
+  private async invocation(): Promise<Invocation> {
+    const program = await this.services.installation.program();
+    if (this.isDemo) return { program, args: ["demo", "--serve"], settings: {} };
+    return { program, args: ["serve"], settings: await this.services.credentials.read() };
+  }
+
+  private async revive(): Promise<void> {
+    await this.roster.refresh();
+    for (const { taskId, title } of this.roster.cutOff) {
+      await this.request("flower/resume", { taskId });
+      void vscode.window.showInformationMessage(
+        inert(t("The server was restarted, and “{0}” goes on.", title)),
+      );
+    }
+  }
+
+  /** The link reports a connection that is lost or cannot be had. */
+  private watch(reading: Promise<void>): void {
+    reading.catch((error: unknown) => this.link.isOpen && this.fail(error));
+  }
+
+  private fail(error: unknown): void {
+    // The first failure is the cause; requests that were under way only echo it.
+    if (this.problem) return;
+    this.services.log.error(messageOf(error));
+    this.services.installation.forget();
+    this.roster.watched.clear();
+    this.problem = messageOf(error);
+    this.tell({ type: "problem", error });
+  }
+}
 
 export class Folders {
   /** Those of the workspace. */

@@ -13,9 +13,8 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { after, test } from "node:test";
-import { createEnvironment, prune } from "../src/install/environments";
-import { BadServerPath, locateServer } from "../src/install/locate";
-import { findPython } from "../src/install/python";
+import { BadServerPath, createEnvironment, locateServer, prune } from "../src/install/environments";
+import { findPython } from "../src/install/programs";
 
 const root = mkdtempSync(join(tmpdir(), "flower-test-"));
 after(() => rmSync(root, { recursive: true }));

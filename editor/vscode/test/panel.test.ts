@@ -2,18 +2,16 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { digest } from "../src/model/away";
-import { changesState, type Entry } from "../src/model/notice";
-import { plot } from "../src/model/plot";
-import { spelled } from "../src/model/spelling";
-import { activityText, remarkLabels, taskStanding } from "../src/model/standing";
-import { afterEntry, withDelta } from "../src/model/streams";
+import { digest } from "../src/model/absence";
+import { plot } from "../src/model/chart";
+import { spelled } from "../src/model/escaping";
+import { countdown, duration, stepName } from "../src/model/format";
+import { afterEntry, changesState, type Entry, withDelta } from "../src/model/notices";
+import { activityText, remarkLabels, taskStanding } from "../src/model/status";
 import { replay } from "../src/model/timeline";
 import { initialView } from "../src/model/view";
-import { countdown, duration, stepName } from "../src/model/wording";
-import { Bridge } from "../src/panel/bridge";
-import type { ToPanel } from "../src/panel/messages";
-import { page } from "../src/panel/page";
+import { Bridge, type ToPanel } from "../src/panel/bridge";
+import { page } from "../src/panel/html";
 import type { Activity, CheckResult, EventNotice } from "../src/protocol";
 
 type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;

@@ -1,14 +1,13 @@
 /** Stands in for VS Code around the real follower and bridge, so that tests/panel can use a plain browser. */
 
 import { ResponseError } from "vscode-languageclient/node";
-import type { Notice } from "../src/model/notice";
+import type { Notice } from "../src/model/notices";
 import { initialView, reduce, type Update } from "../src/model/view";
-import { Bridge } from "../src/panel/bridge";
-import type { Intent, Outcome, ToPanel } from "../src/panel/messages";
+import { Bridge, type Intent, type Outcome, type ToPanel } from "../src/panel/bridge";
 import type { Connection } from "../src/server/connection";
-import { Follower } from "../src/server/follower";
+import { Follower } from "../src/server/tasks";
 
-export { page } from "../src/panel/page";
+export { page } from "../src/panel/html";
 
 interface Message {
   id?: string;

@@ -2,11 +2,10 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { MAX_ACTIONS } from "../src/model/activity";
-import type { Entry } from "../src/model/notice";
-import { afterEntry, withDelta } from "../src/model/streams";
+import { lastLine } from "../src/model/format";
+import { MAX_ACTIONS } from "../src/model/items";
+import { afterEntry, type Entry, withDelta } from "../src/model/notices";
 import { MAX_ITEMS, replay } from "../src/model/timeline";
-import { lastLine } from "../src/model/wording";
 import type { EventNotice, HandoffNotice, QuestionNotice, VerdictNotice } from "../src/protocol";
 
 type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;

@@ -1,11 +1,10 @@
-/** Shows where a task's money went. */
+/** Shows a task's cost by role, round and model. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { capitalised, dollars, roleName, spent, tokens } from "../model/wording";
-import type { Parts } from "../parts";
+import { capitalised, dollars, roleName, spent, tokens } from "../model/format";
 import type { CostResult } from "../protocol";
-import { type Hint, taskFor } from "./targets";
+import { type Hint, type Parts, taskFor } from "./context";
 
 export async function showCost(parts: Parts, hint: Hint): Promise<void> {
   const { folder, task } = await taskFor(parts, hint);

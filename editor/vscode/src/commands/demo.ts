@@ -1,12 +1,11 @@
-/** Runs the demo's story in this window, on a scratch project with a server of its own. */
+/** Runs the demo in this window, on a scratch project with its own server. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { revealPanel } from "../panel/reveal";
-import type { Parts } from "../parts";
-import { waitFor } from "./dialogs";
+import { revealPanel } from "../shown-task";
+import type { Parts } from "./context";
+import { pathIn, waitFor } from "./dialogs";
 import { launch } from "./launch";
-import { pathIn } from "./saving";
 
 /** The sentence of `flower_ls/testing/story.py`. */
 const PROMPT = "Add a command that exports the orders as CSV";

@@ -1,7 +1,11 @@
-/** The dialogs that commands share. Calling one off throws a CancellationError, which ends the command quietly. */
+/** Provides the dialogs that commands share. Cancelling one throws a CancellationError, which is not reported. */
 
+import { isAbsolute, relative, sep } from "node:path";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
+import type { Folder } from "../folders";
+import { inert } from "../model/escaping";
+import { revealPanel } from "../shown-task";
 
 const LISTED = 12;
 
@@ -34,4 +38,52 @@ export async function waitOrCancel<T>(
 export function listed(paths: string[], separator = "\n"): string {
   const rest = paths.length - LISTED;
   return [...paths.slice(0, LISTED), ...(rest > 0 ? [t("and {0} more", rest)] : [])].join(separator);
+}
+
+export interface Box {
+  title: string;
+  placeHolder: string;
+  prompt: string;
+}
+
+export async function askSentence(
+  { services: { memory }, key }: Folder,
+  name: "prompt" | "question",
+  box: Box,
+  use: (sentence: string) => Promise<boolean>,
+): Promise<void> {
+  const draft = `draft:${name}:${key}`;
+  const options = {
+    ...box,
+    prompt: inert(box.prompt),
+    value: memory.get<string>(draft),
+    ignoreFocusOut: true,
+    // It is called as the user types, so the draft also outlives Escape and a reload.
+    validateInput: (text: string) => void memory.update(draft, text || undefined),
+  };
+  const sentence = (await given(vscode.window.showInputBox(options))).trim();
+  await memory.update(draft, sentence || undefined);
+  if (!sentence || !(await use(sentence))) return;
+  await memory.update(draft, undefined);
+  await revealPanel();
+}
+
+export async function offerToSave(folder: Folder): Promise<void> {
+  const dirty = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && pathIn(folder, uri));
+  if (dirty.length === 0) return;
+  const save = t("Save All");
+  const names = listed(dirty.map(({ uri }) => pathIn(folder, uri) ?? ""));
+  const detail = `${t("Flower sees only what is on the disk.")}\n\n${names}`;
+  if ((await confirm(t("Save your changes first?"), detail, save, t("Go On Without Saving"))) !== save)
+    return;
+  for (const document of dirty) {
+    if (document.isDirty && !(await document.save()))
+      throw new Error(t("{0} could not be saved.", document.fileName));
+  }
+}
+
+/** The file's path from the folder's root, if it lies there. */
+export function pathIn(folder: Folder, uri: vscode.Uri): string | undefined {
+  const path = relative(folder.root.uri.fsPath, uri.fsPath).split(sep);
+  return uri.scheme !== "file" || path[0] === ".." || isAbsolute(path.join(sep)) ? undefined : path.join("/");
 }

@@ -1,17 +1,15 @@
-/** Sends the requests that set a task going, with the user's settings, and shows the task. */
+/** Sends the requests that start or resume a task, with the user's settings, and then shows the task. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import type { Folder } from "../folder";
-import { notABudget, readBudget } from "../model/budget";
-import { isActive } from "../model/standing";
-import { spent } from "../model/wording";
+import type { Folder } from "../folders";
+import { notABudget, readBudget, spent } from "../model/format";
+import { isActive } from "../model/status";
 import type { Options, StateResult, TaskRef, TaskSummary } from "../protocol";
-import type { StartMethod } from "../server/roster";
-import type { Target } from "../stage";
-import { withAccess } from "./access";
-import { confirm, given } from "./dialogs";
-import { offerToSave } from "./saving";
+import { isRefusal } from "../server/requests";
+import type { StartMethod } from "../server/tasks";
+import type { Target } from "../shown-task";
+import { confirm, given, offerToSave } from "./dialogs";
 
 /** Resolves to false when the user calls it off. */
 export function launch(
@@ -94,4 +92,34 @@ function settings(folder: Folder): Options {
     waitForQuota: section.get<boolean>("waitForQuota") || undefined,
     permissions: section.get<boolean>("askBeforeCommands") ? "ask" : undefined,
   };
+}
+
+async function withAccess<T>(send: (agreed: { consent?: true }) => Promise<T>): Promise<T> {
+  const agreed: { consent?: true } = {};
+  for (;;) {
+    try {
+      return await send(agreed);
+    } catch (error) {
+      if (isRefusal(error, "no_credentials")) await setUp();
+      else if (isRefusal(error, "needs_consent") && !agreed.consent)
+        agreed.consent = await consent(error.message);
+      else throw error;
+    }
+  }
+}
+
+export async function consent(detail: string): Promise<true> {
+  await confirm(t("Send your credential to the endpoint that this workspace names?"), detail, t("Send It"));
+  return true;
+}
+
+async function setUp(): Promise<void> {
+  const detail = t(
+    "No credential was found. Set Up takes an API key or a gateway, and your task then goes on. The demo needs neither.",
+  );
+  const demo = t("Try the Demo");
+  const choice = await confirm(t("Flower needs a model to work with."), detail, t("Set Up"), demo);
+  if (choice === demo) void vscode.commands.executeCommand("flower.demo");
+  else if (await vscode.commands.executeCommand<boolean>("flower.setUp", { forStart: true })) return;
+  throw new vscode.CancellationError();
 }

@@ -1,21 +1,24 @@
-/** The table of commands. */
+/** Registers the extension's commands. */
 
 import * as vscode from "vscode";
-import type { Parts } from "../parts";
-import { FORWARD, type Forwarded } from "../server/routing";
-import { doctor } from "../setup/doctor";
-import { getStarted, installServer, setUp } from "../setup/set-up";
+import { FORWARD, type Forwarded } from "../server/connection";
+import { applyCopy, redo, revertFile, reviewChanges, undo } from "./changes";
+import { folderFor, type Hint, type Parts, taskFor } from "./context";
 import { showCost } from "./cost";
 import { closeDemo, tryDemo } from "./demo";
-import { OPEN_SETTINGS, showFailure } from "./failure";
-import { editGoal } from "./goal";
-import { askOracle } from "./oracle";
-import { applyCopy, redo, revertFile, reviewChanges, undo } from "./review";
-import { askAboutSelection, quickEditSelection, startWithSelection } from "./selection";
-import { newIn, quickEditIn, startIn, startInCopy } from "./start";
-import { folderFor, type Hint, taskFor } from "./targets";
-import { resumeTask, runChecks, showTask, stopTask } from "./task";
-import { runWorkflow } from "./workflow";
+import { OPEN_SETTINGS, showFailure } from "./errors";
+import { doctor, getStarted, installServer, setUp } from "./setup";
+import {
+  askAboutSelection,
+  newIn,
+  quickEditIn,
+  quickEditSelection,
+  runWorkflow,
+  startIn,
+  startInCopy,
+  startWithSelection,
+} from "./start";
+import { askOracle, editGoal, resumeTask, runChecks, showTask, stopTask } from "./task";
 
 type Command = (parts: Parts, hint: Hint, selected?: unknown) => unknown;
 

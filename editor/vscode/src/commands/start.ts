@@ -1,15 +1,15 @@
-/** The commands that begin a task. */
+/** Implements the commands that start a task from a prompt, a workflow file or the editor's selection. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import type { Folder } from "../folder";
-import type { Parts } from "../parts";
+import type { Folder } from "../folders";
+import { quotation } from "../model/escaping";
 import type { Options, TaskSummary } from "../protocol";
-import type { Roster } from "../server/roster";
-import { given, waitFor } from "./dialogs";
+import type { Roster } from "../server/tasks";
+import { folderFor, type Hint, type Parts } from "./context";
+import { askSentence, type Box, given, pathIn, waitFor } from "./dialogs";
 import { launch } from "./launch";
-import { askSentence, type Box } from "./sentence";
-import { folderFor, type Hint } from "./targets";
+import { askOracle, askWithoutTask } from "./task";
 
 /** `quoted` is added to what the user types. */
 export async function startIn(folder: Folder, quoted = ""): Promise<void> {
@@ -27,7 +27,7 @@ export async function newIn(folder: Folder, wishes: Options = {}, quoted = ""): 
   const current = (await loadTasks(folder)).amendable;
   // Should another client start a task meanwhile, `flower/start` amends it where `flower/new` would stop it.
   const method = current || wishes.workflow ? "flower/new" : "flower/start";
-  await askSentence(folder, "prompt", newBox(current), (prompt) =>
+  await askSentence(folder, "prompt", newTaskBox(current), (prompt) =>
     launch({ folder }, method, prompt + quoted, wishes),
   );
 }
@@ -57,7 +57,7 @@ export async function startInCopy(parts: Parts, hint: Hint): Promise<void> {
   );
 }
 
-export async function loadTasks(folder: Folder): Promise<Roster> {
+async function loadTasks(folder: Folder): Promise<Roster> {
   await waitFor(t("Connecting to Flower"), () => folder.ready());
   return folder.roster;
 }
@@ -79,7 +79,7 @@ async function wantsNew(task: TaskSummary): Promise<boolean> {
   return (await given(vscode.window.showQuickPick(choices, options))).isNew;
 }
 
-function newBox(current: TaskSummary | undefined): Box {
+function newTaskBox(current: TaskSummary | undefined): Box {
   const placeHolder = t("What should be done?");
   if (!current)
     return {
@@ -92,4 +92,55 @@ function newBox(current: TaskSummary | undefined): Box {
       ? t("This archives “{0}”.", current.title)
       : t("This stops and archives “{0}”.", current.title);
   return { title: t("New Task"), placeHolder, prompt };
+}
+
+const ASSIGNED = /^(\w+)\s*(?::[^=\n]+)?=\s*(?:\w+\.)*Workflow\(/m;
+
+export async function runWorkflow(parts: Parts, hint: Hint): Promise<void> {
+  const uri = hint instanceof vscode.Uri ? hint : await pickFile();
+  const folder = await folderFor(parts, { folder: parts.folders.holding(uri) });
+  const path = pathIn(folder, uri) ?? uri.fsPath;
+  const name = vscode.window.showInputBox({
+    title: t("Run Workflow"),
+    prompt: t("Under which name does the file keep its workflow?"),
+    value: (await vscode.workspace.openTextDocument(uri)).getText().match(ASSIGNED)?.[1] ?? "workflow",
+    ignoreFocusOut: true,
+  });
+  await newIn(folder, { workflow: `${path}:${(await given(name)).trim()}` });
+}
+
+async function pickFile(): Promise<vscode.Uri> {
+  const open = vscode.window.activeTextEditor?.document;
+  if (open?.uri.scheme === "file" && open.fileName.endsWith(".py") && open.getText().includes("flower_ls"))
+    return open.uri;
+  const picked = vscode.window.showOpenDialog({ title: t("Run Workflow"), filters: { Python: ["py"] } });
+  return given(picked.then((uris) => uris?.[0]));
+}
+
+export async function startWithSelection(parts: Parts): Promise<void> {
+  await startIn(...(await selection(parts)));
+}
+
+export async function quickEditSelection(parts: Parts): Promise<void> {
+  await quickEditIn(...(await selection(parts)));
+}
+
+export async function askAboutSelection(parts: Parts): Promise<void> {
+  const [folder, quoted] = await selection(parts);
+  if ((await loadTasks(folder)).currentTaskId) await askOracle(parts, { folder }, quoted);
+  else await askWithoutTask(folder, quoted);
+}
+
+async function selection(parts: Parts): Promise<[Folder, string]> {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) throw new Error(t("Select some text in an editor first."));
+  const { document, selections } = editor;
+  const excerpts = selections.map((range) => ({
+    start: range.start,
+    end: range.end,
+    text: document.getText(range),
+  }));
+  const folder = await folderFor(parts, { folder: parts.folders.holding(document.uri) });
+  const file = { path: pathIn(folder, document.uri) ?? document.fileName, language: document.languageId };
+  return [folder, excerpts.map((excerpt) => quotation({ ...file, ...excerpt })).join("")];
 }

@@ -1,16 +1,15 @@
-/** The commands that show, resume, stop and check a task that exists. */
+/** Implements the commands for an existing task: show, resume, stop, run checks, edit the goal, ask the oracle. */
 
+import { resolve } from "node:path";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import type { Folder } from "../folder";
-import { inert } from "../model/wording";
-import { revealPanel } from "../panel/reveal";
-import type { Parts } from "../parts";
+import type { Folder } from "../folders";
+import { inert } from "../model/escaping";
 import type { StateResult } from "../protocol";
-import { waitFor } from "./dialogs";
-import { resume } from "./launch";
-import { askSentence } from "./sentence";
-import { type Hint, targetFor, taskFor } from "./targets";
+import { revealPanel, type Target } from "../shown-task";
+import { type Hint, type Parts, targetFor, taskFor } from "./context";
+import { askSentence, waitFor, waitOrCancel } from "./dialogs";
+import { launch, resume } from "./launch";
 
 export async function showTask({ stage }: Parts, hint: Hint): Promise<void> {
   const { folder, taskId } = targetFor(stage, hint);
@@ -57,4 +56,44 @@ async function reopen(folder: Folder, task: StateResult): Promise<void> {
     prompt: t("This amends “{0}” and goes on with it.", task.title),
   };
   await askSentence(folder, "prompt", box, (message) => resume({ folder }, task, message));
+}
+
+/** Saving is all that is left to do: the server takes the saved text as the next revision. */
+export async function editGoal(parts: Parts, hint: Hint): Promise<void> {
+  const { folder, task } = await taskFor(parts, hint);
+  await openFile({ folder }, (await folder.request("flower/getGoal", { taskId: task.taskId })).path);
+}
+
+export async function openFile({ folder }: Target, path: string, line?: number): Promise<void> {
+  const uri = vscode.Uri.file(resolve(folder.root.uri.fsPath, path));
+  const selection = line && line > 0 ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
+  await vscode.commands.executeCommand("vscode.open", uri, { selection });
+}
+
+export async function askOracle(parts: Parts, hint: Hint, quoted = ""): Promise<void> {
+  const { folder, task } = await taskFor(parts, hint);
+  const box = {
+    title: t("Ask the Oracle"),
+    placeHolder: t("What do you want to know?"),
+    prompt: t("The oracle only reads, and the task learns nothing of your question."),
+  };
+  await askSentence(folder, "question", box, async (question) => {
+    parts.stage.show(folder, task.taskId);
+    await revealPanel();
+    const params = { taskId: task.taskId, question: question + quoted };
+    await waitOrCancel(t("Asking the oracle"), (cancel) => folder.request("flower/oracle", params, cancel));
+    return true;
+  });
+}
+
+/** An oracle belongs to a task. Without one, a single agent that can only read answers. */
+export async function askWithoutTask(folder: Folder, quoted: string): Promise<void> {
+  const box = {
+    title: t("Ask"),
+    placeHolder: t("What do you want to know?"),
+    prompt: t("An agent that can only read answers."),
+  };
+  await askSentence(folder, "question", box, (question) =>
+    launch({ folder }, "flower/start", question + quoted, { workflow: "once" }),
+  );
 }

@@ -1,13 +1,14 @@
 /**
- * The extension's own Python environments, each made from the wheel that one release carries.
+ * Creates the extension's Python environments from the bundled wheel, and locates the server.
  *
- * None is ever changed: a task may still run in an old one, and two windows may install at once.
+ * An environment is never modified: a task may still run in an old one, and two windows may install at once.
  */
 
 import { createHash } from "node:crypto";
 import { mkdtemp, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { executable, isProgram, type Running, run } from "./programs";
+import { t } from "@vscode/l10n";
+import { executable, isProgram, type Log, namedBy, placesOn, type Running, run } from "./programs";
 
 const COMPLETE = "complete";
 const PREFIX = "server-";
@@ -18,7 +19,7 @@ export interface Wheel {
   digest: string;
 }
 
-export interface Environment {
+interface Environment {
   folder: string;
   program: string;
   /** Of the wheel that it was made from. Absent while it is unfinished. */
@@ -41,7 +42,7 @@ export async function carriedWheel(dist: string): Promise<Wheel | undefined> {
 }
 
 /** The newest first. */
-export async function environments(home: string): Promise<Environment[]> {
+async function environments(home: string): Promise<Environment[]> {
   const names = await readdir(home).catch(() => []);
   const found = names.filter((name) => name.startsWith(PREFIX)).map((name) => describe(join(home, name)));
   return (await Promise.all(found)).sort((one, other) => other.madeAt - one.madeAt);
@@ -93,4 +94,49 @@ async function describe(folder: string): Promise<Environment> {
 
 function script(folder: string, name: string): string {
   return join(folder, process.platform === "win32" ? "Scripts" : "bin", executable(name));
+}
+
+export class BadServerPath extends Error {}
+
+interface Search {
+  setting: string;
+  /** The folder of the extension's own environments. */
+  home: string;
+  /** Of the wheel that the extension carries. */
+  digest: string | undefined;
+  path: string;
+}
+
+interface Found {
+  program?: string;
+  /** The extension's own environment is another release's, or broken. */
+  outdated?: boolean;
+}
+
+export async function locateServer({ setting, home, digest, path }: Search, log: Log): Promise<Found> {
+  log(`Looking for the server at flower.serverPath: ${setting || "not set"}`);
+  if (setting) {
+    const program = await namedBy(setting);
+    if (program) return { program };
+    throw new BadServerPath(
+      t(
+        "The setting {0} is “{1}”, which is not the absolute path of a program. Correct it, or clear it.",
+        "flower.serverPath",
+        setting,
+      ),
+    );
+  }
+
+  log(`Looking for the server in the extension's own environment: ${home}`);
+  const own = (await environments(home)).filter((environment) => environment.digest);
+  const usable = own.filter(({ runs }) => runs);
+  const current = usable.find((environment) => environment.digest === digest);
+  if (current) return { program: current.program };
+  if (own.length > 0 && digest) return { program: usable[0]?.program, outdated: true };
+
+  for (const program of placesOn(path, "flower-ls")) {
+    log(`Looking for the server on the PATH: ${program}`);
+    if (await isProgram(program)) return { program };
+  }
+  return {};
 }

@@ -1,12 +1,12 @@
-/** Provides the server: finds it, keeps the extension's own up to date, and installs it once the user agrees. */
+/** Provides the server: finds it, updates the extension's own copy, and installs it once the user agrees. */
 
 import { mkdir } from "node:fs/promises";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { inert, messageOf } from "../model/wording";
-import { carriedWheel, createEnvironment, prune, type Wheel } from "./environments";
-import { locateServer } from "./locate";
-import { findPython } from "./python";
+import { inert } from "../model/escaping";
+import { messageOf } from "../model/format";
+import { carriedWheel, createEnvironment, locateServer, prune, type Wheel } from "./environments";
+import { findPython } from "./programs";
 
 export class NoServer extends Error {}
 

@@ -1,4 +1,4 @@
-/** Finds programs and runs them, without a shell. */
+/** Finds and runs programs without a shell, including a Python that can run the server. */
 
 import { spawn } from "node:child_process";
 import { constants } from "node:fs";
@@ -6,6 +6,7 @@ import { access, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { createInterface } from "node:readline";
+import { t } from "@vscode/l10n";
 
 export type Log = (line: string) => void;
 
@@ -56,4 +57,101 @@ export function run(program: string, args: string[], { cwd, signal, output }: Ru
       code === 0 ? resolve() : reject(new Error(tail.join(" ") || `exit ${code}`)),
     );
   });
+}
+
+const OLDEST_MINOR = 11;
+const NAMES = [
+  "python3",
+  "python3.15",
+  "python3.14",
+  "python3.13",
+  "python3.12",
+  "python3.11",
+  "python",
+  "py",
+];
+const PROBE_MS = 20_000;
+// Debian ships venv without the ensurepip that it needs. Python 2 can run this too.
+const PROBE = `import sys
+try:
+    import ensurepip, venv
+    state = "venv"
+except ImportError:
+    state = "bare"
+print("python %d %d %s" % (sys.version_info[0], sys.version_info[1], state))`;
+
+export class NoPython extends Error {}
+
+interface Python {
+  program: string;
+  version: string;
+  recent: boolean;
+  hasVenv: boolean;
+}
+
+/** `cwd` is a folder of ours: Python imports from the one that it runs in. */
+export async function findPython(setting: string, path: string, cwd: string, log: Log): Promise<string> {
+  const unfit: Python[] = [];
+  for (const program of await candidates(setting, path)) {
+    const python = await probe(program, cwd, log);
+    if (python?.recent && python.hasVenv) return program;
+    if (python) unfit.push(python);
+  }
+  throw new NoPython(explanation(unfit));
+}
+
+async function candidates(setting: string, path: string): Promise<string[]> {
+  if (setting) {
+    const program = await namedBy(setting);
+    if (program) return [program];
+    throw new NoPython(
+      t(
+        "The setting {0} is “{1}”, which is not the absolute path of a program. Correct it, or clear it.",
+        "flower.pythonPath",
+        setting,
+      ),
+    );
+  }
+  const places = NAMES.flatMap((name) => placesOn(path, name));
+  const found = await Promise.all(places.map(isProgram));
+  return places.filter((_, index) => found[index]);
+}
+
+async function probe(program: string, cwd: string, log: Log): Promise<Python | undefined> {
+  const lines: string[] = [];
+  const running = { cwd, signal: AbortSignal.timeout(PROBE_MS), output: (line: string) => lines.push(line) };
+  await run(program, ["-E", "-c", PROBE], running).catch((error: Error) =>
+    log(`${program} does not run: ${error.message}`),
+  );
+  const [, major, minor, state] = lines.join("\n").match(/^python (\d+) (\d+) (\w+)$/m) ?? [];
+  if (!state) return undefined;
+  const python = {
+    program,
+    version: `${major}.${minor}`,
+    recent: major === "3" && Number(minor) >= OLDEST_MINOR,
+    hasVenv: state === "venv",
+  };
+  log(`${program} is Python ${python.version}${python.hasVenv ? "" : ", without venv"}`);
+  return python;
+}
+
+function explanation(unfit: Python[]): string {
+  const bare = unfit.find(({ recent }) => recent);
+  if (bare) {
+    return t(
+      "{0} lacks Python’s venv module. On Debian and Ubuntu, run “sudo apt install python{1}-venv”, then try again.",
+      bare.program,
+      bare.version,
+    );
+  }
+  const [old] = unfit;
+  return old
+    ? t(
+        "Flower needs Python 3.11 or newer, and {0} is Python {1}. Install a newer one, or name one in the setting flower.pythonPath.",
+        old.program,
+        old.version,
+      )
+    : t(
+        "Flower needs Python 3.11 or newer, and there is none on the PATH. Install one, or name one in the setting flower.pythonPath.",
+      );
 }

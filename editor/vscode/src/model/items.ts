@@ -1,6 +1,6 @@
-/** What a timeline is made of. */
+/** Defines the timeline's items, and updates those that span several entries: jobs, calls, handoffs, messages, runs. */
 
-import type { CommandRun, HandoffNotice, Question, Verdict } from "../protocol";
+import type { CommandRun, EventNotice, HandoffNotice, Question, Verdict } from "../protocol";
 
 export interface Call {
   type: "call";
@@ -12,7 +12,7 @@ export interface Call {
   result?: { text: string; isError: boolean };
 }
 
-export interface Said {
+interface Said {
   type: "said";
   key: number;
   role: string;
@@ -112,3 +112,138 @@ export type Item =
   | { type: "answered"; key: number; question: Question }
   | { type: "verdict"; key: number; verdict: Verdict }
   | { type: "oracle"; key: number; question: string; answer: string; costUsd: number };
+
+export const MAX_ACTIONS = 50;
+
+/** What these tools record comes as an entry of its own: a question, a job, a goal, a verdict. */
+const SHOWN_OTHERWISE = /^(mcp__flower__)?(ask|delegate|update_plan|run_checks|appeal_check|submit_\w+)$/;
+
+export function withJob(items: readonly Item[], event: EventNotice): readonly Item[] {
+  return changeJob(items, event, (job) => {
+    if (event.state === "started") return { ...job, state: "running", text: event.text ?? "" };
+    // A report is the worker's last text, which need not be read twice.
+    const last = job.actions.at(-1);
+    const actions =
+      last?.type === "said" && last.text.trim() === event.text?.trim()
+        ? job.actions.slice(0, -1)
+        : job.actions;
+    return {
+      ...job,
+      actions,
+      state: event.state === "done" ? "done" : "failed",
+      report: event.text,
+      files: event.files ?? [],
+    };
+  });
+}
+
+export function withMerge(items: readonly Item[], event: EventNotice): readonly Item[] {
+  const { conflicts = [] } = event;
+  return conflicts.length ? changeJob(items, event, (job) => ({ ...job, conflicts })) : items;
+}
+
+export function withText(items: readonly Item[], event: EventNotice): readonly Item[] {
+  const said: Said = { type: "said", key: event.seq, role: event.role ?? "", text: event.text ?? "" };
+  return event.jobId ? changeJob(items, event, (job) => extend(job, said)) : [...items, said];
+}
+
+export function withCall(items: readonly Item[], event: EventNotice): readonly Item[] {
+  const { seq: key, callId = "", tool = "", role = "", text: summary = "", path } = event;
+  if (SHOWN_OTHERWISE.test(tool)) return items;
+  const call: Call = { type: "call", key, callId, tool, summary, path };
+  if (event.jobId) return changeJob(items, event, (job) => extend(job, call));
+  const last = items.at(-1);
+  if (last?.type === "calls" && last.role === role) return items.with(-1, extend(last, call));
+  return [...items, { type: "calls", key, role, actions: [call], omitted: 0 }];
+}
+
+export function withResult(items: readonly Item[], event: EventNotice): readonly Item[] {
+  const isAnswered = (action: Call | Said) => action.type === "call" && action.callId === event.callId;
+  const index = items.findLastIndex((item) => "actions" in item && item.actions.some(isAnswered));
+  const item = items[index];
+  if (!item || !("actions" in item)) return items;
+  const result = { text: event.text ?? "", isError: event.isError ?? false };
+  const actions = item.actions.map((action) => (isAnswered(action) ? { ...action, result } : action));
+  return items.with(index, { ...item, actions });
+}
+
+/** A job that began before the timeline does gets a card without its text. */
+function changeJob(items: readonly Item[], event: EventNotice, change: (job: Job) => Job): readonly Item[] {
+  const { seq: key, at, jobId = "" } = event;
+  const job = items.findLast((item): item is Job => item.type === "job" && item.jobId === jobId);
+  if (job) return items.with(items.indexOf(job), change(job));
+  return [
+    ...items,
+    change({ type: "job", key, at, jobId, state: "running", text: "", files: [], actions: [], omitted: 0 }),
+  ];
+}
+
+function extend<A extends Activity>(activity: A, action: Call | Said): A {
+  const actions = [...activity.actions, action].slice(-MAX_ACTIONS);
+  return { ...activity, actions, omitted: activity.omitted + activity.actions.length + 1 - actions.length };
+}
+
+const MAX_HANDOFFS = 20;
+
+export function withHandoff(items: readonly Item[], notice: HandoffNotice): readonly Item[] {
+  // The header's meter shows that one is near.
+  if (notice.phase === "near" || notice.role === "oracle") return items;
+  const { seq: key, role, jobId } = notice;
+  const last = items.findLast(
+    (item): item is Handoffs => item.type === "handoffs" && item.role === role && item.jobId === jobId,
+  );
+  if (last && (last.writing || jobId)) return items.with(items.indexOf(last), advance(last, notice));
+  return [
+    ...items,
+    advance({ type: "handoffs", key, role, jobId, writing: false, done: [], count: 0 }, notice),
+  ];
+}
+
+function advance(handoffs: Handoffs, notice: HandoffNotice): Handoffs {
+  if (notice.phase === "writing") return { ...handoffs, writing: true };
+  const done = [...handoffs.done, notice].slice(-MAX_HANDOFFS);
+  return { ...handoffs, writing: false, done, count: handoffs.count + 1 };
+}
+
+export function withMessage(items: readonly Item[], event: EventNotice): readonly Item[] {
+  const { seq: key, messageId = "", text = "", role = "" } = event;
+  if (event.state === "delivered") return heard(items, role, (message) => message.messageId === messageId);
+  // The text of an answer is stored as a message too, under its question's id.
+  const shown = items.some((item) => item.type === "answered" && item.question.questionId === messageId);
+  return shown ? items : [...items, { type: "message", key, messageId, text, heardBy: [] }];
+}
+
+/** No entry says so, but a new session reads what is queued in the brief. */
+export function withSession(items: readonly Item[], { role = "" }: EventNotice): readonly Item[] {
+  return heard(items, role, (message) => message.heardBy.length === 0);
+}
+
+function heard(items: readonly Item[], role: string, which: (message: Message) => boolean): readonly Item[] {
+  const isNews = (item: Item): item is Message =>
+    item.type === "message" && which(item) && !item.heardBy.includes(role);
+  if (!items.some(isNews)) return items;
+  return items.map((item) => (isNews(item) ? { ...item, heardBy: [...item.heardBy, role] } : item));
+}
+
+export function withRun(items: readonly Item[], event: EventNotice): readonly Item[] {
+  const { result, checkIds: [checkId = ""] = [] } = event;
+  const run = { checkId, command: result?.run ?? event.text ?? "", result };
+  const pass = openPass(items);
+  if (!pass) return [...items, { type: "runs", key: event.seq, at: event.at, runs: [run], over: false }];
+  // The coordinator's own tries have no entry that ends them, so the start of the next pass does.
+  const moved = pass !== items.at(-1) || pass.runs.some((earlier) => earlier.checkId === checkId);
+  if (moved && pass.runs.every((earlier) => earlier.result)) return withRun(withPassEnded(items), event);
+  const index = pass.runs.findIndex((earlier) => earlier.checkId === checkId);
+  const runs = index < 0 ? [...pass.runs, run] : pass.runs.with(index, run);
+  return items.with(items.indexOf(pass), { ...pass, runs });
+}
+
+export function withPassEnded(items: readonly Item[], round?: number): readonly Item[] {
+  const pass = openPass(items);
+  return pass ? items.with(items.indexOf(pass), { ...pass, over: true, round }) : items;
+}
+
+function openPass(items: readonly Item[]): Runs | undefined {
+  const last = items.findLast((item) => item.type === "runs" || item.type === "step");
+  return last?.type === "runs" && !last.over ? last : undefined;
+}

@@ -1,8 +1,7 @@
-/** All that the extension shows, as a pure fold over updates which the host and the panel both run. */
+/** Folds updates into the state that is displayed. The extension host and the webview both run this reducer. */
 
 import type { DeltaNotice, StateResult } from "../protocol";
-import type { Entry } from "./notice";
-import { afterEntry, type Streams, withDelta } from "./streams";
+import { afterEntry, type Entry, type Streams, withDelta } from "./notices";
 import { append, emptyTimeline, replay, type Timeline } from "./timeline";
 
 export interface View {

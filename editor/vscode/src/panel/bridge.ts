@@ -1,13 +1,56 @@
-/** The extension's end of the line to the panel: hands it the view, then updates in batches, and takes its intents. */
+/** Defines the messages between the extension host and the webview, and implements the host's side. */
 
+import { messageOf } from "../model/format";
 import type { Update, View } from "../model/view";
-import { messageOf } from "../model/wording";
-import { type FromPanel, type Intent, METHODS, type Outcome, type ToPanel } from "./messages";
+import type { Requests } from "../protocol";
+
+/** The requests that the panel makes of the server. Those that set a task going need the user's settings. */
+const METHODS = [
+  "flower/answer",
+  "flower/send",
+  "flower/oracle",
+  "flower/history",
+  "flower/chart",
+  "flower/getCost",
+  "flower/changes",
+] as const satisfies (keyof Requests)[];
+export type Method = (typeof METHODS)[number];
+
+/** Each is a VS Code command, after `flower.`. */
+export type Command =
+  "new" | "stop" | "editGoal" | "reviewChanges" | "undo" | "applyCopy" | "setUp" | "demo" | "showLog";
+
+export type Intent =
+  | { type: "request"; method: Method; params: Requests[Method]["params"] }
+  | { type: "start"; prompt: string }
+  | { type: "resume"; taskId: string; message?: string }
+  | { type: "open"; path: string; line?: number }
+  | { type: "command"; name: Command; taskId?: string }
+  | { type: "showCurrent" }
+  | { type: "reconnect" }
+  | { type: "settings" };
+
+/** An intent that is not done and has no error was called off by the user. */
+export interface Outcome<Result = unknown> {
+  done: boolean;
+  result?: Result;
+  error?: string;
+}
+
+export type FromPanel =
+  { type: "ready" } | { type: "intent"; id: number; intent: Intent } | { type: "cancel"; id: number };
+
+export type ToPanel =
+  | { type: "view"; view: View }
+  | { type: "updates"; updates: Update[] }
+  | { type: "outcome"; id: number; outcome: Outcome }
+  /** Whether the panel is in sight, in a window that is being used. */
+  | { type: "presence"; present: boolean };
 
 const BATCH_MS = 30;
 
 /** All that the bridge needs of VS Code. */
-export interface Editor {
+interface Editor {
   view(): View;
   post(message: ToPanel): void;
   perform(intent: Intent, cancelled: AbortSignal): Promise<Outcome>;

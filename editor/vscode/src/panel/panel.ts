@@ -1,13 +1,16 @@
-/** Puts the panel in the side bar, and joins it to the task that is on show. */
+/** Puts the panel in the side bar, connects it to the shown task, and performs the user's actions in VS Code. */
 
 import { randomUUID } from "node:crypto";
+import { resolve } from "node:path";
 import * as vscode from "vscode";
-import type { Stage } from "../stage";
-import { Bridge } from "./bridge";
-import { perform } from "./intents";
-import type { FromPanel } from "./messages";
-import { page } from "./page";
-import { PANEL_ID } from "./reveal";
+import { offerToSave } from "../commands/dialogs";
+import { launch, resume } from "../commands/launch";
+import { openSettings } from "../commands/register";
+import { openFile } from "../commands/task";
+import type { AnswerParams, StateResult } from "../protocol";
+import { PANEL_ID, type Stage } from "../shown-task";
+import { Bridge, type FromPanel, type Intent, type Outcome } from "./bridge";
+import { page } from "./html";
 
 export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private host: vscode.WebviewView | undefined;
@@ -74,5 +77,57 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private reportSight(): void {
     const { focused, active } = vscode.window.state;
     this.bridge.setSight(this.visible, focused && active);
+  }
+}
+
+async function perform(stage: Stage, intent: Intent, cancelled: AbortSignal): Promise<Outcome> {
+  const { task } = stage.view;
+  switch (intent.type) {
+    case "request": {
+      if (settlesTheGoal(intent, task) && !(await saved(stage))) return { done: false };
+      const source = new vscode.CancellationTokenSource();
+      cancelled.addEventListener("abort", () => source.cancel());
+      return { done: true, result: await stage.request(intent.method, intent.params, source.token) };
+    }
+    case "start":
+      return { done: await launch(stage, "flower/start", intent.prompt) };
+    case "resume":
+      return { done: task?.taskId === intent.taskId && (await resume(stage, task, intent.message)) };
+    case "open":
+      await openFile(stage, task?.copy ? resolve(task.copy, intent.path) : intent.path, intent.line);
+      break;
+    case "command": {
+      const { name, taskId } = intent;
+      await vscode.commands.executeCommand(`flower.${name}`, ...(taskId ? [{ taskId }] : []));
+      break;
+    }
+    case "showCurrent":
+      stage.follow();
+      break;
+    case "reconnect":
+      stage.open();
+      break;
+    case "settings":
+      await openSettings();
+      break;
+  }
+  return { done: true };
+}
+
+/** The server reads goal.md from the disk, so an edit that is only on the screen would not count. */
+function settlesTheGoal({ method, params }: Intent & { type: "request" }, task?: StateResult): boolean {
+  if (method !== "flower/answer") return false;
+  const { questionId, option } = params as AnswerParams;
+  const kind = task?.questions.find((question) => question.questionId === questionId)?.kind;
+  return option === "amend" || (kind === "approval" && option !== undefined);
+}
+
+async function saved(stage: Stage): Promise<boolean> {
+  try {
+    await offerToSave(stage.folder);
+    return true;
+  } catch (error) {
+    if (error instanceof vscode.CancellationError) return false;
+    throw error;
   }
 }

@@ -1,4 +1,4 @@
-/** One run of the server, spoken to in the protocol's types. */
+/** Starts one server process and sends it typed requests. */
 
 import { realpath } from "node:fs/promises";
 import { t } from "@vscode/l10n";
@@ -10,15 +10,15 @@ import {
   LanguageClient,
   type LanguageClientOptions,
   MessageType,
+  type Middleware,
   RevealOutputChannelOn,
   ShowMessageNotification,
   type ShowMessageParams,
 } from "vscode-languageclient/node";
-import { NOTICE_METHODS, type Notice } from "../model/notice";
-import { inert } from "../model/wording";
+import { inert } from "../model/escaping";
+import { NOTICE_METHODS, type Notice } from "../model/notices";
 import { PROTOCOL_VERSION, type Requests } from "../protocol";
-import type { Settings } from "../setup/credentials";
-import { routing } from "./routing";
+import type { Settings } from "./credentials";
 
 export interface Invocation {
   program: string;
@@ -26,7 +26,7 @@ export interface Invocation {
   settings: Settings;
 }
 
-export interface Listener {
+interface Listener {
   notice(notice: Notice): void;
   lost(): void;
 }
@@ -147,4 +147,39 @@ function show({ type, message }: ShowMessageParams): void {
   if (type === MessageType.Error) void vscode.window.showErrorMessage(inert(message));
   else if (type === MessageType.Warning) void vscode.window.showWarningMessage(inert(message));
   else void vscode.window.showInformationMessage(inert(message));
+}
+
+export const FORWARD = "flower.forward";
+
+/** One of the server's commands, whose names may also be those of the extension's. */
+export interface Forwarded {
+  folder: string;
+  command: string;
+  params: Record<string, unknown>;
+}
+
+function routing(root: vscode.WorkspaceFolder): Middleware {
+  const route = (command: vscode.Command | undefined) => {
+    if (!command?.command.startsWith("flower.")) return;
+    const forwarded: Forwarded = {
+      folder: root.uri.toString(),
+      command: command.command,
+      params: command.arguments?.[0] ?? {},
+    };
+    command.command = FORWARD;
+    command.arguments = [forwarded];
+  };
+  return {
+    provideCodeLenses: async (document, cancel, next) => {
+      const lenses = await next(document, cancel);
+      for (const lens of lenses ?? []) route(lens.command);
+      return lenses;
+    },
+    provideCodeActions: async (document, range, context, cancel, next) => {
+      const actions = await next(document, range, context, cancel);
+      for (const action of actions ?? [])
+        route(action instanceof vscode.CodeAction ? action.command : action);
+      return actions;
+    },
+  };
 }

@@ -1,12 +1,11 @@
-/** The shown task at a glance: its state, the checks passed and the cost. */
+/** Publishes the shown task's status to the status bar and to the `when` clauses of package.json. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { checksPassed, taskStanding } from "../model/standing";
-import { dollars, spent } from "../model/wording";
-import { REVEAL_PANEL } from "../panel/reveal";
+import { dollars, spent } from "../model/format";
+import { checksPassed, isActive, taskStanding } from "../model/status";
 import type { StateResult } from "../protocol";
-import type { Stage } from "../stage";
+import { REVEAL_PANEL, type Stage } from "../shown-task";
 
 export class StatusBar implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("task", vscode.StatusBarAlignment.Left);
@@ -61,4 +60,24 @@ function details(task: StateResult): string[] {
       ? t("Spent: {0} of {1}", spent(task), dollars(task.budgetUsd))
       : t("Spent: {0}", spent(task)),
   ];
+}
+
+export function offerActions(stage: Stage): vscode.Disposable {
+  const told = new Map<string, boolean>();
+  return stage.onUpdate(({ type }) => {
+    if (type === "entry" || type === "delta") return;
+    const { task } = stage.view;
+    const facts = {
+      hasTask: task !== undefined,
+      hasGoal: Boolean(task?.checks.length),
+      isActive: task !== undefined && isActive(task),
+      hasCopy: task?.copy !== undefined,
+      showsDemo: stage.shown?.isDemo === true,
+    };
+    for (const [name, holds] of Object.entries(facts)) {
+      if (told.get(name) !== holds)
+        void vscode.commands.executeCommand("setContext", `flower.${name}`, holds);
+      told.set(name, holds);
+    }
+  });
 }

@@ -1,7 +1,8 @@
-/** The panel's line to the extension host. */
+/** Sends the webview's intents and requests to the extension host, and receives the view from it. */
 
+import { useEffect, useRef, useState } from "preact/hooks";
 import { reduce, type View } from "../model/view";
-import type { Command, FromPanel, Intent, Method, Outcome, ToPanel } from "../panel/messages";
+import type { Command, FromPanel, Intent, Method, Outcome, ToPanel } from "../panel/bridge";
 import type { Requests } from "../protocol";
 
 export const editor = acquireVsCodeApi<Record<string, unknown>>();
@@ -51,4 +52,23 @@ export function watchView(show: (view: View, present: boolean) => void): void {
 
 function post(message: FromPanel): void {
   editor.postMessage(message);
+}
+
+/** Asks again when `version` changes, one request at a time, and keeps the last reply meanwhile. */
+export function useReply<M extends Method>(
+  method: M,
+  params: Requests[M]["params"],
+  version: unknown,
+): Partial<Outcome<Requests[M]["result"]>> {
+  const [reply, setReply] = useState<{ version: unknown; outcome: Outcome<Requests[M]["result"]> }>();
+  const asking = useRef(false);
+  useEffect(() => {
+    if (asking.current || (reply && reply.version === version)) return;
+    asking.current = true;
+    void request(method, params).then((outcome) => {
+      asking.current = false;
+      setReply({ version, outcome });
+    });
+  }, [version, reply]);
+  return reply?.outcome ?? {};
 }

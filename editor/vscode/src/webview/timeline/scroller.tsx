@@ -1,15 +1,15 @@
-/** Keeps the newest content in view until the user scrolls away. What must be read is shown from its top. */
+/** Keeps the newest content in view until the user scrolls away. Questions and answers are shown from their top. */
 
 import { t } from "@vscode/l10n";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { fleeting, useValue } from "../memory";
-import { Icon } from "../parts/icon";
+import { Icon } from "../controls";
+import { fleeting, useValue } from "../state";
 
 const MARGIN = 12;
 const READ_FROM_THE_TOP = ".timeline > :last-child > .oracle, .question";
 
-export interface Course {
+interface Course {
   to: "latest" | "unseen";
 }
 

@@ -1,22 +1,100 @@
-/** The task's progress, oldest first, and the text that is being written now. */
+/** Renders one page of the timeline, oldest first. The newest page ends with streamed text and open questions. */
 
 import { t } from "@vscode/l10n";
 import type { ComponentChildren } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { stepName } from "../../model/format";
 import type { Item } from "../../model/items";
-import { CHECK, ORACLE, type Streams } from "../../model/streams";
-import { stepName } from "../../model/wording";
-import { timeOfDay } from "../parts/time";
-import { CallsLine } from "./activity";
-import { HandoffsView } from "./handoffs";
-import { JobCard, type Phase } from "./job";
-import { NoteLine, RetryLine } from "./notes";
-import { OracleAnswer } from "./oracle";
-import { RunsLine } from "./runs";
-import { Answered, MessageBubble, Speech } from "./speech";
-import { VerdictCard } from "./verdict";
+import { CHECK, type Entry, ORACLE, type Streams } from "../../model/notices";
+import { isActive } from "../../model/status";
+import { PAGE, replay, type Timeline } from "../../model/timeline";
+import type { View } from "../../model/view";
+import type { StateResult } from "../../protocol";
+import { Button, Refusal, timeOfDay } from "../controls";
+import { request } from "../host";
+import { OracleAnswer, OracleAtWork, useConsultation } from "../oracle";
+import { QuestionCard } from "../questions/card";
+import { RunsLine, VerdictCard } from "./checks";
+import { CallsLine, HandoffsView, JobCard, type Phase } from "./jobs";
+import { Answered, MessageBubble, NoteLine, RetryLine, Speech } from "./messages";
+import { Scroller, useCourse } from "./scroller";
 
-interface Props {
+export function Progress({ task, view, seenUpTo }: { task: StateResult; view: View; seenUpTo?: number }) {
+  const { taskId, questions } = task;
+  const { earlier, error, goBack, goForward } = usePages(taskId);
+  const timeline = earlier ?? view.timeline;
+  const consultation = useConsultation(taskId);
+  const last = timeline.items.at(-1);
+  // The answer's entry comes just before the reply that ends the consultation.
+  const answered =
+    last?.type === "oracle" &&
+    last.key > (consultation?.afterSeq ?? 0) &&
+    last.question === consultation?.question;
+  return (
+    <Scroller
+      key={earlier?.from}
+      question={questions[0]?.questionId}
+      answer={last?.type === "oracle" ? last.key : undefined}
+      inThePast={earlier !== undefined}
+    >
+      {timeline.from > 1 && (
+        <p class="pager">
+          <Button look="link" label={t("Show Earlier")} onClick={() => goBack(timeline.from)} />
+        </p>
+      )}
+      <Refusal text={error} />
+      <ItemList
+        workflow={task.workflow}
+        items={timeline.items}
+        streams={earlier ? {} : view.streams}
+        phase={earlier ? "past" : isActive(task) ? "live" : "rest"}
+        seenUpTo={seenUpTo}
+      >
+        {consultation && !earlier && !answered && (
+          <OracleAtWork consultation={consultation} stream={view.streams[ORACLE]} />
+        )}
+      </ItemList>
+      {earlier ? (
+        <p class="pager">
+          <Button look="link" label={t("Show Later")} onClick={goForward} />
+        </p>
+      ) : (
+        questions.map((question) => (
+          <QuestionCard key={question.questionId} task={task} question={question} />
+        ))
+      )}
+    </Scroller>
+  );
+}
+
+/** An earlier page takes the place of the newest, so the DOM stays bounded however far back one reads. */
+function usePages(taskId: string) {
+  const course = useCourse();
+  const [state, setState] = useState<{ course?: unknown; pages: Timeline[]; error?: string }>({ pages: [] });
+  const pages = state.course === course ? state.pages : [];
+  const loading = useRef(false);
+
+  async function goBack(beforeSeq: number): Promise<void> {
+    if (loading.current) return;
+    loading.current = true;
+    const { result, error } = await request("flower/history", { taskId, beforeSeq, limit: PAGE });
+    loading.current = false;
+    setState({
+      course,
+      error,
+      pages: result ? [...pages, replay(result.entries as unknown as Entry[])] : pages,
+    });
+  }
+
+  return {
+    earlier: pages.at(-1),
+    error: state.error,
+    goBack,
+    goForward: () => setState({ course, pages: pages.slice(0, -1) }),
+  };
+}
+
+interface ItemListProps {
   workflow: string;
   items: readonly Item[];
   streams: Streams;
@@ -26,7 +104,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Timeline({ workflow, items, streams, phase, seenUpTo = Infinity, children }: Props) {
+function ItemList({ workflow, items, streams, phase, seenUpTo = Infinity, children }: ItemListProps) {
   const firstUnseen = items.find(({ key }) => key > seenUpTo);
   const newest = new Map(items.map((item) => [item.type, item]));
   return (

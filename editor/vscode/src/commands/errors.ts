@@ -1,0 +1,44 @@
+/** Shows an error together with the action that is most likely to fix it. */
+
+import { t } from "@vscode/l10n";
+import * as vscode from "vscode";
+import { BadServerPath } from "../install/environments";
+import { NoServer } from "../install/installation";
+import { NoPython } from "../install/programs";
+import { inert } from "../model/escaping";
+import { messageOf } from "../model/format";
+import { isRefusal } from "../server/requests";
+import { NoFolder } from "../shown-task";
+
+export const OPEN_SETTINGS = ["workbench.action.openSettings", "@ext:flower-ls.flower-ls"] as const;
+
+interface Remedy {
+  title: string;
+  command: readonly [string, ...unknown[]];
+}
+
+/** A failure can be both a command's and its folder's. */
+const reported = new WeakSet<Error>();
+
+export async function showFailure(error: unknown, log: vscode.LogOutputChannel): Promise<void> {
+  if (error instanceof Error) {
+    if (error instanceof vscode.CancellationError || reported.has(error)) return;
+    reported.add(error);
+  }
+  log.error(messageOf(error));
+  const remedy = await vscode.window.showErrorMessage(inert(messageOf(error)), ...remedies(error));
+  if (remedy) await vscode.commands.executeCommand(...remedy.command);
+}
+
+function remedies(error: unknown): Remedy[] {
+  const settings = { title: t("Open Settings"), command: OPEN_SETTINGS };
+  const doctor = { title: t("Doctor"), command: ["flower.doctor"] } as const;
+  if (error instanceof NoFolder) return [{ title: t("Open Folder"), command: ["vscode.openFolder"] }];
+  if (error instanceof NoServer) return [{ title: t("Install"), command: ["flower.install"] }];
+  if (error instanceof BadServerPath) return [settings];
+  if (error instanceof NoPython) return [{ title: t("Try Again"), command: ["flower.install"] }, settings];
+  if (isRefusal(error, "no_task")) return [{ title: t("Start Task"), command: ["flower.start"] }];
+  if (isRefusal(error, "no_credentials")) return [{ title: t("Set Up"), command: ["flower.setUp"] }];
+  if (isRefusal(error, "bad_setting", "missing_program", "service", "storage")) return [doctor];
+  return [{ title: t("Show Log"), command: ["flower.showLog"] }];
+}

@@ -1,0 +1,232 @@
+/** Implements Get Started, Install, Set Up and Doctor. Set Up tests a credential before it stores it. */
+
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { t } from "@vscode/l10n";
+import * as vscode from "vscode";
+import type { Services } from "../folders";
+import { inert, label } from "../model/escaping";
+import { capitalised } from "../model/format";
+import type { DoctorParams, DoctorResult, Finding } from "../protocol";
+import { Connection, type Server } from "../server/connection";
+import type { Settings } from "../server/credentials";
+import type { Hint, Parts } from "./context";
+import { confirm, given, waitOrCancel } from "./dialogs";
+import { consent } from "./launch";
+
+const WALKTHROUGH = "flower-ls.flower-ls#flower.firstRun";
+const READING_MS = 500;
+
+/** VS Code reads the extensions' walkthroughs only once one is asked for, too late for that first request. */
+export async function getStarted(): Promise<void> {
+  const open = () => vscode.commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
+  await open();
+  await delay(READING_MS);
+  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+  // A walkthrough's tab has no input.
+  if (!tab || tab.input !== undefined || tab.label.includes("Flower")) return;
+  await vscode.window.tabGroups.close(tab);
+  await open();
+}
+
+export async function installServer({ installation }: Parts): Promise<void> {
+  const text = t("The Flower server is ready: {0}", await installation.ensure());
+  void vscode.window
+    .showInformationMessage(inert(text), t("Try the Demo"))
+    .then((chosen) => chosen && vscode.commands.executeCommand("flower.demo"));
+}
+
+/** Returns true once the folders' servers have the new settings. */
+export async function setUp(parts: Parts, { forStart }: Hint): Promise<true> {
+  const settings = await withExaminer(parts, {}, async (server) => {
+    const ask = await pickWay();
+    let settings: Settings = {};
+    do settings = await ask(settings, server);
+    while (!(await isToBeKept(settings, server)));
+    return settings;
+  });
+  await parts.credentials.keep(settings);
+  await parts.folders.renew();
+  const text =
+    Object.keys(settings).length > 0
+      ? t("Flower is set up. The credential is in the editor’s secret storage.")
+      : t("Flower uses your own settings. The editor keeps no credential.");
+  void vscode.window
+    .showInformationMessage(text, ...(forStart ? [] : [t("Start Task")]))
+    .then((chosen) => chosen && vscode.commands.executeCommand("flower.start"));
+  return true;
+}
+
+type Ask = (earlier: Settings, server: Server) => Promise<Settings>;
+
+async function pickWay(): Promise<Ask> {
+  const ways: (vscode.QuickPickItem & { ask: Ask })[] = [
+    {
+      label: `$(key) ${t("An Anthropic API key")}`,
+      detail: t("A Claude subscription cannot be used."),
+      ask: askKey,
+    },
+    {
+      label: `$(server) ${t("A gateway")}`,
+      detail: t("Any service that speaks Anthropic’s Messages API."),
+      ask: askGateway,
+    },
+    {
+      label: `$(settings) ${t("My own settings")}`,
+      detail: t("The environment or a .env file. The editor forgets its credential."),
+      ask: async () => ({}),
+    },
+  ];
+  const options = {
+    title: t("Set Up"),
+    placeHolder: t("How does Flower reach a model?"),
+    ignoreFocusOut: true,
+  };
+  return (await given(vscode.window.showQuickPick(ways, options))).ask;
+}
+
+async function askKey(earlier: Settings, server: Server): Promise<Settings> {
+  const endpoint = (await server.request("flower/describe", {})).settings.ANTHROPIC_BASE_URL?.value ?? "";
+  const prompt = t("It is sent to {0}, and kept in the editor’s secret storage.", endpoint);
+  return {
+    ANTHROPIC_API_KEY: await field(t("API Key"), {
+      prompt,
+      value: earlier.ANTHROPIC_API_KEY,
+      password: true,
+      validateInput: required,
+    }),
+  };
+}
+
+async function askGateway(earlier: Settings): Promise<Settings> {
+  const url = await field(t("Gateway Address"), {
+    prompt: t("Its base URL, with or without /v1."),
+    value: earlier.ANTHROPIC_BASE_URL,
+    validateInput: (text) =>
+      /^https?:\/\/\S+$/i.test(text.trim())
+        ? undefined
+        : t("Give an address that starts with https:// or http://."),
+  });
+  const prompt = t("It is sent to {0}, and kept in the editor’s secret storage.", url);
+  const token = await field(t("Gateway Token"), {
+    prompt,
+    value: earlier.ANTHROPIC_AUTH_TOKEN,
+    password: true,
+    validateInput: required,
+  });
+  const model = await field(t("Gateway Model"), {
+    prompt: t("The model’s name there. Leave it empty for the default."),
+    value: earlier.ANTHROPIC_MODEL,
+  });
+  return {
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_AUTH_TOKEN: token,
+    ...(model ? { ANTHROPIC_MODEL: model } : {}),
+  };
+}
+
+async function field(title: string, options: vscode.InputBoxOptions & { prompt: string }): Promise<string> {
+  return (
+    await given(
+      vscode.window.showInputBox({ ...options, title, prompt: inert(options.prompt), ignoreFocusOut: true }),
+    )
+  ).trim();
+}
+
+function required(text: string): string | undefined {
+  return text.trim() ? undefined : t("This cannot be empty.");
+}
+
+async function isToBeKept(settings: Settings, server: Server): Promise<boolean> {
+  const { findings } = await waitOrCancel(t("Trying one small request"), (cancel) =>
+    server.request("flower/doctor", { settings }, cancel),
+  );
+  const problems = findings.filter(({ state }) => state === "problem");
+  if (problems.length === 0) return true;
+  const detail = problems.map(({ text, advice }) => [text, advice].filter(Boolean).join(" ")).join("\n\n");
+  const keep = t("Keep It Anyway");
+  return (await confirm(t("This does not work yet."), detail, t("Try Again"), keep)) === keep;
+}
+
+const ICONS = { problem: "error", warning: "warning", ok: "pass" };
+const ORDER = Object.keys(ICONS);
+
+export async function doctor(parts: Parts): Promise<void> {
+  const { findings: all, report } = await examine(parts);
+  // Whether a terminal finds the program is nothing to the editor, whose own is on no PATH.
+  const findings = all.filter(({ name, state }) => name !== "command" || state === "problem");
+  const problems = findings.filter(({ state }) => state === "problem").length;
+  const setUpItem = { label: `$(key) ${t("Set Up")}` };
+  const items = [
+    ...findings
+      .toSorted((one, other) => ORDER.indexOf(one.state) - ORDER.indexOf(other.state))
+      .map(findingItem),
+    { label: "", kind: vscode.QuickPickItemKind.Separator },
+    {
+      label: `$(markdown) ${t("Open the Report")}`,
+      description: t("All of this in full. It holds no secret."),
+    },
+    setUpItem,
+  ];
+  const placeHolder = problems > 0 ? t("Problems found: {0}", problems) : t("No problem was found.");
+  const chosen = await given(
+    vscode.window.showQuickPick(items, {
+      title: t("Doctor"),
+      placeHolder,
+      matchOnDescription: true,
+      ignoreFocusOut: true,
+    }),
+  );
+  if (chosen === setUpItem) await vscode.commands.executeCommand("flower.setUp");
+  else
+    await vscode.window.showTextDocument(
+      await vscode.workspace.openTextDocument({ language: "markdown", content: report }),
+    );
+}
+
+async function examine(parts: Parts): Promise<DoctorResult> {
+  const { stage, folders, installation, credentials } = parts;
+  const folder = stage.shown?.isDemo ? folders.own[0] : stage.shown;
+  if (!folder) return withExaminer(parts, await credentials.read(), (server) => requestDoctor(server, {}));
+  // Not `folder.ready()`: the doctor is needed most where the tasks cannot be read.
+  await installation.ensure();
+  if (folder.problem) folder.reconnect();
+  const found = await requestDoctor(folder, {});
+  const withheld = found.findings.find(({ code }) => code === "needs_consent");
+  const agreed = withheld && (await consent(withheld.text).catch(() => false));
+  return agreed ? requestDoctor(folder, { consent: true }) : found;
+}
+
+function requestDoctor(server: Server, params: DoctorParams): Promise<DoctorResult> {
+  return waitOrCancel(t("Examining Flower"), (cancel) => server.request("flower/doctor", params, cancel));
+}
+
+function findingItem({ name, state, text, advice }: Finding): vscode.QuickPickItem {
+  return {
+    label: `$(${ICONS[state]}) ${capitalised(name)}`,
+    description: label(text),
+    detail: advice && label(advice),
+  };
+}
+
+async function withExaminer<T>(
+  { installation, log }: Services,
+  settings: Settings,
+  use: (server: Server) => Promise<T>,
+): Promise<T> {
+  const program = await installation.ensure();
+  const place = join(installation.home, "no-project");
+  await mkdir(place, { recursive: true });
+  const root = { uri: vscode.Uri.file(place), name: "Flower", index: -1 };
+  const opening = Connection.open(root, { program, args: ["serve", "--no-daemon"], settings }, log);
+  // It starts while the user reads the first question, and a failure shows at the first request.
+  opening.catch(() => undefined);
+  try {
+    return await use({
+      request: async (method, params, cancel) => (await opening).request(method, params, cancel),
+    });
+  } finally {
+    void opening.then((connection) => connection.close()).catch(() => undefined);
+  }
+}

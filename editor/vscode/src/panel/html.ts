@@ -1,0 +1,28 @@
+/** Builds the webview's HTML. Its content security policy allows only the extension's script, styles and font. */
+
+interface Page {
+  /** The address of the folder that holds the bundle. */
+  assets: string;
+  /** The source that the policy admits. */
+  origin: string;
+  nonce: string;
+  language: string;
+  translations?: Record<string, string>;
+}
+
+export function page({ assets, origin, nonce, language, translations }: Page): string {
+  const strings = JSON.stringify(translations ?? {}).replaceAll("<", "\\u003c");
+  return `<!doctype html>
+<html lang="${translations ? language : "en"}">
+  <head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${origin}; font-src ${origin}; script-src 'nonce-${nonce}'">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>Flower</title>
+    <link rel="stylesheet" href="${assets}/panel.css">
+    <script id="translations" type="application/json">${strings}</script>
+  </head>
+  <body><script nonce="${nonce}" src="${assets}/panel.js"></script></body>
+</html>`;
+}

@@ -1,0 +1,25 @@
+/** Recognises the server's refusals, and coalesces overlapping reads. */
+
+import { REFUSED, type RefusalCode } from "../protocol";
+
+type Refusal = Error & { code: number; data?: { code?: RefusalCode } };
+
+export function isRefusal(error: unknown, ...codes: RefusalCode[]): error is Refusal {
+  const { code, data } = error instanceof Error ? (error as Partial<Refusal>) : {};
+  return code === REFUSED && data?.code !== undefined && codes.includes(data.code);
+}
+
+export function oneAtATime(read: () => Promise<void>): () => Promise<void> {
+  let last: Promise<unknown> = Promise.resolve();
+  let queued: Promise<void> | undefined;
+  return () => {
+    if (!queued) {
+      queued = last.then(() => {
+        queued = undefined;
+        return read();
+      });
+      last = Promise.allSettled([queued]);
+    }
+    return queued;
+  };
+}

@@ -1,0 +1,159 @@
+/** Keeps a folder's task list, and the state and journal of one task, in sync with the server. */
+
+import { changesState, type Entry, type Notice } from "../model/notices";
+import { isActive } from "../model/status";
+import { PAGE } from "../model/timeline";
+import type { Update } from "../model/view";
+import type { EventNotice, Options, StartPlan, StateResult, TaskSummary } from "../protocol";
+import type { Connection, Server } from "./connection";
+import { isRefusal, oneAtATime } from "./requests";
+
+const NEWS = new Set<EventNotice["kind"]>(["task", "archive", "copy", "apply", "step", "accepted", "revert"]);
+
+export type StartMethod = "flower/start" | "flower/new";
+
+/** Whether the task is the current one, or works in a copy that has not been applied. */
+export function isOpen({ placement }: TaskSummary): boolean {
+  return placement === "current" || placement === "copy";
+}
+
+/** Whether the full state of the task is kept: it is open, is active, or has a copy to apply. */
+export function isInHand(task: TaskSummary): boolean {
+  return isOpen(task) || isActive(task) || task.copy !== undefined;
+}
+
+export class Roster {
+  /** Oldest first. */
+  tasks: TaskSummary[] = [];
+  inHand: StateResult[] = [];
+  fromFlower: string | undefined;
+  /** The task that a request without a `taskId` refers to. */
+  currentTaskId: string | undefined;
+  private onStart: StartPlan = { action: "create" };
+  /** The tasks that were seen at work, and have not been seen to end other than by their host's death. */
+  readonly watched = new Set<string>();
+  private readonly subscribed = new Set<string>();
+  readonly refresh = oneAtATime(() => this.read());
+
+  constructor(
+    private readonly server: Server,
+    private readonly changed: () => void,
+  ) {}
+
+  /** The task that `flower/start` would amend, and `flower/new` would archive. It is never one in a copy. */
+  get amendable(): TaskSummary | undefined {
+    return this.tasks.find(({ taskId }) => taskId === this.onStart.taskId);
+  }
+
+  get cutOff(): TaskSummary[] {
+    return this.tasks.filter(({ taskId, status }) => status === "interrupted" && this.watched.has(taskId));
+  }
+
+  /** Chooses the method and the options of a start, and returns the task that it amends, if any. */
+  prepareStart(method: StartMethod, { model, ...limits }: Options, overrides: Options) {
+    const action = method === "flower/start" && !overrides.workflow ? this.onStart.action : "create";
+    return {
+      // `flower/start` would treat the prompt as an amendment to the brief that flower left.
+      method: action === "import" ? "flower/new" : method,
+      // An existing task keeps its own limits, so that the settings cannot undo a raised budget.
+      options: { model, ...(action === "amend" ? {} : limits), ...overrides },
+      amended: action === "amend" ? this.amendable : undefined,
+    };
+  }
+
+  async receive({ method, params }: Notice): Promise<void> {
+    if (method === "flower/delta" || method === "flower/handoff") return;
+    if (method === "flower/event" && !NEWS.has(params.kind)) return;
+    if (method === "flower/status") this.watch(params);
+    if (method !== "flower/cost") return this.refresh();
+    for (const task of [...this.tasks, ...this.inHand]) {
+      if (task.taskId === params.taskId) task.costUsd = Math.max(task.costUsd, params.costUsd);
+    }
+    this.changed();
+  }
+
+  /** Subscriptions end with their connection. */
+  disconnected(): void {
+    this.subscribed.clear();
+  }
+
+  private async read(): Promise<void> {
+    const { tasks, fromFlower, currentTaskId, onStart } = await this.server.request("flower/tasks", {});
+    // One that has just ended is read once more, so that its ending can be told.
+    const wanted = tasks.filter(
+      (task) => isInHand(task) || this.inHand.some((old) => old.taskId === task.taskId && isActive(old)),
+    );
+    const states = await Promise.all(
+      wanted.map(({ taskId }) => this.server.request("flower/state", { taskId })),
+    );
+    Object.assign(this, { tasks, fromFlower, currentTaskId, onStart, inHand: states });
+    for (const state of states) this.watch(state);
+    this.changed();
+    for (const { taskId, seq } of states.filter(({ taskId }) => !this.subscribed.has(taskId))) {
+      await this.server.request("flower/subscribe", { taskId, afterSeq: seq });
+      this.subscribed.add(taskId);
+    }
+  }
+
+  private watch(task: Pick<TaskSummary, "taskId" | "status">): void {
+    if (isActive(task)) this.watched.add(task.taskId);
+    else if (task.status !== "interrupted") this.watched.delete(task.taskId);
+  }
+}
+
+export class Follower {
+  private cursor: { taskId: string; seq: number; behind: boolean } | undefined;
+  /** Reads the task as it stands now. */
+  readonly refresh = oneAtATime(() => this.read());
+
+  constructor(
+    private readonly server: Pick<Connection, "request">,
+    private readonly publish: (update: Update) => void,
+  ) {}
+
+  async receive(notice: Notice): Promise<void> {
+    const cursor = this.cursor?.taskId === notice.params.taskId ? this.cursor : undefined;
+    if (notice.method === "flower/delta") {
+      if (cursor) this.publish({ type: "delta", delta: notice.params });
+      return;
+    }
+    if (cursor && notice.params.seq === cursor.seq + 1) {
+      cursor.seq += 1;
+      this.publish({ type: "entry", entry: notice });
+    } else if (cursor && notice.params.seq > cursor.seq) {
+      // Starting or resuming moves the subscription to the journal's end, past entries not yet sent.
+      cursor.behind = true;
+    }
+    if (changesState(notice) || cursor?.behind) await this.refresh();
+  }
+
+  private async read(): Promise<void> {
+    const task = await this.server.request("flower/state", {}).catch((error: unknown) => {
+      if (isRefusal(error, "no_task")) return undefined;
+      throw error;
+    });
+    if (!task) {
+      this.cursor = undefined;
+      this.publish({ type: "empty" });
+    } else if (task.taskId === this.cursor?.taskId && task.seq - this.cursor.seq <= PAGE) {
+      this.publish({ type: "state", task });
+    } else {
+      // Also when it is far behind: entries that would only pass through the timeline are skipped.
+      await this.attach(task);
+    }
+    if (this.cursor?.behind) {
+      this.cursor.behind = false;
+      await this.server.request("flower/subscribe", {
+        taskId: this.cursor.taskId,
+        afterSeq: this.cursor.seq,
+      });
+    }
+  }
+
+  private async attach(task: StateResult): Promise<void> {
+    const { taskId, seq } = task;
+    const page = await this.server.request("flower/history", { taskId, beforeSeq: seq + 1, limit: PAGE });
+    this.cursor = { taskId, seq, behind: true };
+    this.publish({ type: "attached", task, history: page.entries as unknown as Entry[] });
+  }
+}

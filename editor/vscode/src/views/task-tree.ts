@@ -1,0 +1,142 @@
+/** Shows the tree of tasks: tracked tasks first, then the archive. With several folders, it groups them by folder. */
+
+import { t } from "@vscode/l10n";
+import * as vscode from "vscode";
+import type { Folder, Folders } from "../folders";
+import { dollars } from "../model/format";
+import { isActive, type Tone, taskStanding } from "../model/status";
+import type { TaskSummary } from "../protocol";
+import { isInHand, isOpen } from "../server/tasks";
+import type { Stage } from "../shown-task";
+
+/** Each is also the target of the commands in its menu. */
+type Node = { folder: Folder } & (
+  | { kind: "folder" | "archive" | "brief" }
+  | { kind: "task"; taskId: string; task: TaskSummary }
+);
+
+const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
+const COLOURS: Partial<Record<Tone, string>> = {
+  good: "testing.iconPassed",
+  bad: "testing.iconFailed",
+  attention: "list.warningForeground",
+};
+
+export class Tasks implements vscode.TreeDataProvider<Node>, vscode.Disposable {
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changes.event;
+  readonly view = vscode.window.createTreeView<Node>("flower.tasks", { treeDataProvider: this });
+  private readonly listeners: vscode.Disposable;
+
+  constructor(
+    private readonly folders: Folders,
+    private readonly stage: Stage,
+  ) {
+    this.listeners = vscode.Disposable.from(
+      this.view,
+      // It stands in for the other views in a window without a folder, and has only its welcome text.
+      vscode.window.registerTreeDataProvider("flower.welcome", {
+        getChildren: () => [],
+        getTreeItem: () => ({}),
+      }),
+      folders.onChange(() => this.changes.fire()),
+      folders.onNews(({ type }) => type === "notice" || this.changes.fire()),
+      stage.onUpdate(({ type }) => type === "connecting" && this.changes.fire()),
+    );
+  }
+
+  getChildren(node?: Node): Node[] {
+    const { all } = this.folders;
+    if (!node)
+      return all.length > 1 ? all.map((folder) => ({ kind: "folder", folder })) : all.flatMap(contents);
+    if (node.kind === "folder") return contents(node.folder);
+    return node.kind === "archive" ? tasksOf(node.folder, (task) => !isInHand(task)) : [];
+  }
+
+  getTreeItem(node: Node): vscode.TreeItem {
+    const item =
+      node.kind === "task" ? taskItem(node.folder, node.task) : this.groupItem(node.kind, node.folder);
+    item.id = `${node.folder.key} ${node.kind === "task" ? node.taskId : node.kind}`;
+    const command = node.kind === "brief" ? "flower.resume" : "flower.showTask";
+    if (node.kind !== "archive") item.command = { command, title: t("Show"), arguments: [node] };
+    return item;
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+
+  private groupItem(kind: "folder" | "archive" | "brief", folder: Folder): vscode.TreeItem {
+    const { roster, isDemo, root, problem } = folder;
+    if (kind === "archive") {
+      const description = String(roster.tasks.filter((task) => !isInHand(task)).length);
+      return {
+        label: t("Archive"),
+        description,
+        iconPath: new vscode.ThemeIcon("archive"),
+        collapsibleState: Collapsed,
+      };
+    }
+    if (kind === "brief") {
+      const description = t("Go on from flower’s brief");
+      return { label: roster.fromFlower, description, iconPath: new vscode.ThemeIcon("debug-continue") };
+    }
+    const icon = folder === this.stage.shown ? "root-folder-opened" : "root-folder";
+    return {
+      label: isDemo ? t("Demo") : root.name,
+      description: problem && t("Not connected"),
+      tooltip: problem ?? root.uri.fsPath,
+      iconPath: new vscode.ThemeIcon(isDemo ? "beaker" : icon),
+      contextValue: isDemo ? "demo" : "folder",
+      collapsibleState: roster.tasks.length > 0 || roster.fromFlower ? Expanded : None,
+    };
+  }
+}
+
+function contents(folder: Folder): Node[] {
+  const { tasks, fromFlower } = folder.roster;
+  return [
+    ...(fromFlower ? [{ kind: "brief", folder } as const] : []),
+    ...tasksOf(folder, isOpen),
+    ...tasksOf(folder, (task) => !isOpen(task) && isInHand(task)),
+    ...(tasks.every(isInHand) ? [] : [{ kind: "archive", folder } as const]),
+  ];
+}
+
+function tasksOf(folder: Folder, wanted: (task: TaskSummary) => boolean): Node[] {
+  return folder.roster.tasks
+    .filter(wanted)
+    .reverse()
+    .map((task) => ({ kind: "task", folder, taskId: task.taskId, task }));
+}
+
+function taskItem(folder: Folder, task: TaskSummary): vscode.TreeItem {
+  const { label, icon, tone } = taskStanding(
+    folder.roster.inHand.find(({ taskId }) => taskId === task.taskId) ?? task,
+  );
+  const colour = COLOURS[tone];
+  const facts = [kindOf(task), label, dollars(task.costUsd)].filter(Boolean).join(" · ");
+  const since = new Date(task.since).toLocaleString(vscode.env.language, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  const state = isActive(task) ? "active" : task.status === "done" ? "done" : "paused";
+  return {
+    label: task.title,
+    description: facts,
+    tooltip: [task.title, facts, since, task.copy].filter(Boolean).join("\n"),
+    accessibilityInformation: { label: `${task.title}, ${facts}` },
+    iconPath: new vscode.ThemeIcon(
+      tone === "busy" ? `${icon}~spin` : icon,
+      colour ? new vscode.ThemeColor(colour) : undefined,
+    ),
+    contextValue: `task ${state}${task.copy ? " copy" : ""}`,
+  };
+}
+
+function kindOf({ copy, workflow }: TaskSummary): string | undefined {
+  if (copy) return t("In a copy");
+  if (workflow === "quick") return t("Quick edit");
+  if (workflow === "once") return t("Question");
+  return workflow === "default" ? undefined : workflow;
+}

@@ -1,0 +1,119 @@
+/** Renders an open question: its options, a text field if it accepts text, and a way to skip it. */
+
+import { t } from "@vscode/l10n";
+import type { RefObject } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { labelOf, wordingOf } from "../../model/questions";
+import type { AnswerParams, Question, StateResult } from "../../protocol";
+import { Button, Field, Icon, isComposing, isTyping, Refusal } from "../controls";
+import { request } from "../host";
+import { composerDraft, consult, isForTheOracle, useConsultation } from "../oracle";
+import { addToDraft, answerDraft, termsDraft, useForm } from "../state";
+import { Phrase } from "../text";
+import { Asked, BudgetField, Grants, ProposalView, useTerms } from "./details";
+
+export function QuestionCard({ task, question }: { task: StateResult; question: Question }) {
+  const { taskId } = task;
+  const { questionId, kind, proposal, permission } = question;
+  const { title, icon, placeholder, skip } = wordingOf(question);
+  const form = useForm(answerDraft(taskId, questionId));
+  const terms = useTerms(termsDraft(taskId, questionId), task, question);
+  const consultation = useConsultation(taskId);
+  const card = useRef<HTMLElement>(null);
+  useNumberKeys(card);
+  const toOracle = isForTheOracle(form.draft);
+  const text = form.draft.trim() && !toOracle ? form.draft : undefined;
+
+  function answer(params: Pick<AnswerParams, "text" | "option" | "skip">): void {
+    const goesOn = !params.skip && params.option !== "stop";
+    if (goesOn && terms.invalid) return;
+    const unsent = params.text ? "" : form.draft;
+    void form
+      .submit(() => request("flower/answer", { taskId, questionId, ...(goesOn && terms.changes), ...params }))
+      .then((done) => done && addToDraft(composerDraft(taskId), unsent));
+  }
+  function sendText(): void {
+    if (toOracle) void consult(task, form);
+    else if (text) answer({ text });
+  }
+  // Text revises a goal, so approving would either drop what was typed or not be an approval.
+  const optionsOff = form.busy || (kind === "approval" && text !== undefined);
+
+  return (
+    <section class="card question stack" ref={card} aria-label={title} aria-busy={form.busy}>
+      <h2 class="row">
+        <Icon name={form.busy ? "loading" : icon} tone="busy" />
+        {title}
+      </h2>
+      <div role="alert">
+        <Asked question={question} />
+      </div>
+      {proposal && <ProposalView taskId={taskId} proposal={proposal} terms={terms} />}
+      {kind === "budget" && (
+        <BudgetField terms={terms} label={t("New budget")} onEnter={() => answer({ option: "raise" })} />
+      )}
+      <div class={proposal ? "options pinned" : "options"}>
+        {question.options.map((option, index) => (
+          <button
+            key={option.id}
+            type="button"
+            class={proposal && index === 0 ? "choice row primary" : "choice row"}
+            aria-keyshortcuts={index < 9 ? `${index + 1}` : undefined}
+            disabled={optionsOff || (terms.invalid && option.id !== "stop")}
+            // The second half of a double click may land on the next question.
+            onClick={(event) => event.detail > 1 || answer({ option: option.id, text })}
+          >
+            <span class="key" aria-hidden="true">
+              {index + 1}
+            </span>
+            <span class="grow">
+              <Phrase text={labelOf(question, option)} />
+              {permission && option.id === "always" && <Grants grants={permission.grants} />}
+            </span>
+          </button>
+        ))}
+        {proposal && <Refusal text={form.error} />}
+      </div>
+      {question.freeText && (
+        <Field form={form} label={t("Your answer")} placeholder={placeholder} onEnter={sendText} />
+      )}
+      {!proposal && <Refusal text={form.error} />}
+      <div class="actions apart">
+        <Button look="link" small label={skip} disabled={form.busy} onClick={() => answer({ skip: true })} />
+        {form.draft.trim() && (
+          <Button
+            look="primary"
+            small
+            label={toOracle ? t("Ask the Oracle") : t("Answer")}
+            disabled={form.busy || (toOracle ? consultation !== undefined : terms.invalid)}
+            onClick={sendText}
+          />
+        )}
+      </div>
+    </section>
+  );
+}
+
+/** Of several cards, the keys belong to the one that has the focus, else to the first. */
+function useNumberKeys(card: RefObject<HTMLElement | null>): void {
+  useLayoutEffect(() => {
+    function press(event: KeyboardEvent): void {
+      // A key that is held down must not answer the next question unseen.
+      if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || !/^[1-9]$/.test(event.key))
+        return;
+      if (isComposing(event) || isTyping(event.target)) return;
+      const addressed = document.activeElement?.closest(".question") ?? document.querySelector(".question");
+      if (!addressed || addressed !== card.current) return;
+      if (isInSight(addressed))
+        addressed.querySelector<HTMLElement>(`[aria-keyshortcuts="${event.key}"]`)?.click();
+      else addressed.scrollIntoView({ block: "nearest" });
+    }
+    document.addEventListener("keydown", press);
+    return () => document.removeEventListener("keydown", press);
+  }, []);
+}
+
+function isInSight(card: Element): boolean {
+  const [box, frame] = [card.getBoundingClientRect(), card.closest(".frame")?.getBoundingClientRect()];
+  return frame !== undefined && box.top < frame.bottom && box.bottom > frame.top;
+}

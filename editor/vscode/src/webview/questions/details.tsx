@@ -1,0 +1,243 @@
+/** Renders what the user agrees to by answering: the question, the proposed goal, the budget and the permissions. */
+
+import { t } from "@vscode/l10n";
+import { hidesCharacters, spelled } from "../../model/escaping";
+import { notABudget, readBudget } from "../../model/format";
+import type {
+  AnswerParams,
+  Check,
+  Options,
+  Permission,
+  Proposal,
+  Question,
+  StateResult,
+} from "../../protocol";
+import { Button, Fold, Icon, isEnter, Refusal } from "../controls";
+import { run } from "../host";
+import { kept, useValue } from "../state";
+import { Markdown, Phrase, Spelled, Terminal } from "../text";
+
+export function Asked({ question: { kind, text, permission, proposal } }: { question: Question }) {
+  if (permission) return <ToolCall permission={permission} />;
+  if (proposal) return <Markdown text={proposal.statement} />;
+  // Markdown would turn a carriage return into a line feed before it could be spelled out.
+  return <Markdown text={kind === "clarify" ? text : spelled(text)} />;
+}
+
+function ToolCall({ permission: { tool, input } }: { permission: Permission }) {
+  return (
+    <div class="stack tight">
+      {tool === "Bash" ? <Terminal command={input} /> : <Terminal input={input} />}
+      <HiddenWarning texts={[input]} />
+    </div>
+  );
+}
+
+export function Grants({ grants }: { grants: readonly string[] }) {
+  return (
+    <span class="grants small">
+      {grants.map((grant) => (
+        <code key={grant} class="exact">
+          <Spelled text={grant} />
+        </code>
+      ))}
+    </span>
+  );
+}
+
+function HiddenWarning({ texts }: { texts: (string | undefined)[] }) {
+  return texts.some((text) => text && hidesCharacters(text)) ? (
+    <Warning text={t("It holds hidden characters, which are spelled out here.")} />
+  ) : null;
+}
+
+function Warning({ text }: { text: string }) {
+  return (
+    <div class="row">
+      <Icon name="warning" tone="attention" label={t("Warning")} />
+      <p>{text}</p>
+    </div>
+  );
+}
+
+export function ProposalView({
+  taskId,
+  proposal,
+  terms,
+}: {
+  taskId: string;
+  proposal: Proposal;
+  terms: Terms;
+}) {
+  const { projectTools = [] } = proposal;
+  return (
+    <>
+      <div class="part stack">
+        <div class="actions apart">
+          <h3 class="label">{t("Checks")}</h3>
+          <Button look="link" small label={t("Edit Goal")} onClick={() => run("editGoal", taskId)} />
+        </div>
+        <ol class="stack">
+          {proposal.checks.map((check) => (
+            <ProposedCheck key={check.id} check={check} />
+          ))}
+        </ol>
+        {proposal.warnings.map((warning) => (
+          <Warning key={warning} text={warning} />
+        ))}
+      </div>
+      <div class="part stack tight">
+        <BudgetField terms={terms} label={t("Budget")} />
+        <p class="muted small">{t("Paid by {0}", proposal.payer)}</p>
+      </div>
+      <div class="part stack tight">
+        <h3 class="label">{t("Permissions")}</h3>
+        <PermissionFields terms={terms} />
+        {proposal.permissions && (
+          <p class="muted small">
+            {terms.changes.options && `${t("Before your change:")} `}
+            <Spelled text={proposal.permissions} />
+          </p>
+        )}
+      </div>
+      {projectTools.length > 0 && (
+        <div class="part stack tight">
+          <h3 class="label">{t("The project's tools")}</h3>
+          {projectTools.map((tool) => (
+            <Terminal key={tool} input={tool} />
+          ))}
+          <HiddenWarning texts={projectTools} />
+          <p class="muted small">
+            {proposal.loadsProjectTools
+              ? t("Workers get these.")
+              : t("Workers get these only if you approve with them.")}
+          </p>
+        </div>
+      )}
+      <div class="part">
+        <Fold summary={<span class="label grow">{t("Brief")}</span>} open>
+          <Markdown text={proposal.brief.replace(/^# .*\n/, "")} />
+        </Fold>
+      </div>
+    </>
+  );
+}
+
+function ProposedCheck({ check }: { check: Check }) {
+  const remark = (text: string) => <p class="muted small">{text}</p>;
+  return (
+    <li class="stack tight">
+      <p>
+        <Phrase text={check.text} />
+      </p>
+      {check.serve && remark(t("Starts a server"))}
+      {check.serve && <Terminal command={check.serve} />}
+      {check.ready && remark(t("Waits for"))}
+      {check.ready && <Terminal input={check.ready} />}
+      {check.run && <Terminal command={check.run} expect={check.expect} />}
+      <HiddenWarning texts={[check.serve, check.ready, check.run, check.expect]} />
+      {!!check.retries && remark(t("Tried up to {0} times", check.retries + 1))}
+      {check.unverifiable
+        ? remark(t("Left for you to check by hand"))
+        : !check.run && remark(t("No command: the judge decides"))}
+    </li>
+  );
+}
+
+type Git = NonNullable<Options["allowGit"]>[number];
+
+/** Only what the user has touched. */
+interface Edits {
+  budget?: string;
+  permissions?: Options["permissions"];
+  allowGit?: Git[];
+}
+
+interface Terms extends Required<Edits> {
+  invalid: boolean;
+  /** What differs from the terms in force. */
+  changes: Pick<AnswerParams, "budgetUsd" | "options">;
+  edit(edits: Edits): void;
+}
+
+export function useTerms(name: string, task: StateResult, { kind, proposal }: Question): Terms {
+  const [edits = {}, keep] = useValue<Edits>(kept, name);
+  const twice = 2 * Math.max(task.budgetUsd ?? 0, task.costUsd);
+  const doubled = twice < 1 ? Number(twice.toPrecision(2)) : Math.ceil(twice);
+  const offered = `${kind === "budget" ? doubled : (proposal?.budgetUsd ?? "none")}`;
+  const inForce = {
+    budget: offered,
+    permissions: task.options.permissions ?? "auto",
+    allowGit: task.options.allowGit ?? [],
+  };
+  const { budget, permissions, allowGit } = { ...inForce, ...edits };
+  const budgetUsd = readBudget(budget);
+  const options = {
+    ...(permissions !== inForce.permissions && { permissions }),
+    ...(allowGit.toSorted().join() !== inForce.allowGit.toSorted().join() && { allowGit }),
+  };
+  return {
+    budget,
+    permissions,
+    allowGit,
+    invalid: budgetUsd === undefined,
+    changes: {
+      ...((kind === "budget" || budget !== offered) && { budgetUsd }),
+      ...(Object.keys(options).length > 0 && { options }),
+    },
+    edit: (more) => keep({ ...edits, ...more }),
+  };
+}
+
+export function BudgetField({ terms, label, onEnter }: { terms: Terms; label: string; onEnter?(): void }) {
+  return (
+    <div class="stack tight">
+      <label class="amount">
+        <span class="label grow">{label}</span>
+        <span aria-hidden="true">$</span>
+        <input
+          type="text"
+          aria-invalid={terms.invalid}
+          value={terms.budget}
+          onInput={(event) => terms.edit({ budget: event.currentTarget.value })}
+          onKeyDown={(event) => isEnter(event) && onEnter?.()}
+        />
+      </label>
+      {terms.invalid && <Refusal text={notABudget()} />}
+    </div>
+  );
+}
+
+function PermissionFields({ terms }: { terms: Terms }) {
+  const git = (right: Git, label: string) => (
+    <Checkbox
+      label={label}
+      checked={terms.allowGit.includes(right)}
+      set={(on) =>
+        terms.edit({
+          allowGit: on ? [...terms.allowGit, right] : terms.allowGit.filter((each) => each !== right),
+        })
+      }
+    />
+  );
+  return (
+    <div>
+      <Checkbox
+        label={t("Ask me before each command")}
+        checked={terms.permissions === "ask"}
+        set={(on) => terms.edit({ permissions: on ? "ask" : "auto" })}
+      />
+      {git("commit", t("Let it commit"))}
+      {git("switch", t("Let it switch branches"))}
+    </div>
+  );
+}
+
+function Checkbox({ label, checked, set }: { label: string; checked: boolean; set(on: boolean): void }) {
+  return (
+    <label class="row checkbox">
+      <input type="checkbox" checked={checked} onChange={(event) => set(event.currentTarget.checked)} />
+      {label}
+    </label>
+  );
+}

@@ -1,0 +1,110 @@
+/** Stores the forms, drafts and other values that outlive a component. Persistent values also survive a reload. */
+
+import { useLayoutEffect, useReducer } from "preact/hooks";
+import type { Outcome } from "../panel/bridge";
+import type { StateResult } from "../protocol";
+import { editor } from "./host";
+
+class Memory {
+  private readonly watchers = new Set<(name: string) => void>();
+
+  constructor(
+    private readonly values: Map<string, unknown>,
+    private readonly save?: (values: Record<string, unknown>) => void,
+  ) {}
+
+  names(): string[] {
+    return [...this.values.keys()];
+  }
+
+  get<T>(name: string): T | undefined {
+    return this.values.get(name) as T | undefined;
+  }
+
+  set(name: string, value: unknown): void {
+    if (value === undefined) this.values.delete(name);
+    else this.values.set(name, value);
+    this.save?.(Object.fromEntries(this.values));
+    for (const watcher of this.watchers) watcher(name);
+  }
+
+  watch(watcher: (name: string) => void): () => void {
+    this.watchers.add(watcher);
+    return () => this.watchers.delete(watcher);
+  }
+}
+
+export const kept = new Memory(new Map(Object.entries(editor.getState() ?? {})), (all) =>
+  editor.setState(all),
+);
+export const fleeting = new Memory(new Map());
+
+export function useValue<T>(memory: Memory, name: string): [T | undefined, (value: T | undefined) => void] {
+  const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
+  useLayoutEffect(() => memory.watch((changed) => changed === name && redraw()), [memory, name]);
+  return [memory.get<T>(name), (value) => memory.set(name, value)];
+}
+
+export function addToDraft(name: string, text: string): void {
+  kept.set(name, [kept.get<string>(name), text].filter(Boolean).join("\n\n") || undefined);
+}
+
+interface Submission {
+  busy?: boolean;
+  error?: string;
+}
+
+export interface Form extends Submission {
+  draft: string;
+  setDraft(text: string): void;
+  setError(error: string | undefined): void;
+  /** Resolves to whether it was done. */
+  submit(act: () => Promise<Outcome>): Promise<boolean>;
+}
+
+function isBeingSent(name: string): boolean {
+  return fleeting.get<Submission>(name)?.busy ?? false;
+}
+
+export function useForm(name: string): Form {
+  const [draft = "", keep] = useValue<string>(kept, name);
+  const [progress, setProgress] = useValue<Submission>(fleeting, name);
+
+  async function submit(act: () => Promise<Outcome>): Promise<boolean> {
+    if (isBeingSent(name)) return false;
+    setProgress({ busy: true });
+    const { done, error } = await act();
+    if (done) keep(undefined);
+    setProgress(error ? { error } : undefined);
+    return done;
+  }
+
+  return {
+    ...progress,
+    draft,
+    setDraft: (text) => keep(text || undefined),
+    setError: (error) => setProgress({ ...fleeting.get<Submission>(name), error }),
+    submit,
+  };
+}
+
+export function answerDraft(taskId: string, questionId: string): string {
+  return `${taskId}/answer/${questionId}`;
+}
+
+export function termsDraft(taskId: string, questionId: string): string {
+  return `${taskId}/terms/${questionId}`;
+}
+
+/** A question can time out, or be answered elsewhere, under the user's hands. Their words move to `heir`. */
+export function rescueDrafts({ taskId, questions }: StateResult, heir: string): void {
+  const open = questions.flatMap(({ questionId }) => [
+    answerDraft(taskId, questionId),
+    termsDraft(taskId, questionId),
+  ]);
+  for (const name of kept.names().filter((name) => !open.includes(name) && !isBeingSent(name))) {
+    const isAnswer = name.startsWith(answerDraft(taskId, ""));
+    if (isAnswer) addToDraft(heir, kept.get<string>(name) ?? "");
+    if (isAnswer || name.startsWith(termsDraft(taskId, ""))) kept.set(name, undefined);
+  }
+}

@@ -1,0 +1,119 @@
+/** Renders the timeline's text: what a role says, the user's messages, closed questions, notes and retries. */
+
+import { t } from "@vscode/l10n";
+import { spelled } from "../../model/escaping";
+import { roleName } from "../../model/format";
+import type { Message, Note, Retry } from "../../model/items";
+import { labelOf, wordingOf } from "../../model/questions";
+import type { Question } from "../../protocol";
+import { Countdown, FileLinks, Fold, Icon } from "../controls";
+import { Asked } from "../questions/details";
+import { Markdown, Phrase } from "../text";
+import type { Phase } from "./jobs";
+
+export function Speech({ role, text }: { role: string; text: string }) {
+  return (
+    <div>
+      <p class="label">{roleName(role)}</p>
+      <Markdown text={text} />
+    </div>
+  );
+}
+
+export function MessageBubble({ message: { text, heardBy }, phase }: { message: Message; phase: Phase }) {
+  const delivered = heardBy.length > 0;
+  return (
+    <>
+      <p class="own verbatim">{text}</p>
+      {(delivered || phase !== "past") && (
+        <p class="receipt muted small" title={heardBy.map(roleName).join(", ")} aria-live="polite">
+          <Icon name={delivered ? "check" : "clockface"} />
+          {delivered ? t("Delivered") : t("Queued")}
+        </p>
+      )}
+    </>
+  );
+}
+
+export function Answered({ question }: { question: Question }) {
+  const chosen = question.options.find(({ id }) => id === question.option);
+  const unanswered = {
+    open: "",
+    answered: t("Answered"),
+    skipped: t("Skipped"),
+    timeout: t("Settled without you"),
+    withdrawn: t("Withdrawn"),
+  };
+  const reply = [chosen && labelOf(question, chosen), question.answer].filter(Boolean).join("\n");
+  const { icon, title } = wordingOf(question);
+  const summary = (
+    <>
+      <Icon name={icon} tone="quiet" />
+      {question.permission?.tool === "Bash" ? (
+        <span class="grow muted clipped typed">{spelled(question.permission.input)}</span>
+      ) : (
+        <span class="grow muted">{title}</span>
+      )}
+    </>
+  );
+  return (
+    <div class="stack tight">
+      {question.kind === "clarify" ? (
+        <Speech role={question.role ?? "flower"} text={question.text} />
+      ) : (
+        <Fold summary={summary}>
+          <Asked question={question} />
+        </Fold>
+      )}
+      <p class={reply ? "own verbatim" : "own absent"}>{reply || unanswered[question.state]}</p>
+    </div>
+  );
+}
+
+export function NoteLine({ note: { tone, icon = "info", text, detail, files = [], times } }: { note: Note }) {
+  const icons = {
+    info: <Icon name={icon} tone="quiet" />,
+    warning: <Icon name="warning" tone="attention" label={t("Warning")} />,
+    error: <Icon name="error" tone="bad" label={t("Error")} />,
+  };
+  const summary = (
+    <>
+      {icons[tone]}
+      <span class={tone === "info" ? "grow verbatim muted" : "grow verbatim"}>
+        <Phrase text={text} />
+        {times && <span class="muted"> ×{times}</span>}
+      </span>
+    </>
+  );
+  if (!detail && files.length === 0) return <div class="row">{summary}</div>;
+  return (
+    <Fold summary={summary} open={tone !== "info"}>
+      <div class="indented">
+        {detail && <p class="verbatim muted">{detail}</p>}
+        <FileLinks paths={files} />
+      </div>
+    </Fold>
+  );
+}
+
+export function RetryLine({ retry: { text, retryAt, count }, live }: { retry: Retry; live: boolean }) {
+  const waits = live && Date.parse(retryAt) > Date.now();
+  const summary = (
+    <>
+      <Icon name="sync" tone={waits ? "attention" : "quiet"} />
+      <span class="grow muted">
+        {count === 1 ? t("A request failed") : t("{0} requests failed", count)}
+        {waits && (
+          <span class="line">
+            <Countdown until={retryAt} />
+          </span>
+        )}
+      </span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      <p class="indented verbatim muted">{text}</p>
+    </Fold>
+  );
+}

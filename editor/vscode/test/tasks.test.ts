@@ -1,0 +1,90 @@
+/** Which tasks are followed, which would be resumed after a crash, and what is announced of them. */
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { announcement } from "../src/model/status";
+import type { StartPlan, StateResult } from "../src/protocol";
+import type { Server } from "../src/server/connection";
+import { Roster } from "../src/server/tasks";
+
+function task(taskId: string, status: StateResult["status"], more: object = {}): StateResult {
+  const plain = { title: taskId, placement: "archived", seq: 7, costUsd: 1, questions: [] };
+  return { taskId, status, ...plain, ...more } as unknown as StateResult;
+}
+
+function rostered(...tasks: StateResult[]) {
+  const subscribed: string[] = [];
+  const listing = { tasks, onStart: { action: "create" } as StartPlan };
+  const request = async (method: string, { taskId }: { taskId: string }) => {
+    if (method === "flower/subscribe") subscribed.push(taskId);
+    return structuredClone(method === "flower/tasks" ? listing : tasks.find((one) => one.taskId === taskId));
+  };
+  return { roster: new Roster({ request } as Server, () => {}), subscribed, listing };
+}
+
+test("the tasks in hand are subscribed to once for each connection", async () => {
+  const { roster, subscribed } = rostered(
+    task("old", "done"),
+    task("copy", "done", { placement: "copy", copy: "/copy" }),
+    task("quick", "running", { placement: "beside" }),
+    task("current", "stopped", { placement: "current" }),
+  );
+  await roster.refresh();
+  await roster.refresh();
+  assert.deepEqual(subscribed, ["copy", "quick", "current"]);
+  roster.disconnected();
+  await roster.refresh();
+  assert.equal(subscribed.length, 6);
+});
+
+test("a start sends the user's limits unless the server would amend a task", async () => {
+  const { roster, listing } = rostered(
+    task("copy", "running", { placement: "copy", copy: "/copy" }),
+    task("current", "stopped", { placement: "current" }),
+  );
+  const settings = { model: "m", budgetUsd: 5 };
+  const start = async (onStart: StartPlan, overrides = {}) => {
+    Object.assign(listing, { onStart, currentTaskId: onStart.taskId ?? "copy" });
+    await roster.refresh();
+    const { method, options, amended } = roster.prepareStart("flower/start", settings, overrides);
+    return [method, options, amended?.taskId];
+  };
+  const [amend, quick] = [{ action: "amend", taskId: "current" } as const, { workflow: "quick" }];
+  assert.deepEqual(await start({ action: "create" }), ["flower/start", settings, undefined]);
+  assert.deepEqual([roster.currentTaskId, roster.amendable], ["copy", undefined]);
+  assert.deepEqual(await start(amend), ["flower/start", { model: "m" }, "current"]);
+  assert.deepEqual(await start(amend, quick), ["flower/start", { ...settings, ...quick }, undefined]);
+  assert.deepEqual(await start({ action: "import" }), ["flower/new", settings, undefined]);
+});
+
+test("only a task that was seen at work, and then died with its host, is cut off", async () => {
+  const [found, watched, stopped] = [
+    task("found", "interrupted"),
+    task("watched", "waiting"),
+    task("stopped", "running"),
+  ];
+  const { roster } = rostered(found, watched, stopped);
+  await roster.refresh();
+  Object.assign(watched, { status: "interrupted" });
+  Object.assign(stopped, { status: "stopped" });
+  await roster.refresh();
+  Object.assign(stopped, { status: "interrupted" });
+  await roster.refresh();
+  assert.deepEqual(
+    roster.cutOff.map(({ taskId }) => taskId),
+    ["watched"],
+  );
+});
+
+test("a new question and an ending are announced, but not the user's own stop or an old ending", () => {
+  const running = task("Export", "running");
+  const asking = task("Export", "waiting", {
+    questions: [{ questionId: "q1", text: "Which format?\nSay." }],
+  });
+  const done = task("Export", "done", { reason: "achieved" });
+  assert.equal(announcement(running, asking)?.text, "Flower asks: Which format?");
+  assert.equal(announcement(running, done)?.text, "Achieved: Export ($1.00)");
+  assert.equal(announcement(asking, asking), undefined);
+  assert.equal(announcement(undefined, done), undefined);
+  assert.equal(announcement(running, task("Export", "stopped", { reason: "user" })), undefined);
+});
