@@ -84,7 +84,7 @@ class PanelPage:
         return await asyncio.wait_for(self._intents.get(), 30)
 
     async def set_presence(self, present):
-        await self.page.evaluate("(present) => editor.bridge.setSight(true, present)", present)
+        await self.page.evaluate("(present) => editor.bridge.setVisibility(true, present)", present)
 
     async def examine(self, name):
         """In each theme: axe-core finds nothing serious, and nothing is wider than the side bar."""

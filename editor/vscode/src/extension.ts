@@ -7,12 +7,12 @@ import { Folders } from "./folders";
 import { Installation } from "./install/installation";
 import { Panel } from "./panel/panel";
 import { Credentials } from "./server/credentials";
-import { Stage } from "./shown-task";
-import { Changes, Snapshots } from "./views/changes";
-import { Attention } from "./views/notifications";
-import { offerActions, StatusBar } from "./views/status-bar";
-import { Tasks } from "./views/task-tree";
-import { Checks } from "./views/test-explorer";
+import { ShownTask } from "./shown-task";
+import { Changes, SnapshotFileSystem } from "./views/changes";
+import { Notifier } from "./views/notifications";
+import { publishContextKeys, StatusBar } from "./views/status-bar";
+import { TaskTree } from "./views/task-tree";
+import { TestExplorer } from "./views/test-explorer";
 
 let folders: Folders | undefined;
 
@@ -27,27 +27,27 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
   };
   folders = new Folders(services);
-  const stage = new Stage(folders, services.memory, log);
-  const panel = new Panel(stage, context.extensionUri);
-  const tasks = new Tasks(folders, stage);
-  const changes = new Changes(folders, stage);
-  const checks = new Checks(folders);
+  const shownTask = new ShownTask(folders, services.memory, log);
+  const panel = new Panel(shownTask, context.extensionUri);
+  const tasks = new TaskTree(folders, shownTask);
+  const changes = new Changes(folders, shownTask);
+  const checks = new TestExplorer(folders);
   context.subscriptions.push(
     log,
     installation,
-    stage,
+    shownTask,
     panel,
     tasks,
     changes,
     checks,
-    new Snapshots(folders),
-    new StatusBar(stage),
-    new Attention(folders, stage, panel, tasks),
-    offerActions(stage),
-    registerCommands({ ...services, folders, stage, changes, checks }),
+    new SnapshotFileSystem(folders),
+    new StatusBar(shownTask),
+    new Notifier(folders, shownTask, panel, tasks),
+    publishContextKeys(shownTask),
+    registerCommands({ ...services, folders, shownTask, changes, checks }),
   );
   folders.open();
-  stage.open();
+  shownTask.open();
 }
 
 export async function deactivate(): Promise<void> {

@@ -7,14 +7,14 @@ import { join } from "node:path";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import type { Installation } from "./install/installation";
-import { inert } from "./model/escaping";
+import { escapeLinks } from "./model/escaping";
 import { messageOf } from "./model/format";
 import type { Notice } from "./model/notices";
 import type { Requests } from "./protocol";
 import { Connection, type Invocation } from "./server/connection";
 import type { Credentials } from "./server/credentials";
-import { Link } from "./server/reconnector";
-import { Roster } from "./server/tasks";
+import { Reconnector } from "./server/reconnector";
+import { TaskList } from "./server/tasks";
 
 export interface Services {
   installation: Installation;
@@ -23,7 +23,7 @@ export interface Services {
   log: vscode.LogOutputChannel;
 }
 
-export type News =
+export type FolderEvent =
   | { type: "connected" | "disconnected" | "tasks" }
   | { type: "problem"; error: unknown }
   | { type: "notice"; notice: Notice }
@@ -32,20 +32,20 @@ export type News =
 
 export class Folder {
   readonly key: string;
-  readonly roster = new Roster(this, () => this.tell({ type: "tasks" }));
+  readonly taskList = new TaskList(this, () => this.emit({ type: "tasks" }));
   /** Why the server cannot be asked. */
   problem: string | undefined;
-  private readonly link: Link<Connection>;
+  private readonly reconnector: Reconnector<Connection>;
   private readonly watcher: vscode.FileSystemWatcher;
 
   constructor(
     readonly root: vscode.WorkspaceFolder,
     readonly services: Services,
-    private readonly tell: (news: News) => void,
+    private readonly emit: (event: FolderEvent) => void,
     readonly isDemo = false,
   ) {
     this.key = root.uri.toString();
-    this.link = this.createLink();
+    this.reconnector = this.createReconnector();
     // The protocol does not announce a task that another client creates, but its notes do.
     const notes = new vscode.RelativePattern(root.uri, "{.flower,.flower/notes/**}");
     this.watcher = vscode.workspace.createFileSystemWatcher(notes, false, true, true);
@@ -55,17 +55,22 @@ export class Folder {
   /** `git clean` removes the workbench but not the tasks, so the editor remembers too. */
   get isUsed(): boolean {
     const remembered = this.services.memory.get(`used:${this.key}`, false);
-    return this.isDemo || this.link.isOpen || remembered || existsSync(join(this.root.uri.fsPath, ".flower"));
+    return (
+      this.isDemo ||
+      this.reconnector.isOpen ||
+      remembered ||
+      existsSync(join(this.root.uri.fsPath, ".flower"))
+    );
   }
 
   /** Reads the tasks, if flower is used here. It asks the user nothing, and sets nothing going. */
   open(): void {
-    if (this.isUsed) this.watch(this.roster.refresh());
+    if (this.isUsed) this.reportFailure(this.taskList.refresh());
   }
 
   reconnect(): void {
     this.problem = undefined;
-    this.link.attend();
+    this.reconnector.resetRestarts();
     this.services.installation.forget();
     this.open();
   }
@@ -74,14 +79,14 @@ export class Folder {
   async ready(): Promise<void> {
     await this.services.installation.ensure();
     this.problem = undefined;
-    this.link.attend();
-    await this.roster.refresh();
+    this.reconnector.resetRestarts();
+    await this.taskList.refresh();
   }
 
   async launched(taskId: string): Promise<void> {
-    this.roster.watched.add(taskId);
-    await this.roster.refresh();
-    this.tell({ type: "launched", taskId });
+    this.taskList.watched.add(taskId);
+    await this.taskList.refresh();
+    this.emit({ type: "launched", taskId });
     if (!this.isDemo) await this.services.memory.update(`used:${this.key}`, true);
   }
 
@@ -90,43 +95,43 @@ export class Folder {
     params: Requests[M]["params"],
     cancel?: vscode.CancellationToken,
   ): Promise<Requests[M]["result"]> {
-    return (await this.link.connection()).request(method, params, cancel);
+    return (await this.reconnector.connection()).request(method, params, cancel);
   }
 
   async execute(command: string, params: object): Promise<void> {
-    await (await this.link.connection()).execute(command, params);
+    await (await this.reconnector.connection()).execute(command, params);
   }
 
   /** Takes up a new server or new credentials. A task goes on through it. */
   async renew(): Promise<void> {
     if (this.isDemo) return;
-    await this.link.renew();
+    await this.reconnector.renew();
     if (this.problem) this.reconnect();
   }
 
   close(): Promise<void> {
     this.watcher.dispose();
-    return this.link.close();
+    return this.reconnector.close();
   }
 
-  private createLink(): Link<Connection> {
+  private createReconnector(): Reconnector<Connection> {
     const { log } = this.services;
     const notice = (notice: Notice) => {
-      this.tell({ type: "notice", notice });
-      this.watch(this.roster.receive(notice));
+      this.emit({ type: "notice", notice });
+      this.reportFailure(this.taskList.receive(notice));
     };
-    return new Link({
+    return new Reconnector({
       invocation: () => this.invocation(),
       open: (invocation, lost) => Connection.open(this.root, invocation, log, { notice, lost }),
       connected: () => {
         this.problem = undefined;
-        this.tell({ type: "connected" });
+        this.emit({ type: "connected" });
       },
       disconnected: () => {
-        this.roster.disconnected();
-        this.tell({ type: "disconnected" });
+        this.taskList.disconnected();
+        this.emit({ type: "disconnected" });
       },
-      revive: () => this.revive(),
+      restoreTasks: () => this.restoreTasks(),
       failed: (error) => this.fail(error),
       log: (line) => log.warn(line),
     });
@@ -138,19 +143,19 @@ export class Folder {
     return { program, args: ["serve"], settings: await this.services.credentials.read() };
   }
 
-  private async revive(): Promise<void> {
-    await this.roster.refresh();
-    for (const { taskId, title } of this.roster.cutOff) {
+  private async restoreTasks(): Promise<void> {
+    await this.taskList.refresh();
+    for (const { taskId, title } of this.taskList.crashed) {
       await this.request("flower/resume", { taskId });
       void vscode.window.showInformationMessage(
-        inert(t("The server was restarted, and “{0}” goes on.", title)),
+        escapeLinks(t("The server was restarted, and “{0}” goes on.", title)),
       );
     }
   }
 
   /** The link reports a connection that is lost or cannot be had. */
-  private watch(reading: Promise<void>): void {
-    reading.catch((error: unknown) => this.link.isOpen && this.fail(error));
+  private reportFailure(reading: Promise<void>): void {
+    reading.catch((error: unknown) => this.reconnector.isOpen && this.fail(error));
   }
 
   private fail(error: unknown): void {
@@ -158,28 +163,28 @@ export class Folder {
     if (this.problem) return;
     this.services.log.error(messageOf(error));
     this.services.installation.forget();
-    this.roster.watched.clear();
+    this.taskList.watched.clear();
     this.problem = messageOf(error);
-    this.tell({ type: "problem", error });
+    this.emit({ type: "problem", error });
   }
 }
 
 export class Folders {
   /** Those of the workspace. */
-  own: Folder[] = [];
+  workspace: Folder[] = [];
   private demo: { folder: Folder; scratch: string } | undefined;
-  private readonly news = new vscode.EventEmitter<News & { folder: Folder }>();
+  private readonly events = new vscode.EventEmitter<FolderEvent & { folder: Folder }>();
   private readonly changes = new vscode.EventEmitter<void>();
-  readonly onNews = this.news.event;
+  readonly onEvent = this.events.event;
   /** A folder has come or gone. */
   readonly onChange = this.changes.event;
   private readonly listeners: vscode.Disposable;
 
   constructor(private readonly services: Services) {
-    this.adopt();
+    this.syncFolders();
     this.listeners = vscode.Disposable.from(
       vscode.workspace.onDidChangeWorkspaceFolders(() => {
-        this.adopt();
+        this.syncFolders();
         this.open();
       }),
       services.installation.onChange(() => this.renew()),
@@ -188,7 +193,7 @@ export class Folders {
   }
 
   get all(): Folder[] {
-    return this.demo ? [...this.own, this.demo.folder] : this.own;
+    return this.demo ? [...this.workspace, this.demo.folder] : this.workspace;
   }
 
   find(key: string | undefined): Folder | undefined {
@@ -200,11 +205,11 @@ export class Folders {
   }
 
   open(): void {
-    for (const folder of this.own) folder.open();
+    for (const folder of this.workspace) folder.open();
   }
 
   async renew(): Promise<void> {
-    await Promise.all(this.own.map((folder) => folder.renew()));
+    await Promise.all(this.workspace.map((folder) => folder.renew()));
   }
 
   /** An empty folder in a scratch one. The demo's server fills the first, and keeps its state in the second. */
@@ -231,21 +236,21 @@ export class Folders {
   async close(): Promise<void> {
     this.listeners.dispose();
     this.changes.dispose();
-    this.news.dispose();
-    await Promise.all([this.closeDemo(), ...this.own.map((folder) => folder.close())]);
+    this.events.dispose();
+    await Promise.all([this.closeDemo(), ...this.workspace.map((folder) => folder.close())]);
   }
 
-  private adopt(): void {
+  private syncFolders(): void {
     const roots = (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === "file");
-    const before = this.own;
-    this.own = roots.map((root) => this.find(root.uri.toString()) ?? this.create(root));
-    for (const folder of before) if (!this.own.includes(folder)) void folder.close();
+    const before = this.workspace;
+    this.workspace = roots.map((root) => this.find(root.uri.toString()) ?? this.create(root));
+    for (const folder of before) if (!this.workspace.includes(folder)) void folder.close();
     this.changed();
   }
 
   private create(root: vscode.WorkspaceFolder, isDemo = false): Folder {
-    const tell = (news: News) => this.all.includes(folder) && this.news.fire({ ...news, folder });
-    const folder: Folder = new Folder(root, this.services, tell, isDemo);
+    const emit = (event: FolderEvent) => this.all.includes(folder) && this.events.fire({ ...event, folder });
+    const folder: Folder = new Folder(root, this.services, emit, isDemo);
     return folder;
   }
 

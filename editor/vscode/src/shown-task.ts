@@ -2,11 +2,11 @@
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import type { Folder, Folders, News } from "./folders";
+import type { Folder, FolderEvent, Folders } from "./folders";
 import { messageOf } from "./model/format";
 import { initialView, reduce, type Update, type View } from "./model/view";
 import type { Server } from "./server/connection";
-import { Follower } from "./server/tasks";
+import { TaskFollower } from "./server/tasks";
 
 const SHOWN = "shownFolder";
 
@@ -23,11 +23,11 @@ export class NoFolder extends Error {
   }
 }
 
-export class Stage implements Target, vscode.Disposable {
+export class ShownTask implements Target, vscode.Disposable {
   view: View = initialView;
-  shown: Folder | undefined;
+  selected: Folder | undefined;
   taskId: string | undefined;
-  private follower: Follower | undefined;
+  private follower: TaskFollower | undefined;
   private readonly updates = new vscode.EventEmitter<Update>();
   private readonly listeners: vscode.Disposable;
   readonly onUpdate = this.updates.event;
@@ -37,34 +37,34 @@ export class Stage implements Target, vscode.Disposable {
     readonly memory: vscode.Memento,
     readonly log: vscode.LogOutputChannel,
   ) {
-    this.shown = this.preferred();
+    this.selected = this.preferred();
     this.listeners = vscode.Disposable.from(
-      folders.onNews((news) => this.hear(news)),
+      folders.onEvent((event) => this.onFolderEvent(event)),
       folders.onChange(() =>
-        this.shown && folders.all.includes(this.shown) ? undefined : this.show(this.preferred()),
+        this.selected && folders.all.includes(this.selected) ? undefined : this.show(this.preferred()),
       ),
     );
   }
 
   get folder(): Folder {
-    if (!this.shown) throw new NoFolder();
-    return this.shown;
+    if (!this.selected) throw new NoFolder();
+    return this.selected;
   }
 
   /** Which folder this is, where that is not plain. */
   get caption(): string | undefined {
-    if (this.shown?.isDemo) return t("Demo");
-    return this.folders.own.length > 1 ? this.shown?.root.name : undefined;
+    if (this.selected?.isDemo) return t("Demo");
+    return this.folders.workspace.length > 1 ? this.selected?.root.name : undefined;
   }
 
   /** Asks about the task that is shown. */
   readonly request: Server["request"] = async (method, params, cancel) =>
-    about(this).request(method, params, cancel);
+    serverFor(this).request(method, params, cancel);
 
   show(folder: Folder | undefined, picked?: string): void {
-    const taskId = picked === folder?.roster.currentTaskId ? undefined : picked;
-    if (this.follower && folder === this.shown && taskId === this.taskId) return;
-    Object.assign(this, { shown: folder, taskId });
+    const taskId = picked === folder?.taskList.currentTaskId ? undefined : picked;
+    if (this.follower && folder === this.selected && taskId === this.taskId) return;
+    Object.assign(this, { selected: folder, taskId });
     if (folder && !folder.isDemo) void this.memory.update(SHOWN, folder.key);
     this.publish({ type: "connecting" });
     this.attach();
@@ -72,7 +72,7 @@ export class Stage implements Target, vscode.Disposable {
 
   /** Shows another task of the same folder, or with none its current one. */
   follow(taskId?: string): void {
-    this.show(this.shown, taskId);
+    this.show(this.selected, taskId);
   }
 
   /** Shows the task, or why it cannot be shown, and tries again after a problem. It never sets a task going. */
@@ -80,7 +80,7 @@ export class Stage implements Target, vscode.Disposable {
     if (this.view.problem) {
       this.follower = undefined;
       this.publish({ type: "connecting" });
-      this.shown?.reconnect();
+      this.selected?.reconnect();
     }
     if (!this.follower) this.attach();
   }
@@ -90,45 +90,47 @@ export class Stage implements Target, vscode.Disposable {
   }
 
   private preferred(): Folder | undefined {
-    const { own } = this.folders;
-    return this.folders.find(this.memory.get(SHOWN)) ?? own.find(({ isUsed }) => isUsed) ?? own[0];
+    const { workspace } = this.folders;
+    return (
+      this.folders.find(this.memory.get(SHOWN)) ?? workspace.find(({ isUsed }) => isUsed) ?? workspace[0]
+    );
   }
 
   private attach(): void {
-    const { shown: folder, taskId } = this;
+    const { selected: folder, taskId } = this;
     this.follower = undefined;
     if (folder?.problem) this.publish({ type: "problem", message: folder.problem });
     else if (!folder?.isUsed) this.publish({ type: "empty" });
     else {
-      const follower = new Follower(
-        about({ folder, taskId }),
+      const follower = new TaskFollower(
+        serverFor({ folder, taskId }),
         (update) => this.follower === follower && this.publish(update),
       );
       this.follower = follower;
-      this.watch(follower.refresh());
+      this.reportFailure(follower.refresh());
     }
   }
 
-  private hear(news: News & { folder: Folder }): void {
-    if (news.type === "launched") this.show(news.folder, news.taskId);
-    else if (news.folder !== this.shown) return;
-    else if (news.type === "notice") this.watch(this.follower?.receive(news.notice));
-    else if (news.type === "disconnected") this.follower = undefined;
-    else if (news.type === "problem" || !this.follower) this.attach();
-    else if (news.type === "tasks") this.keepUp(news.folder.roster.currentTaskId);
+  private onFolderEvent(event: FolderEvent & { folder: Folder }): void {
+    if (event.type === "launched") this.show(event.folder, event.taskId);
+    else if (event.folder !== this.selected) return;
+    else if (event.type === "notice") this.reportFailure(this.follower?.receive(event.notice));
+    else if (event.type === "disconnected") this.follower = undefined;
+    else if (event.type === "problem" || !this.follower) this.attach();
+    else if (event.type === "tasks") this.followCurrent(event.folder.taskList.currentTaskId);
   }
 
   /** A picked task that is the current one is shown as such, so that its successor takes its place. */
-  private keepUp(currentId: string | undefined): void {
+  private followCurrent(currentId: string | undefined): void {
     if (this.taskId && this.taskId === currentId) {
       this.taskId = undefined;
       this.attach();
     } else if (!this.taskId && currentId !== this.view.task?.taskId) {
-      this.watch(this.follower?.refresh());
+      this.reportFailure(this.follower?.refresh());
     }
   }
 
-  private watch(reading: Promise<void> | undefined): void {
+  private reportFailure(reading: Promise<void> | undefined): void {
     const follower = this.follower;
     reading?.catch((error: unknown) => {
       if (this.follower !== follower) return;
@@ -143,7 +145,7 @@ export class Stage implements Target, vscode.Disposable {
   }
 }
 
-function about({ folder, taskId }: Target): Server {
+function serverFor({ folder, taskId }: Target): Server {
   return { request: (method, params, cancel) => folder.request(method, { taskId, ...params }, cancel) };
 }
 

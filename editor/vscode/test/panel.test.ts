@@ -4,10 +4,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { digest } from "../src/model/absence";
 import { plot } from "../src/model/chart";
-import { spelled } from "../src/model/escaping";
+import { revealHidden } from "../src/model/escaping";
 import { countdown, duration, stepName } from "../src/model/format";
 import { afterEntry, changesState, type Entry, withDelta } from "../src/model/notices";
-import { activityText, remarkLabels, taskStanding } from "../src/model/status";
+import { activityText, remarkLabels, taskBadge } from "../src/model/status";
 import { replay } from "../src/model/timeline";
 import { initialView } from "../src/model/view";
 import { Bridge, type ToPanel } from "../src/panel/bridge";
@@ -34,11 +34,11 @@ test("whatever could hide in a command is spelled out, and nothing else", () => 
   ];
   for (const code of hidden)
     assert.equal(
-      spelled(`a${String.fromCodePoint(code)}b`),
+      revealHidden(`a${String.fromCodePoint(code)}b`),
       `a⟨U+${code.toString(16).toUpperCase().padStart(4, "0")}⟩b`,
     );
   const plain = "echo '你好 é 🌸 שלום'\n\tls -l";
-  assert.equal(spelled(plain), plain);
+  assert.equal(revealHidden(plain), plain);
 });
 
 test("spans of time", () => {
@@ -54,13 +54,13 @@ test("spans of time", () => {
 
 test("a message is queued until a role of the task hears it", () => {
   const queued: Fields = { kind: "message", state: "queued", messageId: "m1", text: "Hi" };
-  const heardBy = (...later: Fields[]) =>
-    itemsOf(queued, ...later).map((item) => item.type === "message" && item.heardBy);
-  assert.deepEqual(heardBy({ kind: "session", role: "oracle" }), [[]]);
-  assert.deepEqual(heardBy({ kind: "message", state: "delivered", messageId: "m1", role: "worker" }), [
+  const deliveredTo = (...later: Fields[]) =>
+    itemsOf(queued, ...later).map((item) => item.type === "message" && item.deliveredTo);
+  assert.deepEqual(deliveredTo({ kind: "session", role: "oracle" }), [[]]);
+  assert.deepEqual(deliveredTo({ kind: "message", state: "delivered", messageId: "m1", role: "worker" }), [
     ["worker"],
   ]);
-  assert.deepEqual(heardBy({ kind: "session", role: "goal_setter" }), [["goal_setter"]]);
+  assert.deepEqual(deliveredTo({ kind: "session", role: "goal_setter" }), [["goal_setter"]]);
 });
 
 test("an overflow is no error, and conflicts are warnings", () => {
@@ -148,7 +148,7 @@ test("the state is read again after each event that can change the activity", ()
 
 test("the work step is recognised by its flag, whatever its name", () => {
   const work = { step: "write_poem", round: 2, isWork: true };
-  assert.equal(taskStanding({ status: "running", ...work }).label, "Working");
+  assert.equal(taskBadge({ status: "running", ...work }).label, "Working");
   assert.equal(stepName("poetry", work), "Write poem · round 2");
   assert.equal(stepName("poetry", { ...work, isWork: false }), "Write poem");
   assert.equal(stepName("default", work), "Work · round 2");
@@ -156,8 +156,8 @@ test("the work step is recognised by its flag, whatever its name", () => {
 });
 
 test("the label says why a task waits or has stopped", () => {
-  const waiting = (reason: string) => taskStanding({ status: "waiting", reason }).label;
-  const stopped = (reason: string) => taskStanding({ status: "stopped", reason }).label;
+  const waiting = (reason: string) => taskBadge({ status: "waiting", reason }).label;
+  const stopped = (reason: string) => taskBadge({ status: "stopped", reason }).label;
   assert.deepEqual(["tree", "quota", "transient"].map(waiting), [
     "Waiting for another task",
     "Waiting for quota",
@@ -196,7 +196,7 @@ test("a hidden panel gets the view and its outcomes when it shows again, and onl
     report() {},
   });
   await bridge.receive({ type: "ready" });
-  bridge.setSight(false, true);
+  bridge.setVisibility(false, true);
   posted.length = 0;
   await bridge.receive({
     type: "intent",
@@ -204,7 +204,7 @@ test("a hidden panel gets the view and its outcomes when it shows again, and onl
     intent: { type: "request", method: "flower/start" as never, params: {} },
   });
   assert.equal(posted.length, 0);
-  bridge.setSight(true, true);
+  bridge.setVisibility(true, true);
   assert(posted.some(({ type }) => type === "view"));
   assert.deepEqual(posted.at(-1), {
     type: "outcome",

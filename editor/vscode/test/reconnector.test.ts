@@ -3,21 +3,21 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as settled } from "node:timers/promises";
-import { Link, RESTARTS } from "../src/server/reconnector";
+import { RESTARTS, Reconnector } from "../src/server/reconnector";
 
-function linked() {
-  const world = { program: "one", lose: () => {}, revive: async () => {}, story: [] as string[] };
-  const link = new Link({
+function reconnecting() {
+  const world = { program: "one", lose: () => {}, restoreTasks: async () => {}, story: [] as string[] };
+  const link = new Reconnector({
     invocation: async () => ({ program: world.program, args: [], settings: {} }),
     open: async (invocation, lost) => {
       world.lose = lost;
       world.story.push(`open ${invocation.program}`);
       return { invocation, close: async () => void world.story.push("close") };
     },
-    revive: async () => {
+    restoreTasks: async () => {
       await link.connection();
       world.story.push("revive");
-      await world.revive();
+      await world.restoreTasks();
     },
     failed: (error) => world.story.push(String(error)),
     connected() {},
@@ -28,8 +28,8 @@ function linked() {
 }
 
 test("a server that dies at every resume is restarted a few times, and then only by the user", async () => {
-  const { link, world } = linked();
-  world.revive = async () => {
+  const { link, world } = reconnecting();
+  world.restoreTasks = async () => {
     world.lose();
     throw new Error("The connection has gone.");
   };
@@ -39,14 +39,14 @@ test("a server that dies at every resume is restarted a few times, and then only
   assert.deepEqual(world.story.slice(1, -1), Array(RESTARTS).fill(["open one", "revive"]).flat());
   assert.match(world.story.at(-1) ?? "", /keeps ending/);
   await assert.rejects(link.connection(), /keeps ending/);
-  link.attend();
+  link.resetRestarts();
   await link.connection();
   assert.equal(world.story.at(-1), "open one");
 });
 
 test("a resume that is refused is reported, not repeated", async () => {
-  const { link, world } = linked();
-  world.revive = () => Promise.reject(new Error("No credential."));
+  const { link, world } = reconnecting();
+  world.restoreTasks = () => Promise.reject(new Error("No credential."));
   await link.connection();
   world.lose();
   await settled();
@@ -54,7 +54,7 @@ test("a resume that is refused is reported, not repeated", async () => {
 });
 
 test("renewing starts no server, and restarts one once, if it is outdated", async () => {
-  const { link, world } = linked();
+  const { link, world } = reconnecting();
   await link.renew();
   await link.connection();
   await link.renew();
@@ -64,7 +64,7 @@ test("renewing starts no server, and restarts one once, if it is outdated", asyn
 });
 
 test("a closed folder gets no server", async () => {
-  const { link, world } = linked();
+  const { link, world } = reconnecting();
   await link.connection();
   world.lose();
   await link.close();

@@ -5,7 +5,7 @@ import type { Notice } from "../src/model/notices";
 import { initialView, reduce, type Update } from "../src/model/view";
 import { Bridge, type Intent, type Outcome, type ToPanel } from "../src/panel/bridge";
 import type { Connection } from "../src/server/connection";
-import { Follower } from "../src/server/tasks";
+import { TaskFollower } from "../src/server/tasks";
 
 export { page } from "../src/panel/html";
 
@@ -48,7 +48,7 @@ export function standIn({ toServer, toPanel, toEditor }: Ends, taskId?: string) 
   }
 
   const bridge = new Bridge({ view: () => view, post: toPanel, perform, report: () => {} });
-  const follower = new Follower({ request } as Pick<Connection, "request">, publish);
+  const follower = new TaskFollower({ request } as Pick<Connection, "request">, publish);
 
   function publish(update: Update): void {
     view = reduce(view, update);

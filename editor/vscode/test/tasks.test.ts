@@ -5,53 +5,53 @@ import { test } from "node:test";
 import { announcement } from "../src/model/status";
 import type { StartPlan, StateResult } from "../src/protocol";
 import type { Server } from "../src/server/connection";
-import { Roster } from "../src/server/tasks";
+import { TaskList } from "../src/server/tasks";
 
 function task(taskId: string, status: StateResult["status"], more: object = {}): StateResult {
   const plain = { title: taskId, placement: "archived", seq: 7, costUsd: 1, questions: [] };
   return { taskId, status, ...plain, ...more } as unknown as StateResult;
 }
 
-function rostered(...tasks: StateResult[]) {
+function listOf(...tasks: StateResult[]) {
   const subscribed: string[] = [];
   const listing = { tasks, onStart: { action: "create" } as StartPlan };
   const request = async (method: string, { taskId }: { taskId: string }) => {
     if (method === "flower/subscribe") subscribed.push(taskId);
     return structuredClone(method === "flower/tasks" ? listing : tasks.find((one) => one.taskId === taskId));
   };
-  return { roster: new Roster({ request } as Server, () => {}), subscribed, listing };
+  return { taskList: new TaskList({ request } as Server, () => {}), subscribed, listing };
 }
 
 test("the tasks in hand are subscribed to once for each connection", async () => {
-  const { roster, subscribed } = rostered(
+  const { taskList, subscribed } = listOf(
     task("old", "done"),
     task("copy", "done", { placement: "copy", copy: "/copy" }),
     task("quick", "running", { placement: "beside" }),
     task("current", "stopped", { placement: "current" }),
   );
-  await roster.refresh();
-  await roster.refresh();
+  await taskList.refresh();
+  await taskList.refresh();
   assert.deepEqual(subscribed, ["copy", "quick", "current"]);
-  roster.disconnected();
-  await roster.refresh();
+  taskList.disconnected();
+  await taskList.refresh();
   assert.equal(subscribed.length, 6);
 });
 
 test("a start sends the user's limits unless the server would amend a task", async () => {
-  const { roster, listing } = rostered(
+  const { taskList, listing } = listOf(
     task("copy", "running", { placement: "copy", copy: "/copy" }),
     task("current", "stopped", { placement: "current" }),
   );
   const settings = { model: "m", budgetUsd: 5 };
   const start = async (onStart: StartPlan, overrides = {}) => {
     Object.assign(listing, { onStart, currentTaskId: onStart.taskId ?? "copy" });
-    await roster.refresh();
-    const { method, options, amended } = roster.prepareStart("flower/start", settings, overrides);
+    await taskList.refresh();
+    const { method, options, amended } = taskList.prepareStart("flower/start", settings, overrides);
     return [method, options, amended?.taskId];
   };
   const [amend, quick] = [{ action: "amend", taskId: "current" } as const, { workflow: "quick" }];
   assert.deepEqual(await start({ action: "create" }), ["flower/start", settings, undefined]);
-  assert.deepEqual([roster.currentTaskId, roster.amendable], ["copy", undefined]);
+  assert.deepEqual([taskList.currentTaskId, taskList.amendable], ["copy", undefined]);
   assert.deepEqual(await start(amend), ["flower/start", { model: "m" }, "current"]);
   assert.deepEqual(await start(amend, quick), ["flower/start", { ...settings, ...quick }, undefined]);
   assert.deepEqual(await start({ action: "import" }), ["flower/new", settings, undefined]);
@@ -63,15 +63,15 @@ test("only a task that was seen at work, and then died with its host, is cut off
     task("watched", "waiting"),
     task("stopped", "running"),
   ];
-  const { roster } = rostered(found, watched, stopped);
-  await roster.refresh();
+  const { taskList } = listOf(found, watched, stopped);
+  await taskList.refresh();
   Object.assign(watched, { status: "interrupted" });
   Object.assign(stopped, { status: "stopped" });
-  await roster.refresh();
+  await taskList.refresh();
   Object.assign(stopped, { status: "interrupted" });
-  await roster.refresh();
+  await taskList.refresh();
   assert.deepEqual(
-    roster.cutOff.map(({ taskId }) => taskId),
+    taskList.crashed.map(({ taskId }) => taskId),
     ["watched"],
   );
 });

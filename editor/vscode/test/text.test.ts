@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { inert, quotation } from "../src/model/escaping";
+import { escapeLinks, quotation } from "../src/model/escaping";
 import { dollars, readBudget } from "../src/model/format";
 
 test("only nothing reads as $0.00", () => {
@@ -22,7 +22,7 @@ test("a budget that does not parse is no budget", () => {
 });
 
 test("a link in a notification stays text", () => {
-  assert.equal(inert("[Go](command:flower.stop)"), "[Go] (command:flower.stop)");
+  assert.equal(escapeLinks("[Go](command:flower.stop)"), "[Go] (command:flower.stop)");
 });
 
 const lines = { path: "a.md", language: "markdown", start: { line: 2 }, end: { line: 4, character: 0 } };

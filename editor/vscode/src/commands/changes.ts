@@ -3,28 +3,28 @@
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import type { Folder } from "../folders";
-import { inert } from "../model/escaping";
+import { escapeLinks } from "../model/escaping";
 import { isActive } from "../model/status";
 import type { RevertParams, StateResult } from "../protocol";
 import { closeDiffs, fileInDiff } from "../views/changes";
-import { type Hint, type Parts, taskFor } from "./context";
-import { confirm, given, listed, offerToSave, waitFor } from "./dialogs";
+import { type CommandArgs, type CommandContext, taskFor } from "./context";
+import { confirm, listed, offerToSave, orCancel, waitFor } from "./dialogs";
 import { resume } from "./launch";
 
-export async function reviewChanges(parts: Parts, hint: Hint): Promise<void> {
-  const { folder, task } = await taskFor(parts, hint);
-  if (!(await waitFor(t("Reading the changes"), () => parts.changes.review(folder, task))))
-    void vscode.window.showInformationMessage(inert(t("“{0}” has changed no file.", task.title)));
+export async function reviewChanges(context: CommandContext, args: CommandArgs): Promise<void> {
+  const { folder, task } = await taskFor(context, args);
+  if (!(await waitFor(t("Reading the changes"), () => context.changes.review(folder, task))))
+    void vscode.window.showInformationMessage(escapeLinks(t("“{0}” has changed no file.", task.title)));
 }
 
-export async function undo(parts: Parts, hint: Hint): Promise<void> {
-  const { folder, task } = await atRest(parts, hint);
+export async function undo(context: CommandContext, args: CommandArgs): Promise<void> {
+  const { folder, task } = await stoppedTask(context, args);
   const params = { taskId: task.taskId, toRound: await pickRound(task) };
   const { reverted, conflicts } = await folder.request("flower/revert", { ...params, dryRun: true });
-  if (reverted.length === 0) return tell(t("There is nothing to undo."), conflicts);
+  if (reverted.length === 0) return showOutcome(t("There is nothing to undo."), conflicts);
   const detail = [
     listed(reverted),
-    left(conflicts),
+    conflictNote(conflicts),
     t("Your own edits stay, and Redo brings the changes back."),
   ];
   await confirm(t("Undo the task’s changes to these files?"), detail.filter(Boolean).join("\n\n"), t("Undo"));
@@ -32,23 +32,27 @@ export async function undo(parts: Parts, hint: Hint): Promise<void> {
 }
 
 /** From the list of changes, where several may be selected, or from the diff editor. */
-export async function revertFile(parts: Parts, hint: Hint, selected: unknown): Promise<void> {
+export async function revertFile(
+  context: CommandContext,
+  args: CommandArgs,
+  selected: unknown,
+): Promise<void> {
   const inDiff = fileInDiff();
-  const file = hint.folder ? hint : inDiff && { ...inDiff, folder: parts.folders.find(inDiff.folder) };
+  const file = args.folder ? args : inDiff && { ...inDiff, folder: context.folders.find(inDiff.folder) };
   if (!file?.folder) throw new Error(t("Open one of the task’s changes first."));
-  const { folder, task } = await atRest(parts, file);
-  const files: Hint[] = Array.isArray(selected) && selected.length > 0 ? selected : [file];
+  const { folder, task } = await stoppedTask(context, file);
+  const files: CommandArgs[] = Array.isArray(selected) && selected.length > 0 ? selected : [file];
   await revert(folder, { taskId: task.taskId, paths: files.flatMap(({ path }) => path ?? []) });
 }
 
-export async function redo(parts: Parts, hint: Hint): Promise<void> {
-  const { folder, task } = await atRest(parts, hint);
+export async function redo(context: CommandContext, args: CommandArgs): Promise<void> {
+  const { folder, task } = await stoppedTask(context, args);
   const { reverted, conflicts } = await folder.request("flower/revert", { taskId: task.taskId, redo: true });
-  tell(reverted.length > 0 ? t("Brought back: {0}.", listed(reverted, ", ")) : "", conflicts);
+  showOutcome(reverted.length > 0 ? t("Brought back: {0}.", listed(reverted, ", ")) : "", conflicts);
 }
 
-export async function applyCopy(parts: Parts, hint: Hint): Promise<void> {
-  const { folder, task } = await atRest(parts, hint);
+export async function applyCopy(context: CommandContext, args: CommandArgs): Promise<void> {
+  const { folder, task } = await stoppedTask(context, args);
   const { taskId, title } = task;
   if (!task.copy) throw new Error(t("“{0}” does not work in a copy, so there is nothing to apply.", title));
   const { files } = await folder.request("flower/changes", { taskId });
@@ -60,26 +64,29 @@ export async function applyCopy(parts: Parts, hint: Hint): Promise<void> {
   const failed = checks.filter(({ state }) => state === "not_achieved").map(({ text }) => text);
   if (failed.length > 0)
     void vscode.window.showWarningMessage(
-      inert(t("The copy was applied, but these checks fail here: {0}", listed(failed, "; "))),
+      escapeLinks(t("The copy was applied, but these checks fail here: {0}", listed(failed, "; "))),
     );
-  else tell(t("Applied: {0}.", listed(applied, ", ") || t("no file")), []);
+  else showOutcome(t("Applied: {0}.", listed(applied, ", ") || t("no file")), []);
 }
 
 async function updateCopy(folder: Folder, { taskId }: StateResult, conflicts: string[]): Promise<void> {
-  const way = t(
+  const advice = t(
     "Your files can be merged into the copy, where the task resolves the conflicts. Then apply it again.",
   );
   await confirm(
     t("Nothing was applied: you and the task changed the same lines."),
-    `${listed(conflicts)}\n\n${way}`,
+    `${listed(conflicts)}\n\n${advice}`,
     t("Merge and Resume"),
   );
   await waitFor(t("Updating the copy"), () => folder.request("flower/apply", { taskId, update: true }));
   await resume({ folder }, await folder.request("flower/state", { taskId }));
 }
 
-async function atRest(parts: Parts, hint: Hint): Promise<{ folder: Folder; task: StateResult }> {
-  const { folder, task } = await taskFor(parts, hint);
+async function stoppedTask(
+  context: CommandContext,
+  args: CommandArgs,
+): Promise<{ folder: Folder; task: StateResult }> {
+  const { folder, task } = await taskFor(context, args);
   if (isActive(task)) {
     await confirm(
       t("Stop “{0}” first?", task.title),
@@ -100,7 +107,7 @@ async function pickRound({ round }: StateResult): Promise<number | undefined> {
     ...rounds.map((toRound) => ({ label: t("The changes after round {0}", toRound), toRound })),
   ];
   return (
-    await given(
+    await orCancel(
       vscode.window.showQuickPick(choices, {
         title: t("Undo"),
         placeHolder: t("What should be taken back?"),
@@ -112,18 +119,19 @@ async function pickRound({ round }: StateResult): Promise<number | undefined> {
 async function revert(folder: Folder, params: RevertParams): Promise<void> {
   const { reverted, conflicts } = await waitFor(t("Undoing"), () => folder.request("flower/revert", params));
   if (params.toRound === undefined) await closeDiffs(params.taskId, reverted);
-  if (reverted.length === 0) tell(t("There is nothing to undo."), conflicts);
-  else tell(t("Undone: {0}.", listed(reverted, ", ")), conflicts, { folder, taskId: params.taskId });
+  if (reverted.length === 0) showOutcome(t("There is nothing to undo."), conflicts);
+  else showOutcome(t("Undone: {0}.", listed(reverted, ", ")), conflicts, { folder, taskId: params.taskId });
 }
 
-function tell(outcome: string, conflicts: string[], redoable?: Hint): void {
+function showOutcome(outcome: string, conflicts: string[], redoable?: CommandArgs): void {
   const show = conflicts.length > 0 ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
-  void show(inert(`${outcome} ${left(conflicts)}`.trim()), ...(redoable ? [t("Redo")] : [])).then(
-    (chosen) => chosen && vscode.commands.executeCommand("flower.redo", redoable),
-  );
+  void show(
+    escapeLinks(`${outcome} ${conflictNote(conflicts)}`.trim()),
+    ...(redoable ? [t("Redo")] : []),
+  ).then((chosen) => chosen && vscode.commands.executeCommand("flower.redo", redoable));
 }
 
-function left(conflicts: string[]): string {
+function conflictNote(conflicts: string[]): string {
   return conflicts.length > 0
     ? t("Left alone, because you changed the same lines: {0}.", listed(conflicts, ", "))
     : "";

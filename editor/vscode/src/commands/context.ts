@@ -4,20 +4,20 @@ import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import type { Folder, Folders, Services } from "../folders";
 import type { StateResult } from "../protocol";
-import { NoFolder, type Stage, type Target } from "../shown-task";
+import { NoFolder, type ShownTask, type Target } from "../shown-task";
 import type { Changes } from "../views/changes";
-import type { Checks } from "../views/test-explorer";
-import { given } from "./dialogs";
+import type { TestExplorer } from "../views/test-explorer";
+import { orCancel } from "./dialogs";
 
-export interface Parts extends Services {
+export interface CommandContext extends Services {
   folders: Folders;
-  stage: Stage;
+  shownTask: ShownTask;
   changes: Changes;
-  checks: Checks;
+  checks: TestExplorer;
 }
 
 /** A tree's node, a lens's params, the panel's `{taskId}`, a menu's URI, or nothing. */
-export interface Hint extends Partial<Target> {
+export interface CommandArgs extends Partial<Target> {
   path?: string;
   checkIds?: string[];
   /** A start waits for the command, and follows it. */
@@ -25,22 +25,25 @@ export interface Hint extends Partial<Target> {
 }
 
 /** The task that the hint names, else the one that the panel shows. */
-export async function taskFor({ stage }: Parts, hint: Hint): Promise<{ folder: Folder; task: StateResult }> {
-  const { folder, taskId } = targetFor(stage, hint);
+export async function taskFor(
+  { shownTask }: CommandContext,
+  args: CommandArgs,
+): Promise<{ folder: Folder; task: StateResult }> {
+  const { folder, taskId } = targetFor(shownTask, args);
   await folder.ready();
   return { folder, task: await folder.request("flower/state", { taskId }) };
 }
 
-export function targetFor(stage: Target, { folder, taskId }: Hint): Target {
-  return folder ? { folder, taskId } : { folder: stage.folder, taskId: taskId ?? stage.taskId };
+export function targetFor(shownTask: Target, { folder, taskId }: CommandArgs): Target {
+  return folder ? { folder, taskId } : { folder: shownTask.folder, taskId: taskId ?? shownTask.taskId };
 }
 
 /** The folder for a task of the user's own, which is never the demo's. */
-export async function folderFor({ folders, stage }: Parts, hint: Hint): Promise<Folder> {
-  const named = hint.folder ?? (hint.taskId ? stage.shown : undefined);
+export async function folderFor({ folders, shownTask }: CommandContext, args: CommandArgs): Promise<Folder> {
+  const named = args.folder ?? (args.taskId ? shownTask.selected : undefined);
   if (named && !named.isDemo) return named;
-  const [first, ...others] = folders.own.toSorted(
-    (one, other) => Number(other === stage.shown) - Number(one === stage.shown),
+  const [first, ...others] = folders.workspace.toSorted(
+    (one, other) => Number(other === shownTask.selected) - Number(one === shownTask.selected),
   );
   if (!first) throw new NoFolder();
   if (others.length === 0) return first;
@@ -49,5 +52,5 @@ export async function folderFor({ folders, stage }: Parts, hint: Hint): Promise<
     description: folder.root.uri.fsPath,
     folder,
   }));
-  return (await given(vscode.window.showQuickPick(items, { placeHolder: t("In which folder?") }))).folder;
+  return (await orCancel(vscode.window.showQuickPick(items, { placeHolder: t("In which folder?") }))).folder;
 }

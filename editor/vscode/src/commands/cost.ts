@@ -4,10 +4,10 @@ import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import { capitalised, dollars, roleName, spent, tokens } from "../model/format";
 import type { CostResult } from "../protocol";
-import { type Hint, type Parts, taskFor } from "./context";
+import { type CommandArgs, type CommandContext, taskFor } from "./context";
 
-export async function showCost(parts: Parts, hint: Hint): Promise<void> {
-  const { folder, task } = await taskFor(parts, hint);
+export async function showCost(context: CommandContext, args: CommandArgs): Promise<void> {
+  const { folder, task } = await taskFor(context, args);
   const cost = await folder.request("flower/getCost", { taskId: task.taskId });
   const total = cost.budgetUsd
     ? t("Spent: {0} of {1}", spent(cost), dollars(cost.budgetUsd))

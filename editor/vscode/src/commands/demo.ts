@@ -3,24 +3,24 @@
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import { revealPanel } from "../shown-task";
-import type { Parts } from "./context";
+import type { CommandContext } from "./context";
 import { pathIn, waitFor } from "./dialogs";
 import { launch } from "./launch";
 
 /** The sentence of `flower_ls/testing/story.py`. */
 const PROMPT = "Add a command that exports the orders as CSV";
 
-export async function tryDemo(parts: Parts): Promise<void> {
-  await parts.installation.ensure();
-  await closeDemo(parts);
-  const folder = await parts.folders.createDemo();
-  parts.stage.show(folder);
+export async function tryDemo(context: CommandContext): Promise<void> {
+  await context.installation.ensure();
+  await closeDemo(context);
+  const folder = await context.folders.createDemo();
+  context.shownTask.show(folder);
   await waitFor(t("Starting the demo"), () => launch({ folder }, "flower/start", PROMPT));
   await revealPanel();
   void vscode.window.showInformationMessage(t("Only the model is scripted. Nothing is paid."));
 }
 
-export async function closeDemo({ folders }: Parts): Promise<void> {
+export async function closeDemo({ folders }: CommandContext): Promise<void> {
   const demo = folders.all.find(({ isDemo }) => isDemo);
   if (!demo) return;
   const tabs = vscode.window.tabGroups.all

@@ -4,19 +4,19 @@ import { isAbsolute, relative, sep } from "node:path";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import type { Folder } from "../folders";
-import { inert } from "../model/escaping";
+import { escapeLinks } from "../model/escaping";
 import { revealPanel } from "../shown-task";
 
 const LISTED = 12;
 
-export async function given<T>(answer: Thenable<T | undefined>): Promise<T> {
+export async function orCancel<T>(answer: Thenable<T | undefined>): Promise<T> {
   const value = await answer;
   if (value === undefined) throw new vscode.CancellationError();
   return value;
 }
 
 export function confirm(question: string, detail: string, ...choices: string[]): Promise<string> {
-  return given(vscode.window.showWarningMessage(question, { modal: true, detail }, ...choices));
+  return orCancel(vscode.window.showWarningMessage(question, { modal: true, detail }, ...choices));
 }
 
 export async function waitFor<T>(title: string, work: () => Promise<T>): Promise<T> {
@@ -40,30 +40,30 @@ export function listed(paths: string[], separator = "\n"): string {
   return [...paths.slice(0, LISTED), ...(rest > 0 ? [t("and {0} more", rest)] : [])].join(separator);
 }
 
-export interface Box {
+export interface InputOptions {
   title: string;
   placeHolder: string;
   prompt: string;
 }
 
-export async function askSentence(
+export async function askText(
   { services: { memory }, key }: Folder,
   name: "prompt" | "question",
-  box: Box,
-  use: (sentence: string) => Promise<boolean>,
+  box: InputOptions,
+  use: (input: string) => Promise<boolean>,
 ): Promise<void> {
   const draft = `draft:${name}:${key}`;
   const options = {
     ...box,
-    prompt: inert(box.prompt),
+    prompt: escapeLinks(box.prompt),
     value: memory.get<string>(draft),
     ignoreFocusOut: true,
     // It is called as the user types, so the draft also outlives Escape and a reload.
     validateInput: (text: string) => void memory.update(draft, text || undefined),
   };
-  const sentence = (await given(vscode.window.showInputBox(options))).trim();
-  await memory.update(draft, sentence || undefined);
-  if (!sentence || !(await use(sentence))) return;
+  const input = (await orCancel(vscode.window.showInputBox(options))).trim();
+  await memory.update(draft, input || undefined);
+  if (!input || !(await use(input))) return;
   await memory.update(draft, undefined);
   await revealPanel();
 }

@@ -5,14 +5,14 @@ import * as vscode from "vscode";
 import { BadServerPath } from "../install/environments";
 import { NoServer } from "../install/installation";
 import { NoPython } from "../install/programs";
-import { inert } from "../model/escaping";
+import { escapeLinks } from "../model/escaping";
 import { messageOf } from "../model/format";
 import { isRefusal } from "../server/requests";
 import { NoFolder } from "../shown-task";
 
 export const OPEN_SETTINGS = ["workbench.action.openSettings", "@ext:flower-ls.flower-ls"] as const;
 
-interface Remedy {
+interface Action {
   title: string;
   command: readonly [string, ...unknown[]];
 }
@@ -20,17 +20,17 @@ interface Remedy {
 /** A failure can be both a command's and its folder's. */
 const reported = new WeakSet<Error>();
 
-export async function showFailure(error: unknown, log: vscode.LogOutputChannel): Promise<void> {
+export async function showError(error: unknown, log: vscode.LogOutputChannel): Promise<void> {
   if (error instanceof Error) {
     if (error instanceof vscode.CancellationError || reported.has(error)) return;
     reported.add(error);
   }
   log.error(messageOf(error));
-  const remedy = await vscode.window.showErrorMessage(inert(messageOf(error)), ...remedies(error));
-  if (remedy) await vscode.commands.executeCommand(...remedy.command);
+  const action = await vscode.window.showErrorMessage(escapeLinks(messageOf(error)), ...actionsFor(error));
+  if (action) await vscode.commands.executeCommand(...action.command);
 }
 
-function remedies(error: unknown): Remedy[] {
+function actionsFor(error: unknown): Action[] {
   const settings = { title: t("Open Settings"), command: OPEN_SETTINGS };
   const doctor = { title: t("Doctor"), command: ["flower.doctor"] } as const;
   if (error instanceof NoFolder) return [{ title: t("Open Folder"), command: ["vscode.openFolder"] }];

@@ -9,20 +9,20 @@ import type { Options, StateResult, TaskRef, TaskSummary } from "../protocol";
 import { isRefusal } from "../server/requests";
 import type { StartMethod } from "../server/tasks";
 import type { Target } from "../shown-task";
-import { confirm, given, offerToSave } from "./dialogs";
+import { confirm, offerToSave, orCancel } from "./dialogs";
 
 /** Resolves to false when the user calls it off. */
 export function launch(
   { folder }: Target,
   method: StartMethod,
   prompt: string,
-  wishes: Options = {},
+  overrides: Options = {},
 ): Promise<boolean> {
-  return unlessCalledOff(async () => {
+  return unlessCancelled(async () => {
     await folder.ready();
-    const start = folder.roster.prepareStart(method, settings(folder), wishes);
+    const start = folder.taskList.prepareStart(method, settings(folder), overrides);
     if (!start.amended || !isActive(start.amended)) await offerToSave(folder);
-    await setGoing(folder, (agreed) =>
+    await sendAndShow(folder, (agreed) =>
       folder.request(start.method, { prompt, options: { ...start.options, ...agreed } }),
     );
   });
@@ -34,21 +34,21 @@ export function resume(
   task: StateResult | undefined,
   message?: string,
 ): Promise<boolean> {
-  return unlessCalledOff(async () => {
+  return unlessCancelled(async () => {
     await folder.ready();
-    if (task) await confirmReturn(task, folder.roster.amendable);
+    if (task) await confirmArchiving(task, folder.taskList.amendable);
     const options = task ? { model: settings(folder).model } : settings(folder);
     // An unattended task asks nothing, so it would only stop again.
     if (task?.reason === "budget" && task.unattended) options.budgetUsd = await askBudget(task);
     if (!task || !isActive(task)) await offerToSave(folder);
-    await setGoing(folder, (agreed) =>
+    await sendAndShow(folder, (agreed) =>
       folder.request("flower/resume", { taskId: task?.taskId, message, options: { ...options, ...agreed } }),
     );
   });
 }
 
 /** An archived task that is resumed takes the current one's place, unless it is of a kind that runs beside it. */
-async function confirmReturn(task: StateResult, current: TaskSummary | undefined): Promise<void> {
+async function confirmArchiving(task: StateResult, current: TaskSummary | undefined): Promise<void> {
   if (task.placement !== "archived" || !current || !isActive(current)) return;
   await confirm(
     t("Go back to “{0}”?", task.title),
@@ -57,11 +57,11 @@ async function confirmReturn(task: StateResult, current: TaskSummary | undefined
   );
 }
 
-async function setGoing(folder: Folder, send: (agreed: Options) => Promise<TaskRef>): Promise<void> {
+async function sendAndShow(folder: Folder, send: (agreed: Options) => Promise<TaskRef>): Promise<void> {
   await folder.launched((await withAccess(send)).taskId);
 }
 
-async function unlessCalledOff(action: () => Promise<void>): Promise<boolean> {
+async function unlessCancelled(action: () => Promise<void>): Promise<boolean> {
   try {
     await action();
     return true;
@@ -77,7 +77,7 @@ async function askBudget(task: StateResult): Promise<number | null | undefined> 
     prompt: t("The task has cost {0}. What is its new budget?", spent(task)),
     validateInput: (text) => (readBudget(text) === undefined ? notABudget() : undefined),
   });
-  return readBudget(await given(typed));
+  return readBudget(await orCancel(typed));
 }
 
 /** What the user has not set stays undefined, and so is not sent. */

@@ -3,10 +3,10 @@
 import * as vscode from "vscode";
 import { FORWARD, type Forwarded } from "../server/connection";
 import { applyCopy, redo, revertFile, reviewChanges, undo } from "./changes";
-import { folderFor, type Hint, type Parts, taskFor } from "./context";
+import { type CommandArgs, type CommandContext, folderFor, taskFor } from "./context";
 import { showCost } from "./cost";
 import { closeDemo, tryDemo } from "./demo";
-import { OPEN_SETTINGS, showFailure } from "./errors";
+import { OPEN_SETTINGS, showError } from "./errors";
 import { doctor, getStarted, installServer, setUp } from "./setup";
 import {
   askAboutSelection,
@@ -20,12 +20,12 @@ import {
 } from "./start";
 import { askOracle, editGoal, resumeTask, runChecks, showTask, stopTask } from "./task";
 
-type Command = (parts: Parts, hint: Hint, selected?: unknown) => unknown;
+type Command = (context: CommandContext, args: CommandArgs, selected?: unknown) => unknown;
 
 const COMMANDS: Record<string, Command> = {
-  start: async (parts, hint) => startIn(await folderFor(parts, hint)),
-  new: async (parts, hint) => newIn(await folderFor(parts, hint)),
-  quickEdit: async (parts, hint) => quickEditIn(await folderFor(parts, hint)),
+  start: async (context, args) => startIn(await folderFor(context, args)),
+  new: async (context, args) => newIn(await folderFor(context, args)),
+  quickEdit: async (context, args) => quickEditIn(await folderFor(context, args)),
   startInCopy,
   runWorkflow,
   startWithSelection,
@@ -34,7 +34,7 @@ const COMMANDS: Record<string, Command> = {
   showTask,
   resume: resumeTask,
   stop: stopTask,
-  oracle: (parts, hint) => askOracle(parts, hint),
+  oracle: (context, args) => askOracle(context, args),
   editGoal,
   runChecks,
   reviewChanges,
@@ -54,32 +54,32 @@ const COMMANDS: Record<string, Command> = {
 };
 
 /** The server's commands that have more to them here than being sent back. */
-const IN_PLACE_OF: Record<string, Command> = {
+const SERVER_COMMAND_OVERRIDES: Record<string, Command> = {
   "flower.resume": resumeTask,
   "flower.showCost": showCost,
-  "flower.verify": async (parts, hint) => {
-    const { folder, task } = await taskFor(parts, hint);
-    await parts.checks.run(folder, task, hint.checkIds);
+  "flower.verify": async (context, args) => {
+    const { folder, task } = await taskFor(context, args);
+    await context.checks.run(folder, task, args.checkIds);
   },
 };
 
-export function registerCommands(parts: Parts): vscode.Disposable {
+export function registerCommands(context: CommandContext): vscode.Disposable {
   const guarded = async (action: () => unknown) => {
     try {
       return await action();
     } catch (error) {
-      void showFailure(error, parts.log);
+      void showError(error, context.log);
       return undefined;
     }
   };
   return vscode.Disposable.from(
     ...Object.entries(COMMANDS).map(([name, command]) =>
-      vscode.commands.registerCommand(`flower.${name}`, (hint?: Hint, selected?: unknown) =>
-        guarded(() => command(parts, hint ?? {}, selected)),
+      vscode.commands.registerCommand(`flower.${name}`, (args?: CommandArgs, selected?: unknown) =>
+        guarded(() => command(context, args ?? {}, selected)),
       ),
     ),
     vscode.commands.registerCommand(FORWARD, (forwarded: Forwarded) =>
-      guarded(() => forward(parts, forwarded)),
+      guarded(() => forward(context, forwarded)),
     ),
   );
 }
@@ -88,8 +88,8 @@ export async function openSettings(): Promise<void> {
   await vscode.commands.executeCommand(...OPEN_SETTINGS);
 }
 
-function forward(parts: Parts, { folder: key, command, params }: Forwarded): unknown {
-  const folder = parts.folders.find(key);
-  const own = IN_PLACE_OF[command];
-  return folder && (own ? own(parts, { ...params, folder }) : folder.execute(command, params));
+function forward(context: CommandContext, { folder: key, command, params }: Forwarded): unknown {
+  const folder = context.folders.find(key);
+  const override = SERVER_COMMAND_OVERRIDES[command];
+  return folder && (override ? override(context, { ...params, folder }) : folder.execute(command, params));
 }

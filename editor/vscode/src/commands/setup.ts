@@ -6,13 +6,13 @@ import { setTimeout as delay } from "node:timers/promises";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import type { Services } from "../folders";
-import { inert, label } from "../model/escaping";
+import { escapeIcons, escapeLinks } from "../model/escaping";
 import { capitalised } from "../model/format";
 import type { DoctorParams, DoctorResult, Finding } from "../protocol";
 import { Connection, type Server } from "../server/connection";
 import type { Settings } from "../server/credentials";
-import type { Hint, Parts } from "./context";
-import { confirm, given, waitOrCancel } from "./dialogs";
+import type { CommandArgs, CommandContext } from "./context";
+import { confirm, orCancel, waitOrCancel } from "./dialogs";
 import { consent } from "./launch";
 
 const WALKTHROUGH = "flower-ls.flower-ls#flower.firstRun";
@@ -30,24 +30,24 @@ export async function getStarted(): Promise<void> {
   await open();
 }
 
-export async function installServer({ installation }: Parts): Promise<void> {
+export async function installServer({ installation }: CommandContext): Promise<void> {
   const text = t("The Flower server is ready: {0}", await installation.ensure());
   void vscode.window
-    .showInformationMessage(inert(text), t("Try the Demo"))
+    .showInformationMessage(escapeLinks(text), t("Try the Demo"))
     .then((chosen) => chosen && vscode.commands.executeCommand("flower.demo"));
 }
 
 /** Returns true once the folders' servers have the new settings. */
-export async function setUp(parts: Parts, { forStart }: Hint): Promise<true> {
-  const settings = await withExaminer(parts, {}, async (server) => {
-    const ask = await pickWay();
+export async function setUp(context: CommandContext, { forStart }: CommandArgs): Promise<true> {
+  const settings = await withTemporaryServer(context, {}, async (server) => {
+    const ask = await pickMethod();
     let settings: Settings = {};
     do settings = await ask(settings, server);
-    while (!(await isToBeKept(settings, server)));
+    while (!(await shouldStore(settings, server)));
     return settings;
   });
-  await parts.credentials.keep(settings);
-  await parts.folders.renew();
+  await context.credentials.keep(settings);
+  await context.folders.renew();
   const text =
     Object.keys(settings).length > 0
       ? t("Flower is set up. The credential is in the editor’s secret storage.")
@@ -60,8 +60,8 @@ export async function setUp(parts: Parts, { forStart }: Hint): Promise<true> {
 
 type Ask = (earlier: Settings, server: Server) => Promise<Settings>;
 
-async function pickWay(): Promise<Ask> {
-  const ways: (vscode.QuickPickItem & { ask: Ask })[] = [
+async function pickMethod(): Promise<Ask> {
+  const methods: (vscode.QuickPickItem & { ask: Ask })[] = [
     {
       label: `$(key) ${t("An Anthropic API key")}`,
       detail: t("A Claude subscription cannot be used."),
@@ -83,7 +83,7 @@ async function pickWay(): Promise<Ask> {
     placeHolder: t("How does Flower reach a model?"),
     ignoreFocusOut: true,
   };
-  return (await given(vscode.window.showQuickPick(ways, options))).ask;
+  return (await orCancel(vscode.window.showQuickPick(methods, options))).ask;
 }
 
 async function askKey(earlier: Settings, server: Server): Promise<Settings> {
@@ -128,8 +128,13 @@ async function askGateway(earlier: Settings): Promise<Settings> {
 
 async function field(title: string, options: vscode.InputBoxOptions & { prompt: string }): Promise<string> {
   return (
-    await given(
-      vscode.window.showInputBox({ ...options, title, prompt: inert(options.prompt), ignoreFocusOut: true }),
+    await orCancel(
+      vscode.window.showInputBox({
+        ...options,
+        title,
+        prompt: escapeLinks(options.prompt),
+        ignoreFocusOut: true,
+      }),
     )
   ).trim();
 }
@@ -138,7 +143,7 @@ function required(text: string): string | undefined {
   return text.trim() ? undefined : t("This cannot be empty.");
 }
 
-async function isToBeKept(settings: Settings, server: Server): Promise<boolean> {
+async function shouldStore(settings: Settings, server: Server): Promise<boolean> {
   const { findings } = await waitOrCancel(t("Trying one small request"), (cancel) =>
     server.request("flower/doctor", { settings }, cancel),
   );
@@ -152,8 +157,8 @@ async function isToBeKept(settings: Settings, server: Server): Promise<boolean> 
 const ICONS = { problem: "error", warning: "warning", ok: "pass" };
 const ORDER = Object.keys(ICONS);
 
-export async function doctor(parts: Parts): Promise<void> {
-  const { findings: all, report } = await examine(parts);
+export async function doctor(context: CommandContext): Promise<void> {
+  const { findings: all, report } = await runDoctor(context);
   // Whether a terminal finds the program is nothing to the editor, whose own is on no PATH.
   const findings = all.filter(({ name, state }) => name !== "command" || state === "problem");
   const problems = findings.filter(({ state }) => state === "problem").length;
@@ -170,7 +175,7 @@ export async function doctor(parts: Parts): Promise<void> {
     setUpItem,
   ];
   const placeHolder = problems > 0 ? t("Problems found: {0}", problems) : t("No problem was found.");
-  const chosen = await given(
+  const chosen = await orCancel(
     vscode.window.showQuickPick(items, {
       title: t("Doctor"),
       placeHolder,
@@ -185,10 +190,11 @@ export async function doctor(parts: Parts): Promise<void> {
     );
 }
 
-async function examine(parts: Parts): Promise<DoctorResult> {
-  const { stage, folders, installation, credentials } = parts;
-  const folder = stage.shown?.isDemo ? folders.own[0] : stage.shown;
-  if (!folder) return withExaminer(parts, await credentials.read(), (server) => requestDoctor(server, {}));
+async function runDoctor(context: CommandContext): Promise<DoctorResult> {
+  const { shownTask, folders, installation, credentials } = context;
+  const folder = shownTask.selected?.isDemo ? folders.workspace[0] : shownTask.selected;
+  if (!folder)
+    return withTemporaryServer(context, await credentials.read(), (server) => requestDoctor(server, {}));
   // Not `folder.ready()`: the doctor is needed most where the tasks cannot be read.
   await installation.ensure();
   if (folder.problem) folder.reconnect();
@@ -205,12 +211,12 @@ function requestDoctor(server: Server, params: DoctorParams): Promise<DoctorResu
 function findingItem({ name, state, text, advice }: Finding): vscode.QuickPickItem {
   return {
     label: `$(${ICONS[state]}) ${capitalised(name)}`,
-    description: label(text),
-    detail: advice && label(advice),
+    description: escapeIcons(text),
+    detail: advice && escapeIcons(advice),
   };
 }
 
-async function withExaminer<T>(
+async function withTemporaryServer<T>(
   { installation, log }: Services,
   settings: Settings,
   use: (server: Server) => Promise<T>,

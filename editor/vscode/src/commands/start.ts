@@ -5,9 +5,9 @@ import * as vscode from "vscode";
 import type { Folder } from "../folders";
 import { quotation } from "../model/escaping";
 import type { Options, TaskSummary } from "../protocol";
-import type { Roster } from "../server/tasks";
-import { folderFor, type Hint, type Parts } from "./context";
-import { askSentence, type Box, given, pathIn, waitFor } from "./dialogs";
+import type { TaskList } from "../server/tasks";
+import { type CommandArgs, type CommandContext, folderFor } from "./context";
+import { askText, type InputOptions, orCancel, pathIn, waitFor } from "./dialogs";
 import { launch } from "./launch";
 import { askOracle, askWithoutTask } from "./task";
 
@@ -20,15 +20,15 @@ export async function startIn(folder: Folder, quoted = ""): Promise<void> {
     placeHolder: t("What should be added or changed?"),
     prompt: t("This amends “{0}” and goes on with it.", current.title),
   };
-  await askSentence(folder, "prompt", box, (prompt) => launch({ folder }, "flower/start", prompt + quoted));
+  await askText(folder, "prompt", box, (prompt) => launch({ folder }, "flower/start", prompt + quoted));
 }
 
-export async function newIn(folder: Folder, wishes: Options = {}, quoted = ""): Promise<void> {
+export async function newIn(folder: Folder, overrides: Options = {}, quoted = ""): Promise<void> {
   const current = (await loadTasks(folder)).amendable;
   // Should another client start a task meanwhile, `flower/start` amends it where `flower/new` would stop it.
-  const method = current || wishes.workflow ? "flower/new" : "flower/start";
-  await askSentence(folder, "prompt", newTaskBox(current), (prompt) =>
-    launch({ folder }, method, prompt + quoted, wishes),
+  const method = current || overrides.workflow ? "flower/new" : "flower/start";
+  await askText(folder, "prompt", newTaskBox(current), (prompt) =>
+    launch({ folder }, method, prompt + quoted, overrides),
   );
 }
 
@@ -39,27 +39,27 @@ export async function quickEditIn(folder: Folder, quoted = ""): Promise<void> {
     placeHolder: t("What should be changed?"),
     prompt: t("One worker does it, with no questions and no judge. It can be undone."),
   };
-  await askSentence(folder, "prompt", box, (prompt) =>
+  await askText(folder, "prompt", box, (prompt) =>
     launch({ folder }, "flower/start", prompt + quoted, { workflow: "quick" }),
   );
 }
 
-export async function startInCopy(parts: Parts, hint: Hint): Promise<void> {
-  const folder = await folderFor(parts, hint);
+export async function startInCopy(context: CommandContext, args: CommandArgs): Promise<void> {
+  const folder = await folderFor(context, args);
   await loadTasks(folder);
   const box = {
     title: t("Start Task in a Copy"),
     placeHolder: t("What should be done?"),
     prompt: t("It works in a git worktree. Your files stay as they are until you apply it."),
   };
-  await askSentence(folder, "prompt", box, (prompt) =>
+  await askText(folder, "prompt", box, (prompt) =>
     launch({ folder }, "flower/new", prompt, { worktree: true }),
   );
 }
 
-async function loadTasks(folder: Folder): Promise<Roster> {
+async function loadTasks(folder: Folder): Promise<TaskList> {
   await waitFor(t("Connecting to Flower"), () => folder.ready());
-  return folder.roster;
+  return folder.taskList;
 }
 
 async function wantsNew(task: TaskSummary): Promise<boolean> {
@@ -76,10 +76,10 @@ async function wantsNew(task: TaskSummary): Promise<boolean> {
     },
   ];
   const options = { title: t("Start Task"), placeHolder: t("“{0}” is done. What comes next?", task.title) };
-  return (await given(vscode.window.showQuickPick(choices, options))).isNew;
+  return (await orCancel(vscode.window.showQuickPick(choices, options))).isNew;
 }
 
-function newTaskBox(current: TaskSummary | undefined): Box {
+function newTaskBox(current: TaskSummary | undefined): InputOptions {
   const placeHolder = t("What should be done?");
   if (!current)
     return {
@@ -96,9 +96,9 @@ function newTaskBox(current: TaskSummary | undefined): Box {
 
 const ASSIGNED = /^(\w+)\s*(?::[^=\n]+)?=\s*(?:\w+\.)*Workflow\(/m;
 
-export async function runWorkflow(parts: Parts, hint: Hint): Promise<void> {
-  const uri = hint instanceof vscode.Uri ? hint : await pickFile();
-  const folder = await folderFor(parts, { folder: parts.folders.holding(uri) });
+export async function runWorkflow(context: CommandContext, args: CommandArgs): Promise<void> {
+  const uri = args instanceof vscode.Uri ? args : await pickFile();
+  const folder = await folderFor(context, { folder: context.folders.holding(uri) });
   const path = pathIn(folder, uri) ?? uri.fsPath;
   const name = vscode.window.showInputBox({
     title: t("Run Workflow"),
@@ -106,7 +106,7 @@ export async function runWorkflow(parts: Parts, hint: Hint): Promise<void> {
     value: (await vscode.workspace.openTextDocument(uri)).getText().match(ASSIGNED)?.[1] ?? "workflow",
     ignoreFocusOut: true,
   });
-  await newIn(folder, { workflow: `${path}:${(await given(name)).trim()}` });
+  await newIn(folder, { workflow: `${path}:${(await orCancel(name)).trim()}` });
 }
 
 async function pickFile(): Promise<vscode.Uri> {
@@ -114,24 +114,24 @@ async function pickFile(): Promise<vscode.Uri> {
   if (open?.uri.scheme === "file" && open.fileName.endsWith(".py") && open.getText().includes("flower_ls"))
     return open.uri;
   const picked = vscode.window.showOpenDialog({ title: t("Run Workflow"), filters: { Python: ["py"] } });
-  return given(picked.then((uris) => uris?.[0]));
+  return orCancel(picked.then((uris) => uris?.[0]));
 }
 
-export async function startWithSelection(parts: Parts): Promise<void> {
-  await startIn(...(await selection(parts)));
+export async function startWithSelection(context: CommandContext): Promise<void> {
+  await startIn(...(await selection(context)));
 }
 
-export async function quickEditSelection(parts: Parts): Promise<void> {
-  await quickEditIn(...(await selection(parts)));
+export async function quickEditSelection(context: CommandContext): Promise<void> {
+  await quickEditIn(...(await selection(context)));
 }
 
-export async function askAboutSelection(parts: Parts): Promise<void> {
-  const [folder, quoted] = await selection(parts);
-  if ((await loadTasks(folder)).currentTaskId) await askOracle(parts, { folder }, quoted);
+export async function askAboutSelection(context: CommandContext): Promise<void> {
+  const [folder, quoted] = await selection(context);
+  if ((await loadTasks(folder)).currentTaskId) await askOracle(context, { folder }, quoted);
   else await askWithoutTask(folder, quoted);
 }
 
-async function selection(parts: Parts): Promise<[Folder, string]> {
+async function selection(context: CommandContext): Promise<[Folder, string]> {
   const editor = vscode.window.activeTextEditor;
   if (!editor) throw new Error(t("Select some text in an editor first."));
   const { document, selections } = editor;
@@ -140,7 +140,7 @@ async function selection(parts: Parts): Promise<[Folder, string]> {
     end: range.end,
     text: document.getText(range),
   }));
-  const folder = await folderFor(parts, { folder: parts.folders.holding(document.uri) });
+  const folder = await folderFor(context, { folder: context.folders.holding(document.uri) });
   const file = { path: pathIn(folder, document.uri) ?? document.fileName, language: document.languageId };
   return [folder, excerpts.map((excerpt) => quotation({ ...file, ...excerpt })).join("")];
 }

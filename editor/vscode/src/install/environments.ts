@@ -8,7 +8,15 @@ import { createHash } from "node:crypto";
 import { mkdtemp, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { t } from "@vscode/l10n";
-import { executable, isProgram, type Log, namedBy, placesOn, type Running, run } from "./programs";
+import {
+  candidatesOnPath,
+  executable,
+  isProgram,
+  type Log,
+  programFromSetting,
+  type RunOptions,
+  run,
+} from "./programs";
 
 const COMPLETE = "complete";
 const PREFIX = "server-";
@@ -29,7 +37,7 @@ interface Environment {
   madeAt: number;
 }
 
-export async function carriedWheel(dist: string): Promise<Wheel | undefined> {
+export async function bundledWheel(dist: string): Promise<Wheel | undefined> {
   const name = (await readdir(dist)).find((name) => name.endsWith(".whl"));
   if (!name) return undefined;
   const path = join(dist, name);
@@ -49,7 +57,7 @@ async function environments(home: string): Promise<Environment[]> {
 }
 
 /** Returns the server's path. Only the wheel's dependencies come from a registry. */
-export async function createEnvironment(python: string, wheel: Wheel, running: Running): Promise<string> {
+export async function createEnvironment(python: string, wheel: Wheel, running: RunOptions): Promise<string> {
   const folder = await mkdtemp(join(running.cwd, PREFIX));
   try {
     await run(python, ["-I", "-m", "venv", folder], running);
@@ -116,7 +124,7 @@ interface Found {
 export async function locateServer({ setting, home, digest, path }: Search, log: Log): Promise<Found> {
   log(`Looking for the server at flower.serverPath: ${setting || "not set"}`);
   if (setting) {
-    const program = await namedBy(setting);
+    const program = await programFromSetting(setting);
     if (program) return { program };
     throw new BadServerPath(
       t(
@@ -134,7 +142,7 @@ export async function locateServer({ setting, home, digest, path }: Search, log:
   if (current) return { program: current.program };
   if (own.length > 0 && digest) return { program: usable[0]?.program, outdated: true };
 
-  for (const program of placesOn(path, "flower-ls")) {
+  for (const program of candidatesOnPath(path, "flower-ls")) {
     log(`Looking for the server on the PATH: ${program}`);
     if (await isProgram(program)) return { program };
   }

@@ -3,9 +3,9 @@
 import { mkdir } from "node:fs/promises";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { inert } from "../model/escaping";
+import { escapeLinks } from "../model/escaping";
 import { messageOf } from "../model/format";
-import { carriedWheel, createEnvironment, locateServer, prune, type Wheel } from "./environments";
+import { bundledWheel, createEnvironment, locateServer, prune, type Wheel } from "./environments";
 import { findPython } from "./programs";
 
 export class NoServer extends Error {}
@@ -43,7 +43,7 @@ export class Installation implements vscode.Disposable {
   async ensure(): Promise<string> {
     const program = await this.find();
     if (program) return program;
-    if (!(await this.carried())) {
+    if (!(await this.bundled())) {
       throw new NoServer(
         t(
           "This build of the extension carries no server. Put flower-ls on the PATH, or name it in the setting flower.serverPath.",
@@ -78,7 +78,7 @@ export class Installation implements vscode.Disposable {
   }
 
   private async search(): Promise<string | undefined> {
-    const digest = (await this.carried())?.digest;
+    const digest = (await this.bundled())?.digest;
     const search = { setting: setting("serverPath"), home: this.home, digest, path: process.env.PATH ?? "" };
     const { program, outdated } = await locateServer(search, (line) => this.log.info(line));
     if (!outdated) return program;
@@ -87,14 +87,14 @@ export class Installation implements vscode.Disposable {
     } catch (error) {
       if (!program) throw error;
       void vscode.window.showWarningMessage(
-        inert(t("Flower goes on with its earlier server. {0}", messageOf(error))),
+        escapeLinks(t("Flower goes on with its earlier server. {0}", messageOf(error))),
       );
       return program;
     }
   }
 
-  private carried(): Promise<Wheel | undefined> {
-    this.wheel ??= carriedWheel(this.dist);
+  private bundled(): Promise<Wheel | undefined> {
+    this.wheel ??= bundledWheel(this.dist);
     return this.wheel;
   }
 
@@ -131,7 +131,7 @@ export class Installation implements vscode.Disposable {
     };
     report(t("making its environment"));
     try {
-      const wheel = (await this.carried()) as Wheel;
+      const wheel = (await this.bundled()) as Wheel;
       const program = await createEnvironment(python, wheel, {
         cwd: this.home,
         signal: abort.signal,

@@ -24,35 +24,35 @@ export function isProgram(path: string): Promise<boolean> {
 }
 
 /** The program that a setting names. A relative path would let the opened folder supply it. */
-export async function namedBy(setting: string): Promise<string | undefined> {
+export async function programFromSetting(setting: string): Promise<string | undefined> {
   const program = setting.replace(/^~(?=[/\\])/, homedir);
   return isAbsolute(program) && (await isProgram(program)) ? program : undefined;
 }
 
 /** Where a PATH could have the program, leaving out its relative entries. */
-export function placesOn(path: string, name: string): string[] {
+export function candidatesOnPath(path: string, name: string): string[] {
   return [...new Set(path.split(delimiter).filter(isAbsolute))].map((folder) =>
     join(folder, executable(name)),
   );
 }
 
-export interface Running {
+export interface RunOptions {
   cwd: string;
   signal: AbortSignal;
   output: Log;
 }
 
 /** Settles once the program has gone. A failure quotes the end of its output. */
-export function run(program: string, args: string[], { cwd, signal, output }: Running): Promise<void> {
+export function run(program: string, args: string[], { cwd, signal, output }: RunOptions): Promise<void> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd, signal, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
     let tail: string[] = [];
-    const hear = (line: string) => {
+    const onLine = (line: string) => {
       if (line.trim()) tail = [...tail.slice(-1), line.trim()];
       output(line);
     };
-    for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", hear);
-    child.on("error", (error) => hear(error.message));
+    for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", onLine);
+    child.on("error", (error) => onLine(error.message));
     child.on("close", (code) =>
       code === 0 ? resolve() : reject(new Error(tail.join(" ") || `exit ${code}`)),
     );
@@ -91,18 +91,18 @@ interface Python {
 
 /** `cwd` is a folder of ours: Python imports from the one that it runs in. */
 export async function findPython(setting: string, path: string, cwd: string, log: Log): Promise<string> {
-  const unfit: Python[] = [];
+  const unsuitable: Python[] = [];
   for (const program of await candidates(setting, path)) {
     const python = await probe(program, cwd, log);
     if (python?.recent && python.hasVenv) return program;
-    if (python) unfit.push(python);
+    if (python) unsuitable.push(python);
   }
-  throw new NoPython(explanation(unfit));
+  throw new NoPython(explanation(unsuitable));
 }
 
 async function candidates(setting: string, path: string): Promise<string[]> {
   if (setting) {
-    const program = await namedBy(setting);
+    const program = await programFromSetting(setting);
     if (program) return [program];
     throw new NoPython(
       t(
@@ -112,7 +112,7 @@ async function candidates(setting: string, path: string): Promise<string[]> {
       ),
     );
   }
-  const places = NAMES.flatMap((name) => placesOn(path, name));
+  const places = NAMES.flatMap((name) => candidatesOnPath(path, name));
   const found = await Promise.all(places.map(isProgram));
   return places.filter((_, index) => found[index]);
 }
@@ -135,8 +135,8 @@ async function probe(program: string, cwd: string, log: Log): Promise<Python | u
   return python;
 }
 
-function explanation(unfit: Python[]): string {
-  const bare = unfit.find(({ recent }) => recent);
+function explanation(unsuitable: Python[]): string {
+  const bare = unsuitable.find(({ recent }) => recent);
   if (bare) {
     return t(
       "{0} lacks Python’s venv module. On Debian and Ubuntu, run “sudo apt install python{1}-venv”, then try again.",
@@ -144,7 +144,7 @@ function explanation(unfit: Python[]): string {
       bare.version,
     );
   }
-  const [old] = unfit;
+  const [old] = unsuitable;
   return old
     ? t(
         "Flower needs Python 3.11 or newer, and {0} is Python {1}. Install a newer one, or name one in the setting flower.pythonPath.",

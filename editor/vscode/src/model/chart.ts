@@ -14,18 +14,18 @@ export interface Plot {
 export function plot({ points, marks }: ChartResult, threshold?: number): Plot {
   const times = [...points, ...marks].map(({ at }) => Date.parse(at));
   const [start, end] = [Math.min(...times), Math.max(...times)];
-  const dearest = Math.max(...points.map(({ costUsd }) => costUsd));
+  const maxCost = Math.max(...points.map(({ costUsd }) => costUsd));
   const peak = Math.max(...points.map(({ context }) => context));
   // A threshold that is far off would flatten all that there is to see.
   const near = threshold && peak > threshold / 4 ? threshold : undefined;
-  const fullest = Math.max(near ?? 0, peak);
+  const maxContext = Math.max(near ?? 0, peak);
   const share = (part: number, whole: number) => (whole > 0 ? (100 * part) / whole : 0);
   const x = (at: string) => share(Date.parse(at) - start, end - start);
   const placed = points.map((point) => ({
     ...point,
     x: x(point.at),
-    costY: 100 - share(point.costUsd, dearest),
-    contextY: 100 - share(point.context, fullest),
+    costY: 100 - share(point.costUsd, maxCost),
+    contextY: 100 - share(point.context, maxContext),
   }));
   return {
     points: placed,
@@ -34,7 +34,7 @@ export function plot({ points, marks }: ChartResult, threshold?: number): Plot {
       x: x(mark.at),
       costY: placed.findLast((point) => point.x <= x(mark.at))?.costY ?? 100,
     })),
-    thresholdY: near && 100 - share(near, fullest),
+    thresholdY: near && 100 - share(near, maxContext),
     start,
     end,
   };

@@ -4,9 +4,9 @@
 const HIDDEN = /(?![ \t\n])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
 /** Splitting on it puts what was spelled out at the odd places. */
-export const SPELLED = /(⟨U\+[0-9A-F]{4,6}⟩)/;
+export const REVEALED = /(⟨U\+[0-9A-F]{4,6}⟩)/;
 
-export function spelled(text: string): string {
+export function revealHidden(text: string): string {
   return text.replace(HIDDEN, (character) => {
     const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();
     return `⟨U+${code.padStart(4, "0")}⟩`;
@@ -14,16 +14,16 @@ export function spelled(text: string): string {
 }
 
 export function hidesCharacters(text: string): boolean {
-  return spelled(text) !== text;
+  return revealHidden(text) !== text;
 }
 
 /** VS Code makes links, also to commands, of `[text](target)` in notifications and prompts. */
-export function inert(text: string): string {
+export function escapeLinks(text: string): string {
   return text.replaceAll("](", "] (");
 }
 
 /** VS Code draws `$(name)` in a test's label or a quick pick as an icon. This keeps it text. */
-export function label(text: string): string {
+export function escapeIcons(text: string): string {
   return text.replace(/\$\([\w-]+(~\w+)?\)/g, "\\$&");
 }
 

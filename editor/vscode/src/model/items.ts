@@ -12,7 +12,7 @@ export interface Call {
   result?: { text: string; isError: boolean };
 }
 
-interface Said {
+interface TextItem {
   type: "said";
   key: number;
   role: string;
@@ -21,7 +21,7 @@ interface Said {
 
 /** The newest things that one session did, and how many came before them. */
 export interface Activity {
-  actions: readonly (Call | Said)[];
+  actions: readonly (Call | TextItem)[];
   omitted: number;
 }
 
@@ -94,12 +94,12 @@ export interface Message {
   messageId: string;
   text: string;
   /** The roles that have it; none while it is queued. */
-  heardBy: readonly string[];
+  deliveredTo: readonly string[];
 }
 
 /** `key` is the `seq` of the entry that began the item. */
 export type Item =
-  | Said
+  | TextItem
   | Job
   | Calls
   | Runs
@@ -116,7 +116,7 @@ export type Item =
 export const MAX_ACTIONS = 50;
 
 /** What these tools record comes as an entry of its own: a question, a job, a goal, a verdict. */
-const SHOWN_OTHERWISE = /^(mcp__flower__)?(ask|delegate|update_plan|run_checks|appeal_check|submit_\w+)$/;
+const HIDDEN_TOOLS = /^(mcp__flower__)?(ask|delegate|update_plan|run_checks|appeal_check|submit_\w+)$/;
 
 export function withJob(items: readonly Item[], event: EventNotice): readonly Item[] {
   return changeJob(items, event, (job) => {
@@ -143,13 +143,13 @@ export function withMerge(items: readonly Item[], event: EventNotice): readonly 
 }
 
 export function withText(items: readonly Item[], event: EventNotice): readonly Item[] {
-  const said: Said = { type: "said", key: event.seq, role: event.role ?? "", text: event.text ?? "" };
+  const said: TextItem = { type: "said", key: event.seq, role: event.role ?? "", text: event.text ?? "" };
   return event.jobId ? changeJob(items, event, (job) => extend(job, said)) : [...items, said];
 }
 
 export function withCall(items: readonly Item[], event: EventNotice): readonly Item[] {
   const { seq: key, callId = "", tool = "", role = "", text: summary = "", path } = event;
-  if (SHOWN_OTHERWISE.test(tool)) return items;
+  if (HIDDEN_TOOLS.test(tool)) return items;
   const call: Call = { type: "call", key, callId, tool, summary, path };
   if (event.jobId) return changeJob(items, event, (job) => extend(job, call));
   const last = items.at(-1);
@@ -158,7 +158,7 @@ export function withCall(items: readonly Item[], event: EventNotice): readonly I
 }
 
 export function withResult(items: readonly Item[], event: EventNotice): readonly Item[] {
-  const isAnswered = (action: Call | Said) => action.type === "call" && action.callId === event.callId;
+  const isAnswered = (action: Call | TextItem) => action.type === "call" && action.callId === event.callId;
   const index = items.findLastIndex((item) => "actions" in item && item.actions.some(isAnswered));
   const item = items[index];
   if (!item || !("actions" in item)) return items;
@@ -178,7 +178,7 @@ function changeJob(items: readonly Item[], event: EventNotice, change: (job: Job
   ];
 }
 
-function extend<A extends Activity>(activity: A, action: Call | Said): A {
+function extend<A extends Activity>(activity: A, action: Call | TextItem): A {
   const actions = [...activity.actions, action].slice(-MAX_ACTIONS);
   return { ...activity, actions, omitted: activity.omitted + activity.actions.length + 1 - actions.length };
 }
@@ -207,22 +207,29 @@ function advance(handoffs: Handoffs, notice: HandoffNotice): Handoffs {
 
 export function withMessage(items: readonly Item[], event: EventNotice): readonly Item[] {
   const { seq: key, messageId = "", text = "", role = "" } = event;
-  if (event.state === "delivered") return heard(items, role, (message) => message.messageId === messageId);
+  if (event.state === "delivered")
+    return markDelivered(items, role, (message) => message.messageId === messageId);
   // The text of an answer is stored as a message too, under its question's id.
   const shown = items.some((item) => item.type === "answered" && item.question.questionId === messageId);
-  return shown ? items : [...items, { type: "message", key, messageId, text, heardBy: [] }];
+  return shown ? items : [...items, { type: "message", key, messageId, text, deliveredTo: [] }];
 }
 
 /** No entry says so, but a new session reads what is queued in the brief. */
 export function withSession(items: readonly Item[], { role = "" }: EventNotice): readonly Item[] {
-  return heard(items, role, (message) => message.heardBy.length === 0);
+  return markDelivered(items, role, (message) => message.deliveredTo.length === 0);
 }
 
-function heard(items: readonly Item[], role: string, which: (message: Message) => boolean): readonly Item[] {
-  const isNews = (item: Item): item is Message =>
-    item.type === "message" && which(item) && !item.heardBy.includes(role);
-  if (!items.some(isNews)) return items;
-  return items.map((item) => (isNews(item) ? { ...item, heardBy: [...item.heardBy, role] } : item));
+function markDelivered(
+  items: readonly Item[],
+  role: string,
+  which: (message: Message) => boolean,
+): readonly Item[] {
+  const isUndelivered = (item: Item): item is Message =>
+    item.type === "message" && which(item) && !item.deliveredTo.includes(role);
+  if (!items.some(isUndelivered)) return items;
+  return items.map((item) =>
+    isUndelivered(item) ? { ...item, deliveredTo: [...item.deliveredTo, role] } : item,
+  );
 }
 
 export function withRun(items: readonly Item[], event: EventNotice): readonly Item[] {

@@ -20,7 +20,7 @@ export const NOTICE_METHODS = [
   "flower/delta",
 ] as const satisfies Notice["method"][];
 
-const CHATTER = new Set<EventNotice["kind"]>([
+const STATELESS_EVENTS = new Set<EventNotice["kind"]>([
   "text",
   "tool_call",
   "tool_result",
@@ -32,7 +32,7 @@ const CHATTER = new Set<EventNotice["kind"]>([
 
 /** Whether `flower/state` may answer differently after this entry. */
 export function changesState(entry: Entry): boolean {
-  return entry.method !== "flower/event" || !CHATTER.has(entry.params.kind);
+  return entry.method !== "flower/event" || !STATELESS_EVENTS.has(entry.params.kind);
 }
 
 /** By job id, or by role outside a job. */
@@ -50,8 +50,8 @@ export function withDelta(streams: Streams, delta: DeltaNotice): Streams {
 }
 
 export function afterEntry(streams: Streams, entry: Entry): Streams {
-  const kept = Object.entries(streams).filter(([, stream]) => !ends(entry, stream));
-  return kept.length === Object.keys(streams).length ? streams : Object.fromEntries(kept);
+  const remaining = Object.entries(streams).filter(([, stream]) => !ends(entry, stream));
+  return remaining.length === Object.keys(streams).length ? streams : Object.fromEntries(remaining);
 }
 
 function ends(entry: Entry, stream: DeltaNotice): boolean {

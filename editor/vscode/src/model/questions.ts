@@ -4,7 +4,7 @@ import { t } from "@vscode/l10n";
 import type { Option, Question } from "../protocol";
 import { roleName } from "./format";
 
-interface Wording {
+interface QuestionTexts {
   title: string;
   icon: string;
   placeholder?: string;
@@ -12,7 +12,7 @@ interface Wording {
   labels: Record<string, string>;
 }
 
-export function wordingOf({ kind, role, permission }: Question): Wording {
+export function questionTexts({ kind, role, permission }: Question): QuestionTexts {
   const later = t("Not now");
   switch (kind) {
     case "approval":
@@ -88,5 +88,5 @@ export function wordingOf({ kind, role, permission }: Question): Wording {
 }
 
 export function labelOf(question: Question, { id, label }: Option): string {
-  return wordingOf(question).labels[id] ?? label;
+  return questionTexts(question).labels[id] ?? label;
 }

@@ -6,7 +6,7 @@ import { firstLine, roleName, spent } from "./format";
 
 export type Tone = "busy" | "attention" | "good" | "bad" | "quiet";
 
-export interface Standing {
+export interface Badge {
   label: string;
   /** The name of a codicon. */
   icon: string;
@@ -15,7 +15,7 @@ export interface Standing {
 
 type Status = Pick<StateResult, "status" | "reason" | "step" | "isWork" | "verdict">;
 
-export function rulingStanding(state: CheckResult["state"]): Standing {
+export function verdictBadge(state: CheckResult["state"]): Badge {
   switch (state) {
     case "achieved":
       return { label: t("Achieved"), icon: "pass-filled", tone: "good" };
@@ -67,7 +67,7 @@ export function isActive({ status }: Pick<Status, "status">): boolean {
   return status === "running" || status === "waiting";
 }
 
-export function taskStanding({ status, reason = "", step = "", isWork, verdict }: Status): Standing {
+export function taskBadge({ status, reason = "", step = "", isWork, verdict }: Status): Badge {
   switch (status) {
     case "running": {
       const labels = new Map([
@@ -94,9 +94,7 @@ export function taskStanding({ status, reason = "", step = "", isWork, verdict }
     case "done":
       if (reason === "accepted") return { label: t("Accepted"), icon: "pass", tone: "quiet" };
       if (reason !== "achieved") return { label: t("Finished, not judged"), icon: "pass", tone: "quiet" };
-      return verdict?.stale
-        ? changedSince(rulingStanding("achieved"), "history")
-        : rulingStanding("achieved");
+      return verdict?.stale ? changedSince(verdictBadge("achieved"), "history") : verdictBadge("achieved");
     case "stopped":
       return {
         label: whyStopped(reason),
@@ -128,15 +126,15 @@ function whyStopped(reason: string): string {
   return labels.get(reason) ?? t("Stopped");
 }
 
-function changedSince({ label }: Standing, icon: string): Standing {
+function changedSince({ label }: Badge, icon: string): Badge {
   return { label: t("{0}, changed since", label), icon, tone: "quiet" };
 }
 
-export function checkStanding(task: StateResult, check: Check): Standing {
+export function checkBadge(task: StateResult, check: Check): Badge {
   if (task.byHand.includes(check.id)) return { label: t("To check by hand"), icon: "eye", tone: "attention" };
   const result = task.verdict?.checks.find(({ id }) => id === check.id);
   if (!result) return { label: t("Not judged yet"), icon: "circle-large", tone: "quiet" };
-  const ruling = rulingStanding(result.state);
+  const ruling = verdictBadge(result.state);
   return task.verdict?.stale ? changedSince(ruling, ruling.icon) : ruling;
 }
 
@@ -160,7 +158,7 @@ export function announcement(before: StateResult | undefined, task: StateResult)
     return { text: t("The goal of “{0}” is ready for your approval.", task.title), action: t("Review") };
   if (question) return { text: t("Flower asks: {0}", firstLine(question.text)), action: t("Answer") };
   if (!hasEnded(before, task)) return undefined;
-  return { text: `${taskStanding(task).label}: ${task.title} (${spent(task)})`, action: t("Show") };
+  return { text: `${taskBadge(task).label}: ${task.title} (${spent(task)})`, action: t("Show") };
 }
 
 /** The user knows of their own stop, and a task that is cut off is resumed or reported with its server. */

@@ -97,9 +97,9 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
     case "loaded":
       // Every session reports it, mostly in the same words.
       if (items.some((item) => item.type === "note" && item.detail === text)) return items;
-      return withNotes(items, key, remarksOn(event));
+      return withNotes(items, key, notesFor(event));
     default:
-      return withNotes(items, key, remarksOn(event));
+      return withNotes(items, key, notesFor(event));
   }
 }
 
@@ -146,23 +146,23 @@ function withRetry(items: readonly Item[], { seq, text = "", retryAt = "" }: Eve
 }
 
 /** The notes of one entry get keys between its `seq` and the next. One that repeats is counted. */
-function withNotes(items: readonly Item[], seq: number, remarks: Remark[]): readonly Item[] {
-  const [last, [only, other]] = [items.at(-1), remarks];
+function withNotes(items: readonly Item[], seq: number, fields: NoteFields[]): readonly Item[] {
+  const [last, [only, other]] = [items.at(-1), fields];
   if (last?.type === "note" && only?.text === last.text && !other && !only.files && !only.detail)
     return items.with(-1, { ...last, times: (last.times ?? 1) + 1 });
-  const notes = remarks.map(
-    (remark, index): Item => ({ type: "note", key: seq + index / remarks.length, ...remark }),
+  const notes = fields.map(
+    (note, index): Item => ({ type: "note", key: seq + index / fields.length, ...note }),
   );
   return notes.length ? [...items, ...notes] : items;
 }
 
-type Remark = Omit<Note, "type" | "key">;
+type NoteFields = Omit<Note, "type" | "key">;
 
-function remarksOn(event: EventNotice): Remark[] {
+function notesFor(event: EventNotice): NoteFields[] {
   const { kind, state, text = "", files = [], conflicts = [] } = event;
-  const unmerged = (text: string): Remark[] =>
+  const unmerged = (text: string): NoteFields[] =>
     conflicts.length ? [{ tone: "warning", text, files: conflicts }] : [];
-  const done = (icon: string, text: string): Remark[] =>
+  const done = (icon: string, text: string): NoteFields[] =>
     files.length ? [{ tone: "info", icon, text, files }] : [];
   switch (kind) {
     case "warning":
@@ -213,13 +213,13 @@ function remarksOn(event: EventNotice): Remark[] {
 }
 
 /** A new session takes over from these two faults. Where none can, the task's status says so. */
-function failure({ code, role = "", text = "" }: EventNotice): Remark[] {
+function failure({ code, role = "", text = "" }: EventNotice): NoteFields[] {
   if (code === "transcript") return [];
   if (code !== "overflow") return [{ tone: "error", text }];
   return [{ tone: "info", text: t("{0} filled its context", roleName(role)), detail: text }];
 }
 
-function appeal({ role = "", checkIds = [], state, code, text }: EventNotice): Remark {
+function appeal({ role = "", checkIds = [], state, code, text }: EventNotice): NoteFields {
   const [who, check] = [roleName(role), checkIds.join(", ")];
   if (state !== "granted")
     return {

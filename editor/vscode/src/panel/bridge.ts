@@ -63,8 +63,8 @@ export class Bridge {
   private present = true;
   private batch: Update[] = [];
   /** What must reach the page once it can hear. */
-  private readonly held: ToPanel[] = [];
-  private readonly underWay = new Map<number, AbortController>();
+  private readonly pending: ToPanel[] = [];
+  private readonly inFlight = new Map<number, AbortController>();
 
   constructor(private readonly editor: Editor) {}
 
@@ -73,7 +73,7 @@ export class Bridge {
     setTimeout(() => this.flush(), BATCH_MS);
   }
 
-  setSight(visible: boolean, windowInUse: boolean): void {
+  setVisibility(visible: boolean, windowInUse: boolean): void {
     const appears = visible && !this.visible;
     this.visible = visible;
     this.present = visible && windowInUse;
@@ -92,9 +92,9 @@ export class Bridge {
         this.ready = true;
         return this.catchUp();
       case "cancel":
-        return this.underWay.get(message.id)?.abort();
+        return this.inFlight.get(message.id)?.abort();
       case "intent":
-        return this.tell({
+        return this.deliver({
           type: "outcome",
           id: message.id,
           outcome: await this.perform(message.id, message.intent),
@@ -111,10 +111,10 @@ export class Bridge {
   }
 
   /** An outcome follows the entries that its request caused. */
-  private tell(message: ToPanel): void {
+  private deliver(message: ToPanel): void {
     this.flush();
     if (this.listening) this.editor.post(message);
-    else this.held.push(message);
+    else this.pending.push(message);
   }
 
   /** A hidden page gets no updates, so it starts again from the whole view, which includes the batch. */
@@ -124,12 +124,12 @@ export class Bridge {
     this.editor.post({ type: "presence", present: false });
     this.editor.post({ type: "view", view: this.editor.view() });
     this.editor.post({ type: "presence", present: this.present });
-    for (const message of this.held.splice(0)) this.editor.post(message);
+    for (const message of this.pending.splice(0)) this.editor.post(message);
   }
 
   private async perform(id: number, intent: Intent): Promise<Outcome> {
     const control = new AbortController();
-    this.underWay.set(id, control);
+    this.inFlight.set(id, control);
     try {
       if (intent.type === "request" && !METHODS.includes(intent.method))
         throw new Error(`The panel may not call ${intent.method}.`);
@@ -139,7 +139,7 @@ export class Bridge {
       this.editor.report(`${intent.type === "request" ? intent.method : intent.type}: ${messageOf(error)}`);
       return { done: false, error: messageOf(error) };
     } finally {
-      this.underWay.delete(id);
+      this.inFlight.delete(id);
     }
   }
 }

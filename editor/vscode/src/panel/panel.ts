@@ -8,7 +8,7 @@ import { launch, resume } from "../commands/launch";
 import { openSettings } from "../commands/register";
 import { openFile } from "../commands/task";
 import type { AnswerParams, StateResult } from "../protocol";
-import { PANEL_ID, type Stage } from "../shown-task";
+import { PANEL_ID, type ShownTask } from "../shown-task";
 import { Bridge, type FromPanel, type Intent, type Outcome } from "./bridge";
 import { page } from "./html";
 
@@ -18,21 +18,21 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private readonly registrations: vscode.Disposable;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly shownTask: ShownTask,
     private readonly extension: vscode.Uri,
   ) {
     this.bridge = new Bridge({
-      view: () => stage.view,
+      view: () => shownTask.view,
       post: (message) => void this.host?.webview.postMessage(message),
-      perform: (intent, cancelled) => perform(stage, intent, cancelled),
-      report: (problem) => stage.log.error(problem),
+      perform: (intent, cancelled) => perform(shownTask, intent, cancelled),
+      report: (problem) => shownTask.log.error(problem),
     });
     // A look at another view must not cost the place in the timeline, or an answer of the oracle.
     const webviewOptions = { retainContextWhenHidden: true };
     this.registrations = vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(PANEL_ID, this, { webviewOptions }),
-      vscode.window.onDidChangeWindowState(() => this.reportSight()),
-      stage.onUpdate((update) => {
+      vscode.window.onDidChangeWindowState(() => this.reportVisibility()),
+      shownTask.onUpdate((update) => {
         if (update.type === "attached" || update.type === "empty") this.caption();
         this.bridge.forward(update);
       }),
@@ -51,7 +51,7 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       this.host = undefined;
       this.bridge.reset();
     });
-    host.onDidChangeVisibility(() => this.reportSight());
+    host.onDidChangeVisibility(() => this.reportVisibility());
     webview.onDidReceiveMessage((message: FromPanel) => this.bridge.receive(message));
     webview.options = { enableScripts: true, localResourceRoots: [dist] };
     webview.html = page({
@@ -62,8 +62,8 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       translations: vscode.l10n.bundle,
     });
     this.caption();
-    this.reportSight();
-    this.stage.open();
+    this.reportVisibility();
+    this.shownTask.open();
   }
 
   dispose(): void {
@@ -71,30 +71,30 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   private caption(): void {
-    if (this.host) this.host.description = this.stage.caption;
+    if (this.host) this.host.description = this.shownTask.caption;
   }
 
-  private reportSight(): void {
+  private reportVisibility(): void {
     const { focused, active } = vscode.window.state;
-    this.bridge.setSight(this.visible, focused && active);
+    this.bridge.setVisibility(this.visible, focused && active);
   }
 }
 
-async function perform(stage: Stage, intent: Intent, cancelled: AbortSignal): Promise<Outcome> {
-  const { task } = stage.view;
+async function perform(shownTask: ShownTask, intent: Intent, cancelled: AbortSignal): Promise<Outcome> {
+  const { task } = shownTask.view;
   switch (intent.type) {
     case "request": {
-      if (settlesTheGoal(intent, task) && !(await saved(stage))) return { done: false };
+      if (dependsOnGoalFile(intent, task) && !(await saved(shownTask))) return { done: false };
       const source = new vscode.CancellationTokenSource();
       cancelled.addEventListener("abort", () => source.cancel());
-      return { done: true, result: await stage.request(intent.method, intent.params, source.token) };
+      return { done: true, result: await shownTask.request(intent.method, intent.params, source.token) };
     }
     case "start":
-      return { done: await launch(stage, "flower/start", intent.prompt) };
+      return { done: await launch(shownTask, "flower/start", intent.prompt) };
     case "resume":
-      return { done: task?.taskId === intent.taskId && (await resume(stage, task, intent.message)) };
+      return { done: task?.taskId === intent.taskId && (await resume(shownTask, task, intent.message)) };
     case "open":
-      await openFile(stage, task?.copy ? resolve(task.copy, intent.path) : intent.path, intent.line);
+      await openFile(shownTask, task?.copy ? resolve(task.copy, intent.path) : intent.path, intent.line);
       break;
     case "command": {
       const { name, taskId } = intent;
@@ -102,10 +102,10 @@ async function perform(stage: Stage, intent: Intent, cancelled: AbortSignal): Pr
       break;
     }
     case "showCurrent":
-      stage.follow();
+      shownTask.follow();
       break;
     case "reconnect":
-      stage.open();
+      shownTask.open();
       break;
     case "settings":
       await openSettings();
@@ -115,16 +115,16 @@ async function perform(stage: Stage, intent: Intent, cancelled: AbortSignal): Pr
 }
 
 /** The server reads goal.md from the disk, so an edit that is only on the screen would not count. */
-function settlesTheGoal({ method, params }: Intent & { type: "request" }, task?: StateResult): boolean {
+function dependsOnGoalFile({ method, params }: Intent & { type: "request" }, task?: StateResult): boolean {
   if (method !== "flower/answer") return false;
   const { questionId, option } = params as AnswerParams;
   const kind = task?.questions.find((question) => question.questionId === questionId)?.kind;
   return option === "amend" || (kind === "approval" && option !== undefined);
 }
 
-async function saved(stage: Stage): Promise<boolean> {
+async function saved(shownTask: ShownTask): Promise<boolean> {
   try {
-    await offerToSave(stage.folder);
+    await offerToSave(shownTask.folder);
     return true;
   } catch (error) {
     if (error instanceof vscode.CancellationError) return false;

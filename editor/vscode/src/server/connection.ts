@@ -15,7 +15,7 @@ import {
   ShowMessageNotification,
   type ShowMessageParams,
 } from "vscode-languageclient/node";
-import { inert } from "../model/escaping";
+import { escapeLinks } from "../model/escaping";
 import { NOTICE_METHODS, type Notice } from "../model/notices";
 import { PROTOCOL_VERSION, type Requests } from "../protocol";
 import type { Settings } from "./credentials";
@@ -144,9 +144,9 @@ function quietly(log: vscode.LogOutputChannel, closed: () => void): LanguageClie
 
 /** The library would let a link in the message be a link. */
 function show({ type, message }: ShowMessageParams): void {
-  if (type === MessageType.Error) void vscode.window.showErrorMessage(inert(message));
-  else if (type === MessageType.Warning) void vscode.window.showWarningMessage(inert(message));
-  else void vscode.window.showInformationMessage(inert(message));
+  if (type === MessageType.Error) void vscode.window.showErrorMessage(escapeLinks(message));
+  else if (type === MessageType.Warning) void vscode.window.showWarningMessage(escapeLinks(message));
+  else void vscode.window.showInformationMessage(escapeLinks(message));
 }
 
 export const FORWARD = "flower.forward";

@@ -8,33 +8,33 @@ export const RESTARTS = 3;
 
 type Closable = Pick<Connection, "close" | "invocation">;
 
-interface Owner<Held> {
+interface ReconnectorHooks<C> {
   /** How the server would be started now. */
   invocation(): Promise<Invocation>;
-  open(invocation: Invocation, lost: () => void): Promise<Held>;
+  open(invocation: Invocation, lost: () => void): Promise<C>;
   connected(): void;
   disconnected(): void;
   /** Takes up again what the last connection was doing. */
-  revive(): Promise<void>;
+  restoreTasks(): Promise<void>;
   failed(error: unknown): void;
   log(line: string): void;
 }
 
-export class Link<Held extends Closable> {
-  private held: Promise<Held> | undefined;
-  private losses = 0;
+export class Reconnector<C extends Closable> {
+  private current: Promise<C> | undefined;
+  private restarts = 0;
   private closed = false;
   private last: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly owner: Owner<Held>) {}
+  constructor(private readonly hooks: ReconnectorHooks<C>) {}
 
   get isOpen(): boolean {
-    return this.held !== undefined;
+    return this.current !== undefined;
   }
 
-  connection(): Promise<Held> {
+  connection(): Promise<C> {
     if (this.closed) return Promise.reject(new Error(t("The folder has been closed.")));
-    if (this.losses > RESTARTS) {
+    if (this.restarts > RESTARTS) {
       return Promise.reject(
         new Error(
           t(
@@ -43,22 +43,23 @@ export class Link<Held extends Closable> {
         ),
       );
     }
-    this.held ??= this.open();
-    return this.held;
+    this.current ??= this.open();
+    return this.current;
   }
 
   /** The user has acted, so the restarts are counted anew. */
-  attend(): void {
-    this.losses = 0;
+  resetRestarts(): void {
+    this.restarts = 0;
   }
 
   /** Restarts a server that was started with another program or other settings than would be used now. */
   renew(): Promise<void> {
     return this.serially(async () => {
-      const held = await this.held?.catch(() => undefined);
-      if (!held || JSON.stringify(held.invocation) === JSON.stringify(await this.owner.invocation())) return;
+      const current = await this.current?.catch(() => undefined);
+      if (!current || JSON.stringify(current.invocation) === JSON.stringify(await this.hooks.invocation()))
+        return;
       await this.drop();
-      await this.owner.revive();
+      await this.hooks.restoreTasks();
     });
   }
 
@@ -67,48 +68,50 @@ export class Link<Held extends Closable> {
     return this.drop();
   }
 
-  private async open(): Promise<Held> {
+  private async open(): Promise<C> {
     try {
-      const held = await this.owner.open(await this.owner.invocation(), () => this.lose());
-      this.owner.connected();
-      return held;
+      const current = await this.hooks.open(await this.hooks.invocation(), () => this.onLost());
+      this.hooks.connected();
+      return current;
     } catch (error) {
-      this.held = undefined;
-      this.owner.failed(error);
+      this.current = undefined;
+      this.hooks.failed(error);
       throw error;
     }
   }
 
   private async drop(): Promise<void> {
-    const held = this.held;
-    this.held = undefined;
-    this.owner.disconnected();
-    await held
+    const current = this.current;
+    this.current = undefined;
+    this.hooks.disconnected();
+    await current
       ?.then((connection) => connection.close())
-      .catch((error: unknown) => this.owner.log(messageOf(error)));
+      .catch((error: unknown) => this.hooks.log(messageOf(error)));
   }
 
-  private lose(): void {
-    this.held = undefined;
-    this.losses += 1;
-    this.owner.log(`The server has ended unexpectedly (${this.losses}; it is restarted ${RESTARTS} times).`);
-    this.owner.disconnected();
+  private onLost(): void {
+    this.current = undefined;
+    this.restarts += 1;
+    this.hooks.log(
+      `The server has ended unexpectedly (${this.restarts}; it is restarted ${RESTARTS} times).`,
+    );
+    this.hooks.disconnected();
     void this.serially(() => this.recover());
   }
 
   /** A server that dies on the way comes back here through `lose`. */
   private async recover(): Promise<void> {
     if (this.closed) return;
-    const held = await this.connection();
+    const current = await this.connection();
     try {
-      await this.owner.revive();
+      await this.hooks.restoreTasks();
     } catch (error) {
-      if ((await this.held) === held) throw error;
+      if ((await this.current) === current) throw error;
     }
   }
 
   private serially(action: () => Promise<void>): Promise<void> {
-    const done = this.last.then(action).catch((error: unknown) => this.owner.failed(error));
+    const done = this.last.then(action).catch((error: unknown) => this.hooks.failed(error));
     this.last = done;
     return done;
   }

@@ -9,7 +9,7 @@ export function isRefusal(error: unknown, ...codes: RefusalCode[]): error is Ref
   return code === REFUSED && data?.code !== undefined && codes.includes(data.code);
 }
 
-export function oneAtATime(read: () => Promise<void>): () => Promise<void> {
+export function coalesced(read: () => Promise<void>): () => Promise<void> {
   let last: Promise<unknown> = Promise.resolve();
   let queued: Promise<void> | undefined;
   return () => {

@@ -6,9 +6,17 @@ import { PAGE } from "../model/timeline";
 import type { Update } from "../model/view";
 import type { EventNotice, Options, StartPlan, StateResult, TaskSummary } from "../protocol";
 import type { Connection, Server } from "./connection";
-import { isRefusal, oneAtATime } from "./requests";
+import { coalesced, isRefusal } from "./requests";
 
-const NEWS = new Set<EventNotice["kind"]>(["task", "archive", "copy", "apply", "step", "accepted", "revert"]);
+const LIST_EVENTS = new Set<EventNotice["kind"]>([
+  "task",
+  "archive",
+  "copy",
+  "apply",
+  "step",
+  "accepted",
+  "revert",
+]);
 
 export type StartMethod = "flower/start" | "flower/new";
 
@@ -18,14 +26,14 @@ export function isOpen({ placement }: TaskSummary): boolean {
 }
 
 /** Whether the full state of the task is kept: it is open, is active, or has a copy to apply. */
-export function isInHand(task: TaskSummary): boolean {
+export function isTracked(task: TaskSummary): boolean {
   return isOpen(task) || isActive(task) || task.copy !== undefined;
 }
 
-export class Roster {
+export class TaskList {
   /** Oldest first. */
   tasks: TaskSummary[] = [];
-  inHand: StateResult[] = [];
+  tracked: StateResult[] = [];
   fromFlower: string | undefined;
   /** The task that a request without a `taskId` refers to. */
   currentTaskId: string | undefined;
@@ -33,7 +41,7 @@ export class Roster {
   /** The tasks that were seen at work, and have not been seen to end other than by their host's death. */
   readonly watched = new Set<string>();
   private readonly subscribed = new Set<string>();
-  readonly refresh = oneAtATime(() => this.read());
+  readonly refresh = coalesced(() => this.read());
 
   constructor(
     private readonly server: Server,
@@ -45,7 +53,7 @@ export class Roster {
     return this.tasks.find(({ taskId }) => taskId === this.onStart.taskId);
   }
 
-  get cutOff(): TaskSummary[] {
+  get crashed(): TaskSummary[] {
     return this.tasks.filter(({ taskId, status }) => status === "interrupted" && this.watched.has(taskId));
   }
 
@@ -63,10 +71,10 @@ export class Roster {
 
   async receive({ method, params }: Notice): Promise<void> {
     if (method === "flower/delta" || method === "flower/handoff") return;
-    if (method === "flower/event" && !NEWS.has(params.kind)) return;
+    if (method === "flower/event" && !LIST_EVENTS.has(params.kind)) return;
     if (method === "flower/status") this.watch(params);
     if (method !== "flower/cost") return this.refresh();
-    for (const task of [...this.tasks, ...this.inHand]) {
+    for (const task of [...this.tasks, ...this.tracked]) {
       if (task.taskId === params.taskId) task.costUsd = Math.max(task.costUsd, params.costUsd);
     }
     this.changed();
@@ -81,12 +89,12 @@ export class Roster {
     const { tasks, fromFlower, currentTaskId, onStart } = await this.server.request("flower/tasks", {});
     // One that has just ended is read once more, so that its ending can be told.
     const wanted = tasks.filter(
-      (task) => isInHand(task) || this.inHand.some((old) => old.taskId === task.taskId && isActive(old)),
+      (task) => isTracked(task) || this.tracked.some((old) => old.taskId === task.taskId && isActive(old)),
     );
     const states = await Promise.all(
       wanted.map(({ taskId }) => this.server.request("flower/state", { taskId })),
     );
-    Object.assign(this, { tasks, fromFlower, currentTaskId, onStart, inHand: states });
+    Object.assign(this, { tasks, fromFlower, currentTaskId, onStart, tracked: states });
     for (const state of states) this.watch(state);
     this.changed();
     for (const { taskId, seq } of states.filter(({ taskId }) => !this.subscribed.has(taskId))) {
@@ -101,10 +109,10 @@ export class Roster {
   }
 }
 
-export class Follower {
+export class TaskFollower {
   private cursor: { taskId: string; seq: number; behind: boolean } | undefined;
   /** Reads the task as it stands now. */
-  readonly refresh = oneAtATime(() => this.read());
+  readonly refresh = coalesced(() => this.read());
 
   constructor(
     private readonly server: Pick<Connection, "request">,

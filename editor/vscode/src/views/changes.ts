@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import type { Folder, Folders } from "../folders";
 import { messageOf } from "../model/format";
 import type { ChangedFile, EventNotice, StateResult } from "../protocol";
-import type { Stage } from "../shown-task";
+import type { ShownTask } from "../shown-task";
 
 const VIEW = "flower.changes";
 const MOVES_FILES = new Set<EventNotice["kind"]>(["revert", "job", "merge", "apply"]);
@@ -35,17 +35,17 @@ export class Changes implements vscode.TreeDataProvider<Change>, vscode.Disposab
 
   constructor(
     folders: Folders,
-    private readonly stage: Stage,
+    private readonly shownTask: ShownTask,
   ) {
     this.listeners = vscode.Disposable.from(
       this.view,
-      stage.onUpdate((update) => {
+      shownTask.onUpdate((update) => {
         if (update.type === "connecting") this.close();
         if (update.type === "attached" && update.task.taskId !== this.reviewed?.taskId) this.close();
       }),
-      folders.onNews((news) => {
-        if (news.type !== "notice" || news.notice.params.taskId !== this.reviewed?.taskId) return;
-        const { method, params } = news.notice;
+      folders.onEvent((event) => {
+        if (event.type !== "notice" || event.notice.params.taskId !== this.reviewed?.taskId) return;
+        const { method, params } = event.notice;
         if (method === "flower/status" || (method === "flower/event" && MOVES_FILES.has(params.kind)))
           this.refresh();
       }),
@@ -55,7 +55,7 @@ export class Changes implements vscode.TreeDataProvider<Change>, vscode.Disposab
 
   /** Returns false if the task has changed nothing. */
   async review(folder: Folder, task: StateResult): Promise<boolean> {
-    this.stage.show(folder, task.taskId);
+    this.shownTask.show(folder, task.taskId);
     this.reviewed = { folder, taskId: task.taskId };
     const files = await this.read(this.reviewed);
     if (files.length === 0) {
@@ -111,7 +111,7 @@ export class Changes implements vscode.TreeDataProvider<Change>, vscode.Disposab
   private async read({ folder, taskId }: { folder: Folder; taskId: string }): Promise<Change[]> {
     const reading = ++this.readings;
     const found = await folder.request("flower/changes", { taskId });
-    const copy = folder.roster.tasks.find((task) => task.taskId === taskId)?.copy;
+    const copy = folder.taskList.tasks.find((task) => task.taskId === taskId)?.copy;
     const files = found.files.map((file) => {
       const uri = vscode.Uri.joinPath(copy ? vscode.Uri.file(copy) : folder.root.uri, file.path);
       const at = (snapshot: string) =>
@@ -165,13 +165,13 @@ export function fileInDiff(): SnapshotFile | undefined {
 
 /** Closes the diffs that have nothing left to show, but for those with unsaved edits. */
 export async function closeDiffs(taskId: string | undefined, paths: string[]): Promise<void> {
-  const spent = vscode.window.tabGroups.all
+  const obsolete = vscode.window.tabGroups.all
     .flatMap(({ tabs }) => tabs)
     .filter((tab) => {
       const file = fileIn(tab);
       return file && file.taskId === taskId && paths.includes(file.path) && !tab.isDirty;
     });
-  await vscode.window.tabGroups.close(spent);
+  await vscode.window.tabGroups.close(obsolete);
 }
 
 function fileIn(tab: vscode.Tab | undefined): SnapshotFile | undefined {
@@ -180,22 +180,22 @@ function fileIn(tab: vscode.Tab | undefined): SnapshotFile | undefined {
   return isOurs ? JSON.parse(input.original.query) : undefined;
 }
 
-export class Snapshots implements vscode.FileSystemProvider, vscode.Disposable {
+export class SnapshotFileSystem implements vscode.FileSystemProvider, vscode.Disposable {
   readonly onDidChangeFile = new vscode.EventEmitter<vscode.FileChangeEvent[]>().event;
   private readonly registrations: vscode.Disposable;
 
   constructor(private readonly folders: Folders) {
-    const tell = () =>
+    const publish = () =>
       vscode.commands.executeCommand("setContext", "flower.inDiff", fileInDiff() !== undefined);
     this.registrations = vscode.Disposable.from(
       vscode.workspace.registerFileSystemProvider(SNAPSHOT_SCHEME, this, {
         isCaseSensitive: true,
         isReadonly: true,
       }),
-      vscode.window.tabGroups.onDidChangeTabs(tell),
-      vscode.window.tabGroups.onDidChangeTabGroups(tell),
+      vscode.window.tabGroups.onDidChangeTabs(publish),
+      vscode.window.tabGroups.onDidChangeTabGroups(publish),
     );
-    void tell();
+    void publish();
   }
 
   stat(): vscode.FileStat {

@@ -2,30 +2,31 @@
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { showFailure } from "../commands/errors";
+import { showError } from "../commands/errors";
 import type { Folder, Folders } from "../folders";
-import { inert } from "../model/escaping";
+import { escapeLinks } from "../model/escaping";
 import { announcement, hasEnded } from "../model/status";
 import type { Panel } from "../panel/panel";
 import type { StateResult } from "../protocol";
-import { revealPanel, type Stage } from "../shown-task";
-import type { Tasks } from "./task-tree";
+import { revealPanel, type ShownTask } from "../shown-task";
+import type { TaskTree } from "./task-tree";
 
-export class Attention implements vscode.Disposable {
+export class Notifier implements vscode.Disposable {
   private readonly known = new WeakMap<Folder, StateResult[]>();
   private readonly listeners: vscode.Disposable;
 
   constructor(
     private readonly folders: Folders,
-    private readonly stage: Stage,
+    private readonly shownTask: ShownTask,
     private readonly panel: Pick<Panel, "visible">,
-    private readonly tasks: Tasks,
+    private readonly tasks: TaskTree,
   ) {
     this.listeners = vscode.Disposable.from(
       folders.onChange(() => this.count()),
-      folders.onNews((news) => {
-        if (news.type === "tasks") this.compare(news.folder);
-        if (news.type === "problem" && !this.isInView(news.folder)) void showFailure(news.error, stage.log);
+      folders.onEvent((event) => {
+        if (event.type === "tasks") this.compare(event.folder);
+        if (event.type === "problem" && !this.isInView(event.folder))
+          void showError(event.error, shownTask.log);
       }),
     );
   }
@@ -36,10 +37,10 @@ export class Attention implements vscode.Disposable {
 
   private compare(folder: Folder): void {
     const before = this.known.get(folder);
-    this.known.set(folder, folder.roster.inHand);
+    this.known.set(folder, folder.taskList.tracked);
     this.count();
-    if (!before) void offerFlowersBrief(folder);
-    for (const task of folder.roster.inHand) {
+    if (!before) void offerLegacyBrief(folder);
+    for (const task of folder.taskList.tracked) {
       const old = before?.find(({ taskId }) => taskId === task.taskId);
       if (folder.isDemo && hasEnded(old, task)) void endDemo({ folder, taskId: task.taskId });
       else if (!this.isInView(folder, task.taskId)) void this.announce(folder, old, task);
@@ -49,34 +50,34 @@ export class Attention implements vscode.Disposable {
   /** A webview has no badge until it has been opened once, so the tree beside it carries it. */
   private count(): void {
     const open = this.folders.all
-      .flatMap(({ roster }) => roster.inHand)
+      .flatMap(({ taskList }) => taskList.tracked)
       .flatMap(({ questions }) => questions).length;
     this.tasks.view.badge = open ? { value: open, tooltip: t("Questions to answer: {0}", open) } : undefined;
   }
 
   private isInView(folder: Folder, taskId?: string): boolean {
-    const shownId = this.stage.taskId ?? folder.roster.currentTaskId;
-    return this.panel.visible && this.stage.shown === folder && (!taskId || taskId === shownId);
+    const shownId = this.shownTask.taskId ?? folder.taskList.currentTaskId;
+    return this.panel.visible && this.shownTask.selected === folder && (!taskId || taskId === shownId);
   }
 
   private async announce(folder: Folder, old: StateResult | undefined, task: StateResult): Promise<void> {
     const found = announcement(old, task);
     if (!found) return;
-    const where = this.folders.own.length > 1 ? `${folder.root.name}: ` : "";
-    if (!(await vscode.window.showInformationMessage(inert(where + found.text), found.action))) return;
+    const where = this.folders.workspace.length > 1 ? `${folder.root.name}: ` : "";
+    if (!(await vscode.window.showInformationMessage(escapeLinks(where + found.text), found.action))) return;
     if (!this.folders.all.includes(folder)) return;
-    this.stage.show(folder, task.taskId);
+    this.shownTask.show(folder, task.taskId);
     await revealPanel();
   }
 }
 
-async function offerFlowersBrief(folder: Folder): Promise<void> {
-  const { roster, services } = folder;
+async function offerLegacyBrief(folder: Folder): Promise<void> {
+  const { taskList, services } = folder;
   const offered = `offered:${folder.key}`;
-  if (!roster.fromFlower || services.memory.get(offered)) return;
+  if (!taskList.fromFlower || services.memory.get(offered)) return;
   await services.memory.update(offered, true);
-  const text = t("flower left a brief here: “{0}”. A task can go on from it.", roster.fromFlower);
-  if (await vscode.window.showInformationMessage(inert(text), t("Go On From It")))
+  const text = t("flower left a brief here: “{0}”. A task can go on from it.", taskList.fromFlower);
+  if (await vscode.window.showInformationMessage(escapeLinks(text), t("Go On From It")))
     await vscode.commands.executeCommand("flower.resume", { folder });
 }
 

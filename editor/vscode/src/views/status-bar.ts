@@ -3,19 +3,19 @@
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import { dollars, spent } from "../model/format";
-import { checksPassed, isActive, taskStanding } from "../model/status";
+import { checksPassed, isActive, taskBadge } from "../model/status";
 import type { StateResult } from "../protocol";
-import { REVEAL_PANEL, type Stage } from "../shown-task";
+import { REVEAL_PANEL, type ShownTask } from "../shown-task";
 
 export class StatusBar implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("task", vscode.StatusBarAlignment.Left);
   private readonly listener: vscode.Disposable;
 
-  constructor(stage: Stage) {
+  constructor(shownTask: ShownTask) {
     this.item.name = "Flower";
     this.item.command = REVEAL_PANEL;
-    this.listener = stage.onUpdate(({ type }) => {
-      if (type !== "entry" && type !== "delta") this.show(stage);
+    this.listener = shownTask.onUpdate(({ type }) => {
+      if (type !== "entry" && type !== "delta") this.show(shownTask);
     });
   }
 
@@ -24,7 +24,7 @@ export class StatusBar implements vscode.Disposable {
     this.item.dispose();
   }
 
-  private show({ view: { task, problem }, caption }: Stage): void {
+  private show({ view: { task, problem }, caption }: ShownTask): void {
     if (problem) this.fill("$(debug-disconnect) Flower", [t("Not connected"), problem], true);
     else if (task) this.fill(summary(task, caption), details(task), task.questions.length > 0);
     else this.item.hide();
@@ -43,7 +43,7 @@ export class StatusBar implements vscode.Disposable {
 }
 
 function summary(task: StateResult, caption: string | undefined): string {
-  const { icon, label, tone } = taskStanding(task);
+  const { icon, label, tone } = taskBadge(task);
   const checks = task.checks.length > 0 && `${checksPassed(task)}/${task.checks.length}`;
   const facts = [label, checks, spent(task)].filter(Boolean).join(" · ");
   return `$(${icon}${tone === "busy" ? "~spin" : ""}) ${caption ? `${caption}: ` : ""}${facts}`;
@@ -52,7 +52,7 @@ function summary(task: StateResult, caption: string | undefined): string {
 function details(task: StateResult): string[] {
   return [
     task.title,
-    task.message ?? taskStanding(task).label,
+    task.message ?? taskBadge(task).label,
     ...(task.checks.length > 0
       ? [t("Checks passed: {0} of {1}", checksPassed(task), task.checks.length)]
       : []),
@@ -62,22 +62,22 @@ function details(task: StateResult): string[] {
   ];
 }
 
-export function offerActions(stage: Stage): vscode.Disposable {
-  const told = new Map<string, boolean>();
-  return stage.onUpdate(({ type }) => {
+export function publishContextKeys(shownTask: ShownTask): vscode.Disposable {
+  const published = new Map<string, boolean>();
+  return shownTask.onUpdate(({ type }) => {
     if (type === "entry" || type === "delta") return;
-    const { task } = stage.view;
+    const { task } = shownTask.view;
     const facts = {
       hasTask: task !== undefined,
       hasGoal: Boolean(task?.checks.length),
       isActive: task !== undefined && isActive(task),
       hasCopy: task?.copy !== undefined,
-      showsDemo: stage.shown?.isDemo === true,
+      showsDemo: shownTask.selected?.isDemo === true,
     };
     for (const [name, holds] of Object.entries(facts)) {
-      if (told.get(name) !== holds)
+      if (published.get(name) !== holds)
         void vscode.commands.executeCommand("setContext", `flower.${name}`, holds);
-      told.set(name, holds);
+      published.set(name, holds);
     }
   });
 }

@@ -4,10 +4,10 @@ import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import type { Folder, Folders } from "../folders";
 import { dollars } from "../model/format";
-import { isActive, type Tone, taskStanding } from "../model/status";
+import { isActive, type Tone, taskBadge } from "../model/status";
 import type { TaskSummary } from "../protocol";
-import { isInHand, isOpen } from "../server/tasks";
-import type { Stage } from "../shown-task";
+import { isOpen, isTracked } from "../server/tasks";
+import type { ShownTask } from "../shown-task";
 
 /** Each is also the target of the commands in its menu. */
 type Node = { folder: Folder } & (
@@ -22,7 +22,7 @@ const COLOURS: Partial<Record<Tone, string>> = {
   attention: "list.warningForeground",
 };
 
-export class Tasks implements vscode.TreeDataProvider<Node>, vscode.Disposable {
+export class TaskTree implements vscode.TreeDataProvider<Node>, vscode.Disposable {
   private readonly changes = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changes.event;
   readonly view = vscode.window.createTreeView<Node>("flower.tasks", { treeDataProvider: this });
@@ -30,7 +30,7 @@ export class Tasks implements vscode.TreeDataProvider<Node>, vscode.Disposable {
 
   constructor(
     private readonly folders: Folders,
-    private readonly stage: Stage,
+    private readonly shownTask: ShownTask,
   ) {
     this.listeners = vscode.Disposable.from(
       this.view,
@@ -40,8 +40,8 @@ export class Tasks implements vscode.TreeDataProvider<Node>, vscode.Disposable {
         getTreeItem: () => ({}),
       }),
       folders.onChange(() => this.changes.fire()),
-      folders.onNews(({ type }) => type === "notice" || this.changes.fire()),
-      stage.onUpdate(({ type }) => type === "connecting" && this.changes.fire()),
+      folders.onEvent(({ type }) => type === "notice" || this.changes.fire()),
+      shownTask.onUpdate(({ type }) => type === "connecting" && this.changes.fire()),
     );
   }
 
@@ -50,7 +50,7 @@ export class Tasks implements vscode.TreeDataProvider<Node>, vscode.Disposable {
     if (!node)
       return all.length > 1 ? all.map((folder) => ({ kind: "folder", folder })) : all.flatMap(contents);
     if (node.kind === "folder") return contents(node.folder);
-    return node.kind === "archive" ? tasksOf(node.folder, (task) => !isInHand(task)) : [];
+    return node.kind === "archive" ? tasksOf(node.folder, (task) => !isTracked(task)) : [];
   }
 
   getTreeItem(node: Node): vscode.TreeItem {
@@ -67,9 +67,9 @@ export class Tasks implements vscode.TreeDataProvider<Node>, vscode.Disposable {
   }
 
   private groupItem(kind: "folder" | "archive" | "brief", folder: Folder): vscode.TreeItem {
-    const { roster, isDemo, root, problem } = folder;
+    const { taskList, isDemo, root, problem } = folder;
     if (kind === "archive") {
-      const description = String(roster.tasks.filter((task) => !isInHand(task)).length);
+      const description = String(taskList.tasks.filter((task) => !isTracked(task)).length);
       return {
         label: t("Archive"),
         description,
@@ -79,40 +79,40 @@ export class Tasks implements vscode.TreeDataProvider<Node>, vscode.Disposable {
     }
     if (kind === "brief") {
       const description = t("Go on from flower’s brief");
-      return { label: roster.fromFlower, description, iconPath: new vscode.ThemeIcon("debug-continue") };
+      return { label: taskList.fromFlower, description, iconPath: new vscode.ThemeIcon("debug-continue") };
     }
-    const icon = folder === this.stage.shown ? "root-folder-opened" : "root-folder";
+    const icon = folder === this.shownTask.selected ? "root-folder-opened" : "root-folder";
     return {
       label: isDemo ? t("Demo") : root.name,
       description: problem && t("Not connected"),
       tooltip: problem ?? root.uri.fsPath,
       iconPath: new vscode.ThemeIcon(isDemo ? "beaker" : icon),
       contextValue: isDemo ? "demo" : "folder",
-      collapsibleState: roster.tasks.length > 0 || roster.fromFlower ? Expanded : None,
+      collapsibleState: taskList.tasks.length > 0 || taskList.fromFlower ? Expanded : None,
     };
   }
 }
 
 function contents(folder: Folder): Node[] {
-  const { tasks, fromFlower } = folder.roster;
+  const { tasks, fromFlower } = folder.taskList;
   return [
     ...(fromFlower ? [{ kind: "brief", folder } as const] : []),
     ...tasksOf(folder, isOpen),
-    ...tasksOf(folder, (task) => !isOpen(task) && isInHand(task)),
-    ...(tasks.every(isInHand) ? [] : [{ kind: "archive", folder } as const]),
+    ...tasksOf(folder, (task) => !isOpen(task) && isTracked(task)),
+    ...(tasks.every(isTracked) ? [] : [{ kind: "archive", folder } as const]),
   ];
 }
 
 function tasksOf(folder: Folder, wanted: (task: TaskSummary) => boolean): Node[] {
-  return folder.roster.tasks
+  return folder.taskList.tasks
     .filter(wanted)
     .reverse()
     .map((task) => ({ kind: "task", folder, taskId: task.taskId, task }));
 }
 
 function taskItem(folder: Folder, task: TaskSummary): vscode.TreeItem {
-  const { label, icon, tone } = taskStanding(
-    folder.roster.inHand.find(({ taskId }) => taskId === task.taskId) ?? task,
+  const { label, icon, tone } = taskBadge(
+    folder.taskList.tracked.find(({ taskId }) => taskId === task.taskId) ?? task,
   );
   const colour = COLOURS[tone];
   const facts = [kindOf(task), label, dollars(task.costUsd)].filter(Boolean).join(" · ");

@@ -4,7 +4,7 @@ import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
 import { offerToSave } from "../commands/dialogs";
 import type { Folder, Folders } from "../folders";
-import { label } from "../model/escaping";
+import { escapeIcons } from "../model/escaping";
 import { messageOf } from "../model/format";
 import { remarkLabels } from "../model/status";
 import type { CheckResult, StateResult } from "../protocol";
@@ -20,7 +20,7 @@ interface Suite {
   stale?: boolean;
 }
 
-export class Checks implements vscode.Disposable {
+export class TestExplorer implements vscode.Disposable {
   private readonly suites = new Map<string, Suite>();
   private readonly listeners: vscode.Disposable;
   private testing: { controller: vscode.TestController; profile: vscode.TestRunProfile } | undefined;
@@ -28,7 +28,7 @@ export class Checks implements vscode.Disposable {
   constructor(private readonly folders: Folders) {
     this.listeners = vscode.Disposable.from(
       folders.onChange(() => this.update()),
-      folders.onNews(({ type }) => type === "tasks" && this.update()),
+      folders.onEvent(({ type }) => type === "tasks" && this.update()),
     );
   }
 
@@ -64,7 +64,7 @@ export class Checks implements vscode.Disposable {
 
   private update(): void {
     const shown = this.folders.all.flatMap((folder) =>
-      folder.roster.inHand
+      folder.taskList.tracked
         .filter(({ checks }) => checks.length > 0)
         .map((task) => this.suiteOf(folder, task)),
     );
@@ -84,7 +84,7 @@ export class Checks implements vscode.Disposable {
       suite = {
         folder,
         taskId: task.taskId,
-        item: this.controller.createTestItem(id, label(task.title), uri),
+        item: this.controller.createTestItem(id, escapeIcons(task.title), uri),
       };
       this.suites.set(id, suite);
       this.controller.items.add(suite.item);
@@ -102,7 +102,7 @@ export class Checks implements vscode.Disposable {
       const item =
         suite.item.children.get(check.id) ??
         this.controller.createTestItem(check.id, check.text, suite.item.uri);
-      item.label = label(check.text);
+      item.label = escapeIcons(check.text);
       item.range = new vscode.Range(check.line - 1, 0, check.line - 1, 0);
       item.sortText = String(index).padStart(5, "0");
       item.description = check.unverifiable ?? (check.run ? undefined : t("for the judge alone"));
@@ -172,12 +172,12 @@ function childrenOf(item: vscode.TestItem): vscode.TestItem[] {
 function report(run: vscode.TestRun, item: vscode.TestItem | undefined, result: CheckResult): void {
   if (!item) return;
   const { state, reason, run: command, output, durationS } = result;
-  const story = [reason, remarkLabels(result).join(", "), command && `$ ${command}`, output?.trimEnd()]
+  const details = [reason, remarkLabels(result).join(", "), command && `$ ${command}`, output?.trimEnd()]
     .filter(Boolean)
     .join("\n");
-  run.appendOutput(`${result.text}\n${story}\n\n`.replace(/\r?\n/g, "\r\n"), undefined, item);
+  run.appendOutput(`${result.text}\n${details}\n\n`.replace(/\r?\n/g, "\r\n"), undefined, item);
   const duration = durationS === undefined ? undefined : durationS * 1000;
   if (state === "achieved") run.passed(item, duration);
-  else if (state === "not_achieved") run.failed(item, new vscode.TestMessage(story), duration);
+  else if (state === "not_achieved") run.failed(item, new vscode.TestMessage(details), duration);
   else run.skipped(item);
 }

@@ -8,8 +8,8 @@ import type { Timeline } from "../model/timeline";
 import type { StateResult } from "../protocol";
 import { IconButton, useNow } from "./controls";
 import { useReply } from "./host";
-import { kept } from "./state";
-import { steer } from "./timeline/scroller";
+import { persistent } from "./state";
+import { scrollTimeline } from "./timeline/scroller";
 
 const LOOK_MS = 20_000;
 
@@ -28,10 +28,10 @@ export function useAbsence(task: StateResult, present: boolean): [Absence | unde
     const leaves = wasPresent.current && !present;
     wasPresent.current = present;
     if (!present && !leaves) return;
-    const from = kept.get<Seen>(name);
+    const from = persistent.get<Seen>(name);
     const to = { time: Date.now(), seq: task.seq, costUsd: task.costUsd };
     if (from && missedSomething(from, task, to.time)) setAbsence({ from, to });
-    kept.set(name, to);
+    persistent.set(name, to);
   }, [present, task.seq, tick]);
   return [absence, () => setAbsence(undefined)];
 }
@@ -53,7 +53,7 @@ export function AwayBanner({ taskId, absence: { from, to }, timeline, dismiss }:
         type="button"
         class="grow"
         title={t("Read from where you left")}
-        onClick={() => steer("unseen")}
+        onClick={() => scrollTimeline("unseen")}
       >
         <span class="line">
           <strong class="grow">{t("While you were away")}</strong>

@@ -93,7 +93,7 @@ export function Field({ form, label, placeholder, rows = 1, onEnter }: FieldProp
   );
 }
 
-export function Refusal({ text }: { text: string | undefined }) {
+export function ErrorMessage({ text }: { text: string | undefined }) {
   if (!text) return null;
   return (
     <div class="row" role="alert">

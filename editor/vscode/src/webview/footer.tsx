@@ -5,60 +5,61 @@ import { useLayoutEffect } from "preact/hooks";
 import { files } from "../model/format";
 import { isActive } from "../model/status";
 import type { StateResult } from "../protocol";
-import { Button, Field, FileLink, Icon, IconButton, isComposing, Refusal } from "./controls";
+import { Button, ErrorMessage, Field, FileLink, Icon, IconButton, isComposing } from "./controls";
 import { request, run, send, useReply } from "./host";
 import {
+  askOracle,
   composerDraft,
-  consult,
   isForTheOracle,
   recoverQuestion,
-  useConsultation,
   useLastAnswer,
-  withoutMark,
+  useOracleRequest,
+  withoutOraclePrefix,
 } from "./oracle";
-import { kept, rescueDrafts, useForm, useValue } from "./state";
-import { Phrase } from "./text";
-import { steer } from "./timeline/scroller";
+import { moveOrphanedDrafts, persistent, useForm, useValue } from "./state";
+import { InlineText } from "./text";
+import { scrollTimeline } from "./timeline/scroller";
 
-type Addressee = "task" | "oracle";
+type Recipient = "task" | "oracle";
 
 export function Composer({ task }: { task: StateResult }) {
   const { taskId } = task;
   const name = composerDraft(taskId);
   const form = useForm(name);
-  const [chosen = "task", choose] = useValue<Addressee>(kept, `${taskId}/addressee`);
+  const [chosen = "task", choose] = useValue<Recipient>(persistent, `${taskId}/addressee`);
   const to = isForTheOracle(form.draft) ? "oracle" : chosen;
-  const consultation = useConsultation(taskId);
+  const oracleRequest = useOracleRequest(taskId);
   const answer = useLastAnswer(taskId);
-  const ready = withoutMark(form.draft).trim() !== "" && !form.busy && !(to === "oracle" && consultation);
+  const ready =
+    withoutOraclePrefix(form.draft).trim() !== "" && !form.busy && !(to === "oracle" && oracleRequest);
   const { placeholder, action } = composerTexts(task, to);
 
-  function address(addressee: Addressee): void {
-    choose(addressee);
-    if (addressee === "task") form.setDraft(withoutMark(form.draft));
+  function address(recipient: Recipient): void {
+    choose(recipient);
+    if (recipient === "task") form.setDraft(withoutOraclePrefix(form.draft));
   }
 
   async function submit(interrupt: boolean): Promise<void> {
     if (!ready) return;
-    if (to === "oracle") return consult(task, form);
+    if (to === "oracle") return askOracle(task, form);
     const text = form.draft;
     const deliver = () =>
       isActive(task)
         ? request("flower/send", { taskId, text, interrupt })
         : send({ type: "resume", taskId, message: text });
-    if (await form.submit(deliver)) steer("latest");
+    if (await form.submit(deliver)) scrollTimeline("latest");
   }
 
   useLayoutEffect(() => recoverQuestion(taskId), []);
-  useLayoutEffect(() => rescueDrafts(task, name), [task]);
+  useLayoutEffect(() => moveOrphanedDrafts(task, name), [task]);
 
   return (
     <>
-      <Refusal text={form.error} />
+      <ErrorMessage text={form.error} />
       <fieldset
         class={`composer to-${to}`}
         aria-label={t("Composer")}
-        onKeyDown={(event) => event.key === "Escape" && !isComposing(event) && consultation?.cancel()}
+        onKeyDown={(event) => event.key === "Escape" && !isComposing(event) && oracleRequest?.cancel()}
       >
         <Field
           form={form}
@@ -108,7 +109,7 @@ export function Composer({ task }: { task: StateResult }) {
   );
 }
 
-function composerTexts(task: StateResult, to: Addressee): { placeholder: string; action: string } {
+function composerTexts(task: StateResult, to: Recipient): { placeholder: string; action: string } {
   if (to === "oracle") return { placeholder: t("Ask aside. The task won't know"), action: t("Ask") };
   if (isActive(task)) return { placeholder: t("Add a message"), action: t("Send") };
   return task.status === "done"
@@ -117,7 +118,7 @@ function composerTexts(task: StateResult, to: Addressee): { placeholder: string;
 }
 
 /** `version` changes when the task's files may have. */
-export function Ending({ task, version }: { task: StateResult; version: unknown }) {
+export function NextActions({ task, version }: { task: StateResult; version: unknown }) {
   const { taskId, copy } = task;
   const done = task.status === "done";
   const resuming = useForm(`${taskId}/resume`);
@@ -164,7 +165,7 @@ export function Ending({ task, version }: { task: StateResult; version: unknown 
           </>
         )}
       </div>
-      <Refusal text={resuming.error} />
+      <ErrorMessage text={resuming.error} />
     </div>
   );
 }
@@ -181,7 +182,7 @@ function ByHand({ task }: { task: StateResult }) {
           <Icon name="eye" tone="attention" />
           <div>
             <p>
-              <Phrase text={check.text} />
+              <InlineText text={check.text} />
             </p>
             {check.unverifiable && <p class="muted small">{check.unverifiable}</p>}
           </div>

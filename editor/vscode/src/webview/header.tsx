@@ -3,13 +3,13 @@
 import { t } from "@vscode/l10n";
 import { useState } from "preact/hooks";
 import { stepName } from "../model/format";
-import { wordingOf } from "../model/questions";
-import { activityText, checkStanding, checksPassed, isActive, taskStanding } from "../model/status";
+import { questionTexts } from "../model/questions";
+import { activityText, checkBadge, checksPassed, isActive, taskBadge } from "../model/status";
 import type { Milestone, StateResult } from "../protocol";
 import { Button, Countdown, Elapsed, Fold, Icon } from "./controls";
 import { run, send } from "./host";
-import { Markdown, Phrase } from "./text";
-import { steer } from "./timeline/scroller";
+import { InlineText, Markdown } from "./text";
+import { scrollTimeline } from "./timeline/scroller";
 import { Meters, Usage } from "./usage";
 
 export function Header({ task }: { task: StateResult }) {
@@ -52,7 +52,7 @@ function Status({ task }: { task: StateResult }) {
   const active = isActive(task);
   // One worker can wait for a permission while another works on.
   const asks = active && task.questions.length > 0;
-  const { icon, label, tone } = taskStanding(asks ? { status: "waiting", reason: "question" } : task);
+  const { icon, label, tone } = taskBadge(asks ? { status: "waiting", reason: "question" } : task);
   // A long message ends with what to do next. What leads up to that would crowd out the timeline.
   const paragraphs = active ? [] : (messageOf(task)?.trim().split("\n\n") ?? []);
   const details = paragraphs.slice(0, -1).join("\n\n");
@@ -70,7 +70,7 @@ function Status({ task }: { task: StateResult }) {
         )}
       </div>
       <div class="indented why small">
-        {active ? <Occupation task={task} /> : <p class="verbatim">{paragraphs.at(-1)}</p>}
+        {active ? <CurrentActivity task={task} /> : <p class="verbatim">{paragraphs.at(-1)}</p>}
         {details && (
           <Fold summary={<span class="grow muted">{t("Details")}</span>}>
             <Markdown text={details} />
@@ -91,7 +91,7 @@ function messageOf(task: StateResult): string | undefined {
   return reason === "user" ? t("You stopped it.") : task.message;
 }
 
-function Occupation({ task }: { task: StateResult }) {
+function CurrentActivity({ task }: { task: StateResult }) {
   const [question] = task.questions;
   if (task.status === "waiting" && !question) {
     return (
@@ -109,8 +109,8 @@ function Occupation({ task }: { task: StateResult }) {
   return (
     <p class="line">
       {question ? (
-        <button type="button" class="grow clipped" onClick={() => steer("latest")}>
-          {wordingOf(question).title}
+        <button type="button" class="grow clipped" onClick={() => scrollTimeline("latest")}>
+          {questionTexts(question).title}
         </button>
       ) : (
         <span class="grow clipped">{activityText(task.activity)}</span>
@@ -154,7 +154,7 @@ function Milestones({ milestones }: { milestones: readonly Milestone[] }) {
     <>
       <span class="label">{t("Plan")}</span>
       <span class="grow clipped" title={next?.text}>
-        <Phrase text={next?.text ?? ""} />
+        <InlineText text={next?.text ?? ""} />
       </span>
       <span class="muted small figure">
         {t("{0} of {1} done", milestones.filter(({ done }) => done).length, milestones.length)}
@@ -172,7 +172,7 @@ function Milestones({ milestones }: { milestones: readonly Milestone[] }) {
               <Icon name="circle-large" tone="quiet" label={t("To do")} />
             )}
             <span class="grow">
-              <Phrase text={text} />
+              <InlineText text={text} />
             </span>
           </li>
         ))}
@@ -192,7 +192,7 @@ function Checks({ task, open }: { task: StateResult; open: boolean }) {
       <span class="label">{t("Checks")}</span>
       <span class="pips grow" aria-hidden="true">
         {checks.map((check) => {
-          const { icon, tone } = checkStanding(task, check);
+          const { icon, tone } = checkBadge(task, check);
           return <Icon key={check.id} name={icon} tone={tone} />;
         })}
       </span>
@@ -203,7 +203,7 @@ function Checks({ task, open }: { task: StateResult; open: boolean }) {
     <Fold summary={summary} open={open && checks.length <= FEW}>
       <ul aria-label={t("Checks")}>
         {checks.map((check) => {
-          const { icon, label, tone } = checkStanding(task, check);
+          const { icon, label, tone } = checkBadge(task, check);
           return (
             <li key={check.id}>
               <button
@@ -214,7 +214,7 @@ function Checks({ task, open }: { task: StateResult; open: boolean }) {
               >
                 <Icon name={icon} tone={tone} label={label} />
                 <span class="grow clipped">
-                  <Phrase text={check.text} />
+                  <InlineText text={check.text} />
                 </span>
               </button>
             </li>

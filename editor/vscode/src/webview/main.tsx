@@ -7,8 +7,8 @@ import { isActive } from "../model/status";
 import type { View } from "../model/view";
 import type { StateResult } from "../protocol";
 import { AwayBanner, useAbsence } from "./absence";
-import { Button, Field, Icon, Refusal } from "./controls";
-import { Composer, Ending } from "./footer";
+import { Button, ErrorMessage, Field, Icon } from "./controls";
+import { Composer, NextActions } from "./footer";
 import { Header } from "./header";
 import { run, send, watchView } from "./host";
 import { useForm } from "./state";
@@ -41,7 +41,7 @@ function Task({ task, view, present }: { task: StateResult; view: View; present:
       )}
       <Progress task={task} view={view} seenUpTo={absence?.from.seq} />
       <footer class="footer">
-        {!isActive(task) && <Ending task={task} version={view.timeline.items.at(-1)?.key} />}
+        {!isActive(task) && <NextActions task={task} version={view.timeline.items.at(-1)?.key} />}
         <Composer task={task} />
       </footer>
     </>
@@ -72,7 +72,7 @@ function Welcome() {
         onEnter={start}
       />
       <Button look="primary" label={t("Start Task")} disabled={empty || form.busy} onClick={start} />
-      <Refusal text={form.error} />
+      <ErrorMessage text={form.error} />
       <ol class="outline">
         {steps.map(({ icon, name, text }) => (
           <li key={name} class="row">

@@ -7,25 +7,25 @@ import { dollars } from "../model/format";
 import type { DeltaNotice, StateResult } from "../protocol";
 import { Button, Icon } from "./controls";
 import { request } from "./host";
-import { addToDraft, type Form, fleeting, kept, useValue } from "./state";
+import { addToDraft, type Form, persistent, transient, useValue } from "./state";
 import { Markdown } from "./text";
-import { steer } from "./timeline/scroller";
+import { scrollTimeline } from "./timeline/scroller";
 
 /** The server takes text that starts so for a question to the oracle, whatever it was sent as. */
-const MARK = /^\s*[?？][\s?？]*/;
+const ORACLE_PREFIX = /^\s*[?？][\s?？]*/;
 
-interface Consultation {
+interface OracleRequest {
   question: string;
   afterSeq: number;
   cancel(): void;
 }
 
 export function isForTheOracle(text: string): boolean {
-  return MARK.test(text);
+  return ORACLE_PREFIX.test(text);
 }
 
-export function withoutMark(text: string): string {
-  return text.replace(MARK, "");
+export function withoutOraclePrefix(text: string): string {
+  return text.replace(ORACLE_PREFIX, "");
 }
 
 export function composerDraft(taskId: string): string {
@@ -36,42 +36,42 @@ function oracleKey(taskId: string): string {
   return `${taskId}/oracle`;
 }
 
-export function useConsultation(taskId: string): Consultation | undefined {
-  return useValue<Consultation>(fleeting, oracleKey(taskId))[0];
+export function useOracleRequest(taskId: string): OracleRequest | undefined {
+  return useValue<OracleRequest>(transient, oracleKey(taskId))[0];
 }
 
-export async function consult({ taskId, seq }: StateResult, form: Form): Promise<void> {
-  const [name, question] = [oracleKey(taskId), withoutMark(form.draft).trim()];
-  if (!question || fleeting.get(name)) return;
+export async function askOracle({ taskId, seq }: StateResult, form: Form): Promise<void> {
+  const [name, question] = [oracleKey(taskId), withoutOraclePrefix(form.draft).trim()];
+  if (!question || transient.get(name)) return;
   const control = new AbortController();
-  kept.set(name, question);
+  persistent.set(name, question);
   form.setDraft("");
   form.setError(undefined);
-  fleeting.set(name, { question, afterSeq: seq, cancel: () => control.abort() } satisfies Consultation);
-  steer("latest");
+  transient.set(name, { question, afterSeq: seq, cancel: () => control.abort() } satisfies OracleRequest);
+  scrollTimeline("latest");
   const { done, error, result } = await request("flower/oracle", { taskId, question }, control.signal);
-  if (done) kept.set(name, undefined);
-  fleeting.set(name, undefined);
-  fleeting.set(`${name}/answer`, result?.answer);
+  if (done) persistent.set(name, undefined);
+  transient.set(name, undefined);
+  transient.set(`${name}/answer`, result?.answer);
   form.setError(error);
   recoverQuestion(taskId);
 }
 
 /** For a screen reader, which does not follow the timeline. */
 export function useLastAnswer(taskId: string): string | undefined {
-  return useValue<string>(fleeting, `${oracleKey(taskId)}/answer`)[0];
+  return useValue<string>(transient, `${oracleKey(taskId)}/answer`)[0];
 }
 
 /** Also after a reload, which ends the request. The mark keeps it from reaching the task by mistake. */
 export function recoverQuestion(taskId: string): void {
   const name = oracleKey(taskId);
-  const question = kept.get<string>(name);
-  if (!question || fleeting.get(name)) return;
+  const question = persistent.get<string>(name);
+  if (!question || transient.get(name)) return;
   const draft = composerDraft(taskId);
-  const typedSince = kept.get<string>(draft) ?? "";
-  kept.set(draft, `? ${question}`);
+  const typedSince = persistent.get<string>(draft) ?? "";
+  persistent.set(draft, `? ${question}`);
   addToDraft(draft, typedSince);
-  kept.set(name, undefined);
+  persistent.set(name, undefined);
 }
 
 export function OracleAnswer({
@@ -92,15 +92,21 @@ export function OracleAnswer({
   );
 }
 
-export function OracleAtWork({ consultation, stream }: { consultation: Consultation; stream?: DeltaNotice }) {
+export function PendingOracleAnswer({
+  oracleRequest,
+  stream,
+}: {
+  oracleRequest: OracleRequest;
+  stream?: DeltaNotice;
+}) {
   const leftOver = useRef(stream);
   return (
     <Card
-      question={consultation.question}
+      question={oracleRequest.question}
       answer={stream === leftOver.current ? undefined : stream?.text}
       busy
     >
-      <Button look="link" label={t("Cancel")} onClick={consultation.cancel} />
+      <Button look="link" label={t("Cancel")} onClick={oracleRequest.cancel} />
     </Card>
   );
 }

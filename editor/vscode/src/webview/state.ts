@@ -5,7 +5,7 @@ import type { Outcome } from "../panel/bridge";
 import type { StateResult } from "../protocol";
 import { editor } from "./host";
 
-class Memory {
+class Store {
   private readonly watchers = new Set<(name: string) => void>();
 
   constructor(
@@ -34,19 +34,19 @@ class Memory {
   }
 }
 
-export const kept = new Memory(new Map(Object.entries(editor.getState() ?? {})), (all) =>
+export const persistent = new Store(new Map(Object.entries(editor.getState() ?? {})), (all) =>
   editor.setState(all),
 );
-export const fleeting = new Memory(new Map());
+export const transient = new Store(new Map());
 
-export function useValue<T>(memory: Memory, name: string): [T | undefined, (value: T | undefined) => void] {
+export function useValue<T>(memory: Store, name: string): [T | undefined, (value: T | undefined) => void] {
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
   useLayoutEffect(() => memory.watch((changed) => changed === name && redraw()), [memory, name]);
   return [memory.get<T>(name), (value) => memory.set(name, value)];
 }
 
 export function addToDraft(name: string, text: string): void {
-  kept.set(name, [kept.get<string>(name), text].filter(Boolean).join("\n\n") || undefined);
+  persistent.set(name, [persistent.get<string>(name), text].filter(Boolean).join("\n\n") || undefined);
 }
 
 interface Submission {
@@ -63,12 +63,12 @@ export interface Form extends Submission {
 }
 
 function isBeingSent(name: string): boolean {
-  return fleeting.get<Submission>(name)?.busy ?? false;
+  return transient.get<Submission>(name)?.busy ?? false;
 }
 
 export function useForm(name: string): Form {
-  const [draft = "", keep] = useValue<string>(kept, name);
-  const [progress, setProgress] = useValue<Submission>(fleeting, name);
+  const [draft = "", keep] = useValue<string>(persistent, name);
+  const [progress, setProgress] = useValue<Submission>(transient, name);
 
   async function submit(act: () => Promise<Outcome>): Promise<boolean> {
     if (isBeingSent(name)) return false;
@@ -83,7 +83,7 @@ export function useForm(name: string): Form {
     ...progress,
     draft,
     setDraft: (text) => keep(text || undefined),
-    setError: (error) => setProgress({ ...fleeting.get<Submission>(name), error }),
+    setError: (error) => setProgress({ ...transient.get<Submission>(name), error }),
     submit,
   };
 }
@@ -92,19 +92,19 @@ export function answerDraft(taskId: string, questionId: string): string {
   return `${taskId}/answer/${questionId}`;
 }
 
-export function termsDraft(taskId: string, questionId: string): string {
+export function settingsDraft(taskId: string, questionId: string): string {
   return `${taskId}/terms/${questionId}`;
 }
 
 /** A question can time out, or be answered elsewhere, under the user's hands. Their words move to `heir`. */
-export function rescueDrafts({ taskId, questions }: StateResult, heir: string): void {
+export function moveOrphanedDrafts({ taskId, questions }: StateResult, target: string): void {
   const open = questions.flatMap(({ questionId }) => [
     answerDraft(taskId, questionId),
-    termsDraft(taskId, questionId),
+    settingsDraft(taskId, questionId),
   ]);
-  for (const name of kept.names().filter((name) => !open.includes(name) && !isBeingSent(name))) {
+  for (const name of persistent.names().filter((name) => !open.includes(name) && !isBeingSent(name))) {
     const isAnswer = name.startsWith(answerDraft(taskId, ""));
-    if (isAnswer) addToDraft(heir, kept.get<string>(name) ?? "");
-    if (isAnswer || name.startsWith(termsDraft(taskId, ""))) kept.set(name, undefined);
+    if (isAnswer) addToDraft(target, persistent.get<string>(name) ?? "");
+    if (isAnswer || name.startsWith(settingsDraft(taskId, ""))) persistent.set(name, undefined);
   }
 }

@@ -5,7 +5,7 @@ import type { Token } from "markdown-it";
 import MarkdownIt from "markdown-it";
 import { type ComponentChild, h } from "preact";
 import { useMemo } from "preact/hooks";
-import { SPELLED, spelled } from "../model/escaping";
+import { REVEALED, revealHidden } from "../model/escaping";
 import { withoutColours } from "../model/format";
 
 const parser = new MarkdownIt({ html: false }).disable("image");
@@ -46,7 +46,7 @@ function element(token: Token, children: ComponentChild[]): ComponentChild {
 }
 
 function line(text: string): ComponentChild {
-  return <Spelled text={text} />;
+  return <RevealedText text={text} />;
 }
 
 function changedLine(text: string): ComponentChild {
@@ -80,7 +80,7 @@ function leaf(token: Token): ComponentChild {
   }
 }
 
-export function Phrase({ text }: { text: string }) {
+export function InlineText({ text }: { text: string }) {
   // Splitting on a group puts the spans at the odd places.
   return (
     <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}</>
@@ -102,7 +102,7 @@ export function Terminal({ command, input, output, expect, outcome }: TerminalPr
     <div class="terminal">
       {exact && (
         <pre class={command ? "exact command" : "exact"}>
-          <Spelled text={exact} />
+          <RevealedText text={exact} />
         </pre>
       )}
       {output?.trim() && (
@@ -115,7 +115,7 @@ export function Terminal({ command, input, output, expect, outcome }: TerminalPr
         <p class="outcome">
           {t("Must print")}{" "}
           <samp class="exact">
-            <Spelled text={expect} />
+            <RevealedText text={expect} />
           </samp>
         </p>
       )}
@@ -124,8 +124,8 @@ export function Terminal({ command, input, output, expect, outcome }: TerminalPr
   );
 }
 
-export function Spelled({ text }: { text: string }) {
-  const parts = spelled(text).split(SPELLED);
+export function RevealedText({ text }: { text: string }) {
+  const parts = revealHidden(text).split(REVEALED);
 
   return (
     <>

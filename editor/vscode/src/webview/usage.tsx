@@ -5,9 +5,9 @@ import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { type Plot, plot } from "../model/chart";
 import { dollars, duration, roleName, spent, tokens } from "../model/format";
-import { rulingStanding } from "../model/status";
+import { verdictBadge } from "../model/status";
 import type { ChartResult, CostResult, StateResult, Verdict } from "../protocol";
-import { Icon, Refusal, timeOfDay } from "./controls";
+import { ErrorMessage, Icon, timeOfDay } from "./controls";
 import { useReply } from "./host";
 
 const NEARLY_SPENT = 0.8;
@@ -84,7 +84,7 @@ export function Usage({ task }: { task: StateResult }) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
     <section class="usage stack" aria-label={t("Cost and context")} tabIndex={0}>
-      <Refusal text={chart.error ?? cost.error} />
+      <ErrorMessage text={chart.error ?? cost.error} />
       {chart.result &&
         (chart.result.points.length > 1 ? (
           <Chart data={chart.result} threshold={task.threshold} />
@@ -156,7 +156,7 @@ function Chart({ data, threshold }: { data: ChartResult; threshold?: number }) {
       </p>
       <Lane cursor={pointed?.x} paths={{ area: `${costs}V100H0Z`, curve: costs }}>
         {verdicts.map(({ seq, x, costY, label: state }) => {
-          const { icon, tone, label } = rulingStanding(state as Verdict["state"]);
+          const { icon, tone, label } = verdictBadge(state as Verdict["state"]);
           return <Mark key={seq} x={x} y={costY} icon={<Icon name={icon} tone={tone} label={label} />} />;
         })}
       </Lane>

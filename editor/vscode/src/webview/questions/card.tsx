@@ -3,22 +3,22 @@
 import { t } from "@vscode/l10n";
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { labelOf, wordingOf } from "../../model/questions";
+import { labelOf, questionTexts } from "../../model/questions";
 import type { AnswerParams, Question, StateResult } from "../../protocol";
-import { Button, Field, Icon, isComposing, isTyping, Refusal } from "../controls";
+import { Button, ErrorMessage, Field, Icon, isComposing, isTyping } from "../controls";
 import { request } from "../host";
-import { composerDraft, consult, isForTheOracle, useConsultation } from "../oracle";
-import { addToDraft, answerDraft, termsDraft, useForm } from "../state";
-import { Phrase } from "../text";
-import { Asked, BudgetField, Grants, ProposalView, useTerms } from "./details";
+import { askOracle, composerDraft, isForTheOracle, useOracleRequest } from "../oracle";
+import { addToDraft, answerDraft, settingsDraft, useForm } from "../state";
+import { InlineText } from "../text";
+import { BudgetField, Grants, ProposalView, QuestionBody, useAnswerSettings } from "./details";
 
 export function QuestionCard({ task, question }: { task: StateResult; question: Question }) {
   const { taskId } = task;
   const { questionId, kind, proposal, permission } = question;
-  const { title, icon, placeholder, skip } = wordingOf(question);
+  const { title, icon, placeholder, skip } = questionTexts(question);
   const form = useForm(answerDraft(taskId, questionId));
-  const terms = useTerms(termsDraft(taskId, questionId), task, question);
-  const consultation = useConsultation(taskId);
+  const settings = useAnswerSettings(settingsDraft(taskId, questionId), task, question);
+  const oracleRequest = useOracleRequest(taskId);
   const card = useRef<HTMLElement>(null);
   useNumberKeys(card);
   const toOracle = isForTheOracle(form.draft);
@@ -26,14 +26,16 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
 
   function answer(params: Pick<AnswerParams, "text" | "option" | "skip">): void {
     const goesOn = !params.skip && params.option !== "stop";
-    if (goesOn && terms.invalid) return;
+    if (goesOn && settings.invalid) return;
     const unsent = params.text ? "" : form.draft;
     void form
-      .submit(() => request("flower/answer", { taskId, questionId, ...(goesOn && terms.changes), ...params }))
+      .submit(() =>
+        request("flower/answer", { taskId, questionId, ...(goesOn && settings.changes), ...params }),
+      )
       .then((done) => done && addToDraft(composerDraft(taskId), unsent));
   }
   function sendText(): void {
-    if (toOracle) void consult(task, form);
+    if (toOracle) void askOracle(task, form);
     else if (text) answer({ text });
   }
   // Text revises a goal, so approving would either drop what was typed or not be an approval.
@@ -46,11 +48,15 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
         {title}
       </h2>
       <div role="alert">
-        <Asked question={question} />
+        <QuestionBody question={question} />
       </div>
-      {proposal && <ProposalView taskId={taskId} proposal={proposal} terms={terms} />}
+      {proposal && <ProposalView taskId={taskId} proposal={proposal} settings={settings} />}
       {kind === "budget" && (
-        <BudgetField terms={terms} label={t("New budget")} onEnter={() => answer({ option: "raise" })} />
+        <BudgetField
+          settings={settings}
+          label={t("New budget")}
+          onEnter={() => answer({ option: "raise" })}
+        />
       )}
       <div class={proposal ? "options pinned" : "options"}>
         {question.options.map((option, index) => (
@@ -59,7 +65,7 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
             type="button"
             class={proposal && index === 0 ? "choice row primary" : "choice row"}
             aria-keyshortcuts={index < 9 ? `${index + 1}` : undefined}
-            disabled={optionsOff || (terms.invalid && option.id !== "stop")}
+            disabled={optionsOff || (settings.invalid && option.id !== "stop")}
             // The second half of a double click may land on the next question.
             onClick={(event) => event.detail > 1 || answer({ option: option.id, text })}
           >
@@ -67,17 +73,17 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
               {index + 1}
             </span>
             <span class="grow">
-              <Phrase text={labelOf(question, option)} />
+              <InlineText text={labelOf(question, option)} />
               {permission && option.id === "always" && <Grants grants={permission.grants} />}
             </span>
           </button>
         ))}
-        {proposal && <Refusal text={form.error} />}
+        {proposal && <ErrorMessage text={form.error} />}
       </div>
       {question.freeText && (
         <Field form={form} label={t("Your answer")} placeholder={placeholder} onEnter={sendText} />
       )}
-      {!proposal && <Refusal text={form.error} />}
+      {!proposal && <ErrorMessage text={form.error} />}
       <div class="actions apart">
         <Button look="link" small label={skip} disabled={form.busy} onClick={() => answer({ skip: true })} />
         {form.draft.trim() && (
@@ -85,7 +91,7 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
             look="primary"
             small
             label={toOracle ? t("Ask the Oracle") : t("Answer")}
-            disabled={form.busy || (toOracle ? consultation !== undefined : terms.invalid)}
+            disabled={form.busy || (toOracle ? oracleRequest !== undefined : settings.invalid)}
             onClick={sendText}
           />
         )}
@@ -104,7 +110,7 @@ function useNumberKeys(card: RefObject<HTMLElement | null>): void {
       if (isComposing(event) || isTyping(event.target)) return;
       const addressed = document.activeElement?.closest(".question") ?? document.querySelector(".question");
       if (!addressed || addressed !== card.current) return;
-      if (isInSight(addressed))
+      if (isVisible(addressed))
         addressed.querySelector<HTMLElement>(`[aria-keyshortcuts="${event.key}"]`)?.click();
       else addressed.scrollIntoView({ block: "nearest" });
     }
@@ -113,7 +119,7 @@ function useNumberKeys(card: RefObject<HTMLElement | null>): void {
   }, []);
 }
 
-function isInSight(card: Element): boolean {
+function isVisible(card: Element): boolean {
   const [box, frame] = [card.getBoundingClientRect(), card.closest(".frame")?.getBoundingClientRect()];
   return frame !== undefined && box.top < frame.bottom && box.bottom > frame.top;
 }

@@ -1,7 +1,7 @@
 /** Renders what the user agrees to by answering: the question, the proposed goal, the budget and the permissions. */
 
 import { t } from "@vscode/l10n";
-import { hidesCharacters, spelled } from "../../model/escaping";
+import { hidesCharacters, revealHidden } from "../../model/escaping";
 import { notABudget, readBudget } from "../../model/format";
 import type {
   AnswerParams,
@@ -12,16 +12,16 @@ import type {
   Question,
   StateResult,
 } from "../../protocol";
-import { Button, Fold, Icon, isEnter, Refusal } from "../controls";
+import { Button, ErrorMessage, Fold, Icon, isEnter } from "../controls";
 import { run } from "../host";
-import { kept, useValue } from "../state";
-import { Markdown, Phrase, Spelled, Terminal } from "../text";
+import { persistent, useValue } from "../state";
+import { InlineText, Markdown, RevealedText, Terminal } from "../text";
 
-export function Asked({ question: { kind, text, permission, proposal } }: { question: Question }) {
+export function QuestionBody({ question: { kind, text, permission, proposal } }: { question: Question }) {
   if (permission) return <ToolCall permission={permission} />;
   if (proposal) return <Markdown text={proposal.statement} />;
   // Markdown would turn a carriage return into a line feed before it could be spelled out.
-  return <Markdown text={kind === "clarify" ? text : spelled(text)} />;
+  return <Markdown text={kind === "clarify" ? text : revealHidden(text)} />;
 }
 
 function ToolCall({ permission: { tool, input } }: { permission: Permission }) {
@@ -38,7 +38,7 @@ export function Grants({ grants }: { grants: readonly string[] }) {
     <span class="grants small">
       {grants.map((grant) => (
         <code key={grant} class="exact">
-          <Spelled text={grant} />
+          <RevealedText text={grant} />
         </code>
       ))}
     </span>
@@ -63,11 +63,11 @@ function Warning({ text }: { text: string }) {
 export function ProposalView({
   taskId,
   proposal,
-  terms,
+  settings,
 }: {
   taskId: string;
   proposal: Proposal;
-  terms: Terms;
+  settings: AnswerSettings;
 }) {
   const { projectTools = [] } = proposal;
   return (
@@ -87,16 +87,16 @@ export function ProposalView({
         ))}
       </div>
       <div class="part stack tight">
-        <BudgetField terms={terms} label={t("Budget")} />
+        <BudgetField settings={settings} label={t("Budget")} />
         <p class="muted small">{t("Paid by {0}", proposal.payer)}</p>
       </div>
       <div class="part stack tight">
         <h3 class="label">{t("Permissions")}</h3>
-        <PermissionFields terms={terms} />
+        <PermissionFields settings={settings} />
         {proposal.permissions && (
           <p class="muted small">
-            {terms.changes.options && `${t("Before your change:")} `}
-            <Spelled text={proposal.permissions} />
+            {settings.changes.options && `${t("Before your change:")} `}
+            <RevealedText text={proposal.permissions} />
           </p>
         )}
       </div>
@@ -128,7 +128,7 @@ function ProposedCheck({ check }: { check: Check }) {
   return (
     <li class="stack tight">
       <p>
-        <Phrase text={check.text} />
+        <InlineText text={check.text} />
       </p>
       {check.serve && remark(t("Starts a server"))}
       {check.serve && <Terminal command={check.serve} />}
@@ -153,15 +153,19 @@ interface Edits {
   allowGit?: Git[];
 }
 
-interface Terms extends Required<Edits> {
+interface AnswerSettings extends Required<Edits> {
   invalid: boolean;
   /** What differs from the terms in force. */
   changes: Pick<AnswerParams, "budgetUsd" | "options">;
   edit(edits: Edits): void;
 }
 
-export function useTerms(name: string, task: StateResult, { kind, proposal }: Question): Terms {
-  const [edits = {}, keep] = useValue<Edits>(kept, name);
+export function useAnswerSettings(
+  name: string,
+  task: StateResult,
+  { kind, proposal }: Question,
+): AnswerSettings {
+  const [edits = {}, keep] = useValue<Edits>(persistent, name);
   const twice = 2 * Math.max(task.budgetUsd ?? 0, task.costUsd);
   const doubled = twice < 1 ? Number(twice.toPrecision(2)) : Math.ceil(twice);
   const offered = `${kind === "budget" ? doubled : (proposal?.budgetUsd ?? "none")}`;
@@ -189,7 +193,15 @@ export function useTerms(name: string, task: StateResult, { kind, proposal }: Qu
   };
 }
 
-export function BudgetField({ terms, label, onEnter }: { terms: Terms; label: string; onEnter?(): void }) {
+export function BudgetField({
+  settings,
+  label,
+  onEnter,
+}: {
+  settings: AnswerSettings;
+  label: string;
+  onEnter?(): void;
+}) {
   return (
     <div class="stack tight">
       <label class="amount">
@@ -197,25 +209,25 @@ export function BudgetField({ terms, label, onEnter }: { terms: Terms; label: st
         <span aria-hidden="true">$</span>
         <input
           type="text"
-          aria-invalid={terms.invalid}
-          value={terms.budget}
-          onInput={(event) => terms.edit({ budget: event.currentTarget.value })}
+          aria-invalid={settings.invalid}
+          value={settings.budget}
+          onInput={(event) => settings.edit({ budget: event.currentTarget.value })}
           onKeyDown={(event) => isEnter(event) && onEnter?.()}
         />
       </label>
-      {terms.invalid && <Refusal text={notABudget()} />}
+      {settings.invalid && <ErrorMessage text={notABudget()} />}
     </div>
   );
 }
 
-function PermissionFields({ terms }: { terms: Terms }) {
+function PermissionFields({ settings }: { settings: AnswerSettings }) {
   const git = (right: Git, label: string) => (
     <Checkbox
       label={label}
-      checked={terms.allowGit.includes(right)}
+      checked={settings.allowGit.includes(right)}
       set={(on) =>
-        terms.edit({
-          allowGit: on ? [...terms.allowGit, right] : terms.allowGit.filter((each) => each !== right),
+        settings.edit({
+          allowGit: on ? [...settings.allowGit, right] : settings.allowGit.filter((each) => each !== right),
         })
       }
     />
@@ -224,8 +236,8 @@ function PermissionFields({ terms }: { terms: Terms }) {
     <div>
       <Checkbox
         label={t("Ask me before each command")}
-        checked={terms.permissions === "ask"}
-        set={(on) => terms.edit({ permissions: on ? "ask" : "auto" })}
+        checked={settings.permissions === "ask"}
+        set={(on) => settings.edit({ permissions: on ? "ask" : "auto" })}
       />
       {git("commit", t("Let it commit"))}
       {git("switch", t("Let it switch branches"))}

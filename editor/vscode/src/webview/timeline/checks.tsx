@@ -3,10 +3,10 @@
 import { t } from "@vscode/l10n";
 import { baseName, lastLine } from "../../model/format";
 import type { Runs } from "../../model/items";
-import { remarkLabels, rulingStanding } from "../../model/status";
+import { remarkLabels, verdictBadge } from "../../model/status";
 import type { CheckResult, CommandRun, Verdict } from "../../protocol";
 import { FileLink, Fold, Icon } from "../controls";
-import { Markdown, Phrase, Terminal } from "../text";
+import { InlineText, Markdown, Terminal } from "../text";
 
 function runOutcome({ failure, flaky, attempts = 1 }: CommandRun): string {
   return failure ?? (flaky ? t("Flaky: passed at attempt {0}", attempts) : t("Passed"));
@@ -44,7 +44,7 @@ export function RunsLine({ pass, live, output }: { pass: Runs; live: boolean; ou
 }
 
 export function VerdictCard({ verdict, newest }: { verdict: Verdict; newest: boolean }) {
-  const { label, tone } = rulingStanding(verdict.state);
+  const { label, tone } = verdictBadge(verdict.state);
   const outdated = verdict.stale && verdict.state === "achieved";
   return (
     <article
@@ -65,12 +65,12 @@ export function VerdictCard({ verdict, newest }: { verdict: Verdict; newest: boo
 }
 
 function Ruling({ result, open }: { result: CheckResult; open: boolean }) {
-  const { icon, label, tone } = rulingStanding(result.state);
+  const { icon, label, tone } = verdictBadge(result.state);
   const summary = (
     <>
       <Icon name={icon} tone={tone} label={label} />
       <span class="grow">
-        <Phrase text={result.text} />
+        <InlineText text={result.text} />
         {remarkLabels(result).map((remark) => (
           <span key={remark} class="tag">
             {remark}

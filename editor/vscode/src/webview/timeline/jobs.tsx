@@ -4,10 +4,10 @@ import { t } from "@vscode/l10n";
 import { useState } from "preact/hooks";
 import { baseName, files, firstLine, roleName, tokens } from "../../model/format";
 import type { Activity, Call, Calls, Handoffs, Job } from "../../model/items";
-import type { Standing } from "../../model/status";
+import type { Badge } from "../../model/status";
 import type { HandoffNotice } from "../../protocol";
 import { Button, Elapsed, FileLink, FileLinks, Fold, Icon, IconButton } from "../controls";
-import { Markdown, Phrase, Terminal } from "../text";
+import { InlineText, Markdown, Terminal } from "../text";
 
 /** Whether the timeline is that of a task at work, of one at rest, or an earlier page. */
 export type Phase = "live" | "rest" | "past";
@@ -15,7 +15,7 @@ export type Phase = "live" | "rest" | "past";
 /** More characters than this may not fit the lines that an open card gives its title. */
 const LONG_TITLE = 90;
 
-function jobBadge({ state, conflicts }: Job, phase: Phase): Standing {
+function jobBadge({ state, conflicts }: Job, phase: Phase): Badge {
   if (conflicts) return { label: t("Not fully merged"), icon: "warning", tone: "attention" };
   // Only a verdict earns green: a worker's "done" is its own word.
   if (state === "done") return { label: t("Reported"), icon: "check", tone: "quiet" };
@@ -34,7 +34,7 @@ export function JobCard({ job, phase, writing }: { job: Job; phase: Phase; writi
       <Icon name={icon} tone={tone} />
       <span class="grow">
         <span class="job-title">
-          <Phrase text={title} />
+          <InlineText text={title} />
         </span>
         <span class="muted small facts">
           <span>{label}</span>

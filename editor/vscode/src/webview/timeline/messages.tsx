@@ -1,17 +1,17 @@
 /** Renders the timeline's text: what a role says, the user's messages, closed questions, notes and retries. */
 
 import { t } from "@vscode/l10n";
-import { spelled } from "../../model/escaping";
+import { revealHidden } from "../../model/escaping";
 import { roleName } from "../../model/format";
 import type { Message, Note, Retry } from "../../model/items";
-import { labelOf, wordingOf } from "../../model/questions";
+import { labelOf, questionTexts } from "../../model/questions";
 import type { Question } from "../../protocol";
 import { Countdown, FileLinks, Fold, Icon } from "../controls";
-import { Asked } from "../questions/details";
-import { Markdown, Phrase } from "../text";
+import { QuestionBody } from "../questions/details";
+import { InlineText, Markdown } from "../text";
 import type { Phase } from "./jobs";
 
-export function Speech({ role, text }: { role: string; text: string }) {
+export function RoleText({ role, text }: { role: string; text: string }) {
   return (
     <div>
       <p class="label">{roleName(role)}</p>
@@ -20,13 +20,13 @@ export function Speech({ role, text }: { role: string; text: string }) {
   );
 }
 
-export function MessageBubble({ message: { text, heardBy }, phase }: { message: Message; phase: Phase }) {
-  const delivered = heardBy.length > 0;
+export function MessageBubble({ message: { text, deliveredTo }, phase }: { message: Message; phase: Phase }) {
+  const delivered = deliveredTo.length > 0;
   return (
     <>
       <p class="own verbatim">{text}</p>
       {(delivered || phase !== "past") && (
-        <p class="receipt muted small" title={heardBy.map(roleName).join(", ")} aria-live="polite">
+        <p class="receipt muted small" title={deliveredTo.map(roleName).join(", ")} aria-live="polite">
           <Icon name={delivered ? "check" : "clockface"} />
           {delivered ? t("Delivered") : t("Queued")}
         </p>
@@ -45,12 +45,12 @@ export function Answered({ question }: { question: Question }) {
     withdrawn: t("Withdrawn"),
   };
   const reply = [chosen && labelOf(question, chosen), question.answer].filter(Boolean).join("\n");
-  const { icon, title } = wordingOf(question);
+  const { icon, title } = questionTexts(question);
   const summary = (
     <>
       <Icon name={icon} tone="quiet" />
       {question.permission?.tool === "Bash" ? (
-        <span class="grow muted clipped typed">{spelled(question.permission.input)}</span>
+        <span class="grow muted clipped typed">{revealHidden(question.permission.input)}</span>
       ) : (
         <span class="grow muted">{title}</span>
       )}
@@ -59,10 +59,10 @@ export function Answered({ question }: { question: Question }) {
   return (
     <div class="stack tight">
       {question.kind === "clarify" ? (
-        <Speech role={question.role ?? "flower"} text={question.text} />
+        <RoleText role={question.role ?? "flower"} text={question.text} />
       ) : (
         <Fold summary={summary}>
-          <Asked question={question} />
+          <QuestionBody question={question} />
         </Fold>
       )}
       <p class={reply ? "own verbatim" : "own absent"}>{reply || unanswered[question.state]}</p>
@@ -80,7 +80,7 @@ export function NoteLine({ note: { tone, icon = "info", text, detail, files = []
     <>
       {icons[tone]}
       <span class={tone === "info" ? "grow verbatim muted" : "grow verbatim"}>
-        <Phrase text={text} />
+        <InlineText text={text} />
         {times && <span class="muted"> ×{times}</span>}
       </span>
     </>

@@ -4,22 +4,22 @@ import { t } from "@vscode/l10n";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Icon } from "../controls";
-import { fleeting, useValue } from "../state";
+import { transient, useValue } from "../state";
 
 const MARGIN = 12;
 const READ_FROM_THE_TOP = ".timeline > :last-child > .oracle, .question";
 
-interface Course {
+interface ScrollRequest {
   to: "latest" | "unseen";
 }
 
 /** Moves the timeline for something that the user did elsewhere in the panel. */
-export function steer(to: Course["to"]): void {
-  fleeting.set("course", { to });
+export function scrollTimeline(to: ScrollRequest["to"]): void {
+  transient.set("course", { to });
 }
 
-export function useCourse(): Course | undefined {
-  return useValue<Course>(fleeting, "course")[0];
+export function useScrollRequest(): ScrollRequest | undefined {
+  return useValue<ScrollRequest>(transient, "course")[0];
 }
 
 function topOf(frame: HTMLElement, selector: string): number | undefined {
@@ -27,7 +27,7 @@ function topOf(frame: HTMLElement, selector: string): number | undefined {
   return found ? Math.min(frame.scrollHeight - frame.clientHeight, found.offsetTop - MARGIN) : undefined;
 }
 
-function restingPlace(frame: HTMLElement): number {
+function defaultScrollTop(frame: HTMLElement): number {
   return topOf(frame, READ_FROM_THE_TOP) ?? frame.scrollHeight - frame.clientHeight;
 }
 
@@ -37,34 +37,34 @@ interface Props {
   /** The key of an answer that ends the timeline. The user asked for it, so it is shown wherever they are. */
   answer?: number;
   /** Whether an earlier page is shown. */
-  inThePast: boolean;
+  isEarlierPage: boolean;
   children: ComponentChildren;
 }
 
-export function Scroller({ question, answer, inThePast, children }: Props) {
+export function Scroller({ question, answer, isEarlierPage, children }: Props) {
   const frame = useRef<HTMLElement>(null);
   const following = useRef(true);
   const lastTop = useRef(0);
   const [away, setAway] = useState(false);
-  const course = useCourse();
-  const firstCourse = useRef(course);
+  const scrollRequest = useScrollRequest();
+  const firstRequest = useRef(scrollRequest);
 
   function move(place: (frame: HTMLElement) => number): void {
     const element = frame.current;
     if (!element) return;
     element.scrollTop = place(element);
     lastTop.current = element.scrollTop;
-    following.current = element.scrollTop >= restingPlace(element) - MARGIN;
+    following.current = element.scrollTop >= defaultScrollTop(element) - MARGIN;
     setAway(!following.current);
   }
 
   function follow(): void {
     // Never upwards: the user may be reading further down a long question.
-    if (following.current) move((element) => Math.max(element.scrollTop, restingPlace(element)));
+    if (following.current) move((element) => Math.max(element.scrollTop, defaultScrollTop(element)));
   }
 
   function track(element: HTMLElement): void {
-    if (element.scrollTop >= restingPlace(element) - MARGIN) following.current = true;
+    if (element.scrollTop >= defaultScrollTop(element) - MARGIN) following.current = true;
     else if (element.scrollTop < lastTop.current) following.current = false;
     lastTop.current = element.scrollTop;
     setAway(!following.current);
@@ -76,12 +76,12 @@ export function Scroller({ question, answer, inThePast, children }: Props) {
     if (question && following.current) move((element) => topOf(element, ".question") ?? element.scrollTop);
   }, [question]);
   useLayoutEffect(() => {
-    if (answer) move(restingPlace);
+    if (answer) move(defaultScrollTop);
   }, [answer]);
   useLayoutEffect(() => {
-    if (course === firstCourse.current) return;
-    move(course?.to === "unseen" ? (element) => topOf(element, ".unseen") ?? 0 : restingPlace);
-  }, [course]);
+    if (scrollRequest === firstRequest.current) return;
+    move(scrollRequest?.to === "unseen" ? (element) => topOf(element, ".unseen") ?? 0 : defaultScrollTop);
+  }, [scrollRequest]);
   useLayoutEffect(() => {
     const sizes = new ResizeObserver(follow);
     if (frame.current) sizes.observe(frame.current);
@@ -100,8 +100,8 @@ export function Scroller({ question, answer, inThePast, children }: Props) {
       >
         {children}
       </section>
-      {(away || inThePast) && (
-        <button type="button" class="latest row small" onClick={() => steer("latest")}>
+      {(away || isEarlierPage) && (
+        <button type="button" class="latest row small" onClick={() => scrollTimeline("latest")}>
           <Icon name="arrow-down" />
           {question ? t("A question waits") : t("Latest")}
         </button>

@@ -10,39 +10,39 @@ import { isActive } from "../../model/status";
 import { PAGE, replay, type Timeline } from "../../model/timeline";
 import type { View } from "../../model/view";
 import type { StateResult } from "../../protocol";
-import { Button, Refusal, timeOfDay } from "../controls";
+import { Button, ErrorMessage, timeOfDay } from "../controls";
 import { request } from "../host";
-import { OracleAnswer, OracleAtWork, useConsultation } from "../oracle";
+import { OracleAnswer, PendingOracleAnswer, useOracleRequest } from "../oracle";
 import { QuestionCard } from "../questions/card";
 import { RunsLine, VerdictCard } from "./checks";
 import { CallsLine, HandoffsView, JobCard, type Phase } from "./jobs";
-import { Answered, MessageBubble, NoteLine, RetryLine, Speech } from "./messages";
-import { Scroller, useCourse } from "./scroller";
+import { Answered, MessageBubble, NoteLine, RetryLine, RoleText } from "./messages";
+import { Scroller, useScrollRequest } from "./scroller";
 
 export function Progress({ task, view, seenUpTo }: { task: StateResult; view: View; seenUpTo?: number }) {
   const { taskId, questions } = task;
   const { earlier, error, goBack, goForward } = usePages(taskId);
   const timeline = earlier ?? view.timeline;
-  const consultation = useConsultation(taskId);
+  const oracleRequest = useOracleRequest(taskId);
   const last = timeline.items.at(-1);
   // The answer's entry comes just before the reply that ends the consultation.
   const answered =
     last?.type === "oracle" &&
-    last.key > (consultation?.afterSeq ?? 0) &&
-    last.question === consultation?.question;
+    last.key > (oracleRequest?.afterSeq ?? 0) &&
+    last.question === oracleRequest?.question;
   return (
     <Scroller
       key={earlier?.from}
       question={questions[0]?.questionId}
       answer={last?.type === "oracle" ? last.key : undefined}
-      inThePast={earlier !== undefined}
+      isEarlierPage={earlier !== undefined}
     >
       {timeline.from > 1 && (
         <p class="pager">
           <Button look="link" label={t("Show Earlier")} onClick={() => goBack(timeline.from)} />
         </p>
       )}
-      <Refusal text={error} />
+      <ErrorMessage text={error} />
       <ItemList
         workflow={task.workflow}
         items={timeline.items}
@@ -50,8 +50,8 @@ export function Progress({ task, view, seenUpTo }: { task: StateResult; view: Vi
         phase={earlier ? "past" : isActive(task) ? "live" : "rest"}
         seenUpTo={seenUpTo}
       >
-        {consultation && !earlier && !answered && (
-          <OracleAtWork consultation={consultation} stream={view.streams[ORACLE]} />
+        {oracleRequest && !earlier && !answered && (
+          <PendingOracleAnswer oracleRequest={oracleRequest} stream={view.streams[ORACLE]} />
         )}
       </ItemList>
       {earlier ? (
@@ -69,9 +69,11 @@ export function Progress({ task, view, seenUpTo }: { task: StateResult; view: Vi
 
 /** An earlier page takes the place of the newest, so the DOM stays bounded however far back one reads. */
 function usePages(taskId: string) {
-  const course = useCourse();
-  const [state, setState] = useState<{ course?: unknown; pages: Timeline[]; error?: string }>({ pages: [] });
-  const pages = state.course === course ? state.pages : [];
+  const scrollRequest = useScrollRequest();
+  const [state, setState] = useState<{ scrollRequest?: unknown; pages: Timeline[]; error?: string }>({
+    pages: [],
+  });
+  const pages = state.scrollRequest === scrollRequest ? state.pages : [];
   const loading = useRef(false);
 
   async function goBack(beforeSeq: number): Promise<void> {
@@ -80,7 +82,7 @@ function usePages(taskId: string) {
     const { result, error } = await request("flower/history", { taskId, beforeSeq, limit: PAGE });
     loading.current = false;
     setState({
-      course,
+      scrollRequest,
       error,
       pages: result ? [...pages, replay(result.entries as unknown as Entry[])] : pages,
     });
@@ -90,7 +92,7 @@ function usePages(taskId: string) {
     earlier: pages.at(-1),
     error: state.error,
     goBack,
-    goForward: () => setState({ course, pages: pages.slice(0, -1) }),
+    goForward: () => setState({ scrollRequest, pages: pages.slice(0, -1) }),
   };
 }
 
@@ -128,7 +130,7 @@ function ItemList({ workflow, items, streams, phase, seenUpTo = Infinity, childr
         .filter(({ jobId, role }) => !jobId && role !== CHECK && role !== ORACLE)
         .map(({ role, text }) => (
           <li key={role} aria-busy="true">
-            <Speech role={role} text={text} />
+            <RoleText role={role} text={text} />
           </li>
         ))}
       {children && <li>{children}</li>}
@@ -170,7 +172,7 @@ function draw({ workflow, item, phase, newest, writing }: RowProps) {
         </h2>
       );
     case "said":
-      return <Speech role={item.role} text={item.text} />;
+      return <RoleText role={item.role} text={item.text} />;
     case "calls":
       return <CallsLine calls={item} live={live && newest} />;
     case "job":
