@@ -17,7 +17,7 @@ from flower_ls.server.rendezvous import daemon_name, daemons_folder
 from tests.client import Client
 
 ROOT = Path(__file__).parents[2]
-# Of some hundred. The others would only lengthen each start, and some run servers of their own.
+# The other built-in extensions, about a hundred, would slow each start, and some run their own servers.
 BUILT_IN = ("markdown-basics", "python", "theme-defaults", "theme-seti")
 SETTINGS = {
     "breadcrumbs.enabled": False,

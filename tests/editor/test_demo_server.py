@@ -1,4 +1,4 @@
-"""The demo's server, which the extension starts, keeps out of a user's files, and bears an edited goal."""
+"""The demo's server, which the extension starts, leaves a user's files alone and handles an edited goal."""
 
 import json
 import subprocess

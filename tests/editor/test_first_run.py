@@ -58,7 +58,7 @@ async def test_the_server_is_installed_and_the_demo_runs(open_window, bare_envir
     await window.screenshot("demo-done")
     (scratch,) = (tmp_path / "tmp").glob("flower-demo-*")
     assert "csv.DictWriter" in (scratch / "orders/orders.py").read_text()
-    await window.toast("That was the demo").get_by_role("button", name="Review Changes").click()
+    await window.toast("The demo has finished").get_by_role("button", name="Review Changes").click()
     await expect(window.row("orders.py, Modified")).to_be_visible()
     await expect(window.page.locator(".tab", has_text="Changes")).to_be_visible()
     await window.run("Flower: Close the Demo")

@@ -28,7 +28,7 @@ async def test_each_folder_has_its_own_server_and_tasks(open_window, model, envi
     for command in ("init -q", "add .", "-c user.name=A -c user.email=a@example.com commit -qm Start"):
         subprocess.run(["git", *command.split()], cwd=shop, env=environ, check=True)
     (blog / "post.md").write_text("# Title\nA tpyo\n")
-    # The user's own file names the model for the shop; the blog spells its address in a way of its own.
+    # The user's own file names the model for the shop; the blog uses another spelling of its address.
     (home / ".config/flower").mkdir(parents=True)
     (home / ".config/flower/.env").write_text(f"ANTHROPIC_BASE_URL={environ.pop('ANTHROPIC_BASE_URL')}\n")
     (blog / ".env").write_text(f"ANTHROPIC_BASE_URL={model.url.replace('127.0.0.1', 'localhost')}\n")
@@ -144,9 +144,9 @@ async def give_up_on_a_server_that_keeps_dying(window, model, shop, environ):
     for _ in range(3):
         await window.clear_toasts()
         await end_host(shop, environ)
-        await expect(window.toast("“Paint it” goes on")).to_be_visible()
+        await expect(window.toast("“Paint it” has resumed")).to_be_visible()
     await end_host(shop, environ)
-    await expect(window.panel.get_by_role("alert")).to_contain_text("keeps ending")
+    await expect(window.panel.get_by_role("alert")).to_contain_text("keeps exiting")
     await window.screenshot("given-up")
     await window.button("Reconnect").click()
     await window.act_on("Paint it, Interrupted", "Resume Task")

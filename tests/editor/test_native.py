@@ -1,4 +1,4 @@
-"""One task through VS Code's own parts. Starting an editor is dear, so one window sees all of it."""
+"""Runs one task through VS Code's native views. Starting an editor is slow, so it uses one window."""
 
 import re
 
@@ -147,5 +147,5 @@ async def undo_and_redo(window, project):
     await expect(redo).to_be_visible()
     assert (project / "hello.txt").read_text() == "Hello\n\n\nMine\n"
     await redo.click()
-    await expect(window.toast("Brought back: hello.txt")).to_be_visible()
+    await expect(window.toast("Restored: hello.txt")).to_be_visible()
     assert (project / "hello.txt").read_text() == "Hello, world\n\n\nMine\n"

@@ -1,4 +1,4 @@
-"""A task in VS Code that needs a permission, a handoff, more money, and a word on what cannot be done."""
+"""A task in VS Code with a permission, a handoff, a spent budget and an unachievable goal."""
 
 import re
 
@@ -51,7 +51,7 @@ async def test_a_task_gets_through_its_troubles(open_window, project, model, env
     await expect(window.question).to_contain_text("of its budget of $1.00")
     await window.screenshot("budget")
     written, mechanical = await window.timeline.get_by_role("article", name="Handoff").all()
-    await expect(mechanical).to_contain_text("Built from the journal")
+    await expect(mechanical).to_contain_text("This handoff was built from the journal")
     await expect(window.timeline.get_by_role("img", name="Error")).to_have_count(0)
     await written.get_by_role("button").click()
     await expect(window.line("Looking over the greeting")).to_be_visible()

@@ -1,4 +1,4 @@
-"""Hours of work, written straight into a real task's journal: a model would take hours over them."""
+"""Writes hours of work directly into a real task's journal, without running a model."""
 
 import random
 
@@ -116,7 +116,7 @@ class History:
         )  # fmt: skip
 
     def _flush(self, entries, seconds):
-        """Yields after each write, so that the caller can let the server breathe."""
+        """Yields after each write, so that the caller can let the server run."""
         self._passes(seconds)
         self._task.record(*entries)
         entries.clear()

@@ -64,7 +64,7 @@ class PanelPage:
         await self.page.screenshot(path=SCREENSHOTS / "last.png")
 
     async def open(self, language="en", task_id=None):
-        """Also what Reload Window does: all but the stored state starts anew."""
+        """Loads the page. As with Reload Window, only the stored state survives."""
         bundle = EXTENSION / f"dist/l10n/bundle.l10n.{language}.json"
         settings = {"assets": ORIGIN, "origin": ORIGIN, "nonce": "made-up", "language": language}
         if language != "en":

@@ -32,7 +32,7 @@ async def test_three_hours_are_taken_in_at_a_glance(panel, at_work, clock):
     away = page.get_by_role("region", name="While you were away")
     await expect(away).to_contain_text(re.compile(r"2 h \d+ min\$[\d.]+ spent22 jobs2 verdicts\d handoffs"))
     await expect(panel.header).to_contain_text("2 of 3 passed")
-    await expect(panel.header).to_contain_text(re.compile(r"A worker is on its job\d+ min"))
+    await expect(panel.header).to_contain_text(re.compile(r"1 worker is running\d+ min"))
     await panel.examine("away")
     await away.get_by_role("button").first.click()
     await expect(page.get_by_text("Since you left")).to_be_in_viewport()

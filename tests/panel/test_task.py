@@ -1,4 +1,4 @@
-"""A whole task as the panel shows it, and the words that the user adds to it."""
+"""A whole task as the panel shows it, and the messages that the user adds to it."""
 
 import asyncio
 import re
@@ -52,7 +52,7 @@ async def test_the_story_from_the_welcome_to_the_ending(panel, client, project, 
     await panel.examine("approval")
     await panel.question.get_by_label("Your answer").fill("? Where will it be")
     await panel.page.keyboard.press("Enter")
-    await expect(panel.page.get_by_title("Counted apart from the task's cost")).to_be_in_viewport()
+    await expect(panel.page.get_by_title("Not included in the task's cost")).to_be_in_viewport()
     await budget.fill("1o")
     await expect(panel.button("Approve")).to_be_disabled()
     await budget.fill("３")
@@ -60,7 +60,7 @@ async def test_the_story_from_the_welcome_to_the_ending(panel, client, project, 
     await panel.examine("terms")
     await panel.button("Approve").click()
 
-    await expect(panel.header).to_contain_text("2 workers are on their jobs")
+    await expect(panel.header).to_contain_text("2 workers are running")
     assert (await client.flower("state"))["options"] == {"budgetUsd": 3, "allowGit": ["commit"]}
     await panel.timeline.locator(".job").get_by_role("button", name="README.md", exact=True).last.click()
     assert await panel.intent() == {"type": "open", "path": "README.md", "line": None}

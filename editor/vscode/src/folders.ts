@@ -27,13 +27,14 @@ export type FolderEvent =
   | { type: "connected" | "disconnected" | "tasks" }
   | { type: "problem"; error: unknown }
   | { type: "notice"; notice: Notice }
-  /** This window has set the task going. */
+  /** This window has started or resumed the task. */
   | { type: "launched"; taskId: string };
 
+/** One folder with its task list and its server, which is started only once flower is used there. */
 export class Folder {
   readonly key: string;
   readonly taskList = new TaskList(this, () => this.emit({ type: "tasks" }));
-  /** Why the server cannot be asked. */
+  /** Why the server is unavailable. */
   problem: string | undefined;
   private readonly reconnector: Reconnector<Connection>;
   private readonly watcher: vscode.FileSystemWatcher;
@@ -46,13 +47,16 @@ export class Folder {
   ) {
     this.key = root.uri.toString();
     this.reconnector = this.createReconnector();
-    // The protocol does not announce a task that another client creates, but its notes do.
+    // The protocol does not announce a task that another client creates, so this watches for its notes.
     const notes = new vscode.RelativePattern(root.uri, "{.flower,.flower/notes/**}");
     this.watcher = vscode.workspace.createFileSystemWatcher(notes, false, true, true);
     this.watcher.onDidCreate(() => this.problem || this.open());
   }
 
-  /** `git clean` removes the workbench but not the tasks, so the editor remembers too. */
+  /**
+   * Whether flower has been used here. It is also stored, as `git clean` removes the workbench but not the
+   * tasks.
+   */
   get isUsed(): boolean {
     const remembered = this.services.memory.get(`used:${this.key}`, false);
     return (
@@ -63,7 +67,7 @@ export class Folder {
     );
   }
 
-  /** Reads the tasks, if flower is used here. It asks the user nothing, and sets nothing going. */
+  /** Reads the tasks if flower is used here. It never prompts the user or starts a task. */
   open(): void {
     if (this.isUsed) this.reportFailure(this.taskList.refresh());
   }
@@ -75,7 +79,7 @@ export class Folder {
     this.open();
   }
 
-  /** Prepares for something that the user has asked for. */
+  /** Installs the server if necessary, connects and reads the tasks, before a user's command. */
   async ready(): Promise<void> {
     await this.services.installation.ensure();
     this.problem = undefined;
@@ -102,7 +106,7 @@ export class Folder {
     await (await this.reconnector.connection()).execute(command, params);
   }
 
-  /** Takes up a new server or new credentials. A task goes on through it. */
+  /** Reconnects if the server's path or the credentials have changed. Running tasks continue. */
   async renew(): Promise<void> {
     if (this.isDemo) return;
     await this.reconnector.renew();
@@ -148,18 +152,18 @@ export class Folder {
     for (const { taskId, title } of this.taskList.crashed) {
       await this.request("flower/resume", { taskId });
       void vscode.window.showInformationMessage(
-        escapeLinks(t("The server was restarted, and “{0}” goes on.", title)),
+        escapeLinks(t("The server was restarted, and “{0}” has resumed.", title)),
       );
     }
   }
 
-  /** The link reports a connection that is lost or cannot be had. */
+  /** Reports a failed read. The reconnector itself reports a connection that is lost or cannot be opened. */
   private reportFailure(reading: Promise<void>): void {
     reading.catch((error: unknown) => this.reconnector.isOpen && this.fail(error));
   }
 
   private fail(error: unknown): void {
-    // The first failure is the cause; requests that were under way only echo it.
+    // Only the first failure is reported: requests that were in flight fail for the same cause.
     if (this.problem) return;
     this.services.log.error(messageOf(error));
     this.services.installation.forget();
@@ -170,13 +174,13 @@ export class Folder {
 }
 
 export class Folders {
-  /** Those of the workspace. */
+  /** The workspace's folders, without the demo's. */
   workspace: Folder[] = [];
   private demo: { folder: Folder; scratch: string } | undefined;
   private readonly events = new vscode.EventEmitter<FolderEvent & { folder: Folder }>();
   private readonly changes = new vscode.EventEmitter<void>();
   readonly onEvent = this.events.event;
-  /** A folder has come or gone. */
+  /** Fires when a folder is added or removed. */
   readonly onChange = this.changes.event;
   private readonly listeners: vscode.Disposable;
 
@@ -212,7 +216,9 @@ export class Folders {
     await Promise.all(this.workspace.map((folder) => folder.renew()));
   }
 
-  /** An empty folder in a scratch one. The demo's server fills the first, and keeps its state in the second. */
+  /**
+   * Creates an empty project in a scratch folder. The demo's server fills it, and keeps its state beside it.
+   */
   async createDemo(): Promise<Folder> {
     await this.closeDemo();
     const scratch = await realpath(await mkdtemp(join(tmpdir(), "flower-demo-")));

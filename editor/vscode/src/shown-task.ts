@@ -1,4 +1,6 @@
-/** Tracks the task that the panel and the status bar show: a folder's current task, or one the user picked. */
+/**
+ * Tracks the task that the panel and the status bar show: a folder's current task, or one the user picked.
+ */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
@@ -51,13 +53,13 @@ export class ShownTask implements Target, vscode.Disposable {
     return this.selected;
   }
 
-  /** Which folder this is, where that is not plain. */
+  /** Names the folder when that is not obvious: for the demo, or when there are several. */
   get caption(): string | undefined {
     if (this.selected?.isDemo) return t("Demo");
     return this.folders.workspace.length > 1 ? this.selected?.root.name : undefined;
   }
 
-  /** Asks about the task that is shown. */
+  /** Sends a request about the shown task. */
   readonly request: Server["request"] = async (method, params, cancel) =>
     serverFor(this).request(method, params, cancel);
 
@@ -70,12 +72,14 @@ export class ShownTask implements Target, vscode.Disposable {
     this.attach();
   }
 
-  /** Shows another task of the same folder, or with none its current one. */
+  /** Shows another task of the same folder, or its current task if `taskId` is absent. */
   follow(taskId?: string): void {
     this.show(this.selected, taskId);
   }
 
-  /** Shows the task, or why it cannot be shown, and tries again after a problem. It never sets a task going. */
+  /**
+   * Shows the task or the reason why it is unavailable, and retries after a problem. It never starts a task.
+   */
   open(): void {
     if (this.view.problem) {
       this.follower = undefined;
@@ -120,7 +124,10 @@ export class ShownTask implements Target, vscode.Disposable {
     else if (event.type === "tasks") this.followCurrent(event.folder.taskList.currentTaskId);
   }
 
-  /** A picked task that is the current one is shown as such, so that its successor takes its place. */
+  /**
+   * If the picked task becomes the current one, the pick is cleared, so that the next current task replaces
+   * it.
+   */
   private followCurrent(currentId: string | undefined): void {
     if (this.taskId && this.taskId === currentId) {
       this.taskId = undefined;

@@ -1,4 +1,7 @@
-/** Finding the server and a Python, and keeping the extension's environments, on real folders and programs. */
+/**
+ * Tests finding the server and a Python, and managing the extension's environments, on real folders and
+ * programs.
+ */
 
 import assert from "node:assert/strict";
 import {
@@ -36,7 +39,7 @@ function environment(home: string, name: string, digest?: string, madeAt = 1): s
   return server;
 }
 
-test("the setting comes first, then the extension's environment, then the PATH, and each look is logged", async () => {
+test("the setting comes first, then the extension's environment, then the PATH, and each lookup is logged", async () => {
   const [home, path] = [scratch(), scratch()];
   const search = { setting: "", home, digest: "new", path };
   const log: string[] = [];
@@ -66,7 +69,7 @@ test("an environment of another release, or one whose Python has gone, is outdat
   assert.deepEqual(await locateServer(search, quiet), { program: old, outdated: true });
 });
 
-test("pruning spares the previous environment and one that is being made", async () => {
+test("pruning keeps the previous environment and one that is being made", async () => {
   const home = scratch();
   const now = 200_000;
   for (const madeAt of [1, 2, 3]) environment(home, `done${madeAt}`, "digest", madeAt);
@@ -76,7 +79,7 @@ test("pruning spares the previous environment and one that is being made", async
   assert.deepEqual(readdirSync(home).sort(), ["server-busy", "server-done2", "server-done3"]);
 });
 
-test("a Python that is missing, old or without venv is explained, and a fit one is taken", async () => {
+test("a Python that is missing, old or without venv is explained, and a suitable one is chosen", async () => {
   const path = scratch();
   const find = (setting = "") => findPython(setting, path, root, quiet);
   await assert.rejects(find(), /none on the PATH/);

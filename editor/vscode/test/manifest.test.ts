@@ -1,4 +1,4 @@
-/** package.json against the source, and both against their translations. */
+/** Checks package.json against the source, and both against their translations. */
 
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";

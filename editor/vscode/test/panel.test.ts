@@ -1,4 +1,7 @@
-/** What the panel works out beside the timeline: hidden characters, times, messages, notes, absences. */
+/**
+ * Tests the panel's logic outside the timeline: hidden characters, times, labels, messages, notes and
+ * absences.
+ */
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -27,7 +30,7 @@ function journal(events: Fields[], first = 1): Entry[] {
 
 const itemsOf = (...events: Fields[]) => replay(journal(events)).items;
 
-test("whatever could hide in a command is spelled out, and nothing else", () => {
+test("hidden characters in a command are escaped, and nothing else is", () => {
   const hidden = [
     0x00, 0x0d, 0x1b, 0x85, 0xa0, 0xad, 0x61c, 0x200b, 0x2028, 0x202e, 0x2066, 0x2800, 0x3000, 0x3164, 0xd800,
     0xfe0f, 0xfeff, 0xe0041,
@@ -52,7 +55,7 @@ test("spans of time", () => {
   );
 });
 
-test("a message is queued until a role of the task hears it", () => {
+test("a message is queued until a role of the task receives it", () => {
   const queued: Fields = { kind: "message", state: "queued", messageId: "m1", text: "Hi" };
   const deliveredTo = (...later: Fields[]) =>
     itemsOf(queued, ...later).map((item) => item.type === "message" && item.deliveredTo);
@@ -81,7 +84,7 @@ test("an overflow is no error, and conflicts are warnings", () => {
       "info: Worker filled its context",
       "error: Refused",
       "info: Undid the changes to 2 files",
-      "warning: Left alone, since you changed the same lines",
+      "warning: Skipped, because you changed the same lines",
       "warning: Not applied, because of conflicts",
       "info: Applied 1 file to the project",
       "info: You saved 1 file during the work",
@@ -118,11 +121,11 @@ test("the server's activity and remarks are put into words", () => {
   assert.deepEqual(
     activities.map((activity) => activityText({ ...activity, since: minute(1) })),
     [
-      "2 workers are on their jobs",
-      "Planning the next move",
+      "2 workers are running",
+      "Planning what to do next",
       "Running the checks",
-      "The judge is ruling",
-      "Poet is at work",
+      "The judge is reviewing the work",
+      "Poet is working",
       "Getting ready",
     ],
   );
@@ -166,7 +169,7 @@ test("the label says why a task waits or has stopped", () => {
   assert.deepEqual(["refusal", "quota"].map(stopped), ["Declined by the model", "Out of quota"]);
 });
 
-test("an absence counts only what was missed, and owns up to a timeline that begins later", () => {
+test("an absence counts only what was missed, and marks counts from a partial timeline", () => {
   const jobs = ["j1", "j2", "j3"].map((jobId): Fields => ({ kind: "job", state: "started", jobId }));
   const marks = [5, 12].map((seq) => ({ at: "", seq, kind: "verdict" as const, label: "achieved" }));
   const facts = (seq: number) =>

@@ -1,4 +1,4 @@
-/** Restarts: bounded, one at a time, and only where they are due. */
+/** Tests that restarts are bounded, happen one at a time, and happen only when needed. */
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -37,8 +37,8 @@ test("a server that dies at every resume is restarted a few times, and then only
   world.lose();
   await settled();
   assert.deepEqual(world.story.slice(1, -1), Array(RESTARTS).fill(["open one", "revive"]).flat());
-  assert.match(world.story.at(-1) ?? "", /keeps ending/);
-  await assert.rejects(link.connection(), /keeps ending/);
+  assert.match(world.story.at(-1) ?? "", /keeps exiting/);
+  await assert.rejects(link.connection(), /keeps exiting/);
   link.resetRestarts();
   await link.connection();
   assert.equal(world.story.at(-1), "open one");

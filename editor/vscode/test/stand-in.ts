@@ -1,4 +1,4 @@
-/** Stands in for VS Code around the real follower and bridge, so that tests/panel can use a plain browser. */
+/** Replaces VS Code around the real follower and bridge, so that tests/panel can use a plain browser. */
 
 import { ResponseError } from "vscode-languageclient/node";
 import type { Notice } from "../src/model/notices";
@@ -20,7 +20,7 @@ interface Message {
 interface Ends {
   toServer(message: Message): void;
   toPanel(message: ToPanel): void;
-  /** Gets what only VS Code could carry out. */
+  /** Receives the intents that only VS Code could perform. */
   toEditor(intent: Intent): void;
 }
 

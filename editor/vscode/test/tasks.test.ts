@@ -1,4 +1,4 @@
-/** Which tasks are followed, which would be resumed after a crash, and what is announced of them. */
+/** Tests which tasks are tracked, resumed after a crash and announced, and what a start sends. */
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -22,7 +22,7 @@ function listOf(...tasks: StateResult[]) {
   return { taskList: new TaskList({ request } as Server, () => {}), subscribed, listing };
 }
 
-test("the tasks in hand are subscribed to once for each connection", async () => {
+test("the tracked tasks are subscribed to once for each connection", async () => {
   const { taskList, subscribed } = listOf(
     task("old", "done"),
     task("copy", "done", { placement: "copy", copy: "/copy" }),
@@ -57,7 +57,7 @@ test("a start sends the user's limits unless the server would amend a task", asy
   assert.deepEqual(await start({ action: "import" }), ["flower/new", settings, undefined]);
 });
 
-test("only a task that was seen at work, and then died with its host, is cut off", async () => {
+test("only a task that was seen active, and then died with its host, counts as crashed", async () => {
   const [found, watched, stopped] = [
     task("found", "interrupted"),
     task("watched", "waiting"),

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { escapeLinks, quotation } from "../src/model/escaping";
 import { dollars, readBudget } from "../src/model/format";
 
-test("only nothing reads as $0.00", () => {
+test("only zero is shown as $0.00", () => {
   assert.deepEqual([0, 1e-9, 0.0123, 0.1, 1234.5].map(dollars), [
     "$0.00",
     "$0.0001",
@@ -31,7 +31,7 @@ test("a selection is quoted with its lines, in a fence that it cannot close", ()
   assert.equal(quotation({ ...lines, text: "```\r\nx\r\n" }), "\n\na.md:3-4\n````markdown\n```\nx\n````");
 });
 
-test("of a cursor and of a long selection only the place is given", () => {
+test("a cursor and a long selection are quoted by location only", () => {
   assert.equal(quotation({ ...lines, text: "", end: { line: 2, character: 0 } }), "\n\na.md:3");
   assert.equal(quotation({ ...lines, text: "x".repeat(9000) }), "\n\na.md:3-4");
 });

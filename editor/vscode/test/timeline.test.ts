@@ -1,4 +1,4 @@
-/** The fold from entries to what the panel shows. */
+/** Tests the fold from journal entries to timeline items. */
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -159,7 +159,7 @@ test("a verdict that turns stale replaces itself", () => {
   );
 });
 
-test("streamed text gives way to its own entry only", () => {
+test("streamed text is replaced only by its own entry", () => {
   const streams = [
     { taskId: "t", role: "worker", jobId: "j1", text: "One" },
     { taskId: "t", role: "worker", jobId: "j2", text: "Tw" },

@@ -14,7 +14,7 @@ import { resume } from "./launch";
 export async function reviewChanges(context: CommandContext, args: CommandArgs): Promise<void> {
   const { folder, task } = await taskFor(context, args);
   if (!(await waitFor(t("Reading the changes"), () => context.changes.review(folder, task))))
-    void vscode.window.showInformationMessage(escapeLinks(t("“{0}” has changed no file.", task.title)));
+    void vscode.window.showInformationMessage(escapeLinks(t("“{0}” has not changed any files.", task.title)));
 }
 
 export async function undo(context: CommandContext, args: CommandArgs): Promise<void> {
@@ -25,13 +25,13 @@ export async function undo(context: CommandContext, args: CommandArgs): Promise<
   const detail = [
     listed(reverted),
     conflictNote(conflicts),
-    t("Your own edits stay, and Redo brings the changes back."),
+    t("Your own edits are kept, and Redo restores the changes."),
   ];
   await confirm(t("Undo the task’s changes to these files?"), detail.filter(Boolean).join("\n\n"), t("Undo"));
   await revert(folder, params);
 }
 
-/** From the list of changes, where several may be selected, or from the diff editor. */
+/** Runs from the list of changes, where several files may be selected, or from the diff editor. */
 export async function revertFile(
   context: CommandContext,
   args: CommandArgs,
@@ -48,7 +48,7 @@ export async function revertFile(
 export async function redo(context: CommandContext, args: CommandArgs): Promise<void> {
   const { folder, task } = await stoppedTask(context, args);
   const { reverted, conflicts } = await folder.request("flower/revert", { taskId: task.taskId, redo: true });
-  showOutcome(reverted.length > 0 ? t("Brought back: {0}.", listed(reverted, ", ")) : "", conflicts);
+  showOutcome(reverted.length > 0 ? t("Restored: {0}.", listed(reverted, ", ")) : "", conflicts);
 }
 
 export async function applyCopy(context: CommandContext, args: CommandArgs): Promise<void> {
@@ -90,7 +90,7 @@ async function stoppedTask(
   if (isActive(task)) {
     await confirm(
       t("Stop “{0}” first?", task.title),
-      t("Its files cannot be changed under it. It can be resumed."),
+      t("Its files cannot be changed while it runs. You can resume it afterwards."),
       t("Stop Task"),
     );
     await waitFor(t("Stopping the task"), () => folder.request("flower/stop", { taskId: task.taskId }));
@@ -110,7 +110,7 @@ async function pickRound({ round }: StateResult): Promise<number | undefined> {
     await orCancel(
       vscode.window.showQuickPick(choices, {
         title: t("Undo"),
-        placeHolder: t("What should be taken back?"),
+        placeHolder: t("Which changes should be undone?"),
       }),
     )
   ).toRound;
@@ -133,6 +133,6 @@ function showOutcome(outcome: string, conflicts: string[], redoable?: CommandArg
 
 function conflictNote(conflicts: string[]): string {
   return conflicts.length > 0
-    ? t("Left alone, because you changed the same lines: {0}.", listed(conflicts, ", "))
+    ? t("Skipped, because you changed the same lines: {0}.", listed(conflicts, ", "))
     : "";
 }

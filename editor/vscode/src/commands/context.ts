@@ -16,15 +16,17 @@ export interface CommandContext extends Services {
   checks: TestExplorer;
 }
 
-/** A tree's node, a lens's params, the panel's `{taskId}`, a menu's URI, or nothing. */
+/**
+ * A command's argument: a tree node, a code lens's params, the panel's `{taskId}`, a menu's URI, or nothing.
+ */
 export interface CommandArgs extends Partial<Target> {
   path?: string;
   checkIds?: string[];
-  /** A start waits for the command, and follows it. */
+  /** Whether a start is waiting for this command, and continues after it. */
   forStart?: boolean;
 }
 
-/** The task that the hint names, else the one that the panel shows. */
+/** Returns the task that `args` names, or else the one that the panel shows. */
 export async function taskFor(
   { shownTask }: CommandContext,
   args: CommandArgs,
@@ -38,7 +40,7 @@ export function targetFor(shownTask: Target, { folder, taskId }: CommandArgs): T
   return folder ? { folder, taskId } : { folder: shownTask.folder, taskId: taskId ?? shownTask.taskId };
 }
 
-/** The folder for a task of the user's own, which is never the demo's. */
+/** Returns the folder in which to start a task. It is never the demo's. */
 export async function folderFor({ folders, shownTask }: CommandContext, args: CommandArgs): Promise<Folder> {
   const named = args.folder ?? (args.taskId ? shownTask.selected : undefined);
   if (named && !named.isDemo) return named;

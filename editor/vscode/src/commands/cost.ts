@@ -53,7 +53,10 @@ function usage({ tokens: counts, cacheShare, oracleCostUsd }: CostResult): vscod
     },
     { label: t("Written"), description: tokens(output) },
     ...(oracleCostUsd > 0
-      ? [separator(t("Counted apart")), { label: roleName("oracle"), description: dollars(oracleCostUsd) }]
+      ? [
+          separator(t("Counted separately")),
+          { label: roleName("oracle"), description: dollars(oracleCostUsd) },
+        ]
       : []),
   ];
 }

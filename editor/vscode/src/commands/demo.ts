@@ -7,7 +7,7 @@ import type { CommandContext } from "./context";
 import { pathIn, waitFor } from "./dialogs";
 import { launch } from "./launch";
 
-/** The sentence of `flower_ls/testing/story.py`. */
+/** The prompt that `flower_ls/testing/story.py` expects. */
 const PROMPT = "Add a command that exports the orders as CSV";
 
 export async function tryDemo(context: CommandContext): Promise<void> {
@@ -17,7 +17,7 @@ export async function tryDemo(context: CommandContext): Promise<void> {
   context.shownTask.show(folder);
   await waitFor(t("Starting the demo"), () => launch({ folder }, "flower/start", PROMPT));
   await revealPanel();
-  void vscode.window.showInformationMessage(t("Only the model is scripted. Nothing is paid."));
+  void vscode.window.showInformationMessage(t("Only the model is scripted. The demo costs nothing."));
 }
 
 export async function closeDemo({ folders }: CommandContext): Promise<void> {
@@ -30,7 +30,7 @@ export async function closeDemo({ folders }: CommandContext): Promise<void> {
   await folders.closeDemo();
 }
 
-/** The API has no class yet for the tab that holds several diffs. */
+/** The API has no class yet for a multi-diff tab, so its input is read by shape. */
 function filesOf(input: unknown): vscode.Uri[] {
   const {
     uri,

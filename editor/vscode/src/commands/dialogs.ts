@@ -1,4 +1,6 @@
-/** Provides the dialogs that commands share. Cancelling one throws a CancellationError, which is not reported. */
+/**
+ * Provides the dialogs that commands share. Cancelling one throws a CancellationError, which is not reported.
+ */
 
 import { isAbsolute, relative, sep } from "node:path";
 import { t } from "@vscode/l10n";
@@ -46,6 +48,7 @@ export interface InputOptions {
   prompt: string;
 }
 
+/** Shows an input box. Its text is kept as a draft for the next time, unless `use` succeeds. */
 export async function askText(
   { services: { memory }, key }: Folder,
   name: "prompt" | "question",
@@ -58,7 +61,7 @@ export async function askText(
     prompt: escapeLinks(box.prompt),
     value: memory.get<string>(draft),
     ignoreFocusOut: true,
-    // It is called as the user types, so the draft also outlives Escape and a reload.
+    // VS Code calls this on every keystroke, so the draft also survives Escape and a reload.
     validateInput: (text: string) => void memory.update(draft, text || undefined),
   };
   const input = (await orCancel(vscode.window.showInputBox(options))).trim();
@@ -68,6 +71,7 @@ export async function askText(
   await revealPanel();
 }
 
+/** Offers to save the folder's unsaved files, because agents and checks see only what is on disk. */
 export async function offerToSave(folder: Folder): Promise<void> {
   const dirty = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && pathIn(folder, uri));
   if (dirty.length === 0) return;
@@ -82,7 +86,7 @@ export async function offerToSave(folder: Folder): Promise<void> {
   }
 }
 
-/** The file's path from the folder's root, if it lies there. */
+/** Returns the file's path relative to the folder's root, or undefined if it is outside. */
 export function pathIn(folder: Folder, uri: vscode.Uri): string | undefined {
   const path = relative(folder.root.uri.fsPath, uri.fsPath).split(sep);
   return uri.scheme !== "file" || path[0] === ".." || isAbsolute(path.join(sep)) ? undefined : path.join("/");

@@ -17,7 +17,7 @@ interface Action {
   command: readonly [string, ...unknown[]];
 }
 
-/** A failure can be both a command's and its folder's. */
+/** A command and its folder can both report the same error, which is shown only once. */
 const reported = new WeakSet<Error>();
 
 export async function showError(error: unknown, log: vscode.LogOutputChannel): Promise<void> {

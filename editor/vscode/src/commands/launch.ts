@@ -11,7 +11,7 @@ import type { StartMethod } from "../server/tasks";
 import type { Target } from "../shown-task";
 import { confirm, offerToSave, orCancel } from "./dialogs";
 
-/** Resolves to false when the user calls it off. */
+/** Starts a task. Resolves to false if the user cancels. */
 export function launch(
   { folder }: Target,
   method: StartMethod,
@@ -28,7 +28,9 @@ export function launch(
   });
 }
 
-/** Resolves to false when the user calls it off. Without a task, it goes on from the brief that flower left. */
+/**
+ * Resumes a task, or without one imports the brief that flower left. Resolves to false if the user cancels.
+ */
 export function resume(
   { folder }: Target,
   task: StateResult | undefined,
@@ -38,7 +40,7 @@ export function resume(
     await folder.ready();
     if (task) await confirmArchiving(task, folder.taskList.amendable);
     const options = task ? { model: settings(folder).model } : settings(folder);
-    // An unattended task asks nothing, so it would only stop again.
+    // An unattended task cannot ask for a new budget, so it would stop again at once.
     if (task?.reason === "budget" && task.unattended) options.budgetUsd = await askBudget(task);
     if (!task || !isActive(task)) await offerToSave(folder);
     await sendAndShow(folder, (agreed) =>
@@ -47,7 +49,7 @@ export function resume(
   });
 }
 
-/** An archived task that is resumed takes the current one's place, unless it is of a kind that runs beside it. */
+/** Resuming an archived task archives the current one, so the user confirms if that one is active. */
 async function confirmArchiving(task: StateResult, current: TaskSummary | undefined): Promise<void> {
   if (task.placement !== "archived" || !current || !isActive(current)) return;
   await confirm(
@@ -80,7 +82,7 @@ async function askBudget(task: StateResult): Promise<number | null | undefined> 
   return readBudget(await orCancel(typed));
 }
 
-/** What the user has not set stays undefined, and so is not sent. */
+/** A setting that the user has not set stays undefined, and is not sent. */
 function settings(folder: Folder): Options {
   if (folder.isDemo) return {};
   const section = vscode.workspace.getConfiguration("flower", folder.root);
@@ -94,6 +96,9 @@ function settings(folder: Folder): Options {
   };
 }
 
+/**
+ * Retries a request after the two refusals that the user can resolve at once: no consent and no credential.
+ */
 async function withAccess<T>(send: (agreed: { consent?: true }) => Promise<T>): Promise<T> {
   const agreed: { consent?: true } = {};
   for (;;) {
@@ -115,7 +120,7 @@ export async function consent(detail: string): Promise<true> {
 
 async function setUp(): Promise<void> {
   const detail = t(
-    "No credential was found. Set Up takes an API key or a gateway, and your task then goes on. The demo needs neither.",
+    "No credential was found. Enter an API key or a gateway in Set Up, and your task will continue. The demo needs neither.",
   );
   const demo = t("Try the Demo");
   const choice = await confirm(t("Flower needs a model to work with."), detail, t("Set Up"), demo);

@@ -53,7 +53,7 @@ const COMMANDS: Record<string, Command> = {
   showLog: ({ log }) => log.show(),
 };
 
-/** The server's commands that have more to them here than being sent back. */
+/** The server's commands that the extension handles itself instead of sending them back. */
 const SERVER_COMMAND_OVERRIDES: Record<string, Command> = {
   "flower.resume": resumeTask,
   "flower.showCost": showCost,

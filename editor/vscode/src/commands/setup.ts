@@ -18,7 +18,7 @@ import { consent } from "./launch";
 const WALKTHROUGH = "flower-ls.flower-ls#flower.firstRun";
 const READING_MS = 500;
 
-/** VS Code reads the extensions' walkthroughs only once one is asked for, too late for that first request. */
+/** VS Code loads the extensions' walkthroughs on the first request for one, too late for that request. */
 export async function getStarted(): Promise<void> {
   const open = () => vscode.commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
   await open();
@@ -69,7 +69,7 @@ async function pickMethod(): Promise<Ask> {
     },
     {
       label: `$(server) ${t("A gateway")}`,
-      detail: t("Any service that speaks Anthropic’s Messages API."),
+      detail: t("Any service that supports Anthropic’s Messages API."),
       ask: askGateway,
     },
     {
@@ -116,7 +116,7 @@ async function askGateway(earlier: Settings): Promise<Settings> {
     validateInput: required,
   });
   const model = await field(t("Gateway Model"), {
-    prompt: t("The model’s name there. Leave it empty for the default."),
+    prompt: t("The model’s name at the gateway. Leave it empty for the default."),
     value: earlier.ANTHROPIC_MODEL,
   });
   return {
@@ -144,7 +144,7 @@ function required(text: string): string | undefined {
 }
 
 async function shouldStore(settings: Settings, server: Server): Promise<boolean> {
-  const { findings } = await waitOrCancel(t("Trying one small request"), (cancel) =>
+  const { findings } = await waitOrCancel(t("Sending a small test request"), (cancel) =>
     server.request("flower/doctor", { settings }, cancel),
   );
   const problems = findings.filter(({ state }) => state === "problem");
@@ -159,7 +159,7 @@ const ORDER = Object.keys(ICONS);
 
 export async function doctor(context: CommandContext): Promise<void> {
   const { findings: all, report } = await runDoctor(context);
-  // Whether a terminal finds the program is nothing to the editor, whose own is on no PATH.
+  // The extension's own server is on no PATH, so it does not matter whether a terminal finds the program.
   const findings = all.filter(({ name, state }) => name !== "command" || state === "problem");
   const problems = findings.filter(({ state }) => state === "problem").length;
   const setUpItem = { label: `$(key) ${t("Set Up")}` };
@@ -170,7 +170,7 @@ export async function doctor(context: CommandContext): Promise<void> {
     { label: "", kind: vscode.QuickPickItemKind.Separator },
     {
       label: `$(markdown) ${t("Open the Report")}`,
-      description: t("All of this in full. It holds no secret."),
+      description: t("The full report. It contains no secrets."),
     },
     setUpItem,
   ];
@@ -195,7 +195,7 @@ async function runDoctor(context: CommandContext): Promise<DoctorResult> {
   const folder = shownTask.selected?.isDemo ? folders.workspace[0] : shownTask.selected;
   if (!folder)
     return withTemporaryServer(context, await credentials.read(), (server) => requestDoctor(server, {}));
-  // Not `folder.ready()`: the doctor is needed most where the tasks cannot be read.
+  // This avoids `folder.ready()`, because Doctor must also work when the tasks cannot be read.
   await installation.ensure();
   if (folder.problem) folder.reconnect();
   const found = await requestDoctor(folder, {});
@@ -205,7 +205,7 @@ async function runDoctor(context: CommandContext): Promise<DoctorResult> {
 }
 
 function requestDoctor(server: Server, params: DoctorParams): Promise<DoctorResult> {
-  return waitOrCancel(t("Examining Flower"), (cancel) => server.request("flower/doctor", params, cancel));
+  return waitOrCancel(t("Running diagnostics"), (cancel) => server.request("flower/doctor", params, cancel));
 }
 
 function findingItem({ name, state, text, advice }: Finding): vscode.QuickPickItem {
@@ -216,6 +216,7 @@ function findingItem({ name, state, text, advice }: Finding): vscode.QuickPickIt
   };
 }
 
+/** Runs a server outside any project, so that no workspace can affect what is tested. */
 async function withTemporaryServer<T>(
   { installation, log }: Services,
   settings: Settings,
@@ -226,7 +227,7 @@ async function withTemporaryServer<T>(
   await mkdir(place, { recursive: true });
   const root = { uri: vscode.Uri.file(place), name: "Flower", index: -1 };
   const opening = Connection.open(root, { program, args: ["serve", "--no-daemon"], settings }, log);
-  // It starts while the user reads the first question, and a failure shows at the first request.
+  // The server starts while the user reads the first prompt. A failure surfaces at the first request.
   opening.catch(() => undefined);
   try {
     return await use({

@@ -18,14 +18,14 @@ export async function startIn(folder: Folder, quoted = ""): Promise<void> {
   const box = {
     title: t("Continue Task"),
     placeHolder: t("What should be added or changed?"),
-    prompt: t("This amends “{0}” and goes on with it.", current.title),
+    prompt: t("This amends “{0}” and continues it.", current.title),
   };
   await askText(folder, "prompt", box, (prompt) => launch({ folder }, "flower/start", prompt + quoted));
 }
 
 export async function newIn(folder: Folder, overrides: Options = {}, quoted = ""): Promise<void> {
   const current = (await loadTasks(folder)).amendable;
-  // Should another client start a task meanwhile, `flower/start` amends it where `flower/new` would stop it.
+  // If another client starts a task meanwhile, `flower/start` amends it, whereas `flower/new` would stop it.
   const method = current || overrides.workflow ? "flower/new" : "flower/start";
   await askText(folder, "prompt", newTaskBox(current), (prompt) =>
     launch({ folder }, method, prompt + quoted, overrides),
@@ -50,7 +50,7 @@ export async function startInCopy(context: CommandContext, args: CommandArgs): P
   const box = {
     title: t("Start Task in a Copy"),
     placeHolder: t("What should be done?"),
-    prompt: t("It works in a git worktree. Your files stay as they are until you apply it."),
+    prompt: t("The task works in a git worktree. Your files stay as they are until you apply it."),
   };
   await askText(folder, "prompt", box, (prompt) =>
     launch({ folder }, "flower/new", prompt, { worktree: true }),
@@ -71,7 +71,7 @@ async function wantsNew(task: TaskSummary): Promise<boolean> {
     },
     {
       label: `$(add) ${t("New task")}`,
-      detail: t("Archive it and begin afresh. Nothing is deleted."),
+      detail: t("Archive it and start a new task. Nothing is deleted."),
       isNew: true,
     },
   ];
@@ -102,7 +102,7 @@ export async function runWorkflow(context: CommandContext, args: CommandArgs): P
   const path = pathIn(folder, uri) ?? uri.fsPath;
   const name = vscode.window.showInputBox({
     title: t("Run Workflow"),
-    prompt: t("Under which name does the file keep its workflow?"),
+    prompt: t("Which variable in the file holds the workflow?"),
     value: (await vscode.workspace.openTextDocument(uri)).getText().match(ASSIGNED)?.[1] ?? "workflow",
     ignoreFocusOut: true,
   });

@@ -1,4 +1,7 @@
-/** Implements the commands for an existing task: show, resume, stop, run checks, edit the goal, ask the oracle. */
+/**
+ * Implements the commands for an existing task: show, resume, stop, run checks, edit the goal, ask the
+ * oracle.
+ */
 
 import { resolve } from "node:path";
 import { t } from "@vscode/l10n";
@@ -48,17 +51,17 @@ export async function runChecks(context: CommandContext, args: CommandArgs): Pro
   );
 }
 
-/** Only a message reopens a task that is done. */
+/** Asks for a message, because a task that is done cannot be reopened without one. */
 async function reopen(folder: Folder, task: StateResult): Promise<void> {
   const box = {
     title: t("Continue Task"),
     placeHolder: t("What should be added or changed?"),
-    prompt: t("This amends “{0}” and goes on with it.", task.title),
+    prompt: t("This amends “{0}” and continues it.", task.title),
   };
   await askText(folder, "prompt", box, (message) => resume({ folder }, task, message));
 }
 
-/** Saving is all that is left to do: the server takes the saved text as the next revision. */
+/** Only opens goal.md: when the user saves it, the server takes the text as the next revision. */
 export async function editGoal(context: CommandContext, args: CommandArgs): Promise<void> {
   const { folder, task } = await taskFor(context, args);
   await openFile({ folder }, (await folder.request("flower/getGoal", { taskId: task.taskId })).path);
@@ -75,7 +78,7 @@ export async function askOracle(context: CommandContext, args: CommandArgs, quot
   const box = {
     title: t("Ask the Oracle"),
     placeHolder: t("What do you want to know?"),
-    prompt: t("The oracle only reads, and the task learns nothing of your question."),
+    prompt: t("The oracle is read-only, and the task does not see your question."),
   };
   await askText(folder, "question", box, async (question) => {
     context.shownTask.show(folder, task.taskId);
@@ -86,12 +89,12 @@ export async function askOracle(context: CommandContext, args: CommandArgs, quot
   });
 }
 
-/** An oracle belongs to a task. Without one, a single agent that can only read answers. */
+/** The oracle needs a task. Without one, a single read-only agent answers. */
 export async function askWithoutTask(folder: Folder, quoted: string): Promise<void> {
   const box = {
     title: t("Ask"),
     placeHolder: t("What do you want to know?"),
-    prompt: t("An agent that can only read answers."),
+    prompt: t("A read-only agent answers your question."),
   };
   await askText(folder, "question", box, (question) =>
     launch({ folder }, "flower/start", question + quoted, { workflow: "once" }),

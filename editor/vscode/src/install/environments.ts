@@ -30,9 +30,9 @@ export interface Wheel {
 interface Environment {
   folder: string;
   program: string;
-  /** Of the wheel that it was made from. Absent while it is unfinished. */
+  /** The digest of the wheel that it was created from. Absent while it is incomplete. */
   digest: string | undefined;
-  /** False once the Python that it was made with has gone. */
+  /** False if the Python that it was created with no longer exists. */
   runs: boolean;
   madeAt: number;
 }
@@ -49,7 +49,7 @@ export async function bundledWheel(dist: string): Promise<Wheel | undefined> {
   };
 }
 
-/** The newest first. */
+/** Lists the environments, newest first. */
 async function environments(home: string): Promise<Environment[]> {
   const names = await readdir(home).catch(() => []);
   const found = names.filter((name) => name.startsWith(PREFIX)).map((name) => describe(join(home, name)));
@@ -78,7 +78,9 @@ export async function createEnvironment(python: string, wheel: Wheel, running: R
   return script(folder, "flower-ls");
 }
 
-/** Keeps the newest two, and an unfinished one for as long as another window could be at it. */
+/**
+ * Keeps the newest two environments, and an incomplete one while another window could still be creating it.
+ */
 export async function prune(home: string, now: number): Promise<void> {
   const all = await environments(home);
   const outdated = all.filter(({ digest }) => digest).slice(2);
@@ -110,17 +112,18 @@ interface Search {
   setting: string;
   /** The folder of the extension's own environments. */
   home: string;
-  /** Of the wheel that the extension carries. */
+  /** The digest of the wheel that is bundled with the extension. */
   digest: string | undefined;
   path: string;
 }
 
 interface Found {
   program?: string;
-  /** The extension's own environment is another release's, or broken. */
+  /** The extension's own environment is from another release, or is broken. */
   outdated?: boolean;
 }
 
+/** Searches in this order: the setting, the extension's own environment, the PATH. */
 export async function locateServer({ setting, home, digest, path }: Search, log: Log): Promise<Found> {
   log(`Looking for the server at flower.serverPath: ${setting || "not set"}`);
   if (setting) {

@@ -32,21 +32,21 @@ export class Installation implements vscode.Disposable {
     this.dist = context.asAbsolutePath("dist");
   }
 
-  /** The server's path. It asks the user nothing. */
+  /** Returns the server's path without prompting the user. */
   async program(): Promise<string> {
     const program = await this.find();
     if (!program) throw new NoServer(t("The Flower server is not installed yet. Set Up installs it."));
     return program;
   }
 
-  /** The server's path, for something that the user has asked for: a missing server is offered. */
+  /** Returns the server's path for a user's command, and offers to install the server if it is missing. */
   async ensure(): Promise<string> {
     const program = await this.find();
     if (program) return program;
     if (!(await this.bundled())) {
       throw new NoServer(
         t(
-          "This build of the extension carries no server. Put flower-ls on the PATH, or name it in the setting flower.serverPath.",
+          "This build of the extension does not include the server. Put flower-ls on the PATH, or set flower.serverPath.",
         ),
       );
     }
@@ -56,7 +56,7 @@ export class Installation implements vscode.Disposable {
     return installed;
   }
 
-  /** Makes the next use search again. */
+  /** Clears the cached path, so that the next use searches again. */
   forget(): void {
     this.found = undefined;
   }
@@ -87,7 +87,7 @@ export class Installation implements vscode.Disposable {
     } catch (error) {
       if (!program) throw error;
       void vscode.window.showWarningMessage(
-        escapeLinks(t("Flower goes on with its earlier server. {0}", messageOf(error))),
+        escapeLinks(t("Flower keeps using the previous version of the server. {0}", messageOf(error))),
       );
       return program;
     }
@@ -105,7 +105,10 @@ export class Installation implements vscode.Disposable {
     return this.installing;
   }
 
-  /** Python is found first: a progress lingers, and would stand beside the news that there is none. */
+  /**
+   * Finds Python first: a progress notification lingers, and would appear beside the error that there is
+   * none.
+   */
   private async installShown(title: string): Promise<string> {
     await mkdir(this.home, { recursive: true });
     const log = (line: string) => this.log.info(line);
@@ -129,7 +132,7 @@ export class Installation implements vscode.Disposable {
       if (name) report(t("fetching {0}", name));
       else if (line.startsWith("Installing collected")) report(t("unpacking"));
     };
-    report(t("making its environment"));
+    report(t("creating its environment"));
     try {
       const wheel = (await this.bundled()) as Wheel;
       const program = await createEnvironment(python, wheel, {
@@ -149,7 +152,7 @@ export class Installation implements vscode.Disposable {
 
 async function offer(): Promise<void> {
   const detail = t(
-    "It comes with this extension, and goes into a Python environment of its own. pip downloads the libraries that it needs. Nothing in your project changes.",
+    "The server comes with this extension, and is installed in its own Python environment. pip downloads its dependencies. Nothing in your project changes.",
   );
   if (
     !(await vscode.window.showInformationMessage(

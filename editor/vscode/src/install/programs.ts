@@ -23,13 +23,15 @@ export function isProgram(path: string): Promise<boolean> {
     );
 }
 
-/** The program that a setting names. A relative path would let the opened folder supply it. */
+/**
+ * Resolves the program in a setting. A relative path is rejected, since the opened folder could supply it.
+ */
 export async function programFromSetting(setting: string): Promise<string | undefined> {
   const program = setting.replace(/^~(?=[/\\])/, homedir);
   return isAbsolute(program) && (await isProgram(program)) ? program : undefined;
 }
 
-/** Where a PATH could have the program, leaving out its relative entries. */
+/** Lists the paths at which a PATH could have the program. Relative entries are ignored. */
 export function candidatesOnPath(path: string, name: string): string[] {
   return [...new Set(path.split(delimiter).filter(isAbsolute))].map((folder) =>
     join(folder, executable(name)),
@@ -42,7 +44,7 @@ export interface RunOptions {
   output: Log;
 }
 
-/** Settles once the program has gone. A failure quotes the end of its output. */
+/** Settles when the program exits. On failure, the error quotes the end of its output. */
 export function run(program: string, args: string[], { cwd, signal, output }: RunOptions): Promise<void> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd, signal, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
@@ -71,7 +73,7 @@ const NAMES = [
   "py",
 ];
 const PROBE_MS = 20_000;
-// Debian ships venv without the ensurepip that it needs. Python 2 can run this too.
+// Debian ships venv without the ensurepip that it needs. The probe also runs on Python 2.
 const PROBE = `import sys
 try:
     import ensurepip, venv
@@ -89,7 +91,7 @@ interface Python {
   hasVenv: boolean;
 }
 
-/** `cwd` is a folder of ours: Python imports from the one that it runs in. */
+/** `cwd` must be the extension's own folder, because Python imports from its working directory. */
 export async function findPython(setting: string, path: string, cwd: string, log: Log): Promise<string> {
   const unsuitable: Python[] = [];
   for (const program of await candidates(setting, path)) {

@@ -8,7 +8,7 @@ import type { Timeline } from "./timeline";
 
 const AWAY_MS = 5 * 60_000;
 
-/** How a task stood when the user last looked at it. */
+/** The state of a task when the user last looked at it. */
 export interface Seen {
   time: number;
   seq: number;
@@ -17,7 +17,7 @@ export interface Seen {
 
 interface Fact {
   text: string;
-  /** Whether the user may want to look into it. */
+  /** Whether it may need the user's attention. */
   notable?: boolean;
 }
 
@@ -25,7 +25,7 @@ export function missedSomething(seen: Seen, task: StateResult, now: number): boo
   return now - seen.time >= AWAY_MS && task.seq > seen.seq;
 }
 
-/** The marks cover the whole task. What is counted from a timeline that begins later reads "12+". */
+/** `marks` cover the whole task. If the timeline starts after the absence did, its counts read like "12+". */
 export function digest(from: Seen, to: Seen, timeline: Timeline, marks: readonly ChartMark[]): Fact[] {
   const missed = (seq: number) => seq > from.seq && Math.floor(seq) <= to.seq;
   const more = timeline.from > from.seq + 1 ? "+" : "";

@@ -1,10 +1,12 @@
-/** Computes the coordinates of the cost and context chart. Each is a percentage, with y measured from the top. */
+/**
+ * Computes the coordinates of the cost and context chart. Each is a percentage, with y measured from the top.
+ */
 
 import type { ChartMark, ChartPoint, ChartResult } from "../protocol";
 
 export interface Plot {
   points: (ChartPoint & { x: number; costY: number; contextY: number })[];
-  /** A verdict lies on the cost's line. */
+  /** A verdict is drawn on the cost line. */
   marks: (ChartMark & { x: number; costY: number })[];
   thresholdY?: number;
   start: number;
@@ -16,7 +18,7 @@ export function plot({ points, marks }: ChartResult, threshold?: number): Plot {
   const [start, end] = [Math.min(...times), Math.max(...times)];
   const maxCost = Math.max(...points.map(({ costUsd }) => costUsd));
   const peak = Math.max(...points.map(({ context }) => context));
-  // A threshold that is far off would flatten all that there is to see.
+  // A threshold far above the peak is left out, because it would flatten the chart.
   const near = threshold && peak > threshold / 4 ? threshold : undefined;
   const maxContext = Math.max(near ?? 0, peak);
   const share = (part: number, whole: number) => (whole > 0 ? (100 * part) / whole : 0);

@@ -1,11 +1,14 @@
 /** Escapes and quotes text, so that it cannot hide characters or be read as markup. */
 
-/** Controls, direction marks, what has no width, and every blank but the space, the tab and the line feed. */
+/**
+ * Matches control, direction and zero-width characters, and all white space except space, tab and line feed.
+ */
 const HIDDEN = /(?![ \t\n])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
-/** Splitting on it puts what was spelled out at the odd places. */
+/** Matches an escaped character. `split` puts the matches at the odd indices. */
 export const REVEALED = /(⟨U\+[0-9A-F]{4,6}⟩)/;
 
+/** Escapes the characters that could make a command look different from what it runs. */
 export function revealHidden(text: string): string {
   return text.replace(HIDDEN, (character) => {
     const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();
@@ -17,30 +20,31 @@ export function hidesCharacters(text: string): boolean {
   return revealHidden(text) !== text;
 }
 
-/** VS Code makes links, also to commands, of `[text](target)` in notifications and prompts. */
+/** VS Code turns `[text](target)` in notifications and prompts into links, which can run commands. */
 export function escapeLinks(text: string): string {
   return text.replaceAll("](", "] (");
 }
 
-/** VS Code draws `$(name)` in a test's label or a quick pick as an icon. This keeps it text. */
+/** VS Code draws `$(name)` in a test's label or a quick pick as an icon. This keeps it as text. */
 export function escapeIcons(text: string): string {
   return text.replace(/\$\([\w-]+(~\w+)?\)/g, "\\$&");
 }
 
-/** Of a longer selection only the place is given: agents can read the file. */
+/** For a longer selection only the location is given, since agents can read the file. */
 const LONGEST = 8000;
 
 interface Excerpt {
   path: string;
   language: string;
   text: string;
-  /** From 0, as the editor counts. */
+  /** Zero-based, as in the editor's API. */
   start: { line: number };
   end: { line: number; character: number };
 }
 
+/** Quotes selected text as Markdown, to be appended to the user's prompt. */
 export function quotation({ path, language, text, start, end }: Excerpt): string {
-  // A selection of whole lines ends at the start of the next.
+  // A selection of whole lines ends at the start of the next line.
   const last = end.character === 0 && end.line > start.line ? end.line : end.line + 1;
   const lines = last > start.line + 1 ? `${start.line + 1}-${last}` : `${last}`;
   const place = `\n\n${path}:${lines}`;

@@ -2,7 +2,7 @@
 
 import { t } from "@vscode/l10n";
 
-/** As the server writes it: an amount that is not nothing never reads as $0.00. */
+/** Formats an amount as the server does: a non-zero amount is never shown as $0.00. */
 export function dollars(amount: number): string {
   if (amount > 0 && amount < 0.1) return `$${Math.max(amount, 0.0001).toFixed(4)}`;
   return amount.toLocaleString("en-US", { style: "currency", currency: "USD" });
@@ -22,7 +22,7 @@ export function files(count: number): string {
   return count === 1 ? t("1 file") : t("{0} files", count);
 }
 
-/** A span of time, as exact as someone who glances at it needs. */
+/** Formats a duration, with less precision the longer it is. */
 export function duration(milliseconds: number): string {
   const seconds = Math.max(0, Math.floor(milliseconds / 1000));
   const minutes = Math.floor(seconds / 60);
@@ -33,7 +33,7 @@ export function duration(milliseconds: number): string {
   return minutes % 60 ? t("{0} h {1} min", hours, minutes % 60) : t("{0} h", hours);
 }
 
-/** What is left of a wait, as a clock shows it. */
+/** Formats the remaining time as m:ss or h:mm:ss. */
 export function countdown(milliseconds: number): string {
   const seconds = Math.max(0, Math.ceil(milliseconds / 1000));
   const clock = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60];
@@ -48,7 +48,7 @@ export function capitalised(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 }
 
-/** A workflow of the user's has roles and steps of its own, which keep their names. */
+/** Translates a built-in role. The roles of a user's workflow keep their names. */
 export function roleName(role: string): string {
   const names = new Map([
     ["clarifier", t("Clarifier")],
@@ -61,7 +61,7 @@ export function roleName(role: string): string {
   return names.get(role) ?? capitalised(role);
 }
 
-/** Only the default workflow's work step is translated: a user's workflow keeps the names of its steps. */
+/** In the default workflow, the step after clarify and goal is the work. A user's steps keep their names. */
 export function stepName(
   workflow: string,
   { step = "", round, isWork }: { step?: string; round: number; isWork?: boolean },
@@ -89,7 +89,7 @@ export function withoutColours(output: string): string {
   return output.replace(ESCAPE_SEQUENCE, "");
 }
 
-/** A progress bar draws itself anew after a carriage return, which so ends a line too. */
+/** A carriage return also ends a line, because a progress bar redraws itself after one. */
 export function lastLine(output: string): string {
   return (
     withoutColours(output)
@@ -110,7 +110,7 @@ export function notABudget(): string {
   return t("Give an amount in dollars, such as 40 or 0.50, or “none” for no cap.");
 }
 
-/** Dollars, null for no cap, or undefined for what does not parse. */
+/** Returns dollars, null for no cap, or undefined if the text does not parse. */
 export function readBudget(typed: string): number | null | undefined {
   const word = typed.normalize("NFKC").trim().toLowerCase().replace(/^\$ */, "").replace("。", ".");
   if (word === "none") return null;

@@ -1,4 +1,7 @@
-/** Defines the timeline's items, and updates those that span several entries: jobs, calls, handoffs, messages, runs. */
+/**
+ * Defines the timeline's items, and updates those that span several entries: jobs, calls, handoffs, messages,
+ * runs.
+ */
 
 import type { CommandRun, EventNotice, HandoffNotice, Question, Verdict } from "../protocol";
 
@@ -19,7 +22,7 @@ interface TextItem {
   text: string;
 }
 
-/** The newest things that one session did, and how many came before them. */
+/** The latest actions of one session, and the number of earlier ones that were dropped. */
 export interface Activity {
   actions: readonly (Call | TextItem)[];
   omitted: number;
@@ -34,7 +37,7 @@ export interface Job extends Activity {
   text: string;
   report?: string;
   files: readonly string[];
-  /** The files that could not be merged back from its copy. */
+  /** The files that could not be merged back from the job's copy. */
   conflicts?: readonly string[];
 }
 
@@ -50,7 +53,7 @@ export interface Runs {
   at: string;
   runs: readonly { checkId: string; command: string; result?: CommandRun }[];
   over: boolean;
-  /** Known once all have run, where they ran for a round; 0 is before the work. */
+  /** The round that the commands ran for, set once all have finished. 0 means before the work. */
   round?: number;
 }
 
@@ -60,7 +63,7 @@ export interface Handoffs {
   role: string;
   jobId?: string;
   writing: boolean;
-  /** The newest of the `count` that are done. */
+  /** The latest of the `count` completed handoffs. */
   done: readonly HandoffNotice[];
   count: number;
 }
@@ -69,17 +72,17 @@ export interface Note {
   type: "note";
   key: number;
   tone: "info" | "warning" | "error";
-  /** The name of a codicon, in place of the tone's own. */
+  /** The name of a codicon that replaces the tone's default icon. */
   icon?: string;
   text: string;
-  /** What unfolds below the text. */
+  /** The text that is shown when the note is expanded. */
   detail?: string;
-  /** How often it came in a row, if more than once. */
+  /** How many times in a row it occurred, if more than once. */
   times?: number;
   files?: readonly string[];
 }
 
-/** The last of `count` failed requests in a row. */
+/** The last of `count` consecutive failed requests. */
 export interface Retry {
   type: "retry";
   key: number;
@@ -93,11 +96,11 @@ export interface Message {
   key: number;
   messageId: string;
   text: string;
-  /** The roles that have it; none while it is queued. */
+  /** The roles that have received it. Empty while it is queued. */
   deliveredTo: readonly string[];
 }
 
-/** `key` is the `seq` of the entry that began the item. */
+/** `key` is the `seq` of the entry that created the item. */
 export type Item =
   | TextItem
   | Job
@@ -115,13 +118,13 @@ export type Item =
 
 export const MAX_ACTIONS = 50;
 
-/** What these tools record comes as an entry of its own: a question, a job, a goal, a verdict. */
+/** These calls are not shown, because each produces its own entry: a question, a job, a goal or a verdict. */
 const HIDDEN_TOOLS = /^(mcp__flower__)?(ask|delegate|update_plan|run_checks|appeal_check|submit_\w+)$/;
 
 export function withJob(items: readonly Item[], event: EventNotice): readonly Item[] {
   return changeJob(items, event, (job) => {
     if (event.state === "started") return { ...job, state: "running", text: event.text ?? "" };
-    // A report is the worker's last text, which need not be read twice.
+    // The report repeats the worker's last text, so that text is dropped.
     const last = job.actions.at(-1);
     const actions =
       last?.type === "said" && last.text.trim() === event.text?.trim()
@@ -167,7 +170,7 @@ export function withResult(items: readonly Item[], event: EventNotice): readonly
   return items.with(index, { ...item, actions });
 }
 
-/** A job that began before the timeline does gets a card without its text. */
+/** Updates a job's card. A job that started before this page of the timeline gets a card without its text. */
 function changeJob(items: readonly Item[], event: EventNotice, change: (job: Job) => Job): readonly Item[] {
   const { seq: key, at, jobId = "" } = event;
   const job = items.findLast((item): item is Job => item.type === "job" && item.jobId === jobId);
@@ -185,8 +188,11 @@ function extend<A extends Activity>(activity: A, action: Call | TextItem): A {
 
 const MAX_HANDOFFS = 20;
 
+/**
+ * Each handoff gets an item, but a job's handoffs share one, so that they do not push its card out of view.
+ */
 export function withHandoff(items: readonly Item[], notice: HandoffNotice): readonly Item[] {
-  // The header's meter shows that one is near.
+  // The header's meter already shows that a handoff is near.
   if (notice.phase === "near" || notice.role === "oracle") return items;
   const { seq: key, role, jobId } = notice;
   const last = items.findLast(
@@ -209,12 +215,12 @@ export function withMessage(items: readonly Item[], event: EventNotice): readonl
   const { seq: key, messageId = "", text = "", role = "" } = event;
   if (event.state === "delivered")
     return markDelivered(items, role, (message) => message.messageId === messageId);
-  // The text of an answer is stored as a message too, under its question's id.
+  // The text of an answer is also stored as a message, under its question's id.
   const shown = items.some((item) => item.type === "answered" && item.question.questionId === messageId);
   return shown ? items : [...items, { type: "message", key, messageId, text, deliveredTo: [] }];
 }
 
-/** No entry says so, but a new session reads what is queued in the brief. */
+/** A new session reads the queued messages in the brief, although no entry records their delivery. */
 export function withSession(items: readonly Item[], { role = "" }: EventNotice): readonly Item[] {
   return markDelivered(items, role, (message) => message.deliveredTo.length === 0);
 }
@@ -232,12 +238,13 @@ function markDelivered(
   );
 }
 
+/** Collects one pass over the checks' commands into one item. */
 export function withRun(items: readonly Item[], event: EventNotice): readonly Item[] {
   const { result, checkIds: [checkId = ""] = [] } = event;
   const run = { checkId, command: result?.run ?? event.text ?? "", result };
   const pass = openPass(items);
   if (!pass) return [...items, { type: "runs", key: event.seq, at: event.at, runs: [run], over: false }];
-  // The coordinator's own tries have no entry that ends them, so the start of the next pass does.
+  // No entry ends a pass that the coordinator runs itself, so the start of the next pass ends it.
   const moved = pass !== items.at(-1) || pass.runs.some((earlier) => earlier.checkId === checkId);
   if (moved && pass.runs.every((earlier) => earlier.result)) return withRun(withPassEnded(items), event);
   const index = pass.runs.findIndex((earlier) => earlier.checkId === checkId);

@@ -6,7 +6,7 @@ export type Notice = {
   [M in keyof Notifications]: { method: M; params: Notifications[M] };
 }[keyof Notifications];
 
-/** A notification that stands for an entry of the journal. */
+/** A notification that corresponds to a journal entry. */
 export type Entry = Exclude<Notice, { method: "flower/delta" }>;
 
 export const NOTICE_METHODS = [
@@ -30,15 +30,15 @@ const STATELESS_EVENTS = new Set<EventNotice["kind"]>([
   "loaded",
 ]);
 
-/** Whether `flower/state` may answer differently after this entry. */
+/** Whether `flower/state` may return something different after this entry. */
 export function changesState(entry: Entry): boolean {
   return entry.method !== "flower/event" || !STATELESS_EVENTS.has(entry.params.kind);
 }
 
-/** By job id, or by role outside a job. */
+/** Text that is being streamed, keyed by job id, or by role outside a job. */
 export type Streams = Readonly<Record<string, DeltaNotice>>;
 
-/** The role, and so the key, of a running check's output. */
+/** The role, and therefore the key, of a running check's output. */
 export const CHECK = "check";
 export const ORACLE = "oracle";
 const OUTPUT_KEPT = 2000;
@@ -55,7 +55,7 @@ export function afterEntry(streams: Streams, entry: Entry): Streams {
 }
 
 function ends(entry: Entry, stream: DeltaNotice): boolean {
-  // The oracle speaks beside the task. What a cancelled question left is dropped when the next is asked.
+  // The oracle is independent of the task. The text of a cancelled answer is dropped at the next question.
   if (stream.role === ORACLE) return entry.method === "flower/event" && entry.params.role === ORACLE;
   if (entry.method === "flower/status") return entry.params.status !== "running";
   if (entry.method !== "flower/event") return false;

@@ -48,7 +48,7 @@ export function questionTexts({ kind, role, permission }: Question): QuestionTex
       };
     case "stuck":
       return {
-        title: t("The work is getting nowhere"),
+        title: t("The task is making no progress"),
         icon: "debug-pause",
         placeholder: t("Or say what would help"),
         skip: later,

@@ -44,19 +44,17 @@ export function activityText(activity: Activity | undefined): string {
   const { kind, role = "", jobs = [] } = activity ?? {};
   switch (kind) {
     case "jobs":
-      return jobs.length === 1
-        ? t("A worker is on its job")
-        : t("{0} workers are on their jobs", jobs.length);
+      return jobs.length === 1 ? t("1 worker is running") : t("{0} workers are running", jobs.length);
     case "check":
       return t("Running the checks");
     case "role": {
       const texts = new Map([
-        ["clarifier", t("Finding out what is wanted")],
+        ["clarifier", t("Clarifying the requirements")],
         ["goal_setter", t("Writing the checks")],
-        ["coordinator", t("Planning the next move")],
-        ["judge", t("The judge is ruling")],
+        ["coordinator", t("Planning what to do next")],
+        ["judge", t("The judge is reviewing the work")],
       ]);
-      return texts.get(role) ?? t("{0} is at work", roleName(role));
+      return texts.get(role) ?? t("{0} is working", roleName(role));
     }
     default:
       return t("Getting ready");
@@ -138,7 +136,7 @@ export function checkBadge(task: StateResult, check: Check): Badge {
   return task.verdict?.stale ? changedSince(ruling, ruling.icon) : ruling;
 }
 
-/** How many of the goal's present checks the last verdict found achieved. */
+/** Counts the goal's current checks that the last verdict found achieved. */
 export function checksPassed({ checks, verdict }: StateResult): number {
   return checks.filter(({ id }) =>
     verdict?.checks.some((result) => result.id === id && result.state === "achieved"),
@@ -150,6 +148,7 @@ interface Announcement {
   action: string;
 }
 
+/** Returns the notification for a change in a task, if the change needs one. */
 export function announcement(before: StateResult | undefined, task: StateResult): Announcement | undefined {
   const question = task.questions.find(
     ({ questionId }) => !before?.questions.some((old) => old.questionId === questionId),
@@ -161,7 +160,9 @@ export function announcement(before: StateResult | undefined, task: StateResult)
   return { text: `${taskBadge(task).label}: ${task.title} (${spent(task)})`, action: t("Show") };
 }
 
-/** The user knows of their own stop, and a task that is cut off is resumed or reported with its server. */
+/**
+ * A stop by the user needs no notice, and an interrupted task is resumed or reported along with its server.
+ */
 export function hasEnded(before: StateResult | undefined, task: StateResult): boolean {
   return (
     before !== undefined &&

@@ -20,12 +20,12 @@ import {
 import { type Entry, ORACLE } from "./notices";
 
 export const MAX_ITEMS = 100;
-/** Enough entries to fill a timeline, however long the task has run. */
+/** The number of entries read at once. It is enough to fill a timeline, however long the task has run. */
 export const PAGE = 2000;
 
 export interface Timeline {
   items: readonly Item[];
-  /** The `seq` at which it begins. What came before is on an earlier page. */
+  /** The first `seq` that it covers. Earlier entries are on an earlier page. */
   from: number;
 }
 
@@ -95,7 +95,7 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
     case "retry":
       return withRetry(items, event);
     case "loaded":
-      // Every session reports it, mostly in the same words.
+      // Every session reports this, usually with the same text.
       if (items.some((item) => item.type === "note" && item.detail === text)) return items;
       return withNotes(items, key, notesFor(event));
     default:
@@ -103,12 +103,14 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
   }
 }
 
-/** After the run before the work the goal step starts again, which is neither a failure nor a new step. */
+/**
+ * The goal step restarts after the baseline run of the checks. That is shown as a note, not as a new step.
+ */
 function withStep(items: readonly Item[], event: EventNotice): readonly Item[] {
   const { seq: key, at, state, step = "", round = 1, isWork = false } = event;
   const last = items.findLast((item) => item.type === "runs" || item.type === "step");
   const repairing = step === "goal" && last?.type === "runs" && last.round === 0;
-  const repair = t("The goal setter looks over its commands");
+  const repair = t("The goal setter is reviewing its commands");
   if (repairing && state === "rejected") return withNotes(items, key, [{ tone: "info", text: repair }]);
   const previous = items.at(-1);
   const announced = previous?.type === "note" && previous.text === repair;
@@ -118,12 +120,12 @@ function withStep(items: readonly Item[], event: EventNotice): readonly Item[] {
 }
 
 function withQuestion(items: readonly Item[], question: QuestionNotice): readonly Item[] {
-  // The commands that run when the budget is spent belong to no round: the question is their end.
+  // The commands that run when the budget is spent belong to no round, so the question ends their pass.
   const before = question.kind === "budget" ? withPassEnded(items) : items;
   return question.state === "open" ? before : [...before, { type: "answered", key: question.seq, question }];
 }
 
-/** A verdict that turns stale is sent again, and takes the place of its earlier self. */
+/** A verdict that becomes stale is sent again, and replaces the earlier item. */
 function withVerdict(items: readonly Item[], verdict: VerdictNotice): readonly Item[] {
   const index = items.findLastIndex((item) => item.type === "verdict");
   const earlier = items[index];
@@ -137,7 +139,7 @@ function withVerdict(items: readonly Item[], verdict: VerdictNotice): readonly I
     : [...items, { type: "verdict", key: verdict.seq, verdict }];
 }
 
-/** A night of retries is one line. */
+/** Collapses consecutive retries into one item. */
 function withRetry(items: readonly Item[], { seq, text = "", retryAt = "" }: EventNotice): readonly Item[] {
   const last = items.at(-1);
   return last?.type === "retry"
@@ -145,7 +147,7 @@ function withRetry(items: readonly Item[], { seq, text = "", retryAt = "" }: Eve
     : [...items, { type: "retry", key: seq, text, retryAt, count: 1 }];
 }
 
-/** The notes of one entry get keys between its `seq` and the next. One that repeats is counted. */
+/** The notes of one entry get keys between its `seq` and the next. A repeated note increases a counter. */
 function withNotes(items: readonly Item[], seq: number, fields: NoteFields[]): readonly Item[] {
   const [last, [only, other]] = [items.at(-1), fields];
   if (last?.type === "note" && only?.text === last.text && !other && !only.files && !only.detail)
@@ -173,14 +175,17 @@ function notesFor(event: EventNotice): NoteFields[] {
       return [appeal(event)];
     case "nudge":
       return [
-        { tone: "info", text: t("The coordinator stopped with milestones open, and is told to go on.") },
+        {
+          tone: "info",
+          text: t("The coordinator stopped with unfinished milestones, and was told to continue."),
+        },
       ];
     case "revert":
       return [
         ...(state === "redone"
           ? done("redo", t("Redid the changes to {0}", counted(files.length)))
           : done("discard", t("Undid the changes to {0}", counted(files.length)))),
-        ...unmerged(t("Left alone, since you changed the same lines")),
+        ...unmerged(t("Skipped, because you changed the same lines")),
       ];
     case "saved":
       return done("save", t("You saved {0} during the work", counted(files.length)));
@@ -191,7 +196,7 @@ function notesFor(event: EventNotice): NoteFields[] {
             {
               tone: "info",
               icon: "git-branch",
-              text: t("It works in a copy of the project"),
+              text: t("The task works in a copy of the project"),
               detail: event.path,
             },
           ];
@@ -212,7 +217,9 @@ function notesFor(event: EventNotice): NoteFields[] {
   }
 }
 
-/** A new session takes over from these two faults. Where none can, the task's status says so. */
+/**
+ * A new session recovers from `transcript` and `overflow` faults. If it cannot, the task's status says so.
+ */
 function failure({ code, role = "", text = "" }: EventNotice): NoteFields[] {
   if (code === "transcript") return [];
   if (code !== "overflow") return [{ tone: "error", text }];
@@ -224,12 +231,12 @@ function appeal({ role = "", checkIds = [], state, code, text }: EventNotice): N
   if (state !== "granted")
     return {
       tone: "info",
-      text: t("{0} appealed in vain against the command of {1}", who, check),
+      text: t("{0} appealed against the command of {1}, and the appeal was rejected", who, check),
       detail: text,
     };
   const granted =
     code === "user"
       ? t("{0} appealed, and you changed the command of {1}", who, check)
-      : t("{0} appealed, and a fresh goal setter changed the command of {1}", who, check);
+      : t("{0} appealed, and a new goal setter changed the command of {1}", who, check);
   return { tone: "warning", text: granted, detail: text };
 }

@@ -1,13 +1,15 @@
-/** Folds updates into the state that is displayed. The extension host and the webview both run this reducer. */
+/**
+ * Folds updates into the state that is displayed. The extension host and the webview both run this reducer.
+ */
 
 import type { DeltaNotice, StateResult } from "../protocol";
 import { afterEntry, type Entry, type Streams, withDelta } from "./notices";
 import { append, emptyTimeline, replay, type Timeline } from "./timeline";
 
 export interface View {
-  /** Whether the server has yet to say if there is a task. */
+  /** True until the server has said whether there is a task. */
   loading: boolean;
-  /** Why the server cannot be asked. */
+  /** Why the server is unavailable. */
   problem?: string;
   task?: StateResult;
   timeline: Timeline;

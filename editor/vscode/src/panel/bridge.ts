@@ -4,7 +4,9 @@ import { messageOf } from "../model/format";
 import type { Update, View } from "../model/view";
 import type { Requests } from "../protocol";
 
-/** The requests that the panel makes of the server. Those that set a task going need the user's settings. */
+/**
+ * The requests that the panel may send. Start and resume are intents instead: they need the user's settings.
+ */
 const METHODS = [
   "flower/answer",
   "flower/send",
@@ -16,7 +18,7 @@ const METHODS = [
 ] as const satisfies (keyof Requests)[];
 export type Method = (typeof METHODS)[number];
 
-/** Each is a VS Code command, after `flower.`. */
+/** The names of VS Code commands, without the `flower.` prefix. */
 export type Command =
   "new" | "stop" | "editGoal" | "reviewChanges" | "undo" | "applyCopy" | "setUp" | "demo" | "showLog";
 
@@ -30,7 +32,7 @@ export type Intent =
   | { type: "reconnect" }
   | { type: "settings" };
 
-/** An intent that is not done and has no error was called off by the user. */
+/** If `done` is false and there is no error, the user cancelled the intent. */
 export interface Outcome<Result = unknown> {
   done: boolean;
   result?: Result;
@@ -44,12 +46,12 @@ export type ToPanel =
   | { type: "view"; view: View }
   | { type: "updates"; updates: Update[] }
   | { type: "outcome"; id: number; outcome: Outcome }
-  /** Whether the panel is in sight, in a window that is being used. */
+  /** Whether the panel is visible in a window that is in use. */
   | { type: "presence"; present: boolean };
 
 const BATCH_MS = 30;
 
-/** All that the bridge needs of VS Code. */
+/** The parts of VS Code that the bridge uses. */
 interface Editor {
   view(): View;
   post(message: ToPanel): void;
@@ -57,12 +59,13 @@ interface Editor {
   report(problem: string): void;
 }
 
+/** Sends the webview the view and then batches of updates, and receives its intents. */
 export class Bridge {
   private ready = false;
   private visible = true;
   private present = true;
   private batch: Update[] = [];
-  /** What must reach the page once it can hear. */
+  /** Messages to deliver once the webview is ready and visible. */
   private readonly pending: ToPanel[] = [];
   private readonly inFlight = new Map<number, AbortController>();
 
@@ -81,7 +84,7 @@ export class Bridge {
     else if (this.ready) this.editor.post({ type: "presence", present: this.present });
   }
 
-  /** The page has gone. A new one says when it is ready. */
+  /** Called when the webview is disposed. A new one sends `ready`. */
   reset(): void {
     this.ready = false;
   }
@@ -110,14 +113,14 @@ export class Bridge {
     if (this.batch.length) this.editor.post({ type: "updates", updates: this.batch.splice(0) });
   }
 
-  /** An outcome follows the entries that its request caused. */
+  /** Flushes the batch first, so that an outcome arrives after the entries that its request caused. */
   private deliver(message: ToPanel): void {
     this.flush();
     if (this.listening) this.editor.post(message);
     else this.pending.push(message);
   }
 
-  /** A hidden page gets no updates, so it starts again from the whole view, which includes the batch. */
+  /** A hidden webview gets no updates, so it is sent the whole view, which already includes the batch. */
   private catchUp(): void {
     if (!this.listening) return;
     this.batch = [];

@@ -1,9 +1,11 @@
-/** Builds the webview's HTML. Its content security policy allows only the extension's script, styles and font. */
+/**
+ * Builds the webview's HTML. Its content security policy allows only the extension's script, styles and font.
+ */
 
 interface Page {
-  /** The address of the folder that holds the bundle. */
+  /** The URL of the folder that contains the bundle. */
   assets: string;
-  /** The source that the policy admits. */
+  /** The source that the content security policy allows. */
   origin: string;
   nonce: string;
   language: string;

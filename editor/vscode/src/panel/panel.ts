@@ -1,4 +1,6 @@
-/** Puts the panel in the side bar, connects it to the shown task, and performs the user's actions in VS Code. */
+/**
+ * Puts the panel in the side bar, connects it to the shown task, and performs the user's actions in VS Code.
+ */
 
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
@@ -27,7 +29,7 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       perform: (intent, cancelled) => perform(shownTask, intent, cancelled),
       report: (problem) => shownTask.log.error(problem),
     });
-    // A look at another view must not cost the place in the timeline, or an answer of the oracle.
+    // Switching to another view must not lose the scroll position or an answer from the oracle.
     const webviewOptions = { retainContextWhenHidden: true };
     this.registrations = vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(PANEL_ID, this, { webviewOptions }),
@@ -114,7 +116,7 @@ async function perform(shownTask: ShownTask, intent: Intent, cancelled: AbortSig
   return { done: true };
 }
 
-/** The server reads goal.md from the disk, so an edit that is only on the screen would not count. */
+/** The server reads goal.md from disk, so it would ignore an unsaved edit. */
 function dependsOnGoalFile({ method, params }: Intent & { type: "request" }, task?: StateResult): boolean {
   if (method !== "flower/answer") return false;
   const { questionId, option } = params as AnswerParams;

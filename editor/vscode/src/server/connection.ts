@@ -31,14 +31,14 @@ interface Listener {
   lost(): void;
 }
 
-/** Leaves the reporting to the caller, which can say more than the library's own notifications. */
+/** Suppresses the library's error notifications, because the caller can report errors in more detail. */
 class QuietClient extends LanguageClient {
   override error(message: string, data?: unknown): void {
     super.error(message, data, false);
   }
 }
 
-/** A trace would put the credential into the log, and a workspace's settings can make it verbose. */
+/** Disables tracing: a trace would log the credential, and a workspace's settings can make it verbose. */
 const NO_TRACE = {
   logLevel: vscode.LogLevel.Off,
   onDidChangeLogLevel: () => vscode.Disposable.from(),
@@ -60,7 +60,7 @@ export class Connection {
     const { program, args, settings } = invocation;
     log.info(`Starting ${program} ${args.join(" ")} in ${root.uri.fsPath}`);
     let started = false;
-    // Unless it is detached, the library kills the server's whole process tree, and with it the task's host.
+    // Without `detached`, the library kills the server's whole process tree, including the task's host.
     const options = { cwd: root.uri.fsPath, detached: process.platform !== "win32" };
     const client = new QuietClient(
       "flower",
@@ -86,7 +86,7 @@ export class Connection {
       await client.dispose();
       throw new Error(
         t(
-          "{0} speaks version {1} of the protocol, and this extension version {2}. Install both from one release.",
+          "{0} uses protocol version {1}, but this extension uses version {2}. Install both from the same release.",
           program,
           version ?? 0,
           PROTOCOL_VERSION,
@@ -117,7 +117,10 @@ export class Connection {
 
 export type Server = Pick<Connection, "request">;
 
-/** Every file, so that the server can tell the user's saves from the agents'. It names notes by their real path. */
+/**
+ * Selects every file, so the server can tell the user's saves from agents' writes. It names notes by real
+ * path.
+ */
 async function filesOf({ uri }: vscode.WorkspaceFolder): Promise<LanguageClientOptions["documentSelector"]> {
   const bases = new Set([uri, vscode.Uri.file(await realpath(uri.fsPath))].map(String));
   return [...bases].map((baseUri) => ({ scheme: "file", pattern: { baseUri, pattern: "**/*" } }));
@@ -142,7 +145,7 @@ function quietly(log: vscode.LogOutputChannel, closed: () => void): LanguageClie
   };
 }
 
-/** The library would let a link in the message be a link. */
+/** Replaces the library's handler, which would render links in the message. */
 function show({ type, message }: ShowMessageParams): void {
   if (type === MessageType.Error) void vscode.window.showErrorMessage(escapeLinks(message));
   else if (type === MessageType.Warning) void vscode.window.showWarningMessage(escapeLinks(message));
@@ -151,13 +154,17 @@ function show({ type, message }: ShowMessageParams): void {
 
 export const FORWARD = "flower.forward";
 
-/** One of the server's commands, whose names may also be those of the extension's. */
+/**
+ * A server command from a lens or a code action, with its folder. The extension may have one of the same
+ * name.
+ */
 export interface Forwarded {
   folder: string;
   command: string;
   params: Record<string, unknown>;
 }
 
+/** Tags the commands in a server's code lenses and code actions with the folder that they belong to. */
 function routing(root: vscode.WorkspaceFolder): Middleware {
   const route = (command: vscode.Command | undefined) => {
     if (!command?.command.startsWith("flower.")) return;

@@ -4,7 +4,9 @@ import * as vscode from "vscode";
 
 const SECRET = "flower.settings";
 
-/** Under the names of the server's variables. The endpoint is kept with its key, where no workspace reaches. */
+/**
+ * Keyed by the server's variable names. The endpoint is stored with its key, so no workspace can change it.
+ */
 export type Settings = Record<string, string>;
 
 export class Credentials {

@@ -9,12 +9,12 @@ export const RESTARTS = 3;
 type Closable = Pick<Connection, "close" | "invocation">;
 
 interface ReconnectorHooks<C> {
-  /** How the server would be started now. */
+  /** Returns how the server would be started now. */
   invocation(): Promise<Invocation>;
   open(invocation: Invocation, lost: () => void): Promise<C>;
   connected(): void;
   disconnected(): void;
-  /** Takes up again what the last connection was doing. */
+  /** Resumes the tasks that the previous connection was running. */
   restoreTasks(): Promise<void>;
   failed(error: unknown): void;
   log(line: string): void;
@@ -38,7 +38,7 @@ export class Reconnector<C extends Closable> {
       return Promise.reject(
         new Error(
           t(
-            "The server keeps ending, so it is not started again until you reconnect. The task is kept, and the log may say why.",
+            "The server keeps exiting, so it will not be restarted until you reconnect. The task is saved, and the log may show the cause.",
           ),
         ),
       );
@@ -47,12 +47,12 @@ export class Reconnector<C extends Closable> {
     return this.current;
   }
 
-  /** The user has acted, so the restarts are counted anew. */
+  /** Resets the count of restarts. It is called when the user acts. */
   resetRestarts(): void {
     this.restarts = 0;
   }
 
-  /** Restarts a server that was started with another program or other settings than would be used now. */
+  /** Restarts the server if its program or its settings have changed since it was started. */
   renew(): Promise<void> {
     return this.serially(async () => {
       const current = await this.current?.catch(() => undefined);
@@ -99,7 +99,7 @@ export class Reconnector<C extends Closable> {
     void this.serially(() => this.recover());
   }
 
-  /** A server that dies on the way comes back here through `lose`. */
+  /** If the server dies during recovery, `onLost` calls this again. */
   private async recover(): Promise<void> {
     if (this.closed) return;
     const current = await this.connection();

@@ -9,6 +9,7 @@ export function isRefusal(error: unknown, ...codes: RefusalCode[]): error is Ref
   return code === REFUSED && data?.code !== undefined && codes.includes(data.code);
 }
 
+/** Keeps reads from overlapping. All callers that arrive during one read share the next. */
 export function coalesced(read: () => Promise<void>): () => Promise<void> {
   let last: Promise<unknown> = Promise.resolve();
   let queued: Promise<void> | undefined;

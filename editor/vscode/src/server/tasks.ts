@@ -30,6 +30,7 @@ export function isTracked(task: TaskSummary): boolean {
   return isOpen(task) || isActive(task) || task.copy !== undefined;
 }
 
+/** A folder's list of tasks, with the full state of the tracked ones. */
 export class TaskList {
   /** Oldest first. */
   tasks: TaskSummary[] = [];
@@ -38,7 +39,7 @@ export class TaskList {
   /** The task that a request without a `taskId` refers to. */
   currentTaskId: string | undefined;
   private onStart: StartPlan = { action: "create" };
-  /** The tasks that were seen at work, and have not been seen to end other than by their host's death. */
+  /** The tasks that were seen active and have not been seen to end, except by the death of their host. */
   readonly watched = new Set<string>();
   private readonly subscribed = new Set<string>();
   readonly refresh = coalesced(() => this.read());
@@ -87,7 +88,7 @@ export class TaskList {
 
   private async read(): Promise<void> {
     const { tasks, fromFlower, currentTaskId, onStart } = await this.server.request("flower/tasks", {});
-    // One that has just ended is read once more, so that its ending can be told.
+    // A task that has just ended is read once more, so that its outcome can be announced.
     const wanted = tasks.filter(
       (task) => isTracked(task) || this.tracked.some((old) => old.taskId === task.taskId && isActive(old)),
     );
@@ -109,9 +110,10 @@ export class TaskList {
   }
 }
 
+/** Publishes one task's state as the server reports it, and its journal entries in order. */
 export class TaskFollower {
   private cursor: { taskId: string; seq: number; behind: boolean } | undefined;
-  /** Reads the task as it stands now. */
+  /** Reads the task's current state. */
   readonly refresh = coalesced(() => this.read());
 
   constructor(
@@ -129,7 +131,7 @@ export class TaskFollower {
       cursor.seq += 1;
       this.publish({ type: "entry", entry: notice });
     } else if (cursor && notice.params.seq > cursor.seq) {
-      // Starting or resuming moves the subscription to the journal's end, past entries not yet sent.
+      // A start or a resume moves the subscription to the end of the journal, skipping unsent entries.
       cursor.behind = true;
     }
     if (changesState(notice) || cursor?.behind) await this.refresh();
@@ -146,7 +148,8 @@ export class TaskFollower {
     } else if (task.taskId === this.cursor?.taskId && task.seq - this.cursor.seq <= PAGE) {
       this.publish({ type: "state", task });
     } else {
-      // Also when it is far behind: entries that would only pass through the timeline are skipped.
+      // This also applies when the cursor is far behind: it skips entries that the timeline would drop
+      // anyway.
       await this.attach(task);
     }
     if (this.cursor?.behind) {

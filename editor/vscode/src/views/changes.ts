@@ -11,7 +11,7 @@ import type { ShownTask } from "../shown-task";
 const VIEW = "flower.changes";
 const MOVES_FILES = new Set<EventNotice["kind"]>(["revert", "job", "merge", "apply"]);
 
-/** It is also the target of the commands in its menu. */
+/** A changed file. It is also the argument of the commands in its menu. */
 interface Change extends ChangedFile {
   folder: Folder;
   taskId: string;
@@ -153,17 +153,17 @@ interface SnapshotFile {
   path: string;
 }
 
-/** `place` gives the tab its name and the text its language. */
+/** `place` determines the tab's name and the text's language. */
 function snapshotUri(place: vscode.Uri, file: SnapshotFile): vscode.Uri {
   return vscode.Uri.from({ scheme: SNAPSHOT_SCHEME, path: place.path, query: JSON.stringify(file) });
 }
 
-/** The file whose changes the active editor shows. */
+/** Returns the file whose diff is in the active editor. */
 export function fileInDiff(): SnapshotFile | undefined {
   return fileIn(vscode.window.tabGroups.activeTabGroup.activeTab);
 }
 
-/** Closes the diffs that have nothing left to show, but for those with unsaved edits. */
+/** Closes the diffs of reverted files, except those with unsaved edits. */
 export async function closeDiffs(taskId: string | undefined, paths: string[]): Promise<void> {
   const obsolete = vscode.window.tabGroups.all
     .flatMap(({ tabs }) => tabs)
@@ -180,6 +180,7 @@ function fileIn(tab: vscode.Tab | undefined): SnapshotFile | undefined {
   return isOurs ? JSON.parse(input.original.query) : undefined;
 }
 
+/** A read-only file system of the files in a task's snapshots, for the left side of a diff. */
 export class SnapshotFileSystem implements vscode.FileSystemProvider, vscode.Disposable {
   readonly onDidChangeFile = new vscode.EventEmitter<vscode.FileChangeEvent[]>().event;
   private readonly registrations: vscode.Disposable;
@@ -202,7 +203,7 @@ export class SnapshotFileSystem implements vscode.FileSystemProvider, vscode.Dis
     return { type: vscode.FileType.File, ctime: 0, mtime: 0, size: 0 };
   }
 
-  /** A file that the snapshot lacks reads as empty, which is how a diff shows an added or a deleted one. */
+  /** A file that is not in the snapshot reads as empty, so that a diff shows it as added or deleted. */
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
     const { folder: key, ...params }: SnapshotFile = JSON.parse(uri.query);
     const folder = this.folders.find(key);

@@ -47,7 +47,7 @@ export class Notifier implements vscode.Disposable {
     }
   }
 
-  /** A webview has no badge until it has been opened once, so the tree beside it carries it. */
+  /** The badge is on the task tree, because a webview has no badge until it has been opened once. */
   private count(): void {
     const open = this.folders.all
       .flatMap(({ taskList }) => taskList.tracked)
@@ -76,14 +76,14 @@ async function offerLegacyBrief(folder: Folder): Promise<void> {
   const offered = `offered:${folder.key}`;
   if (!taskList.fromFlower || services.memory.get(offered)) return;
   await services.memory.update(offered, true);
-  const text = t("flower left a brief here: “{0}”. A task can go on from it.", taskList.fromFlower);
+  const text = t("flower left a brief here: “{0}”. A task can continue from it.", taskList.fromFlower);
   if (await vscode.window.showInformationMessage(escapeLinks(text), t("Go On From It")))
     await vscode.commands.executeCommand("flower.resume", { folder });
 }
 
 async function endDemo(target: { folder: Folder; taskId: string }): Promise<void> {
   const choice = await vscode.window.showInformationMessage(
-    t("That was the demo, and nothing was paid. To run a task of your own, connect a model."),
+    t("The demo has finished, and cost nothing. To run your own task, connect a model."),
     { title: t("Set Up"), command: "flower.setUp" },
     { title: t("Review Changes"), command: "flower.reviewChanges" },
     { title: t("Close the Demo"), command: "flower.closeDemo" },

@@ -32,7 +32,7 @@ export class StatusBar implements vscode.Disposable {
 
   private fill(text: string, lines: string[], needsUser: boolean): void {
     this.item.text = text;
-    // A plain string, since a title or a message must not be read as Markdown.
+    // The tooltip is a plain string, because a title or a message must not be rendered as Markdown.
     this.item.tooltip = lines.join("\n");
     this.item.accessibilityInformation = { label: `Flower: ${lines.join(", ")}`, role: "button" };
     this.item.backgroundColor = needsUser

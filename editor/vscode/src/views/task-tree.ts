@@ -1,4 +1,7 @@
-/** Shows the tree of tasks: tracked tasks first, then the archive. With several folders, it groups them by folder. */
+/**
+ * Shows the tree of tasks: tracked tasks first, then the archive. With several folders, it groups them by
+ * folder.
+ */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
@@ -9,7 +12,7 @@ import type { TaskSummary } from "../protocol";
 import { isOpen, isTracked } from "../server/tasks";
 import type { ShownTask } from "../shown-task";
 
-/** Each is also the target of the commands in its menu. */
+/** A node is also the argument of the commands in its menu. */
 type Node = { folder: Folder } & (
   | { kind: "folder" | "archive" | "brief" }
   | { kind: "task"; taskId: string; task: TaskSummary }
@@ -34,7 +37,7 @@ export class TaskTree implements vscode.TreeDataProvider<Node>, vscode.Disposabl
   ) {
     this.listeners = vscode.Disposable.from(
       this.view,
-      // It stands in for the other views in a window without a folder, and has only its welcome text.
+      // This empty view replaces the others in a window without a folder, and shows only its welcome text.
       vscode.window.registerTreeDataProvider("flower.welcome", {
         getChildren: () => [],
         getTreeItem: () => ({}),
@@ -78,7 +81,7 @@ export class TaskTree implements vscode.TreeDataProvider<Node>, vscode.Disposabl
       };
     }
     if (kind === "brief") {
-      const description = t("Go on from flower’s brief");
+      const description = t("Continue from flower’s brief");
       return { label: taskList.fromFlower, description, iconPath: new vscode.ThemeIcon("debug-continue") };
     }
     const icon = folder === this.shownTask.selected ? "root-folder-opened" : "root-folder";

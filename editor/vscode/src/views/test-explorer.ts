@@ -1,4 +1,7 @@
-/** Shows the checks of the tracked tasks in the Test Explorer. Each verdict and each `flower/verify` is a test run. */
+/**
+ * Shows the checks of the tracked tasks in the Test Explorer. Each verdict and each `flower/verify` is a test
+ * run.
+ */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
@@ -9,12 +12,12 @@ import { messageOf } from "../model/format";
 import { remarkLabels } from "../model/status";
 import type { CheckResult, StateResult } from "../protocol";
 
-/** A task's item, whose children are its checks under their own ids. */
+/** A task's test item. Its children are the task's checks, under their own ids. */
 interface Suite {
   folder: Folder;
   taskId: string;
   item: vscode.TestItem;
-  /** What it was last told, as JSON. */
+  /** The goal and the verdict that were last shown, as JSON. */
   goal?: string;
   verdict?: string;
   stale?: boolean;
@@ -51,7 +54,7 @@ export class TestExplorer implements vscode.Disposable {
     this.testing?.controller.dispose();
   }
 
-  /** It makes the Testing view appear, which a window without checks is spared. */
+  /** Created on first use, so that the Testing view does not appear in a window without checks. */
   private get controller(): vscode.TestController {
     if (!this.testing) {
       const controller = vscode.tests.createTestController("flower", "Flower");
@@ -105,7 +108,7 @@ export class TestExplorer implements vscode.Disposable {
       item.label = escapeIcons(check.text);
       item.range = new vscode.Range(check.line - 1, 0, check.line - 1, 0);
       item.sortText = String(index).padStart(5, "0");
-      item.description = check.unverifiable ?? (check.run ? undefined : t("for the judge alone"));
+      item.description = check.unverifiable ?? (check.run ? undefined : t("decided by the judge"));
       return item;
     });
     suite.item.children.replace(items);

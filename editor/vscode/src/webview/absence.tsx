@@ -18,7 +18,10 @@ interface Absence {
   to: Seen;
 }
 
-/** A look is noted now and then, so a sleeping machine or a closed window is an absence like any other. */
+/**
+ * Records periodically that the user is present, so a sleeping machine or a closed window counts as an
+ * absence.
+ */
 export function useAbsence(task: StateResult, present: boolean): [Absence | undefined, () => void] {
   const [absence, setAbsence] = useState<Absence>();
   const name = `${task.taskId}/seen`;
@@ -52,7 +55,7 @@ export function AwayBanner({ taskId, absence: { from, to }, timeline, dismiss }:
       <button
         type="button"
         class="grow"
-        title={t("Read from where you left")}
+        title={t("Read from where you left off")}
         onClick={() => scrollTimeline("unseen")}
       >
         <span class="line">

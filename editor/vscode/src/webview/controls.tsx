@@ -8,6 +8,7 @@ import type { Tone } from "../model/status";
 import { send } from "./host";
 import type { Form } from "./state";
 
+/** Renders a codicon. Screen readers skip it unless it has a label. */
 export function Icon({ name, tone, label }: { name: string; tone?: Tone; label?: string }) {
   const classes = `codicon codicon-${name} ${tone ?? ""}`;
   return label ? (
@@ -51,7 +52,9 @@ export function IconButton({
   );
 }
 
-/** Some input methods end the composition before its last key arrives, and mark that key only with this code. */
+/**
+ * Some input methods end the composition before its last key arrives, and mark that key only with this code.
+ */
 const COMPOSING = 229;
 
 export function isComposing(event: KeyboardEvent): boolean {
@@ -127,11 +130,12 @@ export function FileLinks({ paths }: { paths: readonly string[] }) {
 
 interface FoldProps {
   summary: ComponentChildren;
-  /** Followed until the user makes a choice of their own. */
+  /** Whether it is expanded, until the user toggles it. */
   open?: boolean;
   children: ComponentChildren;
 }
 
+/** Renders a collapsible row. Collapsed content is not in the DOM. */
 export function Fold({ summary, open = false, children }: FoldProps) {
   const [choice, choose] = useState<boolean>();
   const shown = choice ?? open;
@@ -146,7 +150,7 @@ export function Fold({ summary, open = false, children }: FoldProps) {
   );
 }
 
-/** Draws the component again every `period` milliseconds, and changes with each. */
+/** Re-renders the component every `period` milliseconds, and returns the time of the last tick. */
 export function useNow(period: number): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {

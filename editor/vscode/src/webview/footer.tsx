@@ -22,6 +22,7 @@ import { scrollTimeline } from "./timeline/scroller";
 
 type Recipient = "task" | "oracle";
 
+/** The input for both messages to the task and questions to the oracle. It shows which one it will send. */
 export function Composer({ task }: { task: StateResult }) {
   const { taskId } = task;
   const name = composerDraft(taskId);
@@ -77,7 +78,7 @@ export function Composer({ task }: { task: StateResult }) {
                   name="addressee"
                   checked={to === each}
                   onChange={() => address(each)}
-                  // The arrow keys click too, and must keep the focus in the group.
+                  // The arrow keys also fire a click, and must keep the focus in the group.
                   onClick={({ detail, currentTarget }) =>
                     detail && currentTarget.closest("fieldset")?.querySelector("textarea")?.focus()
                   }
@@ -110,21 +111,21 @@ export function Composer({ task }: { task: StateResult }) {
 }
 
 function composerTexts(task: StateResult, to: Recipient): { placeholder: string; action: string } {
-  if (to === "oracle") return { placeholder: t("Ask aside. The task won't know"), action: t("Ask") };
+  if (to === "oracle") return { placeholder: t("Ask a question. The task won't see it"), action: t("Ask") };
   if (isActive(task)) return { placeholder: t("Add a message"), action: t("Send") };
   return task.status === "done"
     ? { placeholder: t("Ask for a change"), action: t("Send and Reopen") }
-    : { placeholder: t("Say how to go on"), action: t("Send and Resume") };
+    : { placeholder: t("Say how to continue"), action: t("Send and Resume") };
 }
 
-/** `version` changes when the task's files may have. */
+/** `version` changes whenever the task's files may have changed. */
 export function NextActions({ task, version }: { task: StateResult; version: unknown }) {
   const { taskId, copy } = task;
   const done = task.status === "done";
   const resuming = useForm(`${taskId}/resume`);
   const changes = useReply("flower/changes", { taskId }, `${version} ${task.verdict?.stale} ${copy}`);
   const count = changes.result?.files.length;
-  // Where the changes cannot be counted, the commands say why.
+  // If the changes cannot be counted, the buttons stay, and their commands report why.
   const changed = count !== 0 && changes.done !== undefined;
   const next = !done ? "resume" : copy && changed ? "apply" : "review";
   return (

@@ -14,7 +14,7 @@ import { Meters, Usage } from "./usage";
 
 export function Header({ task }: { task: StateResult }) {
   const [charted, setCharted] = useState(false);
-  // An approval lists the checks itself, and needs the room.
+  // An approval lists the checks itself, and needs the space.
   const approving = task.questions.some((question) => question.proposal);
   return (
     <header class={charted ? "header charted" : "header"}>
@@ -50,10 +50,10 @@ function Placement({ task: { placement, copy } }: { task: StateResult }) {
 
 function Status({ task }: { task: StateResult }) {
   const active = isActive(task);
-  // One worker can wait for a permission while another works on.
+  // One worker can wait for a permission while another keeps working.
   const asks = active && task.questions.length > 0;
   const { icon, label, tone } = taskBadge(asks ? { status: "waiting", reason: "question" } : task);
-  // A long message ends with what to do next. What leads up to that would crowd out the timeline.
+  // A long message ends with what to do next. The rest is collapsed, to leave space for the timeline.
   const paragraphs = active ? [] : (messageOf(task)?.trim().split("\n\n") ?? []);
   const details = paragraphs.slice(0, -1).join("\n\n");
   return (
@@ -81,13 +81,13 @@ function Status({ task }: { task: StateResult }) {
   );
 }
 
-/** The common endings are worded here, so that they are translated and do not repeat the label. */
+/** The common outcomes get their text here, so that it is translated and does not repeat the label. */
 function messageOf(task: StateResult): string | undefined {
   const { reason, verdict, checks } = task;
   if (reason === "achieved" && verdict)
     return t("{0} of {1} checks passed in round {2}", checksPassed(task), checks.length, verdict.round);
-  if (reason === "accepted") return t("Not achieved: some checks are left to you.");
-  if (reason === "unjudged") return t("It had no goal to be judged by.");
+  if (reason === "accepted") return t("Not achieved: you need to verify some checks by hand.");
+  if (reason === "unjudged") return t("The task had no goal, so it was not judged.");
   return reason === "user" ? t("You stopped it.") : task.message;
 }
 
@@ -148,6 +148,7 @@ function Steps({ task }: { task: StateResult }) {
   );
 }
 
+/** Renders the plan. It starts collapsed to the next milestone, because a long plan would fill the header. */
 function Milestones({ milestones }: { milestones: readonly Milestone[] }) {
   const next = milestones.find(({ done }) => !done);
   const summary = (
@@ -181,7 +182,7 @@ function Milestones({ milestones }: { milestones: readonly Milestone[] }) {
   );
 }
 
-/** A longer list starts folded to one mark for each check. */
+/** A longer list starts collapsed, with one icon for each check. */
 const FEW = 5;
 
 function Checks({ task, open }: { task: StateResult; open: boolean }) {

@@ -8,7 +8,7 @@ import type { Requests } from "../protocol";
 export const editor = acquireVsCodeApi<Record<string, unknown>>();
 
 const awaited = new Map<number, (outcome: Outcome) => void>();
-// An outcome may arrive for an earlier page, whose ids must not match ours.
+// An outcome may arrive for an earlier instance of the webview, so ids must differ across reloads.
 let lastId = Date.now();
 
 export function send(intent: Intent, cancel?: AbortSignal): Promise<Outcome> {
@@ -54,7 +54,7 @@ function post(message: FromPanel): void {
   editor.postMessage(message);
 }
 
-/** Asks again when `version` changes, one request at a time, and keeps the last reply meanwhile. */
+/** Repeats a request when `version` changes, one at a time, and returns the last reply meanwhile. */
 export function useReply<M extends Method>(
   method: M,
   params: Requests[M]["params"],

@@ -11,7 +11,7 @@ import { addToDraft, type Form, persistent, transient, useValue } from "./state"
 import { Markdown } from "./text";
 import { scrollTimeline } from "./timeline/scroller";
 
-/** The server takes text that starts so for a question to the oracle, whatever it was sent as. */
+/** The server routes any text with this prefix to the oracle, whichever request carries it. */
 const ORACLE_PREFIX = /^\s*[?？][\s?？]*/;
 
 interface OracleRequest {
@@ -57,12 +57,15 @@ export async function askOracle({ taskId, seq }: StateResult, form: Form): Promi
   recoverQuestion(taskId);
 }
 
-/** For a screen reader, which does not follow the timeline. */
+/** Returns the last answer for a screen reader, which does not announce changes in the timeline. */
 export function useLastAnswer(taskId: string): string | undefined {
   return useValue<string>(transient, `${oracleKey(taskId)}/answer`)[0];
 }
 
-/** Also after a reload, which ends the request. The mark keeps it from reaching the task by mistake. */
+/**
+ * Restores an unanswered question as a draft, also after a reload. The prefix keeps it from going to the
+ * task.
+ */
 export function recoverQuestion(taskId: string): void {
   const name = oracleKey(taskId);
   const question = persistent.get<string>(name);
@@ -85,7 +88,7 @@ export function OracleAnswer({
 }) {
   return (
     <Card question={question} answer={answer}>
-      <span class="muted small figure" title={t("Counted apart from the task's cost")}>
+      <span class="muted small figure" title={t("Not included in the task's cost")}>
         {dollars(costUsd)}
       </span>
     </Card>

@@ -1,4 +1,7 @@
-/** Stores the forms, drafts and other values that outlive a component. Persistent values also survive a reload. */
+/**
+ * Stores the forms, drafts and other values that outlive a component. Persistent values also survive a
+ * reload.
+ */
 
 import { useLayoutEffect, useReducer } from "preact/hooks";
 import type { Outcome } from "../panel/bridge";
@@ -58,7 +61,7 @@ export interface Form extends Submission {
   draft: string;
   setDraft(text: string): void;
   setError(error: string | undefined): void;
-  /** Resolves to whether it was done. */
+  /** Resolves to whether the action succeeded. */
   submit(act: () => Promise<Outcome>): Promise<boolean>;
 }
 
@@ -96,7 +99,9 @@ export function settingsDraft(taskId: string, questionId: string): string {
   return `${taskId}/terms/${questionId}`;
 }
 
-/** A question can time out, or be answered elsewhere, under the user's hands. Their words move to `heir`. */
+/**
+ * A question can time out or be answered elsewhere while the user types. Its draft then moves to `target`.
+ */
 export function moveOrphanedDrafts({ taskId, questions }: StateResult, target: string): void {
   const open = questions.flatMap(({ questionId }) => [
     answerDraft(taskId, questionId),

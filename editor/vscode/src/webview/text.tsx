@@ -1,4 +1,6 @@
-/** Renders Markdown, commands and their output. A model's text is drawn from tokens and never parsed as HTML. */
+/**
+ * Renders Markdown, commands and their output. A model's text is drawn from tokens and never parsed as HTML.
+ */
 
 import { t } from "@vscode/l10n";
 import type { Token } from "markdown-it";
@@ -38,7 +40,7 @@ function element(token: Token, children: ComponentChild[]): ComponentChild {
     case "ordered_list_open":
       return <ol start={Number(token.attrGet("start") ?? 1)}>{children}</ol>;
     case "heading_open":
-      // The panel's own headings rank above any in a text.
+      // The panel's own headings rank above any heading in the text.
       return <h3>{children}</h3>;
     default:
       return h(token.tag, null, children);
@@ -80,8 +82,9 @@ function leaf(token: Token): ComponentChild {
   }
 }
 
+/** Renders only the code spans of a line, so that it can be placed inside a button. */
 export function InlineText({ text }: { text: string }) {
-  // Splitting on a group puts the spans at the odd places.
+  // Splitting on a capture group puts the code spans at the odd indices.
   return (
     <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}</>
   );
@@ -96,6 +99,7 @@ interface TerminalProps {
   outcome?: string;
 }
 
+/** Renders a command exactly as it runs, with its output and outcome. */
 export function Terminal({ command, input, output, expect, outcome }: TerminalProps) {
   const exact = command ?? input;
   return (

@@ -112,7 +112,9 @@ function ByRole({ cost }: { cost: CostResult }) {
       </ul>
       <p class="facts muted">
         <span>{t("{0}% of input from the cache", Math.round(100 * cost.cacheShare))}</span>
-        {cost.oracleCostUsd > 0 && <span>{t("Oracle {0}, counted apart", dollars(cost.oracleCostUsd))}</span>}
+        {cost.oracleCostUsd > 0 && (
+          <span>{t("Oracle {0}, counted separately", dollars(cost.oracleCostUsd))}</span>
+        )}
       </p>
     </div>
   );
@@ -169,7 +171,7 @@ function Chart({ data, threshold }: { data: ChartResult; threshold?: number }) {
       <Lane
         cursor={pointed?.x}
         paths={{
-          // The sessions take turns, so a line through their contexts would mean nothing.
+          // The points come from different sessions, so a line through their contexts would be meaningless.
           stems: points.map(({ x, contextY }) => `M${x} 100V${contextY}`).join(""),
           threshold: thresholdY === undefined ? "" : `M0 ${thresholdY}H100`,
         }}
@@ -192,7 +194,7 @@ function Chart({ data, threshold }: { data: ChartResult; threshold?: number }) {
 }
 
 interface LaneProps {
-  /** By class. */
+  /** SVG path data, keyed by CSS class. */
   paths: Record<string, string>;
   cursor?: number;
   children: ComponentChildren;

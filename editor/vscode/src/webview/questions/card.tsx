@@ -38,7 +38,7 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
     if (toOracle) void askOracle(task, form);
     else if (text) answer({ text });
   }
-  // Text revises a goal, so approving would either drop what was typed or not be an approval.
+  // Text revises the goal, so an approval with text would either drop the text or not approve.
   const optionsOff = form.busy || (kind === "approval" && text !== undefined);
 
   return (
@@ -66,7 +66,7 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
             class={proposal && index === 0 ? "choice row primary" : "choice row"}
             aria-keyshortcuts={index < 9 ? `${index + 1}` : undefined}
             disabled={optionsOff || (settings.invalid && option.id !== "stop")}
-            // The second half of a double click may land on the next question.
+            // The second click of a double click is ignored, because it may land on the next question.
             onClick={(event) => event.detail > 1 || answer({ option: option.id, text })}
           >
             <span class="key" aria-hidden="true">
@@ -100,11 +100,13 @@ export function QuestionCard({ task, question }: { task: StateResult; question: 
   );
 }
 
-/** Of several cards, the keys belong to the one that has the focus, else to the first. */
+/**
+ * Binds the keys 1 to 9 to the options. With several cards, they go to the focused one, or else the first.
+ */
 function useNumberKeys(card: RefObject<HTMLElement | null>): void {
   useLayoutEffect(() => {
     function press(event: KeyboardEvent): void {
-      // A key that is held down must not answer the next question unseen.
+      // A key that is held down must not answer the next question before the user has seen it.
       if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || !/^[1-9]$/.test(event.key))
         return;
       if (isComposing(event) || isTyping(event.target)) return;

@@ -1,4 +1,7 @@
-/** Renders what the user agrees to by answering: the question, the proposed goal, the budget and the permissions. */
+/**
+ * Renders what the user agrees to by answering: the question, the proposed goal, the budget and the
+ * permissions.
+ */
 
 import { t } from "@vscode/l10n";
 import { hidesCharacters, revealHidden } from "../../model/escaping";
@@ -17,10 +20,11 @@ import { run } from "../host";
 import { persistent, useValue } from "../state";
 import { InlineText, Markdown, RevealedText, Terminal } from "../text";
 
+/** Renders a question. If an answer would let something run, hidden characters are made visible. */
 export function QuestionBody({ question: { kind, text, permission, proposal } }: { question: Question }) {
   if (permission) return <ToolCall permission={permission} />;
   if (proposal) return <Markdown text={proposal.statement} />;
-  // Markdown would turn a carriage return into a line feed before it could be spelled out.
+  // Hidden characters are escaped first, because Markdown would turn a carriage return into a line feed.
   return <Markdown text={kind === "clarify" ? text : revealHidden(text)} />;
 }
 
@@ -47,7 +51,7 @@ export function Grants({ grants }: { grants: readonly string[] }) {
 
 function HiddenWarning({ texts }: { texts: (string | undefined)[] }) {
   return texts.some((text) => text && hidesCharacters(text)) ? (
-    <Warning text={t("It holds hidden characters, which are spelled out here.")} />
+    <Warning text={t("This contains hidden characters, shown here as code points.")} />
   ) : null;
 }
 
@@ -146,7 +150,7 @@ function ProposedCheck({ check }: { check: Check }) {
 
 type Git = NonNullable<Options["allowGit"]>[number];
 
-/** Only what the user has touched. */
+/** The fields that the user has edited. */
 interface Edits {
   budget?: string;
   permissions?: Options["permissions"];
@@ -155,7 +159,7 @@ interface Edits {
 
 interface AnswerSettings extends Required<Edits> {
   invalid: boolean;
-  /** What differs from the terms in force. */
+  /** The values that differ from the task's current settings. */
   changes: Pick<AnswerParams, "budgetUsd" | "options">;
   edit(edits: Edits): void;
 }

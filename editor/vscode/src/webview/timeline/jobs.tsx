@@ -9,15 +9,15 @@ import type { HandoffNotice } from "../../protocol";
 import { Button, Elapsed, FileLink, FileLinks, Fold, Icon, IconButton } from "../controls";
 import { InlineText, Markdown, Terminal } from "../text";
 
-/** Whether the timeline is that of a task at work, of one at rest, or an earlier page. */
-export type Phase = "live" | "rest" | "past";
+/** Whether the timeline shows an active task, an inactive one, or an earlier page. */
+export type Phase = "live" | "inactive" | "past";
 
-/** More characters than this may not fit the lines that an open card gives its title. */
+/** A longer title may not fit in the lines that an expanded card has for it. */
 const LONG_TITLE = 90;
 
 function jobBadge({ state, conflicts }: Job, phase: Phase): Badge {
   if (conflicts) return { label: t("Not fully merged"), icon: "warning", tone: "attention" };
-  // Only a verdict earns green: a worker's "done" is its own word.
+  // Only a verdict is shown in green, because a worker's report is not verified.
   if (state === "done") return { label: t("Reported"), icon: "check", tone: "quiet" };
   if (state === "failed") return { label: t("Ended without a report"), icon: "error", tone: "bad" };
   if (phase === "live") return { label: t("Working"), icon: "loading", tone: "busy" };
@@ -110,7 +110,7 @@ export function CallsLine({ calls, live }: { calls: Calls; live: boolean }) {
   );
 }
 
-/** Unless it is `whole`, only the newest few show until the user asks for the rest. */
+/** Unless `whole` is set, only the latest few actions are shown until the user asks for the rest. */
 function Actions({ activity, live, whole }: { activity: Activity; live: boolean; whole?: boolean }) {
   const [all, showAll] = useState(whole);
   const { actions, omitted } = activity;
@@ -227,7 +227,9 @@ function Document({ handoff: { path, context, degraded } }: { handoff: HandoffNo
         )}
         <span class="muted">{t("at {0} tokens", tokens(context))}</span>
       </p>
-      {degraded && <p class="muted">{t("Built from the journal, so it may lack reasons.")}</p>}
+      {degraded && (
+        <p class="muted">{t("This handoff was built from the journal, so it may not explain decisions.")}</p>
+      )}
     </div>
   );
 }

@@ -1,4 +1,6 @@
-/** Renders the timeline's text: what a role says, the user's messages, closed questions, notes and retries. */
+/**
+ * Renders the timeline's text: what a role says, the user's messages, closed questions, notes and retries.
+ */
 
 import { t } from "@vscode/l10n";
 import { revealHidden } from "../../model/escaping";

@@ -1,4 +1,7 @@
-/** Keeps the newest content in view until the user scrolls away. Questions and answers are shown from their top. */
+/**
+ * Keeps the newest content in view until the user scrolls away. Questions and answers are shown from their
+ * top.
+ */
 
 import { t } from "@vscode/l10n";
 import type { ComponentChildren } from "preact";
@@ -13,7 +16,7 @@ interface ScrollRequest {
   to: "latest" | "unseen";
 }
 
-/** Moves the timeline for something that the user did elsewhere in the panel. */
+/** Scrolls the timeline in response to an action elsewhere in the panel. */
 export function scrollTimeline(to: ScrollRequest["to"]): void {
   transient.set("course", { to });
 }
@@ -34,7 +37,10 @@ function defaultScrollTop(frame: HTMLElement): number {
 interface Props {
   /** The id of the first open question. */
   question?: string;
-  /** The key of an answer that ends the timeline. The user asked for it, so it is shown wherever they are. */
+  /**
+   * The key of an oracle answer at the end of the timeline. The user asked for it, so it is always scrolled
+   * to.
+   */
   answer?: number;
   /** Whether an earlier page is shown. */
   isEarlierPage: boolean;
@@ -59,7 +65,7 @@ export function Scroller({ question, answer, isEarlierPage, children }: Props) {
   }
 
   function follow(): void {
-    // Never upwards: the user may be reading further down a long question.
+    // This never scrolls up, because the user may be reading further down a long question.
     if (following.current) move((element) => Math.max(element.scrollTop, defaultScrollTop(element)));
   }
 
@@ -70,7 +76,7 @@ export function Scroller({ question, answer, isEarlierPage, children }: Props) {
     setAway(!following.current);
   }
 
-  // Only news and a change of the panel's size move it; unfolding a card leaves it where it is.
+  // Only new content and a resize of the panel cause scrolling. Expanding a card does not.
   useLayoutEffect(follow, [children]);
   useLayoutEffect(() => {
     if (question && following.current) move((element) => topOf(element, ".question") ?? element.scrollTop);

@@ -1,4 +1,6 @@
-/** Renders one page of the timeline, oldest first. The newest page ends with streamed text and open questions. */
+/**
+ * Renders one page of the timeline, oldest first. The newest page ends with streamed text and open questions.
+ */
 
 import { t } from "@vscode/l10n";
 import type { ComponentChildren } from "preact";
@@ -25,7 +27,7 @@ export function Progress({ task, view, seenUpTo }: { task: StateResult; view: Vi
   const timeline = earlier ?? view.timeline;
   const oracleRequest = useOracleRequest(taskId);
   const last = timeline.items.at(-1);
-  // The answer's entry comes just before the reply that ends the consultation.
+  // The answer's entry arrives just before the reply that ends the request.
   const answered =
     last?.type === "oracle" &&
     last.key > (oracleRequest?.afterSeq ?? 0) &&
@@ -47,7 +49,7 @@ export function Progress({ task, view, seenUpTo }: { task: StateResult; view: Vi
         workflow={task.workflow}
         items={timeline.items}
         streams={earlier ? {} : view.streams}
-        phase={earlier ? "past" : isActive(task) ? "live" : "rest"}
+        phase={earlier ? "past" : isActive(task) ? "live" : "inactive"}
         seenUpTo={seenUpTo}
       >
         {oracleRequest && !earlier && !answered && (
@@ -67,7 +69,7 @@ export function Progress({ task, view, seenUpTo }: { task: StateResult; view: Vi
   );
 }
 
-/** An earlier page takes the place of the newest, so the DOM stays bounded however far back one reads. */
+/** An earlier page replaces the newest, so the DOM stays bounded however far back the user reads. */
 function usePages(taskId: string) {
   const scrollRequest = useScrollRequest();
   const [state, setState] = useState<{ scrollRequest?: unknown; pages: Timeline[]; error?: string }>({
@@ -147,7 +149,7 @@ interface RowProps {
   workflow: string;
   item: Item;
   phase: Phase;
-  /** Whether it is the newest of its type. */
+  /** Whether the item is the newest of its type. */
   newest: boolean;
   writing?: string;
 }
