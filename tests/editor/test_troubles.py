@@ -30,7 +30,8 @@ async def test_a_task_gets_through_its_troubles(open_window, project, model, env
         judge=ruling(c2="unachievable"),
     )
     writing = Hold(model, "coordinator", when=lambda request: "submit_handoff" in request.latest)
-    window = await open_window(environ)
+    # The scripted usage assumes this model's prices and its window of 200,000 tokens.
+    window = await open_window({**environ, "ANTHROPIC_MODEL": "claude-sonnet-4-6"})
     header = window.panel.locator(".header")
     await window.start("Greet the reader")
 
