@@ -1,4 +1,4 @@
-"""Hours of work, written straight into a real task's journal: a model would take hours over them."""
+"""Writes hours of work directly into a real task's journal, without running a model."""
 
 import random
 
@@ -91,7 +91,7 @@ class History:
             e.VerdictChanged(verdict=verdict),
         ]
         if verdict.state != "achieved":
-            entries.append(e.AttemptStarted(step="work", attempt=number + 1, message=""))
+            entries.append(e.AttemptStarted(step="work", attempt=number + 1, message="", is_work=True))
         yield from self._flush(entries, 60)
 
     def at_least(self, count):
@@ -116,7 +116,7 @@ class History:
         )  # fmt: skip
 
     def _flush(self, entries, seconds):
-        """Yields after each write, so that the caller can let the server breathe."""
+        """Yields after each write, so that the caller can let the server run."""
         self._passes(seconds)
         self._task.record(*entries)
         entries.clear()

@@ -1,20 +1,21 @@
-/** What the panel works out beside the timeline: hidden characters, times, messages, notes, absences. */
+/**
+ * Tests the panel's logic outside the timeline: hidden characters, times, labels, messages, notes and
+ * absences.
+ */
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { digest } from "../src/model/away";
-import { doing } from "../src/model/doing";
-import type { Entry } from "../src/model/notice";
-import { plot } from "../src/model/plot";
-import { spelled } from "../src/model/spelling";
-import { afterEntry, withDelta } from "../src/model/streams";
+import { digest } from "../src/model/absence";
+import { plot } from "../src/model/chart";
+import { revealHidden } from "../src/model/escaping";
+import { countdown, duration, stepName } from "../src/model/format";
+import { afterEntry, changesState, type Entry, withDelta } from "../src/model/notices";
+import { activityText, remarkLabels, taskBadge } from "../src/model/status";
 import { replay } from "../src/model/timeline";
-import { initialView, reduce } from "../src/model/view";
-import { countdown, duration } from "../src/model/wording";
-import { Bridge } from "../src/panel/bridge";
-import type { ToPanel } from "../src/panel/messages";
-import { page } from "../src/panel/page";
-import type { EventNotice, StateResult } from "../src/protocol";
+import { initialView } from "../src/model/view";
+import { Bridge, type ToPanel } from "../src/panel/bridge";
+import { page } from "../src/panel/html";
+import type { Activity, CheckResult, EventNotice } from "../src/protocol";
 
 type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;
 
@@ -29,18 +30,18 @@ function journal(events: Fields[], first = 1): Entry[] {
 
 const itemsOf = (...events: Fields[]) => replay(journal(events)).items;
 
-test("whatever could hide in a command is spelled out, and nothing else", () => {
+test("hidden characters in a command are escaped, and nothing else is", () => {
   const hidden = [
     0x00, 0x0d, 0x1b, 0x85, 0xa0, 0xad, 0x61c, 0x200b, 0x2028, 0x202e, 0x2066, 0x2800, 0x3000, 0x3164, 0xd800,
     0xfe0f, 0xfeff, 0xe0041,
   ];
   for (const code of hidden)
     assert.equal(
-      spelled(`a${String.fromCodePoint(code)}b`),
+      revealHidden(`a${String.fromCodePoint(code)}b`),
       `a⟨U+${code.toString(16).toUpperCase().padStart(4, "0")}⟩b`,
     );
   const plain = "echo '你好 é 🌸 שלום'\n\tls -l";
-  assert.equal(spelled(plain), plain);
+  assert.equal(revealHidden(plain), plain);
 });
 
 test("spans of time", () => {
@@ -54,15 +55,15 @@ test("spans of time", () => {
   );
 });
 
-test("a message is queued until a role of the task hears it", () => {
+test("a message is queued until a role of the task receives it", () => {
   const queued: Fields = { kind: "message", state: "queued", messageId: "m1", text: "Hi" };
-  const heardBy = (...later: Fields[]) =>
-    itemsOf(queued, ...later).map((item) => item.type === "message" && item.heardBy);
-  assert.deepEqual(heardBy({ kind: "session", role: "oracle" }), [[]]);
-  assert.deepEqual(heardBy({ kind: "message", state: "delivered", messageId: "m1", role: "worker" }), [
+  const deliveredTo = (...later: Fields[]) =>
+    itemsOf(queued, ...later).map((item) => item.type === "message" && item.deliveredTo);
+  assert.deepEqual(deliveredTo({ kind: "session", role: "oracle" }), [[]]);
+  assert.deepEqual(deliveredTo({ kind: "message", state: "delivered", messageId: "m1", role: "worker" }), [
     ["worker"],
   ]);
-  assert.deepEqual(heardBy({ kind: "session", role: "goal_setter" }), [["goal_setter"]]);
+  assert.deepEqual(deliveredTo({ kind: "session", role: "goal_setter" }), [["goal_setter"]]);
 });
 
 test("an overflow is no error, and conflicts are warnings", () => {
@@ -83,7 +84,7 @@ test("an overflow is no error, and conflicts are warnings", () => {
       "info: Worker filled its context",
       "error: Refused",
       "info: Undid the changes to 2 files",
-      "warning: Left alone, since you changed the same lines",
+      "warning: Skipped, because you changed the same lines",
       "warning: Not applied, because of conflicts",
       "info: Applied 1 file to the project",
       "info: You saved 1 file during the work",
@@ -108,30 +109,67 @@ test("the oracle's stream outlasts the task's steps, but not its next question",
   assert.deepEqual([afterEntry(streams, step), afterEntry(streams, session)], [streams, {}]);
 });
 
-test("what a task is doing, and since when", () => {
-  const events: Fields[] = [
-    { kind: "step", step: "work", state: "started" },
-    { kind: "job", state: "started", jobId: "j1" },
-    { kind: "job", state: "started", jobId: "j2" },
-    { kind: "job", state: "done", jobId: "j1" },
-    { kind: "job", state: "done", jobId: "j2" },
-    { kind: "check", state: "started", checkIds: ["c1"] },
-    { kind: "evidence", round: 1 },
-    { kind: "session", role: "judge" },
+test("the server's activity and remarks are put into words", () => {
+  const activities: Omit<Activity, "since">[] = [
+    { kind: "jobs", jobs: ["j1", "j2"] },
+    { kind: "role", role: "coordinator" },
+    { kind: "check", checkId: "c1" },
+    { kind: "role", role: "judge" },
+    { kind: "role", role: "poet" },
+    { kind: "preparing" },
   ];
-  const after = (count: number, since = 0) => {
-    const task = { since: minute(since) } as StateResult;
-    const view = reduce(initialView, { type: "attached", task, history: journal(events.slice(0, count)) });
-    return Object.values(doing(task, view.timeline.items, view.lead));
-  };
-  assert.deepEqual(after(3), ["2 workers are on their jobs", minute(2)]);
-  assert.deepEqual(after(5), ["Planning the next move", minute(5)]);
-  assert.deepEqual(after(6), ["Running the checks", minute(6)]);
-  assert.deepEqual(after(8), ["The judge is ruling", minute(8)]);
-  assert.deepEqual(after(3, 90), ["2 workers are on their jobs", minute(90)]);
+  assert.deepEqual(
+    activities.map((activity) => activityText({ ...activity, since: minute(1) })),
+    [
+      "2 workers are running",
+      "Planning what to do next",
+      "Running the checks",
+      "The judge is reviewing the work",
+      "Poet is working",
+      "Getting ready",
+    ],
+  );
+  const result: CheckResult = { id: "c1", text: "", state: "not_achieved" };
+  assert.deepEqual(remarkLabels({ ...result, remarks: ["timed_out", "appealed"] }), [
+    "timed out",
+    "appealed",
+  ]);
+  assert.deepEqual(remarkLabels(result), []);
 });
 
-test("an absence counts only what was missed, and owns up to a timeline that begins later", () => {
+test("the state is read again after each event that can change the activity", () => {
+  const kinds = ["step", "turn", "job", "check", "text", "tool_call"] as const;
+  assert.deepEqual(journal(kinds.map((kind) => ({ kind }))).map(changesState), [
+    true,
+    true,
+    true,
+    true,
+    false,
+    false,
+  ]);
+});
+
+test("the work step is recognised by its flag, whatever its name", () => {
+  const work = { step: "write_poem", round: 2, isWork: true };
+  assert.equal(taskBadge({ status: "running", ...work }).label, "Working");
+  assert.equal(stepName("poetry", work), "Write poem · round 2");
+  assert.equal(stepName("poetry", { ...work, isWork: false }), "Write poem");
+  assert.equal(stepName("default", work), "Work · round 2");
+  assert.equal(stepName("default", { step: "goal", round: 2 }), "Goal");
+});
+
+test("the label says why a task waits or has stopped", () => {
+  const waiting = (reason: string) => taskBadge({ status: "waiting", reason }).label;
+  const stopped = (reason: string) => taskBadge({ status: "stopped", reason }).label;
+  assert.deepEqual(["tree", "quota", "transient"].map(waiting), [
+    "Waiting for another task",
+    "Waiting for quota",
+    "Waiting to retry",
+  ]);
+  assert.deepEqual(["refusal", "quota"].map(stopped), ["Declined by the model", "Out of quota"]);
+});
+
+test("an absence counts only what was missed, and marks counts from a partial timeline", () => {
   const jobs = ["j1", "j2", "j3"].map((jobId): Fields => ({ kind: "job", state: "started", jobId }));
   const marks = [5, 12].map((seq) => ({ at: "", seq, kind: "verdict" as const, label: "achieved" }));
   const facts = (seq: number) =>
@@ -161,7 +199,7 @@ test("a hidden panel gets the view and its outcomes when it shows again, and onl
     report() {},
   });
   await bridge.receive({ type: "ready" });
-  bridge.setSight(false, true);
+  bridge.setVisibility(false, true);
   posted.length = 0;
   await bridge.receive({
     type: "intent",
@@ -169,7 +207,7 @@ test("a hidden panel gets the view and its outcomes when it shows again, and onl
     intent: { type: "request", method: "flower/start" as never, params: {} },
   });
   assert.equal(posted.length, 0);
-  bridge.setSight(true, true);
+  bridge.setVisibility(true, true);
   assert(posted.some(({ type }) => type === "view"));
   assert.deepEqual(posted.at(-1), {
     type: "outcome",

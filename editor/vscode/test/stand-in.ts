@@ -1,14 +1,13 @@
-/** Stands in for VS Code around the real follower and bridge, so that tests/panel can use a plain browser. */
+/** Replaces VS Code around the real follower and bridge, so that tests/panel can use a plain browser. */
 
 import { ResponseError } from "vscode-languageclient/node";
-import type { Notice } from "../src/model/notice";
+import type { Notice } from "../src/model/notices";
 import { initialView, reduce, type Update } from "../src/model/view";
-import { Bridge } from "../src/panel/bridge";
-import type { Intent, Outcome, ToPanel } from "../src/panel/messages";
+import { Bridge, type Intent, type Outcome, type ToPanel } from "../src/panel/bridge";
 import type { Connection } from "../src/server/connection";
-import { Follower } from "../src/server/follower";
+import { TaskFollower } from "../src/server/tasks";
 
-export { page } from "../src/panel/page";
+export { page } from "../src/panel/html";
 
 interface Message {
   id?: string;
@@ -21,7 +20,7 @@ interface Message {
 interface Ends {
   toServer(message: Message): void;
   toPanel(message: ToPanel): void;
-  /** Gets what only VS Code could carry out. */
+  /** Receives the intents that only VS Code could perform. */
   toEditor(intent: Intent): void;
 }
 
@@ -49,7 +48,7 @@ export function standIn({ toServer, toPanel, toEditor }: Ends, taskId?: string) 
   }
 
   const bridge = new Bridge({ view: () => view, post: toPanel, perform, report: () => {} });
-  const follower = new Follower({ request } as Pick<Connection, "request">, publish);
+  const follower = new TaskFollower({ request } as Pick<Connection, "request">, publish);
 
   function publish(update: Update): void {
     view = reduce(view, update);

@@ -1,12 +1,11 @@
-/** The fold from entries to what the panel shows. */
+/** Tests the fold from journal entries to timeline items. */
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { MAX_ACTIONS } from "../src/model/activity";
-import type { Entry } from "../src/model/notice";
-import { afterEntry, withDelta } from "../src/model/streams";
+import { lastLine } from "../src/model/format";
+import { MAX_ACTIONS } from "../src/model/items";
+import { afterEntry, type Entry, withDelta } from "../src/model/notices";
 import { MAX_ITEMS, replay } from "../src/model/timeline";
-import { lastLine } from "../src/model/wording";
 import type { EventNotice, HandoffNotice, QuestionNotice, VerdictNotice } from "../src/protocol";
 
 type Fields = Omit<EventNotice, "taskId" | "seq" | "at">;
@@ -39,7 +38,7 @@ test("the repair of the commands is a note, not a step", () => {
     { kind: "evidence", round: 0, checkIds: ["c1"] },
     { kind: "step", step: "goal", state: "rejected" },
     { kind: "step", step: "goal", state: "started", round: 2 },
-    { kind: "step", step: "work", state: "started", round: 1 },
+    { kind: "step", step: "work", state: "started", round: 1, isWork: true },
   );
   assert.deepEqual(
     items.map(({ type }) => type),
@@ -160,7 +159,7 @@ test("a verdict that turns stale replaces itself", () => {
   );
 });
 
-test("streamed text gives way to its own entry only", () => {
+test("streamed text is replaced only by its own entry", () => {
   const streams = [
     { taskId: "t", role: "worker", jobId: "j1", text: "One" },
     { taskId: "t", role: "worker", jobId: "j2", text: "Tw" },

@@ -1,14 +1,13 @@
-/** Shows where a task's money went. */
+/** Shows a task's cost by role, round and model. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { capitalised, dollars, roleName, spent, tokens } from "../model/wording";
-import type { Parts } from "../parts";
+import { capitalised, dollars, roleName, spent, tokens } from "../model/format";
 import type { CostResult } from "../protocol";
-import { type Hint, taskFor } from "./targets";
+import { type CommandArgs, type CommandContext, taskFor } from "./context";
 
-export async function showCost(parts: Parts, hint: Hint): Promise<void> {
-  const { folder, task } = await taskFor(parts, hint);
+export async function showCost(context: CommandContext, args: CommandArgs): Promise<void> {
+  const { folder, task } = await taskFor(context, args);
   const cost = await folder.request("flower/getCost", { taskId: task.taskId });
   const total = cost.budgetUsd
     ? t("Spent: {0} of {1}", spent(cost), dollars(cost.budgetUsd))
@@ -54,7 +53,10 @@ function usage({ tokens: counts, cacheShare, oracleCostUsd }: CostResult): vscod
     },
     { label: t("Written"), description: tokens(output) },
     ...(oracleCostUsd > 0
-      ? [separator(t("Counted apart")), { label: roleName("oracle"), description: dollars(oracleCostUsd) }]
+      ? [
+          separator(t("Counted separately")),
+          { label: roleName("oracle"), description: dollars(oracleCostUsd) },
+        ]
       : []),
   ];
 }

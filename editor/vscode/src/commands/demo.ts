@@ -1,27 +1,26 @@
-/** Runs the demo's story in this window, on a scratch project with a server of its own. */
+/** Runs the demo in this window, on a scratch project with its own server. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { revealPanel } from "../panel/reveal";
-import type { Parts } from "../parts";
-import { waitFor } from "./dialogs";
+import { revealPanel } from "../shown-task";
+import type { CommandContext } from "./context";
+import { pathIn, waitFor } from "./dialogs";
 import { launch } from "./launch";
-import { pathIn } from "./saving";
 
-/** The sentence of `flower_ls/testing/story.py`. */
+/** The prompt that `flower_ls/testing/story.py` expects. */
 const PROMPT = "Add a command that exports the orders as CSV";
 
-export async function tryDemo(parts: Parts): Promise<void> {
-  await parts.installation.ensure();
-  await closeDemo(parts);
-  const folder = await parts.folders.createDemo();
-  parts.stage.show(folder);
+export async function tryDemo(context: CommandContext): Promise<void> {
+  await context.installation.ensure();
+  await closeDemo(context);
+  const folder = await context.folders.createDemo();
+  context.shownTask.show(folder);
   await waitFor(t("Starting the demo"), () => launch({ folder }, "flower/start", PROMPT));
   await revealPanel();
-  void vscode.window.showInformationMessage(t("Only the model is scripted. Nothing is paid."));
+  void vscode.window.showInformationMessage(t("Only the model is scripted. The demo costs nothing."));
 }
 
-export async function closeDemo({ folders }: Parts): Promise<void> {
+export async function closeDemo({ folders }: CommandContext): Promise<void> {
   const demo = folders.all.find(({ isDemo }) => isDemo);
   if (!demo) return;
   const tabs = vscode.window.tabGroups.all
@@ -31,7 +30,7 @@ export async function closeDemo({ folders }: Parts): Promise<void> {
   await folders.closeDemo();
 }
 
-/** The API has no class yet for the tab that holds several diffs. */
+/** The API has no class yet for a multi-diff tab, so its input is read by shape. */
 function filesOf(input: unknown): vscode.Uri[] {
   const {
     uri,

@@ -1,60 +1,57 @@
-/** Sends the requests that set a task going, with the user's settings, and shows the task. */
+/** Sends the requests that start or resume a task, with the user's settings, and then shows the task. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import type { Folder } from "../folder";
-import { notABudget, readBudget } from "../model/budget";
-import { isActive } from "../model/standing";
-import { spent } from "../model/wording";
+import type { Folder } from "../folders";
+import { notABudget, readBudget, spent } from "../model/format";
+import { isActive } from "../model/status";
 import type { Options, StateResult, TaskRef, TaskSummary } from "../protocol";
-import type { Target } from "../stage";
-import { withAccess } from "./access";
-import { confirm, given } from "./dialogs";
-import { offerToSave } from "./saving";
+import { isRefusal } from "../server/requests";
+import type { StartMethod } from "../server/tasks";
+import type { Target } from "../shown-task";
+import { confirm, offerToSave, orCancel } from "./dialogs";
 
-/** Resolves to false when the user calls it off. */
+/** Starts a task. Resolves to false if the user cancels. */
 export function launch(
   { folder }: Target,
-  method: "flower/start" | "flower/new",
+  method: StartMethod,
   prompt: string,
-  wishes: Options = {},
+  overrides: Options = {},
 ): Promise<boolean> {
-  return unlessCalledOff(async () => {
+  return unlessCancelled(async () => {
     await folder.ready();
-    const continued = method === "flower/start" && !wishes.workflow ? folder.roster.current : undefined;
-    if (!continued || !isActive(continued)) await offerToSave(folder);
-    const { model, ...limits } = settings(folder);
-    // A task keeps its own limits: the settings must not undo a budget that was raised.
-    const options = { model, ...(continued ? {} : limits), ...wishes };
-    // `flower/start` would take the sentence for an amendment of the brief that flower left.
-    const sent = folder.roster.fromFlower && !wishes.workflow ? "flower/new" : method;
-    await setGoing(folder, (agreed) => folder.request(sent, { prompt, options: { ...options, ...agreed } }));
+    const start = folder.taskList.prepareStart(method, settings(folder), overrides);
+    if (!start.amended || !isActive(start.amended)) await offerToSave(folder);
+    await sendAndShow(folder, (agreed) =>
+      folder.request(start.method, { prompt, options: { ...start.options, ...agreed } }),
+    );
   });
 }
 
-/** Resolves to false when the user calls it off. Without a task, it goes on from the brief that flower left. */
+/**
+ * Resumes a task, or without one imports the brief that flower left. Resolves to false if the user cancels.
+ */
 export function resume(
   { folder }: Target,
   task: StateResult | undefined,
   message?: string,
 ): Promise<boolean> {
-  return unlessCalledOff(async () => {
+  return unlessCancelled(async () => {
     await folder.ready();
-    if (task) await confirmReturn(task, folder.roster.current);
+    if (task) await confirmArchiving(task, folder.taskList.amendable);
     const options = task ? { model: settings(folder).model } : settings(folder);
-    // An unattended task asks nothing, so it would only stop again.
+    // An unattended task cannot ask for a new budget, so it would stop again at once.
     if (task?.reason === "budget" && task.unattended) options.budgetUsd = await askBudget(task);
     if (!task || !isActive(task)) await offerToSave(folder);
-    await setGoing(folder, (agreed) =>
+    await sendAndShow(folder, (agreed) =>
       folder.request("flower/resume", { taskId: task?.taskId, message, options: { ...options, ...agreed } }),
     );
   });
 }
 
-/** An archived task that is resumed takes the current one's place, unless it is of a kind that runs beside it. */
-async function confirmReturn(task: StateResult, current: TaskSummary | undefined): Promise<void> {
-  const beside = task.copy !== undefined || task.workflow === "quick" || task.workflow === "once";
-  if (!task.archived || beside || !current || !isActive(current)) return;
+/** Resuming an archived task archives the current one, so the user confirms if that one is active. */
+async function confirmArchiving(task: StateResult, current: TaskSummary | undefined): Promise<void> {
+  if (task.placement !== "archived" || !current || !isActive(current)) return;
   await confirm(
     t("Go back to “{0}”?", task.title),
     t("This stops and archives “{0}”.", current.title),
@@ -62,11 +59,11 @@ async function confirmReturn(task: StateResult, current: TaskSummary | undefined
   );
 }
 
-async function setGoing(folder: Folder, send: (agreed: Options) => Promise<TaskRef>): Promise<void> {
+async function sendAndShow(folder: Folder, send: (agreed: Options) => Promise<TaskRef>): Promise<void> {
   await folder.launched((await withAccess(send)).taskId);
 }
 
-async function unlessCalledOff(action: () => Promise<void>): Promise<boolean> {
+async function unlessCancelled(action: () => Promise<void>): Promise<boolean> {
   try {
     await action();
     return true;
@@ -82,10 +79,10 @@ async function askBudget(task: StateResult): Promise<number | null | undefined> 
     prompt: t("The task has cost {0}. What is its new budget?", spent(task)),
     validateInput: (text) => (readBudget(text) === undefined ? notABudget() : undefined),
   });
-  return readBudget(await given(typed));
+  return readBudget(await orCancel(typed));
 }
 
-/** What the user has not set stays undefined, and so is not sent. */
+/** A setting that the user has not set stays undefined, and is not sent. */
 function settings(folder: Folder): Options {
   if (folder.isDemo) return {};
   const section = vscode.workspace.getConfiguration("flower", folder.root);
@@ -97,4 +94,37 @@ function settings(folder: Folder): Options {
     waitForQuota: section.get<boolean>("waitForQuota") || undefined,
     permissions: section.get<boolean>("askBeforeCommands") ? "ask" : undefined,
   };
+}
+
+/**
+ * Retries a request after the two refusals that the user can resolve at once: no consent and no credential.
+ */
+async function withAccess<T>(send: (agreed: { consent?: true }) => Promise<T>): Promise<T> {
+  const agreed: { consent?: true } = {};
+  for (;;) {
+    try {
+      return await send(agreed);
+    } catch (error) {
+      if (isRefusal(error, "no_credentials")) await setUp();
+      else if (isRefusal(error, "needs_consent") && !agreed.consent)
+        agreed.consent = await consent(error.message);
+      else throw error;
+    }
+  }
+}
+
+export async function consent(detail: string): Promise<true> {
+  await confirm(t("Send your credential to the endpoint that this workspace names?"), detail, t("Send It"));
+  return true;
+}
+
+async function setUp(): Promise<void> {
+  const detail = t(
+    "No credential was found. Enter an API key or a gateway in Set Up, and your task will continue. The demo needs neither.",
+  );
+  const demo = t("Try the Demo");
+  const choice = await confirm(t("Flower needs a model to work with."), detail, t("Set Up"), demo);
+  if (choice === demo) void vscode.commands.executeCommand("flower.demo");
+  else if (await vscode.commands.executeCommand<boolean>("flower.setUp", { forStart: true })) return;
+  throw new vscode.CancellationError();
 }

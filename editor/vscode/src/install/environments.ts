@@ -1,13 +1,22 @@
 /**
- * The extension's own Python environments, each made from the wheel that one release carries.
+ * Creates the extension's Python environments from the bundled wheel, and locates the server.
  *
- * None is ever changed: a task may still run in an old one, and two windows may install at once.
+ * An environment is never modified: a task may still run in an old one, and two windows may install at once.
  */
 
 import { createHash } from "node:crypto";
 import { mkdtemp, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { executable, isProgram, type Running, run } from "./programs";
+import { t } from "@vscode/l10n";
+import {
+  candidatesOnPath,
+  executable,
+  isProgram,
+  type Log,
+  programFromSetting,
+  type RunOptions,
+  run,
+} from "./programs";
 
 const COMPLETE = "complete";
 const PREFIX = "server-";
@@ -18,17 +27,17 @@ export interface Wheel {
   digest: string;
 }
 
-export interface Environment {
+interface Environment {
   folder: string;
   program: string;
-  /** Of the wheel that it was made from. Absent while it is unfinished. */
+  /** The digest of the wheel that it was created from. Absent while it is incomplete. */
   digest: string | undefined;
-  /** False once the Python that it was made with has gone. */
+  /** False if the Python that it was created with no longer exists. */
   runs: boolean;
   madeAt: number;
 }
 
-export async function carriedWheel(dist: string): Promise<Wheel | undefined> {
+export async function bundledWheel(dist: string): Promise<Wheel | undefined> {
   const name = (await readdir(dist)).find((name) => name.endsWith(".whl"));
   if (!name) return undefined;
   const path = join(dist, name);
@@ -40,15 +49,15 @@ export async function carriedWheel(dist: string): Promise<Wheel | undefined> {
   };
 }
 
-/** The newest first. */
-export async function environments(home: string): Promise<Environment[]> {
+/** Lists the environments, newest first. */
+async function environments(home: string): Promise<Environment[]> {
   const names = await readdir(home).catch(() => []);
   const found = names.filter((name) => name.startsWith(PREFIX)).map((name) => describe(join(home, name)));
   return (await Promise.all(found)).sort((one, other) => other.madeAt - one.madeAt);
 }
 
 /** Returns the server's path. Only the wheel's dependencies come from a registry. */
-export async function createEnvironment(python: string, wheel: Wheel, running: Running): Promise<string> {
+export async function createEnvironment(python: string, wheel: Wheel, running: RunOptions): Promise<string> {
   const folder = await mkdtemp(join(running.cwd, PREFIX));
   try {
     await run(python, ["-I", "-m", "venv", folder], running);
@@ -69,7 +78,9 @@ export async function createEnvironment(python: string, wheel: Wheel, running: R
   return script(folder, "flower-ls");
 }
 
-/** Keeps the newest two, and an unfinished one for as long as another window could be at it. */
+/**
+ * Keeps the newest two environments, and an incomplete one while another window could still be creating it.
+ */
 export async function prune(home: string, now: number): Promise<void> {
   const all = await environments(home);
   const outdated = all.filter(({ digest }) => digest).slice(2);
@@ -93,4 +104,50 @@ async function describe(folder: string): Promise<Environment> {
 
 function script(folder: string, name: string): string {
   return join(folder, process.platform === "win32" ? "Scripts" : "bin", executable(name));
+}
+
+export class BadServerPath extends Error {}
+
+interface Search {
+  setting: string;
+  /** The folder of the extension's own environments. */
+  home: string;
+  /** The digest of the wheel that is bundled with the extension. */
+  digest: string | undefined;
+  path: string;
+}
+
+interface Found {
+  program?: string;
+  /** The extension's own environment is from another release, or is broken. */
+  outdated?: boolean;
+}
+
+/** Searches in this order: the setting, the extension's own environment, the PATH. */
+export async function locateServer({ setting, home, digest, path }: Search, log: Log): Promise<Found> {
+  log(`Looking for the server at flower.serverPath: ${setting || "not set"}`);
+  if (setting) {
+    const program = await programFromSetting(setting);
+    if (program) return { program };
+    throw new BadServerPath(
+      t(
+        "The setting {0} is “{1}”, which is not the absolute path of a program. Correct it, or clear it.",
+        "flower.serverPath",
+        setting,
+      ),
+    );
+  }
+
+  log(`Looking for the server in the extension's own environment: ${home}`);
+  const own = (await environments(home)).filter((environment) => environment.digest);
+  const usable = own.filter(({ runs }) => runs);
+  const current = usable.find((environment) => environment.digest === digest);
+  if (current) return { program: current.program };
+  if (own.length > 0 && digest) return { program: usable[0]?.program, outdated: true };
+
+  for (const program of candidatesOnPath(path, "flower-ls")) {
+    log(`Looking for the server on the PATH: ${program}`);
+    if (await isProgram(program)) return { program };
+  }
+  return {};
 }

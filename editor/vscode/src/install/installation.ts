@@ -1,12 +1,12 @@
-/** Provides the server: finds it, keeps the extension's own up to date, and installs it once the user agrees. */
+/** Provides the server: finds it, updates the extension's own copy, and installs it once the user agrees. */
 
 import { mkdir } from "node:fs/promises";
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { inert, messageOf } from "../model/wording";
-import { carriedWheel, createEnvironment, prune, type Wheel } from "./environments";
-import { locateServer } from "./locate";
-import { findPython } from "./python";
+import { escapeLinks } from "../model/escaping";
+import { messageOf } from "../model/format";
+import { bundledWheel, createEnvironment, locateServer, prune, type Wheel } from "./environments";
+import { findPython } from "./programs";
 
 export class NoServer extends Error {}
 
@@ -32,21 +32,21 @@ export class Installation implements vscode.Disposable {
     this.dist = context.asAbsolutePath("dist");
   }
 
-  /** The server's path. It asks the user nothing. */
+  /** Returns the server's path without prompting the user. */
   async program(): Promise<string> {
     const program = await this.find();
     if (!program) throw new NoServer(t("The Flower server is not installed yet. Set Up installs it."));
     return program;
   }
 
-  /** The server's path, for something that the user has asked for: a missing server is offered. */
+  /** Returns the server's path for a user's command, and offers to install the server if it is missing. */
   async ensure(): Promise<string> {
     const program = await this.find();
     if (program) return program;
-    if (!(await this.carried())) {
+    if (!(await this.bundled())) {
       throw new NoServer(
         t(
-          "This build of the extension carries no server. Put flower-ls on the PATH, or name it in the setting flower.serverPath.",
+          "This build of the extension does not include the server. Put flower-ls on the PATH, or set flower.serverPath.",
         ),
       );
     }
@@ -56,7 +56,7 @@ export class Installation implements vscode.Disposable {
     return installed;
   }
 
-  /** Makes the next use search again. */
+  /** Clears the cached path, so that the next use searches again. */
   forget(): void {
     this.found = undefined;
   }
@@ -78,7 +78,7 @@ export class Installation implements vscode.Disposable {
   }
 
   private async search(): Promise<string | undefined> {
-    const digest = (await this.carried())?.digest;
+    const digest = (await this.bundled())?.digest;
     const search = { setting: setting("serverPath"), home: this.home, digest, path: process.env.PATH ?? "" };
     const { program, outdated } = await locateServer(search, (line) => this.log.info(line));
     if (!outdated) return program;
@@ -87,14 +87,14 @@ export class Installation implements vscode.Disposable {
     } catch (error) {
       if (!program) throw error;
       void vscode.window.showWarningMessage(
-        inert(t("Flower goes on with its earlier server. {0}", messageOf(error))),
+        escapeLinks(t("Flower keeps using the previous version of the server. {0}", messageOf(error))),
       );
       return program;
     }
   }
 
-  private carried(): Promise<Wheel | undefined> {
-    this.wheel ??= carriedWheel(this.dist);
+  private bundled(): Promise<Wheel | undefined> {
+    this.wheel ??= bundledWheel(this.dist);
     return this.wheel;
   }
 
@@ -105,7 +105,10 @@ export class Installation implements vscode.Disposable {
     return this.installing;
   }
 
-  /** Python is found first: a progress lingers, and would stand beside the news that there is none. */
+  /**
+   * Finds Python first: a progress notification lingers, and would appear beside the error that there is
+   * none.
+   */
   private async installShown(title: string): Promise<string> {
     await mkdir(this.home, { recursive: true });
     const log = (line: string) => this.log.info(line);
@@ -129,9 +132,9 @@ export class Installation implements vscode.Disposable {
       if (name) report(t("fetching {0}", name));
       else if (line.startsWith("Installing collected")) report(t("unpacking"));
     };
-    report(t("making its environment"));
+    report(t("creating its environment"));
     try {
-      const wheel = (await this.carried()) as Wheel;
+      const wheel = (await this.bundled()) as Wheel;
       const program = await createEnvironment(python, wheel, {
         cwd: this.home,
         signal: abort.signal,
@@ -149,7 +152,7 @@ export class Installation implements vscode.Disposable {
 
 async function offer(): Promise<void> {
   const detail = t(
-    "It comes with this extension, and goes into a Python environment of its own. pip downloads the libraries that it needs. Nothing in your project changes.",
+    "The server comes with this extension, and is installed in its own Python environment. pip downloads its dependencies. Nothing in your project changes.",
   );
   if (
     !(await vscode.window.showInformationMessage(

@@ -1,20 +1,19 @@
-/** All that the extension shows, as a pure fold over updates which the host and the panel both run. */
+/**
+ * Folds updates into the state that is displayed. The extension host and the webview both run this reducer.
+ */
 
 import type { DeltaNotice, StateResult } from "../protocol";
-import { type Lead, leadAfter } from "./doing";
-import type { Entry } from "./notice";
-import { afterEntry, type Streams, withDelta } from "./streams";
+import { afterEntry, type Entry, type Streams, withDelta } from "./notices";
 import { append, emptyTimeline, replay, type Timeline } from "./timeline";
 
 export interface View {
-  /** Whether the server has yet to say if there is a task. */
+  /** True until the server has said whether there is a task. */
   loading: boolean;
-  /** Why the server cannot be asked. */
+  /** Why the server is unavailable. */
   problem?: string;
   task?: StateResult;
   timeline: Timeline;
   streams: Streams;
-  lead?: Lead;
 }
 
 export type Update =
@@ -42,7 +41,6 @@ export function reduce(view: View, update: Update): View {
         task: update.task,
         timeline: replay(update.history),
         streams: {},
-        lead: update.history.reduce(leadAfter, undefined),
       };
     case "state":
       return { ...view, problem: undefined, task: update.task };
@@ -51,7 +49,6 @@ export function reduce(view: View, update: Update): View {
         ...view,
         timeline: append(view.timeline, update.entry),
         streams: afterEntry(view.streams, update.entry),
-        lead: leadAfter(view.lead, update.entry),
       };
     case "delta":
       return { ...view, streams: withDelta(view.streams, update.delta) };

@@ -1,22 +1,21 @@
-/** The shown task at a glance: its state, the checks passed and the cost. */
+/** Publishes the shown task's status to the status bar and to the `when` clauses of package.json. */
 
 import { t } from "@vscode/l10n";
 import * as vscode from "vscode";
-import { checksPassed, taskStanding } from "../model/standing";
-import { dollars, spent } from "../model/wording";
-import { REVEAL_PANEL } from "../panel/reveal";
+import { dollars, spent } from "../model/format";
+import { checksPassed, isActive, taskBadge } from "../model/status";
 import type { StateResult } from "../protocol";
-import type { Stage } from "../stage";
+import { REVEAL_PANEL, type ShownTask } from "../shown-task";
 
 export class StatusBar implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("task", vscode.StatusBarAlignment.Left);
   private readonly listener: vscode.Disposable;
 
-  constructor(stage: Stage) {
+  constructor(shownTask: ShownTask) {
     this.item.name = "Flower";
     this.item.command = REVEAL_PANEL;
-    this.listener = stage.onUpdate(({ type }) => {
-      if (type !== "entry" && type !== "delta") this.show(stage);
+    this.listener = shownTask.onUpdate(({ type }) => {
+      if (type !== "entry" && type !== "delta") this.show(shownTask);
     });
   }
 
@@ -25,7 +24,7 @@ export class StatusBar implements vscode.Disposable {
     this.item.dispose();
   }
 
-  private show({ view: { task, problem }, caption }: Stage): void {
+  private show({ view: { task, problem }, caption }: ShownTask): void {
     if (problem) this.fill("$(debug-disconnect) Flower", [t("Not connected"), problem], true);
     else if (task) this.fill(summary(task, caption), details(task), task.questions.length > 0);
     else this.item.hide();
@@ -33,7 +32,7 @@ export class StatusBar implements vscode.Disposable {
 
   private fill(text: string, lines: string[], needsUser: boolean): void {
     this.item.text = text;
-    // A plain string, since a title or a message must not be read as Markdown.
+    // The tooltip is a plain string, because a title or a message must not be rendered as Markdown.
     this.item.tooltip = lines.join("\n");
     this.item.accessibilityInformation = { label: `Flower: ${lines.join(", ")}`, role: "button" };
     this.item.backgroundColor = needsUser
@@ -44,7 +43,7 @@ export class StatusBar implements vscode.Disposable {
 }
 
 function summary(task: StateResult, caption: string | undefined): string {
-  const { icon, label, tone } = taskStanding(task);
+  const { icon, label, tone } = taskBadge(task);
   const checks = task.checks.length > 0 && `${checksPassed(task)}/${task.checks.length}`;
   const facts = [label, checks, spent(task)].filter(Boolean).join(" · ");
   return `$(${icon}${tone === "busy" ? "~spin" : ""}) ${caption ? `${caption}: ` : ""}${facts}`;
@@ -53,7 +52,7 @@ function summary(task: StateResult, caption: string | undefined): string {
 function details(task: StateResult): string[] {
   return [
     task.title,
-    task.message ?? taskStanding(task).label,
+    task.message ?? taskBadge(task).label,
     ...(task.checks.length > 0
       ? [t("Checks passed: {0} of {1}", checksPassed(task), task.checks.length)]
       : []),
@@ -61,4 +60,24 @@ function details(task: StateResult): string[] {
       ? t("Spent: {0} of {1}", spent(task), dollars(task.budgetUsd))
       : t("Spent: {0}", spent(task)),
   ];
+}
+
+export function publishContextKeys(shownTask: ShownTask): vscode.Disposable {
+  const published = new Map<string, boolean>();
+  return shownTask.onUpdate(({ type }) => {
+    if (type === "entry" || type === "delta") return;
+    const { task } = shownTask.view;
+    const facts = {
+      hasTask: task !== undefined,
+      hasGoal: Boolean(task?.checks.length),
+      isActive: task !== undefined && isActive(task),
+      hasCopy: task?.copy !== undefined,
+      showsDemo: shownTask.selected?.isDemo === true,
+    };
+    for (const [name, holds] of Object.entries(facts)) {
+      if (published.get(name) !== holds)
+        void vscode.commands.executeCommand("setContext", `flower.${name}`, holds);
+      published.set(name, holds);
+    }
+  });
 }
