@@ -1,6 +1,7 @@
 """Makes the SDK's binary run an agent's commands in the same plain bash and environment as checks."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -26,9 +27,13 @@ for __name in $(compgen -e 2>/dev/null); do
   case $__name in {carried}* | {marker} | PWD) ;; *) unset "$__name" 2>/dev/null ;; esac
 done
 for __name in "${{!{carried}@}}"; do
-  export "${{__name#{carried}}}=${{!__name}}" 2>/dev/null
+  case $__name in
+    {carried}[0-9]*) __others+=("${{!__name}}") ;;
+    *) export "${{__name#{carried}}}=${{!__name}}" 2>/dev/null ;;
+  esac
   unset "$__name"
 done
+[ -z "$__others" ] || exec /usr/bin/env -- "${{__others[@]}}" "$BASH" -c "exec $__line"
 eval "exec $__line"
 """
 
@@ -60,6 +65,10 @@ def lay_out_shell(
         path.chmod(0o700)
     if sys.platform == "win32":  # where the binary cannot start a script as its shell
         return dict(zip(_OWN, [bash, str(prefix), str(before)], strict=True))
-    # Bash hands on a name such as `a.b` untouched.
-    carried = {_CARRIED * name.isidentifier() + name: text for name, text in environ.items()}
+    carried = dict(  # a name such as `a.b` is no shell variable, so it travels as a numbered assignment
+        (_CARRIED + name, text)
+        if re.fullmatch(r"(?a)(?!\d)\w+", name)
+        else (f"{_CARRIED}{n}", f"{name}={text}")
+        for n, (name, text) in enumerate(environ.items())
+    )
     return carried | dict(zip(_OWN, map(str, (plain, prefix, before)), strict=True))

@@ -7,7 +7,8 @@ from flower_ls.config import names
 
 _USER_INFO = re.compile(r"(?<=//)[^/]*(?=@)")
 _SECRET_HEADER = re.compile(
-    r"(auth(orization|entication)?|key|token|secret|pass(w(or)?d)?|cookie|credentials?|signature|jwt)($|[-_])",
+    r"(^|[-_])(auth\w*|(api)?key|token|secret|passw(or)?d|cookie|credentials?|signature|jwt)($|[-_])"
+    r"|(key|token|secret|pass)$",
     re.IGNORECASE,
 )
 _RANDOM = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}", re.IGNORECASE)

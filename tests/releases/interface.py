@@ -1,4 +1,4 @@
-"""Lists the public interface, one fact a line. `python tests/releases/interface.py` prints it for a release."""
+"""Lists the public interface, one fact a line. Run this file to print it for a release."""
 
 import inspect
 import json
@@ -94,4 +94,4 @@ def breaks(released, now):
 
 
 if __name__ == "__main__":
-    print(*sorted(facts()), sep="\n")  # noqa: T201
+    print(*sorted(facts()), sep="\n")

@@ -14,7 +14,7 @@ function task(taskId: string, status: StateResult["status"], more: object = {}):
 
 function listOf(...tasks: StateResult[]) {
   const subscribed: string[] = [];
-  const listing = { tasks, onStart: { action: "create" } as StartPlan };
+  const listing = { tasks };
   const request = async (method: string, { taskId }: { taskId: string }) => {
     if (method === "flower/subscribe") subscribed.push(taskId);
     return structuredClone(method === "flower/tasks" ? listing : tasks.find((one) => one.taskId === taskId));
@@ -43,14 +43,14 @@ test("a start sends the user's limits unless the server would amend a task", asy
     task("current", "stopped", { placement: "current" }),
   );
   const settings = { model: "m", budgetUsd: 5 };
-  const start = async (onStart: StartPlan, overrides = {}) => {
-    Object.assign(listing, { onStart, currentTaskId: onStart.taskId ?? "copy" });
+  const start = async (onStart: StartPlan | undefined, overrides = {}) => {
+    Object.assign(listing, { onStart, currentTaskId: onStart?.taskId ?? "copy" });
     await taskList.refresh();
     const { method, options, amended } = taskList.prepareStart("flower/start", settings, overrides);
     return [method, options, amended?.taskId];
   };
   const [amend, quick] = [{ action: "amend", taskId: "current" } as const, { workflow: "quick" }];
-  assert.deepEqual(await start({ action: "create" }), ["flower/start", settings, undefined]);
+  assert.deepEqual(await start(undefined), ["flower/start", settings, undefined]);
   assert.deepEqual([taskList.currentTaskId, taskList.amendable], ["copy", undefined]);
   assert.deepEqual(await start(amend), ["flower/start", { model: "m" }, "current"]);
   assert.deepEqual(await start(amend, quick), ["flower/start", { ...settings, ...quick }, undefined]);

@@ -38,7 +38,7 @@ export class TaskList {
   fromFlower: string | undefined;
   /** The task that a request without a `taskId` refers to. */
   currentTaskId: string | undefined;
-  private onStart: StartPlan = { action: "create" };
+  private onStart: StartPlan | undefined;
   /** The tasks that were seen active and have not been seen to end, except by the death of their host. */
   readonly watched = new Set<string>();
   private readonly subscribed = new Set<string>();
@@ -51,7 +51,7 @@ export class TaskList {
 
   /** The task that `flower/start` would amend, and `flower/new` would archive. It is never one in a copy. */
   get amendable(): TaskSummary | undefined {
-    return this.tasks.find(({ taskId }) => taskId === this.onStart.taskId);
+    return this.tasks.find(({ taskId }) => taskId === this.onStart?.taskId);
   }
 
   get crashed(): TaskSummary[] {
@@ -60,7 +60,7 @@ export class TaskList {
 
   /** Chooses the method and the options of a start, and returns the task that it amends, if any. */
   prepareStart(method: StartMethod, { model, ...limits }: Options, overrides: Options) {
-    const action = method === "flower/start" && !overrides.workflow ? this.onStart.action : "create";
+    const action = method === "flower/start" && !overrides.workflow ? this.onStart?.action : undefined;
     return {
       // `flower/start` would treat the prompt as an amendment to the brief that flower left.
       method: action === "import" ? "flower/new" : method,
