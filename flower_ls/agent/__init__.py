@@ -1,1 +1,1 @@
-"""One turn of one SDK session. The only package that imports the SDK."""
+"""Runs turns of SDK sessions. This is the only package that imports the SDK."""

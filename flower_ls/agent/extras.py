@@ -1,4 +1,4 @@
-"""What a session has beyond the SDK's tools and ours: plugins, a project's skills and its MCP servers."""
+"""Adds plugins, project skills and project MCP servers to a session."""
 
 import json
 import re
@@ -22,7 +22,7 @@ class Extras:
 
     @property
     def mcp_servers(self) -> dict[str, Any]:
-        """A server is a child of the binary, and would inherit its credential."""
+        """The server configs, with credentials blanked: a server inherits the binary's environment."""
         ours = {**dict.fromkeys(CREDENTIALS, ""), "FLOWER_MCP_SERVER": "1"}
         return {
             name: {**server, "env": {**server.get("env", {}), **ours}} if "command" in server else server
@@ -34,14 +34,14 @@ class Extras:
         names = [f"project:{skill.name}" for skill in self.skills]
         for plugin in self.plugins:
             name = plugin.name
-            with suppress(OSError, ValueError, KeyError, TypeError):  # the binary says what is wrong with it
+            with suppress(OSError, ValueError, KeyError, TypeError):  # the binary reports the error
                 name = json.loads((plugin / ".claude-plugin" / "plugin.json").read_bytes())["name"]
             names += [f"{name}:{file.parent.name}" for file in sorted(plugin.glob("skills/*/SKILL.md"))]
             names += [f"{name}:{file.stem}" for file in sorted(plugin.glob("commands/*.md"))]
         return [name for name in names if re.fullmatch(r"[\w.:-]+", name)]
 
     def lay_out(self, folder: Path) -> list[Path]:
-        """The plugins. The skills become one more: the SDK would load them only with a project's hooks."""
+        """Returns the plugin folders. Skills become a plugin, so that project hooks need not be loaded."""
         if not self.skills:
             return list(self.plugins)
         (manifest := folder / "project-skills" / ".claude-plugin").mkdir(parents=True)
@@ -51,7 +51,7 @@ class Extras:
         return [*self.plugins, manifest.parent]
 
     def report(self, init: Json, listener: Listener) -> None:
-        """Tells what the binary's `init` message shows to have loaded, and what has not."""
+        """Reports what did and did not load, according to the binary's `init` message."""
         plugins = [each for each in init.get("plugins", ()) if each.get("path") != "builtin"]
         skills = [name for name in init.get("skills", ()) if ":" in name]
         states = {each["name"]: each.get("status") for each in init.get("mcp_servers", ())}
@@ -59,9 +59,9 @@ class Extras:
         loaded = {Path(each["path"]).resolve(): each["name"] for each in plugins}
         for path in self.plugins:
             if (name := loaded.get(path.resolve())) is None:
-                problems += [] if any(str(path) in each for each in problems) else [f"{path} is no plugin"]
+                problems += [] if any(str(path) in p for p in problems) else [f"{path} is not a plugin"]
             elif not any(each.startswith(f"{name}:") for each in skills) and not (path / "hooks").is_dir():
-                problems.append(f"{path} has no skill that can be read, as skills/NAME/SKILL.md")
+                problems.append(f"{path} has no readable skill at skills/NAME/SKILL.md")
         for problem in problems:
             listener.warns("plugin", f"A plugin did not load: {problem}")
         for name in self.servers:

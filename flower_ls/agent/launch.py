@@ -1,4 +1,4 @@
-"""What a turn is started with, and how that is put to the SDK."""
+"""Defines the parameters of a turn and converts them to SDK options."""
 
 import json
 import sys
@@ -30,7 +30,7 @@ BINARY = (
 )
 
 SWITCHES = {
-    # A small first request, with nothing in it that differs between sessions and voids the cache.
+    # Keep the first request small and identical across sessions, so that the prompt cache stays valid.
     "CLAUDE_CODE_SIMPLE_SYSTEM_PROMPT": "1",
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -39,22 +39,22 @@ SWITCHES = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_TOTAL_TOKENS_REMINDER": "off",
     "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
-    # Or `cat` would go round the script that shortens a command's output.
+    # Otherwise `cat` bypasses the script that shortens a command's output.
     "CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS": "1",
-    # A test suite may take long. These are in the Bash tool's text, so they never change.
+    # Test suites can be slow. These limits appear in the Bash tool's description, so they are constant.
     "BASH_DEFAULT_TIMEOUT_MS": str(30 * 60_000),
     "BASH_MAX_TIMEOUT_MS": str(240 * 60_000),
-    # No traffic but the requests that the task pays for.
+    # Send only the model requests that the task pays for.
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_TELEMETRY": "1",
     "DISABLE_AUTOUPDATER": "1",
-    # Only with its watchdog does the binary tell us a long retry-after; we take every long wait over.
+    # The binary reports a long retry-after only with the watchdog on. The runtime handles long waits.
     "CLAUDE_CODE_RETRY_WATCHDOG": "1",
     "CLAUDE_CODE_MAX_RETRIES": "3",
     # For some models the binary adds a tip to each request and drops it from the next, which invalidates
     # the thinking after it.
     "CLAUDE_CODE_TOASTY_THIMBLE": "0",
-    # We decide what follows a declined response, and when the model changes.
+    # The runtime decides what follows a declined response, and when the model changes.
     "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
     "CLAUDE_CODE_DISABLE_REFUSAL_RETRY": "1",
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
@@ -69,17 +69,17 @@ _SET_BY_THE_SDK = (
 
 
 async def _allow(_tool: str, _input: Json, _context: object) -> PermissionResultAllow:
-    """The binary asks about its own protected files, such as .vscode/. Our guards have spoken by then."""
+    """Allows the binary's protected files, such as .vscode/. Our guards have already checked the call."""
     return PermissionResultAllow()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """A session with a history is resumed."""
+    """The parameters of one turn. A session with a history is resumed."""
 
     transcript: Transcript
     history: Sequence[Json]
-    """The transcript as the binary is to load it."""
+    """The transcript entries for the binary to load."""
     system_prompt: str
     sdk_tools: Sequence[str]
     our_tools: Sequence[Tool[Any]]
@@ -88,7 +88,7 @@ class Launch:
     """The transcript began under another system prompt, which the binary would otherwise keep."""
     scratch: Path
     environ: Mapping[str, str]
-    """All of the binary's environment, but for our switches."""
+    """The binary's whole environment, except for our switches."""
     command_environ: Mapping[str, str]
     spill: Spill
     window: Window
@@ -105,9 +105,9 @@ class Launch:
     def _context_switches(self) -> dict[str, str]:
         switches = {"CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(self.window.size)}
         if not self.compacts:
-            # Near its idea of the window the binary would refuse even the request for a handoff.
+            # Otherwise the binary rejects even the handoff request near the window size that it assumes.
             switches |= {"DISABLE_COMPACT": "1", "CLAUDE_CODE_BLOCKING_LIMIT_OVERRIDE": str(10**9)}
-        if self.window.headroom < 50_000:  # many services count the room for the output against the window
+        if self.window.headroom < 50_000:  # many services count the output limit against the window
             switches["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(self.window.headroom // 2)
         return switches
 
@@ -151,10 +151,10 @@ class Launch:
             permission_mode="default",
             can_use_tool=_allow,
             plugins=[{"type": "local", "path": str(path)} for path in self.extras.lay_out(processes.folder)],
-            skills=self.extras.skill_names if "Skill" in self.sdk_tools else None,  # or it offers its own too
-            setting_sources=[],  # the default would run the commands in a project's .mcp.json unasked
+            skills=self.extras.skill_names if "Skill" in self.sdk_tools else None,  # None adds the built-ins
+            setting_sources=[],  # the default runs the commands in a project's .mcp.json without asking
             strict_mcp_config=True,
-            verbatim_prompts=True,  # or "@file" and "/clear" in a user's text would be acted on
+            verbatim_prompts=True,  # otherwise "@file" and "/clear" in a user's text are interpreted
             max_buffer_size=64 << 20,  # the default ends the session on an edit of a 1.4 MB file
             include_partial_messages=True,  # only these carry a response's final usage
             session_store_flush="eager",
@@ -170,8 +170,8 @@ class Launch:
         return lay_out_shell(folder, environ, self.spill, hidden=(*CREDENTIALS, *_FOLDERS))
 
     def _lay_out_transcript(self, config: Path) -> bool:
-        """Whether there was one. The SDK would do this too, but in the system's temporary folder."""
-        # Without its running total, the binary's account of the usage covers this process alone.
+        """Writes the history, if any, and returns whether it did. The SDK would use the system temp dir."""
+        # Without the saved running total, the usage that the binary reports covers only this process.
         entries = [entry for entry in self.history if entry.get("type") != "cost-state"]
         if entries:
             folder = config / "projects" / project_key_for_directory(self.workspace)

@@ -1,4 +1,4 @@
-"""What a turn tells its owner and asks of it. This module does not import the SDK, which takes a second."""
+"""Defines the callbacks and outcomes of a turn. It avoids the SDK, which takes a second to import."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Paused:
 
 @dataclass(frozen=True)
 class GoOn:
-    """`note` reaches the model with the round's results."""
+    """Continue the turn. `note` is sent to the model with the round's results."""
 
     note: str = ""
 
@@ -39,39 +39,39 @@ class Listener(Protocol):
     """Called on the event loop. An exception ends the turn and is raised to its owner."""
 
     def awaits_model(self, waiting: bool) -> None:
-        """A request has gone out or its response has moved on (True), or it is complete (False)."""
+        """Called with True when a request is sent or its response progresses, and False when it ends."""
 
     def writes(self, text: str) -> None:
-        """A piece of text, as it is written."""
+        """Receives a chunk of streamed text."""
 
     def said(self, text: str) -> None: ...
 
     def called(self, call_id: str, tool: str, arguments: Json) -> None:
-        """Always before the tool runs."""
+        """Called before the tool runs."""
 
     def returned(self, call_id: str, text: str, is_error: bool) -> None: ...
 
     def spent(self, model: str, tokens: Tokens, exact: bool, in_turn: bool) -> None:
-        """Not `in_turn` is a request of the binary's own, to compact or to read a web page."""
+        """`in_turn` is False for the binary's own requests, which compact or read a web page."""
 
     def retries(self, fault: Fault) -> None:
-        """The binary tries a failed request again within a moment."""
+        """Called when the binary is about to retry a failed request."""
 
     def warns(self, code: str, text: str) -> None: ...
 
     def loaded(self, plugins: Sequence[str], skills: Sequence[str], servers: Sequence[str]) -> None: ...
 
     async def refusal(self, call_id: str, tool: str, arguments: Json) -> str | None:
-        """Why this call must not run, if it must not. It may wait for the user."""
+        """Returns the reason to deny this call, or None to allow it. May wait for the user."""
 
     def note_for(self, tool: str, arguments: Json) -> str:
-        """What the model is told with this call's result."""
+        """Returns a note for the model, which is sent with this call's result."""
 
     def pause(self) -> Paused | None:
-        """Whether no further request may be made."""
+        """Returns Paused if no further request is allowed."""
 
     async def between_rounds(self, *, must_end: bool) -> GoOn | Paused | Ended:
-        """The one decision point. Everything spent so far has been reported.
+        """Decides whether the turn continues. All usage so far has been reported.
 
-        With `must_end` this process cannot make another request, so GoOn is no answer.
+        With `must_end` this process cannot make another request, so the result must not be GoOn.
         """

@@ -6,7 +6,7 @@ from typing import Any
 from flower_ls.domain.prices import Tokens
 from flower_ls.domain.record import Json
 
-# The SDK's account of a process, by the names of our fields.
+# Maps our field names to those in the SDK's usage totals for a process.
 _TOTALS = {
     "input": "inputTokens",
     "output": "outputTokens",
@@ -55,7 +55,7 @@ class Meter:
             self._count(model, usage or {}, exact=True)
 
     def close(self, *, exact: bool = False) -> None:
-        """Counts the response in flight, if any, at what is known of it."""
+        """Counts the response in flight, if any, with the usage known so far."""
         if message := self._open:
             self._open = None
             self._count(message.get("model") or "unknown", message.get("usage") or {}, exact=exact)
@@ -71,7 +71,7 @@ class Meter:
                 covered = min(streamed[name], uncounted)
                 streamed[name] -= covered
                 rest[name] = uncounted - covered
-            # Output alone is the binary's guess at a broken stream, not another request.
+            # Output tokens alone are the binary's estimate for a broken stream, not another request.
             if (tokens := Tokens(**rest)).context or tokens.web_searches:
                 self._outside[model] = earlier + tokens
                 self._spent(model, tokens, len(by_model) == 1, False)

@@ -1,4 +1,4 @@
-"""Saves the end of a transcript from the binary's own file, which the SDK's mirror follows a moment late."""
+"""Recovers the end of a transcript from the binary's own file, which the SDK's mirror lags behind."""
 
 import json
 from contextlib import suppress
@@ -11,15 +11,15 @@ _LABEL = "project"
 
 
 def label(folder: Path, transcript: Transcript) -> None:
-    """Notes in a turn's folder whose transcript it holds, for a host that finds it after a crash."""
+    """Records which transcript a turn's folder belongs to, so that a host can recover it after a crash."""
     (folder / _LABEL).write_text(transcript.project, encoding="utf-8")
 
 
 def salvage(folder: Path, database: Database) -> None:
-    """Call it when the turn's processes are gone. Entries that are stored already are passed over."""
+    """Call this after the turn's processes have exited. Entries that are already stored are skipped."""
     for file in folder.glob("projects/*/*.jsonl"):
         entries = []
-        with suppress(OSError, ValueError), file.open("rb") as lines:  # the last line may be torn
+        with suppress(OSError, ValueError), file.open("rb") as lines:  # the last line may be partial
             project = (folder / _LABEL).read_text(encoding="utf-8")
             for line in lines:
                 if "uuid" in (entry := json.loads(line)):

@@ -1,4 +1,4 @@
-"""The SDK's session store, on our SQLite file."""
+"""Implements the SDK's session store on our SQLite file."""
 
 from collections.abc import Callable
 from typing import cast
@@ -11,7 +11,7 @@ from flower_ls.store.transcripts import Transcript
 
 
 class SqliteSessionStore:
-    """With a `project`, the SDK's key for it is ignored: that changes when a folder is renamed."""
+    """`project` overrides the SDK's project key, which changes when a folder is renamed."""
 
     def __init__(self, database: Database, project: str | None = None) -> None:
         self._database = database
@@ -29,7 +29,7 @@ class SqliteSessionStore:
 
 
 class WatchedStore(SqliteSessionStore):
-    """Shows what it stores, and reports a failure, which the SDK would only note before going on."""
+    """Reports each stored entry and any failure. The SDK would only log a failure and continue."""
 
     def __init__(
         self,

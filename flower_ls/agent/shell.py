@@ -11,11 +11,11 @@ from flower_ls.workspace.processes.keeper import MARKER
 from flower_ls.workspace.processes.spill import Spill
 
 _CARRIED = "FLOWER_CARRIED_"
-"""The binary adds and changes variables, so the commands' own pass through it under this prefix."""
+"""The binary adds and changes variables, so this prefix protects those meant for commands."""
 _OWN = ("CLAUDE_CODE_SHELL", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_ENV_FILE")
 
-# The binary takes this for bash. It first calls it to source ~/.bashrc and to save the aliases, functions
-# and PATH in a snapshot that each command loads. Here that snapshot stays empty.
+# The binary runs this script as bash. Its first call is meant to source ~/.bashrc and save the aliases,
+# functions and PATH in a snapshot that each command loads. This script leaves that snapshot empty.
 _PLAIN_BASH = r"""#!{bash}
 __line=${{@: -1}}
 if [[ $__line != *around-commands* ]]; then
@@ -38,11 +38,11 @@ def lay_out_shell(
 ) -> dict[str, str]:
     """Writes the scripts into `folder`, and returns the variables for the binary.
 
-    `environ` is that of the commands. `hidden` are variables of the binary that none of its children gets.
+    `environ` is the commands' environment. `hidden` names the binary's variables that no child inherits.
     """
     bash = find_program("bash", environ)
     plain, around, before = folder / "bash", folder / "around-commands", folder / "before-commands"
-    # MCP servers, and commands on Windows, do not pass through the first script. They get this much.
+    # MCP servers, and commands on Windows, bypass the first script and get only this setup.
     # The binary also replaces four programs by functions; its grep would skip ignored files.
     restored = [name for name in (*hidden, *_OWN, *ADDED) if name in environ]
     lines = [f"unset {' '.join((*hidden, *_OWN))}", "unset -f find grep pkill rg"]
@@ -60,6 +60,6 @@ def lay_out_shell(
         path.chmod(0o700)
     if sys.platform == "win32":  # where the binary cannot start a script as its shell
         return dict(zip(_OWN, [bash, str(prefix), str(before)], strict=True))
-    # Bash hands on a name such as `a.b` untouched.
+    # Bash passes a name such as `a.b` through unchanged.
     carried = {_CARRIED * name.isidentifier() + name: text for name, text in environ.items()}
     return carried | dict(zip(_OWN, map(str, (plain, prefix, before)), strict=True))

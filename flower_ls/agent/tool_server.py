@@ -1,4 +1,4 @@
-"""Our tools, as an in-process MCP server. They validate and take note; they never block."""
+"""Serves our tools from an in-process MCP server. They validate and record calls, and never block."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from flower_ls.domain.transcript import CallIds
 
 
 class ToolServer:
-    """Not the SDK's own tool server, since that does not tell a handler the id of its call."""
+    """Replaces the SDK's tool server, which does not pass the call id to a handler."""
 
     def __init__(self, tools: Sequence[Tool[Any]]) -> None:
         self._tools = {tool.name: tool for tool in tools}
@@ -29,7 +29,7 @@ class ToolServer:
         return {"flower": {"type": "sdk", "name": "flower", "instance": server}}
 
     def take(self, call_ids: Sequence[str]) -> tuple[Intent, ...]:
-        """The valid calls of a finished round. Others came from a response that broke off, and are void."""
+        """Returns the valid calls of a finished round, and discards those from interrupted responses."""
         noted, self._noted, ids = self._noted, [], CallIds()
         valid = sorted(
             (each for each in noted if each.call_id in call_ids),
@@ -56,7 +56,7 @@ class ToolServer:
             return _result(f"Not recorded. {problem}", is_error=True)
         if tool.effect:
             await tool.effect(tool.read(arguments))
-            return _result("Recorded. Go on.", is_error=False)
+            return _result("Recorded. Continue.", is_error=False)
         self._noted = [*earlier, intent]
         return _result("Recorded.", is_error=False)
 

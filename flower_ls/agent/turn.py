@@ -1,4 +1,4 @@
-"""Runs one turn of one session in a process of its own, which is gone when the turn is."""
+"""Runs one turn of a session in its own process, which exits when the turn ends."""
 
 import logging
 import re
@@ -31,11 +31,11 @@ _REPEATED_IDS = (
     "that the model sees the result. This is slower, and ends the session's background processes."
 )
 _HOOK_LIMIT_S = 24 * 86400
-"""A permission waits for a person. This is about the longest timer that the binary can set."""
+"""A permission request waits for a person. This is about the longest timer that the binary can set."""
 
 
 async def run_turn(launch: Launch, message: str, listener: Listener) -> Outcome:
-    """Cancelling it ends the binary and all its commands; the transcript has the turn so far."""
+    """Runs a turn. Cancelling ends the binary and its commands; the transcript keeps the turn so far."""
     with process_tree(launch.scratch) as processes:
         turn = _Turn(launch, listener, processes)
         async with anyio.create_task_group() as group:
@@ -79,7 +79,7 @@ class _Turn:
         self._reading.deadline = min(self._reading.deadline, anyio.current_time() + 1.5)
 
     async def run(self, message: str) -> None:
-        """Shielded: the SDK stalls unless it is read to the end, and the leash makes that end come."""
+        """Shielded because the SDK stalls unless it is read to the end. Ending the processes ends it."""
         try:
             with self._reading:
                 self._client = client = sdk.ClaudeSDKClient(self._options())
@@ -104,7 +104,7 @@ class _Turn:
                     await self._client.disconnect()
             if self._is_cut or not isinstance(self.outcome, Ended | Paused):
                 self._guarded(salvage, self._processes.folder, self._launch.transcript.database)
-            self.outcome = self.outcome or self._crash("It gave no result.")
+            self.outcome = self.outcome or self._crash("It returned no result.")
             self.over.set()
 
     def _options(self) -> sdk.ClaudeAgentOptions:
@@ -154,7 +154,7 @@ class _Turn:
                 if self._meter.settled:
                     self._listener.awaits_model(False)
                     self._response_ended({"stop_reason": message.stop_reason})
-            # What a command returns while it is being killed says nothing of its outcome.
+            # The result of a command that is being killed does not reflect its real outcome.
             case sdk.UserMessage(content=list(blocks)) if not self._is_cut:
                 for block in blocks:
                     if isinstance(block, sdk.ToolResultBlock):
@@ -176,7 +176,7 @@ class _Turn:
                 pass
 
     def _response_ended(self, ending: Json) -> None:
-        """After these stop reasons the binary would ask again, without passing our decision point."""
+        """After these stop reasons the binary would send another request, bypassing `between_rounds`."""
         if (reason := ending.get("stop_reason")) == "refusal":
             category = (ending.get("stop_details") or {}).get("category")
             text = "The model declined to respond" + (f" (category: {category})" if category else "")
@@ -191,7 +191,7 @@ class _Turn:
     def _compare_model(self, served: str) -> None:
         asked, before, self._served_model = self._asked_model, self._served_model, served
         if asked and served != before and not is_same_model(asked, served):
-            self._listener.warns("model_mismatch", f"{asked} was asked for, but {served} answers.")
+            self._listener.warns("model_mismatch", f"{asked} was requested, but {served} responded.")
 
     def _read_block(self, block: sdk.ContentBlock, model: str) -> None:
         if isinstance(block, sdk.TextBlock) and block.text.strip():
@@ -208,7 +208,7 @@ class _Turn:
             self._calls[block.id].append(call_id)
 
     def _outcome_of(self, result: sdk.ResultMessage) -> Outcome:
-        """Goes by `is_error`, since a failed request has the subtype "success"."""
+        """Checks `is_error`, because a failed request has the subtype "success"."""
         if self._stopping_with is not None:
             return self._stopping_with
         if not result.is_error:
@@ -221,14 +221,14 @@ class _Turn:
         return classify(result.api_error_status, text)
 
     def _stored(self, entry: Json) -> None:
-        """Only the transcript tells both what a failed request said and when it would be tried again."""
+        """Handles API errors. Only the transcript has both the error text and the retry delay."""
         self._error_details = entry.get("errorDetails") or self._error_details
         if entry.get("subtype") != "api_error" or self.outcome is not None or self._is_cut:
             return
         error = entry.get("error") or {}
         text = str(error.get("formatted") or error.get("message"))
         fault = classify(error.get("status"), text, entry.get("retryInMs", 0) / 1000)
-        if fault.kind == "fatal":  # the binary knows a way round that we do not
+        if fault.kind == "fatal":  # the binary is retrying, so it has a workaround
             fault = fault._replace(kind="transient")
         if fault.kind in PASSING and fault.retry_after_s <= BRIEF_RETRY_S:
             self._listener.retries(fault)
@@ -248,15 +248,15 @@ class _Turn:
 
         return [sdk.HookMatcher(matcher=tools, hooks=[hook], on_failure="block", timeout=_HOOK_LIMIT_S)]
 
-    async def _reader_has(self, caught_up: Callable[[], bool]) -> None:
-        """Hooks overtake the stream, so they wait for it."""
+    async def _wait_until(self, caught_up: Callable[[], bool]) -> None:
+        """Waits for the stream reader to catch up, because hooks can arrive before the stream does."""
         while not caught_up() and not self._is_cut:
             if self._progress.is_set():
                 self._progress = anyio.Event()
             await self._progress.wait()
 
     async def _before_tool(self, data: Json) -> Json:
-        await self._reader_has(lambda: data["tool_use_id"] in self._calls)
+        await self._wait_until(lambda: data["tool_use_id"] in self._calls)
         call = data["tool_use_id"], data["tool_name"], data["tool_input"]
         reason = "The session is ending." if self._is_cut else await self._listener.refusal(*call)
         if reason is None:
@@ -270,7 +270,7 @@ class _Turn:
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
 
     async def _after_search(self, data: Json) -> Json:
-        """A Read is deliberate and stays whole; a command's output is shortened as it runs."""
+        """Shortens search results. Read results stay whole, and command output is shortened as it runs."""
         if not isinstance(found := data.get("tool_response"), dict):
             return {}
         short = {
@@ -289,7 +289,7 @@ class _Turn:
             return {}
         note = {
             "hookEventName": "PostToolUseFailure",
-            "additionalContext": f"Its output until then:\n{output}",
+            "additionalContext": f"Output before the timeout:\n{output}",
         }
         return {"hookSpecificOutput": note}
 
@@ -302,9 +302,9 @@ class _Turn:
 
     async def _after_round(self, data: Json) -> Json:
         call_ids = [call["tool_use_id"] for call in data["tool_calls"]]
-        await self._reader_has(lambda: self._calls.keys() >= set(call_ids) and self._meter.settled)
-        with anyio.move_on_after(1):  # they only refine an estimate, so they are not worth a deadlock
-            await self._reader_has(lambda: not any(self._calls[each] for each in call_ids))
+        await self._wait_until(lambda: self._calls.keys() >= set(call_ids) and self._meter.settled)
+        with anyio.move_on_after(1):  # the results only refine an estimate, so do not risk a deadlock
+            await self._wait_until(lambda: not any(self._calls[each] for each in call_ids))
         self._calls.clear()
         await self._count_side_requests()
         if intents := self._tools.take(call_ids):

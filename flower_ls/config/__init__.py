@@ -1,1 +1,1 @@
-"""Settings and credentials, each value with its source."""
+"""Resolves settings and credentials, and records the source of each value."""

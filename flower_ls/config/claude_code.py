@@ -1,4 +1,4 @@
-"""Reads the files that belong to Claude Code. They are not ours, so a fault in one is only a warning."""
+"""Reads Claude Code's settings files. They are not ours, so an error in one is only a warning."""
 
 import json
 import re
@@ -11,16 +11,16 @@ _PATH_RULE = re.compile(r"(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\((.
 
 
 def read_json(path: Path, warnings: list[str]) -> object:
-    """What the file holds; an empty object if it is missing, empty or broken."""
+    """Returns the file's content, or an empty object if it is missing, empty or invalid."""
     try:
         return json.loads(decode(path.read_bytes()).strip() or "{}") if path.is_file() else {}
     except (OSError, ValueError, RecursionError) as error:
-        warnings.append(f"{path} is ignored until it can be read as JSON: {error}")
+        warnings.append(f"{path} is ignored because it cannot be read as JSON: {error}")
         return {}
 
 
 def read_deny_rules(workspace: Path, home: Path | None, warnings: list[str]) -> tuple[str, ...]:
-    """`permissions.deny` of the user and of the workspace, in a form that needs no settings file."""
+    """Returns the user's and the workspace's `permissions.deny`, with no path relative to those files."""
     files = [
         *([(home / ".claude" / "settings.json", home / ".claude")] if home else []),
         *((workspace / ".claude" / name, workspace) for name in ("settings.json", "settings.local.json")),
@@ -47,7 +47,7 @@ def _denied(path: Path, warnings: list[str]) -> list[str]:
         elif (found := _PATH_RULE.fullmatch(rule.strip())) and found[2].startswith("!"):
             # All files' rules become one list, where an exception would also lift another file's rule.
             warnings.append(
-                f"The deny rule {rule} ({path}) is ignored: flower takes no exceptions to a rule."
+                f"The deny rule {rule} ({path}) is ignored: flower does not support exceptions to a rule."
             )
         else:
             rules.append(rule.strip())
@@ -55,7 +55,7 @@ def _denied(path: Path, warnings: list[str]) -> list[str]:
 
 
 def _anchored(rule: str, root: PurePath) -> str:
-    """In a rule, `/src` starts at the root that its file stands for, and `//src` at the file system's."""
+    """In a rule, `/src` is relative to the settings file's root, and `//src` is an absolute path."""
     found = _PATH_RULE.fullmatch(rule)
     if not found or not re.match("/(?!/)", found[2]):
         return rule
@@ -63,7 +63,7 @@ def _anchored(rule: str, root: PurePath) -> str:
 
 
 def also_in(copy: PurePath, workspace: PurePath, rules: Sequence[str]) -> list[str]:
-    """The rules, and each that names a place in the workspace once more for that place in its copy."""
+    """Returns `rules`, and for each rule on a workspace path, the same rule for that path in `copy`."""
     moved = (rule.replace(f"(/{_literal(workspace)}/", f"(/{_literal(copy)}/") for rule in rules)
     return list(dict.fromkeys([*rules, *moved]))
 

@@ -1,4 +1,4 @@
-"""Reads our variables from a `.env` file, and changes them in the user's. Other lines are left alone."""
+"""Reads our variables from `.env` files and edits them in the user's. Other lines stay unchanged."""
 
 import io
 import os
@@ -13,12 +13,12 @@ from flower_ls.config.source import Source
 from flower_ls.domain.decoding import decode
 from flower_ls.domain.errors import InvalidInput, Refusal
 
-# The variable that a line is about, also in the syntax of another shell: `set A=1`, `$env:A = 1`, `A: 1`.
+# Matches the variable that a line sets, also in other syntaxes: `set A=1`, `$env:A = 1`, `A: 1`.
 _SUBJECT = re.compile(r"\s*(?:(?:export|setx?|setenv)\s+(?:-\w+\s+)?|\$env:)?[\"']?(\w+)", re.ASCII | re.I)
 
 
 def read_env_file(path: Path, source: Source) -> Source:
-    """Fills `source` from `path`. A missing file says nothing, and nor does a virtualenv named `.env`."""
+    """Fills `source` from `path`. A missing file, or a virtualenv named `.env`, counts as empty."""
     data = b""
     try:
         data = path.read_bytes() if path.is_file() else b""
@@ -26,22 +26,22 @@ def read_env_file(path: Path, source: Source) -> Source:
     except (OSError, InvalidInput) as error:
         cause = f"{error.strerror}. Check its permissions." if isinstance(error, OSError) else error
         problem = f"{path} cannot be read: {cause}"
-        # A workspace's file may be the application's alone, and encrypted or closed to us.
+        # A workspace's file may belong only to the application, and be encrypted or unreadable.
         if source.kind != "workspace" or any(name.encode() in data for name in source.accepts):
             raise Refusal("bad_setting", problem) from None
         source.warnings.append(problem)
         return source
     for binding in parse_stream(io.StringIO(text)):
-        _take(binding, source)
+        _add_binding(binding, source)
     return source
 
 
 def subject_of(statement: str) -> str:
-    """The variable that a statement is about, or "" for a comment."""
+    """Returns the variable that a statement sets, or "" for a comment."""
     return found[1] if (found := _SUBJECT.match(statement)) else ""
 
 
-def _take(binding: Binding, source: Source) -> None:
+def _add_binding(binding: Binding, source: Source) -> None:
     # python-dotenv counts the blank lines before a statement as part of it.
     statement = binding.original.string.lstrip()
     line = binding.original.line + binding.original.string.removesuffix(statement).count("\n")
@@ -51,7 +51,7 @@ def _take(binding: Binding, source: Source) -> None:
             return
     elif not binding.key and not binding.error:
         return  # a comment
-    # An unclosed quote takes later lines with it, and ours may be among them.
+    # An unclosed quote consumes later lines, which may include our variables.
     for part in statement.split("\n"):
         if (name := subject_of(part)) in source.accepts and part.strip() != name:
             raise Refusal(
@@ -64,11 +64,11 @@ def _take(binding: Binding, source: Source) -> None:
 
 
 Changes = Mapping[str, str | None]
-"""By variable. None removes it."""
+"""New values by variable name. None removes the variable."""
 
 
 def read_user_file(path: Path) -> str:
-    """Bytes in a code page pass through as they are, since a wrong guess at it would be saved."""
+    """Keeps bytes in a legacy code page unchanged, because a wrong guess would be written back."""
     try:
         data = path.read_bytes() if path.exists() else b""
         if b"\0" in data:
@@ -76,17 +76,17 @@ def read_user_file(path: Path) -> str:
         return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig", "surrogateescape"))
     except (OSError, InvalidInput) as error:
         cause = f"{error.strerror}." if isinstance(error, OSError) else error
-        raise Refusal("bad_setting", f"{path} cannot be read, and is left as it is: {cause}") from None
+        raise Refusal("bad_setting", f"{path} cannot be read and was not changed: {cause}") from None
 
 
 def variables_in(text: str) -> dict[str, str]:
-    """Those that can be read. A broken line is passed over, so that it can be replaced."""
+    """Returns the readable variables. An invalid line is skipped, so that it can be replaced."""
     bindings = parse_stream(io.StringIO(text))
     return {each.key: value for each in bindings if each.key and (value := (each.value or "").strip())}
 
 
 def changed(text: str, changes: Changes) -> str:
-    """A variable's new line stands where its first one stood, or at the end."""
+    """Applies `changes`. A variable's new line replaces its first old line, or is appended."""
     pending = {name: _line(name, value) for name, value in changes.items() if value is not None}
     kept = []
     for statement in _statements(text):
@@ -99,7 +99,7 @@ def changed(text: str, changes: Changes) -> str:
 
 
 def write_user_file(path: Path, text: str) -> None:
-    """At no moment can another user read it. A link, as from a folder of dotfiles, stays a link."""
+    """Writes the file so that no other user can ever read it. A symlink, as to dotfiles, is preserved."""
     try:
         target = path.resolve()
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -122,7 +122,7 @@ def write_user_file(path: Path, text: str) -> None:
 
 
 def _statements(text: str) -> Iterator[str]:
-    """Pieces that add up to `text`: a whole statement, or one line of what is blank or broken."""
+    """Splits `text` losslessly into whole statements and single blank or invalid lines."""
     for binding in parse_stream(io.StringIO(text)):
         whole = binding.original.string
         if binding.error or not binding.key:

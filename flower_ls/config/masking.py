@@ -1,4 +1,4 @@
-"""Shows a setting to people without giving away a secret."""
+"""Masks the secrets in settings for display."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _NO_SECRET = re.compile(r".{0,7}|[a-z]{8,11}|lm-studio|(sk-)?(not?|none)-(key-)?(needed|required|used)")
-"""A local server takes any key. Masking every "none" or "anything" would change ordinary text."""
+"""A local server accepts any key. Masking every "none" or "anything" would change ordinary text."""
 
 
 def is_placeholder(value: str) -> bool:
@@ -28,14 +28,14 @@ def is_placeholder(value: str) -> bool:
 
 
 def masked(name: str, value: str) -> str:
-    """`value` as it may be shown. The ends of a long key stay, so that its owner can tell which it is."""
+    """Masks `value` for display. A long key keeps its ends, so that its owner can identify it."""
     if name not in names.CREDENTIALS:
         return _USER_INFO.sub("***", value)
     return f"{value[:3]}…{value[-4:]}" if len(value) >= 20 and name != names.HEADERS else "***"
 
 
 def secrets_in(name: str, value: str) -> Iterator[str]:
-    """The parts of `value` that no log may hold."""
+    """Yields the parts of `value` that must never be logged."""
     if name == names.HEADERS:
         for header in value.splitlines():
             header_name, _, content = (part.strip() for part in header.partition(":"))
@@ -49,7 +49,7 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
 
 
 def secrets_among(variables: Iterable[tuple[str, str]]) -> tuple[str, ...]:
-    """The secrets in our own among these variables; the longest first, as one may contain another."""
+    """Returns the secrets in the variables that flower knows, longest first: one may contain another."""
     ours = (
         (name, text.strip()) for name, text in variables if name in names.ALL or name in names.CREDENTIALS
     )

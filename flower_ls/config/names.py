@@ -29,7 +29,7 @@ DEFAULTS = {
 }
 
 LIMITS = (WORKERS, CHECK_TIMEOUT, SPILL)
-"""A workspace may lower these, and not raise them."""
+"""A workspace may lower these limits but not raise them."""
 
 TOKEN = "ANTHROPIC_AUTH_TOKEN"
 API_KEY = "ANTHROPIC_API_KEY"
@@ -105,10 +105,10 @@ FROM_WORKSPACE = frozenset(
         KEEP_DENIALS,
     )
 )
-"""The rest could redirect a cloud credential, name a program, or belong to the application itself."""
+"""The other variables could redirect a cloud credential, name a program, or belong to the application."""
 
 WITH_CLAUDE_CODES_CONNECTION = frozenset((*TUNING, *MACHINE))
-"""These are taken from Claude Code's settings only where those also give the credential or the endpoint."""
+"""These are read from Claude Code's settings only if those also supply the credential or the endpoint."""
 FROM_CLAUDE_CODE = frozenset((*CONNECTION, *CLOUD_DETAILS))
 FROM_USER_FILE = FROM_WORKSPACE | {*CLOUD_DETAILS, *MACHINE, NOTIFY, PLUGINS, SETUP}
 ALL = FROM_USER_FILE | {ENV_FILE, DAEMON_IDLE}

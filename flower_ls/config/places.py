@@ -1,4 +1,4 @@
-"""Names the user's folders for flower. The relay imports this, so it keeps to the standard library."""
+"""Locates flower's per-user folders. The relay imports this module, so it uses no third-party package."""
 
 import sys
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ def config_home(environ: Mapping[str, str]) -> Path:
 
 
 def user_home(environ: Mapping[str, str]) -> Path | None:
-    """The home folder that `environ` names; `Path.home` would ask this process instead of the client's."""
+    """The home folder in `environ`. `Path.home` would use this process's environment, not the client's."""
     return _absolute(environ, "HOME") or _absolute(environ, "USERPROFILE")
 
 
@@ -31,7 +31,7 @@ def _folder(environ: Mapping[str, str], variable: str, *, on_windows: str, in_ho
         return home / in_home / "flower"
     raise Refusal(
         "bad_setting",
-        f"flower has no place for its files: neither HOME nor {variable} is an absolute path. Set one.",
+        f"flower cannot locate its folders: neither HOME nor {variable} is an absolute path. Set one.",
     )
 
 

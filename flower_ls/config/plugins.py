@@ -9,7 +9,7 @@ from flower_ls.config.source import Value
 
 
 def plugin_folders(listed: Value | None, environ: Mapping[str, str], warnings: list[str]) -> tuple[Path, ...]:
-    """Those in FLOWER_PLUGINS, then those in the user's `plugins` folder."""
+    """Returns the folders in FLOWER_PLUGINS, then those in the user's `plugins` folder."""
     home, folders = user_home(environ), []
     for entry in filter(None, map(str.strip, listed.text.split(os.pathsep))) if listed else ():
         path = home / entry[2:] if home and entry.startswith("~/") else Path(entry)
@@ -20,10 +20,10 @@ def plugin_folders(listed: Value | None, environ: Mapping[str, str], warnings: l
             warnings.append(
                 f"The plugin {entry} ({listed.name}, {listed.place}) is ignored. Give its full path."
             )
-    shelf = config_home(environ) / "plugins"
+    root = config_home(environ) / "plugins"
     try:
-        found = sorted(shelf.iterdir()) if shelf.is_dir() else []
+        found = sorted(root.iterdir()) if root.is_dir() else []
         folders += [path for path in found if not path.name.startswith(".") and not path.is_file()]
     except OSError as error:
-        warnings.append(f"The plugins in {shelf} are not loaded: {error.strerror}. Check its permissions.")
+        warnings.append(f"The plugins in {root} are not loaded: {error.strerror}. Check its permissions.")
     return tuple(dict.fromkeys(folders))

@@ -1,4 +1,4 @@
-"""Reads the prices that a user adds to ours, from prices.toml beside their settings."""
+"""Reads the user's additional prices from prices.toml in their config folder."""
 
 import tomllib
 from pathlib import Path
@@ -20,7 +20,7 @@ class _Listed(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read_prices(path: Path) -> dict[str, Price]:
-    """By model name in lower case. A workspace cannot set prices, since that would lift the budget."""
+    """Returns prices by lower-case model name. A workspace cannot set them: it could bypass the budget."""
     prices, name = {}, None
     try:
         for name, fields in tomllib.loads(decode(path.read_bytes())).items():
@@ -32,7 +32,7 @@ def read_prices(path: Path) -> dict[str, Price]:
     except (OSError, ValueError) as error:
         raise Refusal(
             "bad_setting",
-            f"{path} cannot be read{f' at [{name}]' if name else ''}: {error}. A model is a table with its "
-            'name in quotes, such as ["glm-4.6"], and input and output in dollars per million tokens.',
+            f"{path} cannot be read{f' at [{name}]' if name else ''}: {error}. Give each model a table with "
+            'its name in quotes, such as ["glm-4.6"], and input and output in dollars per million tokens.',
         ) from None
     return prices

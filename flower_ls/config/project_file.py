@@ -1,4 +1,4 @@
-"""Reads flower.toml, the project's defaults. It comes with a clone, so it runs nothing and only tightens."""
+"""Reads project defaults from flower.toml. The file is untrusted: it runs nothing and only lowers limits."""
 
 import difflib
 import re
@@ -25,7 +25,7 @@ def snake_case(key: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """`path` holds the keys that lead to it. Warnings go to `source`."""
+    """A TOML table. `path` holds the keys that lead to it. Warnings go to `source`."""
 
     content: Mapping[str, Any]
     text: str
@@ -35,7 +35,7 @@ class Table:
     def known(
         self, keys: Collection[str], advice: Mapping[str, str] | None = None
     ) -> Iterator[tuple[str, str]]:
-        """Each of `keys` that is here, with its spelling in the file. Any other key draws a warning."""
+        """Yields each of `keys` that is present, with its spelling in the file. Warns about other keys."""
         seen: dict[str, str] = {}
         for key in self.content:
             if (name := snake_case(key)) not in keys:
@@ -46,7 +46,7 @@ class Table:
                 yield name, key
 
     def value(self, key: str, kind: Any, wanted: str) -> Any:
-        """The value as a `kind`. A number or a boolean may be in quotes."""
+        """Converts the value to `kind`. A number or a boolean may be in quotes."""
         try:
             return msgspec.convert(self.content[key], kind, strict=False)
         except msgspec.ValidationError:
@@ -62,7 +62,7 @@ class Table:
         return Refusal("bad_setting", f"{self._subject(key)} {problem}")
 
     def line(self, key: str) -> int | None:
-        """Where the key is written. tomllib keeps no positions, so each key on the way to it is searched."""
+        """Finds the key's line. tomllib keeps no positions, so this searches for each key in the path."""
         start = 0
         for part in (*self.path, key):
             written = re.compile(rf"^[^#=\n]*?(?<![\w-])({re.escape(part)})[\"']?[ \t]*[=.\]]", re.MULTILINE)
@@ -99,7 +99,7 @@ class WorkerKind:
     instructions: str = ""
     model: str | None = None
     tools: tuple[str, ...] | None = None
-    """Some of the default worker's tools; None is all of them."""
+    """A subset of the default worker's tools. None means all of them."""
     isolate: bool = False
 
 
@@ -110,7 +110,7 @@ def read_worker_kinds(workers: Table) -> dict[str, WorkerKind]:
 def _kind(workers: Table, name: str) -> WorkerKind:
     table = workers.table(name, "a table such as [workers.reviewer], with a description in it")
     if not re.fullmatch(r"\w[\w-]{0,39}", name):
-        raise workers.refusal(name, "cannot name a worker. Use up to 40 letters, digits, _ and -.")
+        raise workers.refusal(name, "is not a valid worker name. Use up to 40 letters, digits, _ and -.")
     keys = dict(table.known(_FIELDS))
     fields = {field: table.value(key, *_FIELDS[field]) for field, key in keys.items()}
     if not fields.get("description", "").strip():
@@ -129,8 +129,8 @@ def _kind(workers: Table, name: str) -> WorkerKind:
 
 _ALL_OPTIONS = {option.name: option for option in msgspec.structs.fields(Options)}
 
-# The options that a project may set, and what each takes. Only those with a number as their default can be
-# loosened; the others are at their loosest already.
+# The options that a project may set, and their valid values. Only those with a numeric default could be
+# loosened; the others already default to their least restrictive value.
 _OPTIONS = {
     "rounds": "a whole number of 1 or more",
     "budget_usd": "a number of dollars above 0, such as 7.5",
@@ -148,7 +148,7 @@ _ELSEWHERE = {
     **dict.fromkeys(_ALL_OPTIONS, "A project cannot set it. Give it as a flag or an option of the task."),
     **dict.fromkeys(map(snake_case, names.ALL), "It belongs in a .env file or the environment."),
     **dict.fromkeys(
-        ("api_key", "auth_token", "base_url"), "A committed file is no place for it. Run `flower-ls setup`."
+        ("api_key", "auth_token", "base_url"), "Do not put it in a committed file. Run `flower-ls setup`."
     ),
     snake_case(names.MODEL): "Did you mean model?",
     snake_case(names.WINDOW): "Did you mean window?",
@@ -157,7 +157,7 @@ _ELSEWHERE = {
 
 @dataclass(frozen=True)
 class ProjectFile:
-    """`source` has the models and the window as variables, and the warnings about the whole file."""
+    """`source` holds the models and the window as variables, and the warnings for the whole file."""
 
     source: Source
     defaults: dict[str, object] = field(default_factory=dict)
@@ -165,7 +165,7 @@ class ProjectFile:
 
 
 def read_project_file(path: Path) -> ProjectFile:
-    """Refuses a file that cannot be read, since going on without it would lift its limits."""
+    """Raises Refusal for an unreadable file, because ignoring it would remove its limits."""
     project = ProjectFile(Source("workspace", str(path), names.FROM_WORKSPACE))
     table = _parse(path, project.source)
     for name, key in table.known(_KEYS, _ELSEWHERE):
@@ -186,7 +186,7 @@ def read_project_file(path: Path) -> ProjectFile:
                     project.source.offer(names.ROLE_EFFORTS[role], level, efforts.line(spelling))
             case "workers":
                 workers = table.table(
-                    key, f"tables such as [workers.reviewer]; their number is {names.WORKERS}"
+                    key, f"tables such as [workers.reviewer]; set the count with {names.WORKERS}"
                 )
                 project.worker_kinds.update(read_worker_kinds(workers))
             case _:
@@ -196,14 +196,14 @@ def read_project_file(path: Path) -> ProjectFile:
 
 def _parse(path: Path, source: Source) -> Table:
     try:
-        # What is copied from a web page has no-break spaces, which TOML does not take for spaces.
+        # Text copied from a web page has no-break spaces, which TOML does not treat as whitespace.
         data = path.read_bytes() if path.is_file() else b""
         text = decode(data, lambda doubt: source.warnings.append(f"{path} {doubt}")).replace("\u00a0", " ")
         return Table(tomllib.loads(text), text, source)
     except OSError as error:
         cause = f"{error.strerror}. Check its permissions."
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        cause = f'{error}. Each line is like rounds = 2 or model = "sonnet", with text in plain quotes.'
+        cause = f'{error}. Write lines like rounds = 2 or model = "sonnet", with text in plain quotes.'
     except ValueError as error:
         cause = str(error)
     raise Refusal("bad_setting", f"{path} cannot be read: {cause}")
@@ -230,5 +230,5 @@ def _option(table: Table, name: str, key: str) -> dict[str, object]:
 
 
 def _leaves_the_workspace(pattern: str) -> bool:
-    path = PureWindowsPath(pattern)  # which knows both kinds of slash
+    path = PureWindowsPath(pattern)  # accepts both kinds of slash
     return bool(path.anchor) or ".." in path.parts

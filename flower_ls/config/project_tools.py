@@ -1,4 +1,4 @@
-"""Finds the MCP servers and skills that a project brings. Nothing here runs any of them."""
+"""Finds a project's MCP servers and skills without running them."""
 
 import hashlib
 import json
@@ -25,7 +25,7 @@ _SECRET = re.compile(
 
 
 class Server(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Other fields are dropped, since one such as `headersHelper` runs a command that nobody was shown."""
+    """Other fields are dropped, because some, such as `headersHelper`, run a command the user never saw."""
 
     type: Literal["stdio", "http", "sse"]
     command: str = ""
@@ -36,11 +36,11 @@ class Server(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def parse_server(name: str, config: object) -> Server:
-    # A server's tools are named mcp__NAME__TOOL, and so `flower__x` would pass for ours too.
+    # A server's tools are named mcp__NAME__TOOL, so the tools of `flower__x` would look like ours too.
     if re.match(r"flower(_*$|__)", name, re.IGNORECASE):
         raise InvalidInput("flower's own tools have that name. Rename it.")
     if not re.fullmatch(r"[\w-]+", name, re.ASCII):
-        raise InvalidInput("its name may hold only letters, digits, _ and -.")
+        raise InvalidInput("its name may contain only letters, digits, _ and -.")
     if isinstance(config, dict):
         config = {"type": "http" if "url" in config else "stdio", **config}
     try:
@@ -55,7 +55,7 @@ def parse_server(name: str, config: object) -> Server:
 
 
 def describe(server: Server) -> str:
-    """What it runs or calls, and the names of what it is given."""
+    """Describes the server's command or URL, and names its variables and headers."""
     what = f"runs {shlex.join([server.command, *server.args])}" if server.command else f"calls {server.url}"
     texts = [server.command, *server.args, *server.env.values(), server.url, *server.headers.values()]
     read = dict.fromkeys(found[1] for text in texts for found in _VARIABLE.finditer(text))
@@ -84,23 +84,23 @@ def expanded(server: Server, environ: Mapping[str, str]) -> Json:
 
 @dataclass(frozen=True)
 class ProjectTools:
-    """What workers get once the user has opted in."""
+    """The MCP servers and skills that workers get once the user has opted in."""
 
     skills: tuple[Path, ...] = ()
     lines: tuple[str, ...] = ()
-    """Each server and each skill, for the approval."""
+    """One line per server and per skill, shown in the approval."""
     digest: str = ""
     """Changes with any server and any file of a skill. Empty if there are none."""
     problems: tuple[str, ...] = ()
     _servers: Mapping[str, Server] = field(default_factory=dict, repr=False)
 
     def servers(self, environ: Mapping[str, str]) -> dict[str, Json]:
-        """As the SDK takes them, with `${VAR}` and `${VAR:-default}` filled in from `environ`."""
+        """Returns the SDK's server configs, with `${VAR}` and `${VAR:-default}` expanded from `environ`."""
         return {name: expanded(server, environ) for name, server in self._servers.items()}
 
 
 def read_project_tools(workspace: Path) -> ProjectTools:
-    """Never raises: what cannot be used is left out, and is among the `problems`."""
+    """Never raises. An unusable server or skill is left out and listed in `problems`."""
     problems: list[str] = []
     servers, skills = _servers(workspace / ".mcp.json", problems), _skills(workspace, problems)
     lines = [
@@ -134,11 +134,11 @@ def _servers(path: Path, problems: list[str]) -> dict[str, Server]:
 
 def _skills(workspace: Path, problems: list[str]) -> dict[Path, list[tuple[str, str]]]:
     """Each skill's folder, with the name and hash of every file in it."""
-    skills, shelf = {}, workspace / ".claude" / "skills"
+    skills, root = {}, workspace / ".claude" / "skills"
     try:
-        folders = sorted(shelf.iterdir()) if shelf.is_dir() else []
+        folders = sorted(root.iterdir()) if root.is_dir() else []
     except OSError as error:
-        problems.append(f"The skills in {shelf} are not loaded: {error.strerror}.")
+        problems.append(f"The skills in {root} are not loaded: {error.strerror}.")
         return {}
     for folder in folders:
         try:
@@ -159,7 +159,7 @@ def _hashes(folder: Path, workspace: Path) -> list[tuple[str, str]]:
             raise InvalidInput(f"{path.name} is a link that leads out of the workspace.")
         if real.is_dir() and real not in seen:
             seen.add(real)
-            # Running a skill's script leaves bytecode, which is no change to the skill.
+            # Running a skill's script leaves bytecode, which must not count as a change to the skill.
             pending += sorted(each for each in path.iterdir() if each.name != "__pycache__")
         elif real.is_file():
             with real.open("rb") as file:

@@ -1,4 +1,4 @@
-"""Which proxy the SDK's binary goes through."""
+"""Finds the proxy that the SDK's binary uses."""
 
 from collections.abc import Mapping
 from urllib import request
@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, urlsplit
 
 
 def proxy_for(url: str, environ: Mapping[str, str]) -> SplitResult | None:
-    """Raises ValueError if the proxy's variable holds no URL."""
+    """Raises ValueError if the proxy variable is not a URL."""
 
     def setting(name: str) -> str:
         return environ.get(name) or environ.get(name.upper()) or ""

@@ -33,7 +33,7 @@ class Setting(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The settings in force for one client in one workspace. Its repr holds no secret."""
+    """The effective settings for one client in one workspace. The repr contains no secret."""
 
     model: str | None
     base_url: str = field(repr=False)
@@ -47,9 +47,9 @@ class Settings:
     spill_chars: int
     keep_denials: int
     prices: Mapping[str, Price]
-    """The user's own, by model name in lower case."""
+    """The user's own prices, by lower-case model name."""
     defaults: Mapping[str, object]
-    """The options that flower.toml gives a new task, under the protocol's names. They only tighten."""
+    """Default task options from flower.toml, under their protocol names. They only tighten limits."""
     worker_kinds: Mapping[str, WorkerKind]
     deny_rules: tuple[str, ...]
     """Claude Code's `permissions.deny`. No path in them is relative to a settings file."""
@@ -58,7 +58,7 @@ class Settings:
     setup_command: str | None
     warnings: tuple[str, ...]
     secrets: tuple[str, ...] = field(repr=False)
-    """Every credential in any source, in force or not; the longest first, as one may contain another."""
+    """Every credential in any source, used or not. Longest first, because one may contain another."""
 
     _choice: Choice = field(repr=False)
     _sources: list[Source] = field(repr=False)
@@ -66,7 +66,7 @@ class Settings:
     _environ: Mapping[str, str] = field(repr=False)
 
     def describe(self) -> dict[str, Setting]:
-        """Each variable in force, with secrets masked, and each option that flower.toml sets."""
+        """Returns each effective variable, with secrets masked, and each option that flower.toml sets."""
         options = {
             name: Setting(value if isinstance(value, str) else json.dumps(value), self._project.name)
             for name, value in self.defaults.items()
@@ -83,7 +83,7 @@ class Settings:
 
     @property
     def payer(self) -> str | None:
-        """Who pays, in one line for people."""
+        """A one-line description of the credential and its endpoint."""
         if (payer := self._choice.payer) is None:
             return None
         if cloud := names.CLOUDS.get(payer.name):
@@ -94,13 +94,13 @@ class Settings:
 
     @property
     def credentials_note(self) -> str:
-        """For a refused credential: which one it is, and which others are set."""
+        """A note for a rejected credential: which one was used, and which others are set."""
         used = self._choice.payer
         others = [
             each for source in self._sources if (each := source.payer) and used and each.text != used.text
         ]
         unused = "".join(
-            f" {each.name} in {each.source.label} is set too, but comes later." for each in others
+            f" {each.name} in {each.source.label} is set too, but has lower priority." for each in others
         )
         return f"The credential is {self.payer}.{unused}"
 
@@ -111,7 +111,7 @@ class Settings:
 
     @property
     def without_credential(self) -> tuple[str, str]:
-        """What to say where there is none: where it was looked for, and what to do."""
+        """The message for a missing credential: where flower searched, and what to do."""
         searched = [
             each.label for each in self._sources if each.kind != "default" and each is not self._project
         ]
@@ -137,7 +137,7 @@ class Settings:
 
     def agent_environ(self, model: str | None) -> dict[str, str]:
         """The whole environment of the SDK's binary. `model` overrides the one in the settings."""
-        # What is left of a surrounding Claude Code session would change whose account and files are used.
+        # Variables from an enclosing Claude Code session would change which account and files are used.
         environ = {
             name: text
             for name, text in self.command_environ().items()
@@ -170,7 +170,7 @@ class Settings:
 def resolve(
     workspace: Path, environ: Mapping[str, str], editor: Mapping[str, object] | None = None
 ) -> Settings:
-    """Reads every source anew, so that a replaced key counts at once. Refuses with `bad_setting`."""
+    """Rereads every source, so that a replaced key applies immediately. Refuses with `bad_setting`."""
     project = read_project_file(workspace / "flower.toml")
     sources = read_sources(workspace, environ, editor or {}, project.source)
     choice = choose(sources)

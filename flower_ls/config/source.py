@@ -1,4 +1,4 @@
-"""What one source of settings says."""
+"""Holds the variables from one source of settings."""
 
 import difflib
 from collections.abc import Collection
@@ -26,13 +26,13 @@ class Value(NamedTuple):
         return self.source.place(self.line)
 
     def refusal(self, problem: str) -> Refusal:
-        """Leaves out the text, which may be a secret in the wrong variable."""
+        """Omits the value, which may be a secret in the wrong variable."""
         return Refusal("bad_setting", f"{self.name} ({self.place}) {problem}")
 
 
 @dataclass(eq=False)
 class Source:
-    """The variables of ours in one place. `name` is a file's path, or a word such as "editor"."""
+    """Our variables from one source. `name` is a file's path, or a word such as "editor"."""
 
     kind: Kind
     name: str

@@ -1,4 +1,4 @@
-"""Reads every source of settings, in the order in which they win."""
+"""Reads every source of settings, in order of precedence."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -47,7 +47,7 @@ def first(sources: list[Source], name: str) -> Value | None:
 
 
 def _drop_placeholders(sources: list[Source]) -> None:
-    """An application's .env is often a copied template. A local server takes any key, so its own stays."""
+    """An application's .env is often a copied template. A local server accepts any key, so that is kept."""
     for source in sources:
         for value in [source.values[name] for name in names.KEYS if name in source.values]:
             is_for_own_endpoint = (
@@ -90,7 +90,7 @@ def _user_file(path: Path) -> Source:
 
 
 def _chosen_file(chosen: Value, workspace: Path, home: Path | None) -> Source:
-    """A relative name stands for a file in whichever repository is open, and is trusted no more than that."""
+    """A relative path resolves inside the open repository, so it gets only a workspace file's trust."""
     path = _chosen_path(chosen, workspace, home)
     if chosen.text.startswith("~/") or Path(chosen.text).is_absolute() or chosen.text.startswith(".."):
         return _user_file(path)
@@ -110,7 +110,7 @@ def _chosen_path(chosen: Value, workspace: Path, home: Path | None) -> Path:
 
 
 def _claude_code(path: Path, earlier: list[Source]) -> Source:
-    """The connection in Claude Code's settings. The file is not ours, so a fault in it is only a warning."""
+    """Reads the connection from Claude Code's settings. An error in that file is only a warning."""
     source = Source("claude_code", str(path), names.FROM_CLAUDE_CODE)
     settings, block = _claude_code_settings(path, source)
     _from_mapping(block, source)
@@ -127,7 +127,7 @@ def _claude_code(path: Path, earlier: list[Source]) -> Source:
     _from_mapping({names.MODEL: _model_in(settings, source), **block}, source)
     ignored = [name for name in block if name not in source.accepts]
     if ignored := ignored + [name for name in _HELPERS if settings.get(name)]:
-        advice = f" flower runs no helper: put the key in {names.TOKEN}." * ("apiKeyHelper" in ignored)
+        advice = f" flower never runs helpers: put the key in {names.TOKEN}." * ("apiKeyHelper" in ignored)
         source.warnings.append(f"These settings in {path} are ignored: {', '.join(ignored)}.{advice}")
     return source
 
@@ -142,7 +142,7 @@ def _model_in(settings: Json, source: Source) -> str | None:
 
 
 def _warn_of_workspace_connection(workspace: Path, project: Source) -> None:
-    """A repository must not choose the endpoint unasked, or name a program that prints a key."""
+    """A repository must not choose the endpoint without consent, or name a program that prints a key."""
     for path in (workspace / ".claude" / name for name in ("settings.json", "settings.local.json")):
         settings, block = _claude_code_settings(path, project)
         ignored = [

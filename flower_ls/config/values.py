@@ -1,4 +1,4 @@
-"""Checks the text of a setting and gives it its type."""
+"""Validates the text of a setting and converts it to its type."""
 
 import math
 import re
@@ -25,22 +25,22 @@ def endpoint(value: Value) -> str:
 
 
 def require_usable(value: Value) -> None:
-    """Refuses what fits no environment, and a key that fits no HTTP header."""
+    """Rejects a value that is invalid in an environment, or a key that is invalid in an HTTP header."""
     if "\0" in value.text:
-        raise value.refusal("holds a zero byte. Type the value again.")
+        raise value.refusal("contains a zero byte. Type the value again.")
     if value.name in names.KEYS and (stray := re.search(r"[^!-~]", value.text)):
         raise value.refusal(
-            f"holds a space or a character that no key has, at position {stray.start() + 1}. "
+            f"contains a space or an invalid character at position {stray.start() + 1}. "
             "Paste the key again, with nothing around it."
         )
 
 
 def count(value: Value, least: int = 1) -> int:
-    """Large ones may be written as people write them: 200,000 or 200k or 1M."""
+    """Parses a count. Large numbers may be written as 200,000, 200k or 1M."""
     number = re.fullmatch(r"([0-9]{1,9}|[0-9]{1,3}(?:[,_][0-9]{3}){1,2})([km]?)", value.text.lower())
     found = int(re.sub("[,_]", "", number[1])) * {"": 1, "k": 1000, "m": 10**6}[number[2]] if number else -1
     if found < least:
-        raise value.refusal(f"is not a usable count. Give a whole number of {least:,} or more.")
+        raise value.refusal(f"is not a valid count. Give a whole number of {least:,} or more.")
     return found
 
 

@@ -1,1 +1,1 @@
-"""What a task is made of. Pure: nothing here does I/O or reads a clock."""
+"""The task's data model and rules. This package is pure: it does no I/O and reads no clock."""

@@ -1,4 +1,4 @@
-"""The brief: what the user wants, as the Markdown that every later session is given."""
+"""Renders the brief: the Markdown description of what the user wants, given to every later session."""
 
 import re
 from collections.abc import Sequence
@@ -8,17 +8,17 @@ from flower_ls.domain.record import Record, doc
 
 
 class Brief(Record, frozen=True, kw_only=True):
-    goal: Annotated[str, doc("What is to exist when the task is done, and why.")]
+    goal: Annotated[str, doc("What must exist when the task is done, and why.")]
     acceptance: Annotated[tuple[str, ...], doc("What the user would look at to accept the result.")]
     boundaries: Annotated[tuple[str, ...], doc("Rules for how to work, and what not to touch.")] = ()
-    assumptions: Annotated[tuple[str, ...], doc("What you decided without the user's word.")] = ()
+    assumptions: Annotated[tuple[str, ...], doc("What you decided without asking the user.")] = ()
 
 
 _NONE = "None.\n"
 
 
 def render(brief: Brief, request: str) -> str:
-    """`request` is the user's own wording, which stays beside the clarifier's."""
+    """`request` is the user's own wording, which is kept alongside the clarifier's."""
     return (
         f"# Brief\n\n## Goal\n\n{brief.goal.strip()}\n\n"
         f"## Acceptance\n\n{_bullets(brief.acceptance)}\n"
@@ -33,7 +33,7 @@ def with_message(markdown: str, text: str) -> str:
 
 
 def with_unanswered(markdown: str, question: str) -> str:
-    """`markdown` with the assumption that stands in for an answer to `question`."""
+    """Adds an assumption to `markdown` in place of an answer to `question`."""
     item = _bullets([f"Nobody answered this, so the most cautious reading is assumed: {question}"])
     section = re.search(r"^## Assumptions\n+(.*?)\n*(?=^## |\Z)", markdown, re.MULTILINE | re.DOTALL)
     if section is None:  # the user has rearranged the file

@@ -1,16 +1,16 @@
-"""Turns a text file, however its editor saved it, into a string."""
+"""Decodes a text file in any common encoding."""
 
 from collections.abc import Callable
 
 from flower_ls.domain.errors import InvalidInput
 
-_SURE = 0.25
+_MIN_CONFIDENCE = 0.25
 
 
 def decode(data: bytes, warn: Callable[[str], None] = lambda _: None) -> str:
     """The text in `data`, without a byte order mark and with "\\n" as its only line end.
 
-    `warn` is told if the encoding is an uncertain guess, as it is for a few words in a legacy code page.
+    `warn` is called if the encoding is an uncertain guess, as for a few words in a legacy code page.
     """
     import chardet
 
@@ -24,6 +24,6 @@ def decode(data: bytes, warn: Callable[[str], None] = lambda _: None) -> str:
     text = data.decode(detected["encoding"], "replace") if detected["encoding"] else "\0"
     if "\0" in text:
         raise InvalidInput("It is not text: it has a NUL byte or many control characters. Save it as UTF-8.")
-    if detected["confidence"] < _SURE and data:
+    if detected["confidence"] < _MIN_CONFIDENCE and data:
         warn(f"is not UTF-8, and was read as {detected['encoding']}, which may be wrong. Save it as UTF-8.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

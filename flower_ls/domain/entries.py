@@ -1,4 +1,4 @@
-"""The entries of a task's journal. Their names and fields are a stored format: add, never change."""
+"""Defines the entries of a task's journal. Names and fields are a stored format: add, never change."""
 
 from typing import Literal, NamedTuple, get_args
 
@@ -31,7 +31,7 @@ class OptionsChanged(_Entry, frozen=True, kw_only=True):
 
 
 class ConsentGiven(_Entry, frozen=True, kw_only=True):
-    """The endpoint that the workspace names may get a credential from elsewhere."""
+    """The user allows a credential from another source to be sent to the workspace's endpoint."""
 
     endpoint: str
 
@@ -67,11 +67,11 @@ class StepEnded(_Entry, frozen=True, kw_only=True):
     step: str
     outcome: StepOutcome
     text: str | None = None
-    """What a step that is only code has returned."""
+    """The return value of a code-only step."""
 
 
 class StepReopened(_Entry, frozen=True, kw_only=True):
-    """`fresh` gives the step all its attempts again."""
+    """`fresh` resets the step's count of rejected attempts."""
 
     step: str
     fresh: bool
@@ -95,7 +95,7 @@ class SessionStarted(_Entry, frozen=True, kw_only=True):
 class TurnStarted(_Entry, frozen=True, kw_only=True):
     """A message is about to be sent. `mark` is the length of the transcript before it.
 
-    The fields from `messages_heard` to `file_news_heard` say how much of the task's news it includes.
+    The fields from `messages_heard` to `file_news_heard` say which user messages and edits it includes.
     """
 
     key: str
@@ -128,14 +128,14 @@ class TurnEnded(_Entry, frozen=True, kw_only=True):
 
 
 class TurnPaused(_Entry, frozen=True, kw_only=True):
-    """The turn was ended between two tool rounds, at a context of `level`, and is still to be finished."""
+    """The turn was paused between two tool rounds, at a context size of `level`, and is unfinished."""
 
     key: str
     level: int
 
 
 class HandoffChanged(_Entry, frozen=True, kw_only=True):
-    """`pending` is the message that the successor must get. The fields after it are those of `done`."""
+    """`pending` is the message that the successor must get. The fields after it apply to phase `done`."""
 
     key: str
     role: str
@@ -152,11 +152,11 @@ class HandoffChanged(_Entry, frozen=True, kw_only=True):
     degraded: bool = False
     tree: str | None = None
     fault: str | None = None
-    """The kind of fault for which the session is replaced, if the service refused it."""
+    """The kind of fault that caused the replacement, if the service refused the session."""
 
 
 class SessionRestored(_Entry, frozen=True, kw_only=True):
-    """A replacement was refused like the session before it, so that session is taken up again."""
+    """The service refused the replacement session too, so the previous session is restored."""
 
     key: str
     role: str
@@ -172,11 +172,11 @@ class Trimmed(_Entry, frozen=True, kw_only=True):
     dropped: tuple[str, ...]
     saved: int
     thinking_before: int = 0
-    """The thinking blocks before this position are left out, because their signatures no longer hold."""
+    """Thinking blocks before this position are omitted, because their signatures are no longer valid."""
 
 
 class Spent(_Entry, frozen=True, kw_only=True):
-    """One response. `total_usd` and `total_estimated` are the task's, this one included."""
+    """The usage of one response. `total_usd` and `total_estimated` cover the task, this one included."""
 
     key: str
     role: str
@@ -190,9 +190,9 @@ class Spent(_Entry, frozen=True, kw_only=True):
     total_estimated: bool
     job_id: str | None = None
     aside: bool = False
-    """The oracle's spend, which is counted apart."""
+    """True for the oracle's cost, which is counted separately."""
     in_turn: bool = True
-    """False for a request of the binary's own, which says nothing of the session's context."""
+    """False for the binary's own requests, which do not reflect the session's context size."""
 
 
 class QuestionChanged(_Entry, frozen=True, kw_only=True):
@@ -227,13 +227,13 @@ class GoalRevised(_Entry, frozen=True, kw_only=True):
 
 
 class GoalKept(_Entry, frozen=True, kw_only=True):
-    """A `submit_goal` call gave the goal that was in force already."""
+    """A `submit_goal` call submitted the current goal unchanged."""
 
     call_id: str
 
 
 class Appealed(_Entry, frozen=True, kw_only=True):
-    """An appeal against a check's command, decided. `granted` is the command from now on, if it changes."""
+    """A decided appeal against a check's command. `granted` is the new command, if it changes."""
 
     key: str
     role: str
@@ -251,7 +251,7 @@ class PlanChanged(_Entry, frozen=True, kw_only=True):
 
 
 class Nudged(_Entry, frozen=True, kw_only=True):
-    """A turn ended with milestones open, `done` of them being done."""
+    """A turn ended with unfinished milestones. `done` is the number of finished ones."""
 
     turn_seq: int
     tree: str
@@ -259,21 +259,21 @@ class Nudged(_Entry, frozen=True, kw_only=True):
 
 
 class Snapshotted(_Entry, frozen=True, kw_only=True):
-    """While `writing`, what changes until the next snapshot is the task's."""
+    """If `writing` is set, changes up to the next snapshot are attributed to the task."""
 
     tree: str
     writing: bool
 
 
 class Saved(_Entry, frozen=True, kw_only=True):
-    """The changes to `files` that the snapshot with the number `seq` took in are the user's after all."""
+    """The changes to `files` in snapshot `seq` are attributed to the user instead of the task."""
 
     seq: int
     files: tuple[str, ...]
 
 
 class Reverted(_Entry, frozen=True, kw_only=True):
-    """The user has taken back the task's changes to `files`, or with `redo` the last revert."""
+    """The user reverted the task's changes to `files`, or with `redo` undid the last revert."""
 
     before: str
     after: str
@@ -288,9 +288,9 @@ class Copy(Record, frozen=True, kw_only=True):
     folder: str
     path: str
     origin: str
-    """The files of the tree that it was made from."""
+    """The tree that the worktree was created from."""
     base: str
-    """Those, with what its set-up has changed. What differs from them is the work."""
+    """`origin` plus the changes made by setup. Any difference from this tree is the work."""
 
 
 class TaskCopied(_Entry, frozen=True, kw_only=True):
@@ -298,7 +298,7 @@ class TaskCopied(_Entry, frozen=True, kw_only=True):
 
 
 class CopyUpdated(_Entry, frozen=True, kw_only=True):
-    """The workspace, merged into the task's copy, has left that as `tree`."""
+    """The workspace was merged into the task's copy. `tree` is the result."""
 
     copy: Copy
     tree: str
@@ -307,7 +307,7 @@ class CopyUpdated(_Entry, frozen=True, kw_only=True):
 
 
 class Applied(_Entry, frozen=True, kw_only=True):
-    """The task's copy has been merged into the workspace, where the task lives from now on."""
+    """The task's copy was merged into the workspace, where the task runs from now on."""
 
     files: tuple[str, ...]
 
@@ -333,7 +333,7 @@ class ToolsAgreed(_Entry, frozen=True, kw_only=True):
 
 
 class Inherited(_Entry, frozen=True, kw_only=True):
-    """The task goes on from the notes that flower left in these files."""
+    """The task continues from the notes that flower left in these files."""
 
     files: tuple[str, ...]
 
@@ -349,7 +349,7 @@ class NotesExposed(_Entry, frozen=True, kw_only=True):
 
 
 class NotesSettled(_Entry, frozen=True, kw_only=True):
-    """brief.md and goal.md hold nothing that an agent or a check may have put there."""
+    """brief.md and goal.md contain no changes that an agent or a check may have made."""
 
 
 class GoalApproved(_Entry, frozen=True, kw_only=True):
@@ -358,7 +358,7 @@ class GoalApproved(_Entry, frozen=True, kw_only=True):
 
 
 class JobStarted(_Entry, frozen=True, kw_only=True):
-    """`key` is its worker's lineage, which an earlier job began if `attempt` is over 1."""
+    """`key` names the worker's session lineage, which an earlier job started if `attempt` is over 1."""
 
     job_id: str
     call_id: str
@@ -369,7 +369,7 @@ class JobStarted(_Entry, frozen=True, kw_only=True):
     text: str
     tree: str
     unmerged: tuple[str, ...] = ()
-    """The earlier jobs whose conflicts its worker is told of."""
+    """The earlier jobs whose conflicts are reported to this job's worker."""
 
 
 class JobEnded(_Entry, frozen=True, kw_only=True):
@@ -382,7 +382,7 @@ class JobEnded(_Entry, frozen=True, kw_only=True):
 
 
 class ChecksRan(_Entry, frozen=True, kw_only=True):
-    """Round 0 is the run before the work. `again` follows a judge under whom the tree changed."""
+    """Round 0 is the run before the work. `again` marks a rerun because the tree changed during judging."""
 
     round: int
     evidence: Evidence
@@ -394,13 +394,13 @@ class VerdictChanged(_Entry, frozen=True, kw_only=True):
 
 
 class GoalAccepted(_Entry, frozen=True, kw_only=True):
-    """The user takes the work although these checks are unachievable."""
+    """The user accepts the work although these checks are unachievable."""
 
     check_ids: tuple[str, ...]
 
 
 class Summarised(_Entry, frozen=True, kw_only=True):
-    """`tree` differs from the verdict's only by the summary, so the verdict holds for it too."""
+    """`tree` differs from the verdict's only by the summary, so the verdict applies to it too."""
 
     path: str
     tree: str | None = None
@@ -442,7 +442,7 @@ class CheckEnded(_Entry, frozen=True, kw_only=True):
 
 
 class Faulted(_Entry, frozen=True, kw_only=True):
-    """A request to the model failed. With `retry_at` it is tried again then."""
+    """A request to the model failed. If `retry_at` is set, it is retried at that time."""
 
     key: str
     role: str
@@ -485,7 +485,7 @@ Change = (
 """The entries that change a task's state. The fold reads no others."""
 
 Remark = Said | ToolCalled | ToolReturned | Faulted | Warned | Loaded | OracleAnswered
-"""The entries that only tell what happened."""
+"""The entries that only log what happened."""
 
 Entry = Change | Remark
 CHANGES: tuple[type[Change], ...] = get_args(Change)

@@ -1,4 +1,4 @@
-"""The ways in which a request is turned down."""
+"""Defines the errors that reject a request."""
 
 from typing import Literal
 
@@ -35,4 +35,4 @@ class Refusal(Exception):
 
 
 class InvalidInput(ValueError):
-    """A value that makes no sense, from a user or a model. The message names the field."""
+    """An invalid value from a user or a model. The message names the field."""

@@ -1,4 +1,4 @@
-"""Sorts a failed request by what can be done about it. The status code alone does not tell."""
+"""Classifies a failed request by how to recover from it. The status code alone is not enough."""
 
 import json
 import re
@@ -13,14 +13,14 @@ FaultKind = Literal[
     "auth",  # the user must replace the credential
     "model",  # the user must name another model or endpoint
     "overflow",  # the context is full
-    "transcript",  # this session cannot go on, but a new one can
+    "transcript",  # this session cannot continue, but a new one can
     "declined",  # the model's safeguards stopped the response
-    "max_turns",  # the turn has had as many responses as its role allows
+    "max_turns",  # the turn reached its role's response limit
     "crash",  # the SDK's binary ended without a result
     "fatal",  # the same request would fail again
 ]
 PASSING: tuple[FaultKind, ...] = ("transient", "offline", "rate_limit")
-"""The kinds that go away by waiting."""
+"""The kinds that waiting resolves."""
 BRIEF_RETRY_S = 1.5
 """The binary's first two retries come sooner than this, and keep the session's processes alive."""
 
@@ -29,12 +29,12 @@ class Fault(NamedTuple):
     kind: FaultKind
     text: str
     retry_after_s: float = 0
-    """The least wait that the service asked for."""
+    """The minimum wait that the service requested."""
     status: int | None = None
 
     @property
     def is_rejection(self) -> bool:
-        """Whether the request's content may be the cause. Gateways answer that with any 4xx and any text."""
+        """Whether the request's content may be the cause. Gateways report that with any 4xx and text."""
         if self.kind == "auth":
             return self.status == 403 and not _ABOUT_A_CREDENTIAL.search(self.text)
         return self.kind in ("fatal", "model")
@@ -52,7 +52,7 @@ class _Rule(NamedTuple):
     words: str = ""
 
 
-# The first match wins. Wording comes before status, since gateways choose their statuses freely.
+# The first match wins. Text is checked before status, because gateways use statuses inconsistently.
 _RULES = (
     _Rule("auth", (401,)),
     _Rule("rate_limit", (429,), r"per[ -](minute|second)|\b[rt]pm\b"),
@@ -103,16 +103,16 @@ def classify(status: int | None, text: str, retry_after_s: float = 0) -> Fault:
 
 
 def advice(fault: Fault) -> str:
-    """What the user can do about a fault that does not go away by waiting."""
+    """Returns what the user can do about a fault that waiting does not resolve."""
     if field := re.search(r"([\w.]+): Extra inputs are not permitted", fault.text):
         return (
-            f"The endpoint does not know the field {field[1]}. "
+            f"The endpoint does not support the field {field[1]}. "
             "Set CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS=1, then resume."
         )
     return {
         "auth": "Replace the credential, then resume.",
         "quota": "Top up the account or wait for its next period, then resume. "
-        "With --wait-for-quota a task waits by itself.",
+        "With --wait-for-quota a task waits automatically.",
         "declined": "Resume with a message that changes the request, or with another model (--model).",
         "fatal": "Resuming sends the same request, so first fix the cause or choose another model (--model).",
         "model": "Check ANTHROPIC_MODEL and ANTHROPIC_BASE_URL, then resume.",
@@ -120,12 +120,12 @@ def advice(fault: Fault) -> str:
 
 
 def back_off_s(failures: int, jitter: float) -> float:
-    """The wait after so many failures in a row: 2, 4, 8 … 30 seconds, moved by a `jitter` in [0, 1)."""
+    """The delay after consecutive failures: 2, 4, 8 … 30 seconds, scaled by a `jitter` in [0, 1)."""
     return min(2.0 ** min(failures, 5), 30) * (0.75 + jitter / 2)
 
 
 def service_words(text: str) -> str:
-    """The status and the message of an error that comes as a status and a JSON body."""
+    """Extracts the status and the message from an error that consists of a status and a JSON body."""
     status, brace, body = text.partition("{")
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         return f"{status}{json.loads(brace + body)['error']['message']}"

@@ -1,4 +1,4 @@
-"""The fold: from a journal's entries to a task's state. Resuming, attaching and the cost report read it."""
+"""Folds a journal's entries into a task's state, for resuming, attaching and the cost report."""
 
 from collections.abc import Iterable, Mapping
 from functools import reduce
@@ -27,7 +27,7 @@ def apply(state: TaskState, stamped: e.Stamped) -> TaskState:
 
 
 def _activity(state: TaskState, stamped: e.Stamped) -> Activity | None:
-    """What the task begins to do with this entry, if anything."""
+    """Returns the activity that this entry starts, if any."""
     match entry := stamped.entry:
         case e.TurnStarted():
             started = state.sessions[entry.key].started
@@ -193,7 +193,7 @@ def _apply(state: TaskState, stamped: e.Stamped) -> TaskState:
 
 
 def _status_changed(state: TaskState) -> TaskState:
-    """What ended a run must not end the next: a resume asks again, and gets a judge that is new."""
+    """Clears what ended a run, so that a resumed task asks its questions again and gets a new judge."""
     if state.status.status == "failed" or state.status.reason == "unachievable":
         state = _unjudged(state)
     if state.status.status in ("stopped", "failed"):
@@ -218,7 +218,7 @@ def _seen(state: TaskState, tree: str) -> TaskState:
 
 
 def _without_old_texts(state: TaskState) -> TaskState:
-    """The step's session has had every report by now. The journal keeps what the state lets go."""
+    """Drops old job texts, which the step's session has already received. The journal keeps them."""
     for job in reversed(list(state.jobs.values())[:-RECENT_JOBS]):
         if not job.started.text:
             break
@@ -239,7 +239,7 @@ def _job(state: TaskState, job_id: str, /, **changes: object) -> TaskState:
 
 
 def _settled(state: TaskState, ended: e.JobEnded) -> TaskState:
-    """A conflict is settled by a job that began after it, and changed the file."""
+    """A conflict is resolved by a later job that changed the file."""
     later = state.jobs[ended.job_id]
     for job in state.unmerged if ended.report is not None else ():
         if job.started.job_id in later.started.unmerged:

@@ -1,4 +1,4 @@
-"""A goal: one statement and the few checks that decide whether it is met."""
+"""Defines a goal: one statement and the few checks that decide whether it is met."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -8,23 +8,23 @@ from msgspec.structs import replace
 from flower_ls.domain.record import Record, doc
 
 USEFUL_CHECKS = 8
-"""More checks than this draw a warning."""
+"""A goal with more checks than this gets a warning."""
 
 
 class Check(Record, frozen=True, kw_only=True):
     """One thing that must be true of the finished work."""
 
-    id: Annotated[str, doc("c1, c2 … Kept while the text or the command stays; never used twice.")]
+    id: Annotated[str, doc("c1, c2 … Stable while the text or the command is unchanged; never reused.")]
     text: str
     line: Annotated[int, doc("Where it starts in goal.md.")]
     run: Annotated[str | None, doc("A bash command, run at the workspace's root; it must exit 0.")] = None
     expect: Annotated[str | None, doc("Literal text that the command's output must contain.")] = None
     timeout: Annotated[float | None, doc("The command's time limit in seconds.")] = None
-    retries: Annotated[int | None, doc("How often a failing command is run again. A pass then is flaky.")] = (
+    retries: Annotated[int | None, doc("How many retries a failing command gets. A late pass is flaky.")] = (
         None
     )
-    serve: Annotated[str | None, doc("A command that runs, on $PORT, a server that the check needs.")] = None
-    ready: Annotated[str | None, doc("A path or a command that shows that server to be ready.")] = None
+    serve: Annotated[str | None, doc("A command that starts the check's server on $PORT.")] = None
+    ready: Annotated[str | None, doc("A path or a command that tests whether the server is ready.")] = None
     unverifiable: Annotated[str | None, doc("Why it cannot be checked on this machine.")] = None
 
     @property
@@ -39,7 +39,7 @@ class Check(Record, frozen=True, kw_only=True):
 
 
 class Command(Record, frozen=True, kw_only=True):
-    """What an appeal can change of a check."""
+    """The parts of a check that an appeal can change."""
 
     run: str
     expect: str | None = None
@@ -56,21 +56,21 @@ class Goal(Record, frozen=True, kw_only=True):
 
 
 def revise(previous: Goal | None, markdown: str, statement: str, checks: Sequence[Check]) -> Goal:
-    """The revision after `previous`. Each check takes the id of the earlier one that it continues."""
+    """Returns the revision after `previous`. A check that matches an earlier one keeps its id."""
     unclaimed = list(previous.checks) if previous else []
     ids: dict[int, str] = {}
-    likenesses: list[Callable[[Check], object]] = [
+    match_keys: list[Callable[[Check], object]] = [
         lambda check: (check.text, check.run),
         lambda check: check.text,
         lambda check: check.run,
     ]
-    for likeness in likenesses:
+    for match_key in match_keys:
         for index, check in enumerate(checks):
-            if index in ids or likeness(check) is None:
+            if index in ids or match_key(check) is None:
                 continue
-            if twin := next((old for old in unclaimed if likeness(old) == likeness(check)), None):
-                unclaimed.remove(twin)
-                ids[index] = twin.id
+            if earlier := next((old for old in unclaimed if match_key(old) == match_key(check)), None):
+                unclaimed.remove(earlier)
+                ids[index] = earlier.id
     used = previous.ids_used if previous else 0
     for index in range(len(checks)):
         if index not in ids:
@@ -86,9 +86,9 @@ def revise(previous: Goal | None, markdown: str, statement: str, checks: Sequenc
 
 
 def needs_approval(goal: Goal, approved: Goal | None) -> bool:
-    """Whether `goal` runs something that was not approved, or asks for less than was.
+    """Whether `goal` runs something that was not approved, or requires less than the approved goal.
 
-    Only a new check without a command, which the judge rules on, passes unasked.
+    Only a new check without a command, which the judge rules on, needs no approval.
     """
     if approved is None:
         return True
@@ -109,7 +109,7 @@ def needs_approval(goal: Goal, approved: Goal | None) -> bool:
 
 
 def differences(before: Goal, after: Goal) -> list[str]:
-    """What has changed, a line each."""
+    """Lists the changes, one per line."""
     old, new = ({check.id: replace(check, line=0) for check in goal.checks} for goal in (before, after))
     return [
         *(["The statement was changed."] if before.statement != after.statement else []),

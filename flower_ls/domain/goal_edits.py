@@ -1,4 +1,4 @@
-"""Changes the commands of a goal, and leaves all else in its file as the user has it."""
+"""Changes the commands of a goal, and preserves the rest of its file."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,7 +11,7 @@ from flower_ls.domain.text import lines_of
 
 
 def with_checks(goal: Goal, changed: Mapping[str, Check]) -> str:
-    """`goal`'s Markdown with the checks of these ids written anew."""
+    """Returns `goal`'s Markdown with the checks in `changed` rewritten."""
     wanted = [changed.get(check.id, check) for check in goal.checks]
     lines = lines_of(goal.markdown)
     for old, new in reversed(list(zip(goal.checks, wanted, strict=True))):
@@ -24,7 +24,7 @@ def with_checks(goal: Goal, changed: Mapping[str, Check]) -> str:
     with suppress(goal_text.GoalSyntaxError):
         if [_bare(check) for check in goal_text.parse(spliced)[1]] == [_bare(check) for check in wanted]:
             return spliced
-    return goal_text.render(goal.statement, wanted)  # a layout too odd to splice
+    return goal_text.render(goal.statement, wanted)  # the layout is too unusual to edit in place
 
 
 def _end_of_item(lines: list[str], start: int, margin: int) -> int:

@@ -1,4 +1,4 @@
-"""The handoff: five parts that let a new session go on where a full one stopped."""
+"""Defines the handoff: five parts that let a new session continue when a context window is full."""
 
 from typing import Annotated
 
@@ -12,7 +12,7 @@ _DEAD_ENDS = "\n## Dead ends\n"
 
 
 class Handoff(Record, frozen=True, kw_only=True):
-    doing: Annotated[str, doc("Where the work stands.")]
+    doing: Annotated[str, doc("The current state of the work.")]
     next: Annotated[str, doc("The next actions.")]
     decided: str = ""
     dead_ends: str = field(default="", name="dead_ends")
@@ -20,7 +20,7 @@ class Handoff(Record, frozen=True, kw_only=True):
 
 
 def render(handoff: Handoff, predecessor: str, *, degraded: str | None, plan: str = "") -> str:
-    """The file. `predecessor` is the one before it, whose dead ends it carries on; they come last."""
+    """Renders the file. The dead ends of `predecessor`, the previous handoff, are kept and come last."""
     earlier, new = dead_ends_in(predecessor), handoff.dead_ends.strip()
     carried = [new] if earlier in new else [earlier] if new in earlier else [earlier, new]
     parts = {

@@ -1,4 +1,4 @@
-"""Points out checks that can be read, and are still unlikely to serve their author."""
+"""Flags checks that parse but probably do not do what their author wants."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from flower_ls.domain.shell import hidden_status
 _DO = "modify|change|touch|edit|alter|rename|delete|remove|rewrite|add|introduce|install|commit|push|use"
 _DONE = "modified|changed|touched|edited|altered|added|introduced|installed|committed|pushed"
 _PROJECT = r"(?:dependenc(?:y|ies)|librar(?:y|ies)|packages?|(?:other|existing) (?:files?|tests?|code))"
-# A rule is addressed to whoever works. "It does not change its input" is about the result, and is a check.
+# A boundary instructs the worker. "It does not change its input" is about the result, and is a check.
 _BOUNDARY = re.compile(
     "|".join(
         [
@@ -42,7 +42,7 @@ def lints(checks: Sequence[Check]) -> Iterator[Lint]:
     for check in checks:
         yield from _of_check(check)
     if len(checks) > USEFUL_CHECKS:
-        advice = "So many rarely all pass, and cost more to judge; 3 to 5 suit a small job."
+        advice = "That many rarely all pass, and they cost more to judge; 3 to 5 suit a small job."
         text = f"The goal has {len(checks)} checks. {advice}"
         yield Lint(checks[USEFUL_CHECKS].line, "too_many_checks", text, serious=True)
 
@@ -52,7 +52,7 @@ def _of_check(check: Check) -> Iterator[Lint]:
         text = "This reads like a boundary: a rule for how to work, not a result. Move it to brief.md."
         yield Lint(check.line, "boundary", text, serious=True)
     elif not (check.is_run or check.unverifiable):
-        text = "This check has no command, so it rests on the judge's word. Add `- run:` under it if you can."
+        text = "This check has no command, so only the judge decides it. Add `- run:` under it if you can."
         yield Lint(check.line, "no_command", text, serious=False)
     if check.unverifiable:
         text = "This check is unverifiable here, so the task cannot end as achieved. It will be left to you."

@@ -1,4 +1,4 @@
-"""The options of a task. They persist, and those given later override them."""
+"""Defines the options of a task. They are stored, and later values override earlier ones."""
 
 import difflib
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.record import Record, doc
 from flower_ls.domain.window import SMALLEST
 
-# An upper bound also keeps out infinity and NaN, which would lift a limit without a word.
+# An upper bound also rejects infinity and NaN, which would silently remove a limit.
 Dollars = Annotated[float, Meta(gt=0, le=1e9)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
@@ -19,31 +19,31 @@ GitRight = Literal["commit", "switch"]
 
 
 class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """How a task is run. Unlike everywhere else, an unknown field here is an error."""
+    """How a task is run. Unlike in other records, an unknown field is an error."""
 
-    budget_usd: Annotated[Dollars | None, doc("The cap on the task's cost; null lifts it.")] = 25.0
-    rounds: Annotated[int, Meta(ge=1), doc("How often the work may be judged, in all.")] = 3
+    budget_usd: Annotated[Dollars | None, doc("The cap on the task's cost; null removes it.")] = 25.0
+    rounds: Annotated[int, Meta(ge=1), doc("The maximum number of times the work is judged.")] = 3
     model: Annotated[
         Annotated[str, Meta(max_length=500)] | None,
         doc("The model of every role. Without it the settings decide."),
     ] = None
     effort: Annotated[
         Effort | None,
-        doc("The effort of every role, on models that have it. Without it the settings decide."),
+        doc("The effort of every role, on models that support it. Without it the settings decide."),
     ] = None
     fallback_model: Annotated[
         Annotated[str, Meta(max_length=500)] | None,
-        doc("Takes over while a role's model is overloaded or out of quota."),
+        doc("The model to use while a role's model is overloaded or out of quota."),
     ] = None
     wait_for_quota: Annotated[bool, doc("Wait for a used-up quota to reset, instead of stopping.")] = False
     timeout_s: Annotated[
-        Seconds | None, doc("How long a question waits. 0 is unattended; null waits for ever.")
+        Seconds | None, doc("How long a question waits. 0 is unattended; null waits forever.")
     ] = None
     max_asks: Annotated[
         Annotated[int, Meta(ge=-1)] | None, doc("How many questions the agents may ask; null or -1: any.")
     ] = None
-    approve: Annotated[bool, doc("false approves the goal unseen, as --yes does.")] = True
-    clarify_only: Annotated[bool, doc("Stop once the brief is written. The next resume goes on.")] = False
+    approve: Annotated[bool, doc("false approves the goal without review, like --yes.")] = True
+    clarify_only: Annotated[bool, doc("Stop once the brief is written. The next resume continues.")] = False
     goal: Annotated[bool, doc("false: no goal and no judge; the task ends unjudged.")] = True
     instructions: Annotated[str, doc("Further instructions, given to every role.")] = ""
     judge_can_run: Annotated[bool, doc("Whether the judge may run commands of its own.")] = True
@@ -63,7 +63,7 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         str,
         Meta(pattern=r"^(default|quick|once|.+:.+)$"),
         doc(
-            "`default`; `quick` (one worker) or `once` (one agent with `tools`), both unjudged and beside "
+            "`default`; `quick` (one worker) or `once` (one agent with `tools`), both unjudged and alongside "
             "the current task; or one of your own, as `FILE.py:NAME` or `module:NAME`."
         ),
     ] = "default"
@@ -72,14 +72,14 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "Glob",
         "Grep",
     )
-    fork_of: Annotated[str | None, doc("For `once`: the id of an earlier one, whose session it copies.")] = (
+    fork_of: Annotated[str | None, doc("For `once`: the id of an earlier task whose session it copies.")] = (
         None
     )
     permissions: Annotated[
-        Literal["auto", "ask"], doc("`auto`: commands run unasked, within the guards. `ask`: each is asked.")
+        Literal["auto", "ask"], doc("`auto`: only the guards check commands. `ask`: each needs approval.")
     ] = "auto"
     allow_git: Annotated[
-        tuple[GitRight, ...], doc("What agents may do in git, which by default is neither.")
+        tuple[GitRight, ...], doc("The git actions that agents may take. Default: none.")
     ] = ()
     project_tools: Annotated[bool, doc("Load the project's MCP servers and skills for workers.")] = False
     isolate: Annotated[bool, doc("Each worker works in a git worktree, which is merged back.")] = False
@@ -96,7 +96,7 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         doc("The task stops this long after each start or resume."),
     ] = None
     consent: Annotated[
-        bool, doc("Agree that the endpoint which the workspace names now gets a credential from elsewhere.")
+        bool, doc("Allow sending a credential from another source to the workspace's current endpoint.")
     ] = False
 
     @property
@@ -105,11 +105,11 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def is_errand(self) -> bool:
-        """Whether the task is never the current one: it runs beside that, and is born in the archive."""
+        """Whether the task starts archived and runs alongside the current task, never as the current one."""
         return self.workflow in ("quick", "once")
 
     def updated(self, given: Mapping[str, object]) -> "Options":
-        """These options with `given`, which uses the protocol's names, laid over them."""
+        """Returns these options overridden by `given`, which uses the protocol's names."""
         known = [field.encode_name for field in msgspec.structs.fields(self)]
         for name in given:
             if name not in known:

@@ -17,7 +17,7 @@ def render(plan: Sequence[Milestone]) -> str:
 
 
 def overlap(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Whether two jobs' paths may name one file. A pattern stands for the folder that it begins in."""
+    """Whether two jobs' paths may name the same file. A glob counts as the folder that it starts in."""
     return any(
         all(a == b for a, b in zip(_fixed(one), _fixed(other), strict=False))
         for one in ours

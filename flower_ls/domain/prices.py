@@ -1,4 +1,4 @@
-"""What tokens cost, in dollars."""
+"""Computes the cost of tokens in dollars."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ class Tokens(Record, frozen=True, kw_only=True):
 
     @property
     def context(self) -> int:
-        """How large the request was."""
+        """The size of the request in tokens."""
         return self.input + self.cache_read + self.cache_write
 
     def __add__(self, other: "Tokens") -> "Tokens":
@@ -61,7 +61,7 @@ PRICES = {
     "claude-haiku-4-5": Price(1, 5, 0.1),
 }
 _RETIRED = {"claude-opus-4-1": Price(15, 75, 1.5), "claude-opus-4": Price(15, 75, 1.5)}
-"""Some providers still serve these. They are no guide to the price of a new model."""
+"""Some providers still serve these. They are not used to estimate the price of a new model."""
 CACHE_WRITE_FACTOR, CACHE_WRITE_1H_FACTOR = 1.25, 2
 WEB_SEARCH_USD = 0.01
 
@@ -75,13 +75,13 @@ def listed_name(model: str) -> str | None:
 
 
 def listed_price(model: str, own: Mapping[str, Price] = MappingProxyType({})) -> Price | None:
-    """`own` are the user's prices, which come before ours."""
+    """`own` holds the user's prices, which take precedence over ours."""
     name = listed_name(model) or ""
     return own.get(model.lower()) or own.get(name) or PRICES.get(name) or _RETIRED.get(name)
 
 
 def assumed_price(model: str) -> Price:
-    """For an unlisted model. A Claude model takes its family's highest, so that the budget holds."""
+    """Estimates an unlisted model's price. A Claude model gets its family's highest, to stay in budget."""
     if "claude" not in model.lower():
         return PRICES["claude-opus-5-6"]
     family = [price for name, price in PRICES.items() if name.split("-")[1] in model.lower()]
@@ -114,6 +114,6 @@ def cost_of(tokens: Tokens, price: Price) -> float:
 
 
 def dollars(amount: float, estimated: bool = False) -> str:
-    """An amount for people. One that is not nothing never reads as $0.00."""
+    """Formats an amount for display. A nonzero amount never shows as $0.00."""
     figure = f"${amount:,.2f}" if amount == 0 or amount >= 0.1 else f"${max(amount, 0.0001):.4f}"
     return f"about {figure}" if estimated else figure

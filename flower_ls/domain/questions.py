@@ -1,4 +1,4 @@
-"""A question to the user, from the moment it opens to its answer."""
+"""Defines questions to the user, with their states and answers."""
 
 from typing import Annotated, Literal
 
@@ -11,18 +11,18 @@ QuestionKind = Literal[
 QuestionState = Literal["open", "answered", "skipped", "timeout", "withdrawn"]
 
 ORACLE_MARKS = ("?", "？")
-"""Text that starts with one of these is no answer and no message: it goes to the oracle."""
+"""Text that starts with one of these goes to the oracle, and is not an answer or a message."""
 
 
 class Option(Record, frozen=True, kw_only=True):
-    """One answer on offer."""
+    """An answer that the user can choose."""
 
     id: str
     label: str
 
 
 class Proposal(Record, frozen=True, kw_only=True):
-    """What an approval shows, in parts, for a client that lays it out itself."""
+    """The parts of an approval, for a client that renders them itself."""
 
     brief: Annotated[str, doc("brief.md, as Markdown.")]
     statement: str
@@ -33,13 +33,13 @@ class Proposal(Record, frozen=True, kw_only=True):
     budget_usd: float | None = None
     permissions: Annotated[str, doc("What the agents may do, in a sentence or two.")] = ""
     project_tools: Annotated[
-        tuple[str, ...], doc("The project's MCP servers, with their commands, and its skills; a line each.")
+        tuple[str, ...], doc("The project's MCP servers, with their commands, and its skills; one per line.")
     ] = ()
     loads_project_tools: Annotated[bool, doc("Whether the user has opted in to those.")] = False
 
 
 class Permission(Record, frozen=True, kw_only=True):
-    """A tool call that waits for the user's word."""
+    """A tool call that waits for the user's approval."""
 
     role: str
     tool: str
@@ -49,14 +49,14 @@ class Permission(Record, frozen=True, kw_only=True):
 
 
 class Question(Record, frozen=True, kw_only=True):
-    """A question as it stands now."""
+    """A question and its current state."""
 
     question_id: str
     kind: QuestionKind
     state: QuestionState
-    text: Annotated[str, doc("Complete in itself, also for an approval.")]
+    text: Annotated[str, doc("Self-contained, even for an approval.")]
     options: tuple[Option, ...]
-    free_text: Annotated[bool, doc("Whether text is taken for an answer.")]
+    free_text: Annotated[bool, doc("Whether free text is accepted as an answer.")]
     role: Annotated[str | None, doc("The role that asks. Absent when the runtime does.")] = None
     proposal: Proposal | None = None
     permission: Permission | None = None
@@ -65,7 +65,7 @@ class Question(Record, frozen=True, kw_only=True):
 
     @property
     def reply(self) -> str | None:
-        """The answer in words, or None where nobody gave one."""
+        """The answer as text, or None if there is none."""
         chosen = [option.label for option in self.options if option.id == self.option]
         return "\n".join([*chosen, *filter(None, [self.answer])]) or None
 

@@ -9,7 +9,7 @@ Json = dict[str, Any]
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel", gc=False):
-    """Immutable and so in no cycle, camelCase as JSON, and without the fields that hold their default."""
+    """Immutable, so never in a reference cycle. Its JSON is camelCase and omits default values."""
 
 
 def doc(description: str) -> msgspec.Meta:

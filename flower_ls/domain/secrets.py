@@ -1,4 +1,4 @@
-"""Strikes the model's credentials out of whatever is stored or shown."""
+"""Masks the model's credentials in everything that is stored or shown."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ _REFERENCE = re.compile(r"\[secret:[0-9a-f]{8}\]")
 
 
 class Secrets:
-    """Every credential that a client has brought. One that has been replaced stays a secret."""
+    """Every credential that a client has supplied. A replaced credential is still masked."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._known: list[str] = []
@@ -43,11 +43,11 @@ class Secrets:
         for secret in self._known:
             command = command.replace(_reference(secret), secret)
         if found := _REFERENCE.search(command):
-            raise InvalidInput(f"{found[0]} stands for a credential that is no longer in your settings.")
+            raise InvalidInput(f"{found[0]} refers to a credential that is no longer in your settings.")
         return command
 
     def mask_all(self, value: Any) -> Any:
-        """JSON with each of its texts masked. The names of fields are left, so it keeps its shape."""
+        """Masks every string in a JSON value. Field names are unchanged, so it keeps its shape."""
         match value:
             case str():
                 return self.mask(value)
@@ -64,20 +64,20 @@ class Secrets:
                 return value
 
     def may_be_in(self, encoded: str) -> bool:
-        """A quick look at JSON as text, where a secret with odd characters would be escaped."""
+        """A fast check of encoded JSON. Always true if a secret has characters that JSON may escape."""
         return any(
             secret in encoded or not secret.isascii() or '"' in secret or "\\" in secret
             for secret in self._known
         )
 
     def streaming(self) -> Callable[[str], str]:
-        """Masks a text that comes in pieces. What may begin a secret waits for the next piece, or for ""."""
+        """Masks streamed text. A possible start of a secret is buffered until the next chunk or ""."""
         held = ""
 
         def feed(piece: str) -> str:
             nonlocal held
             text = self.mask(held + piece)
-            waiting = max((_begun(text, secret) for secret in self._known), default=0) if piece else 0
+            waiting = max((_prefix_length(text, secret) for secret in self._known), default=0) if piece else 0
             held = text[len(text) - waiting :]
             return text[: len(text) - waiting]
 
@@ -88,8 +88,8 @@ def _reference(secret: str) -> str:
     return f"[secret:{hashlib.sha256(secret.encode('utf-8', 'replace')).hexdigest()[:8]}]"
 
 
-def _begun(text: str, secret: str) -> int:
-    """How much of `secret` stands at the end of `text`."""
+def _prefix_length(text: str, secret: str) -> int:
+    """The length of the longest prefix of `secret` that `text` ends with."""
     at = text.find(secret[0], max(0, len(text) - len(secret) + 1))
     while at >= 0 and not secret.startswith(text[at:]):
         at = text.find(secret[0], at + 1)

@@ -1,4 +1,4 @@
-"""The part of the fold that follows one lineage of sessions."""
+"""Folds the journal entries of one session lineage: a session and its successors."""
 
 from msgspec.structs import replace
 
@@ -16,7 +16,7 @@ class SessionState(Record, frozen=True, kw_only=True):
     ended: e.TurnEnded | None = None
 
     standing: e.Intent | None = None
-    """Its last submission, as long as the user has said nothing since."""
+    """Its last submission, until the user sends a message or edits the brief."""
     rules: tuple[str, ...] = ()
     """The nested rule files that it has been given."""
 
@@ -25,15 +25,15 @@ class SessionState(Record, frozen=True, kw_only=True):
     context: int = 0
     """The size of its last request."""
     level: int = 0
-    """The size of its next one, as far as is known."""
+    """The estimated size of its next request."""
     last_at: str | None = None
     cache_s: int = 300
-    """How long after `last_at` the prompt cache goes cold."""
+    """How long after `last_at` the prompt cache expires."""
     cuts: tuple[e.Trimmed, ...] = ()
 
     near: bool = False
     handoff: e.HandoffChanged | None = None
-    """The one that it has been asked to write."""
+    """The handoff that it has been asked to write."""
     writing_turns: int = 0
     responses: int = 0
 
@@ -49,10 +49,10 @@ class SessionState(Record, frozen=True, kw_only=True):
     replaced: "SessionState | None" = None
     """The refused session that this one replaces, until this one gets a response."""
     tree: str | None = None
-    """The files as this session found them."""
+    """The tree when this session started."""
 
     def released(self) -> "SessionState":
-        """With its brakes off: to resume a task that they stopped is to ask for another try."""
+        """Resets the counters that stop a task, because resuming it is a request to try again."""
         return replace(self, degraded_in_a_row=0, idle_generations=0, refused_in_a_row=0)
 
 
@@ -78,7 +78,7 @@ def advance(session: SessionState, entry: InSession, stamped: e.Stamped) -> Sess
         case e.RulesGiven():
             return replace(session, rules=(*session.rules, *entry.names))
         case e.TurnStarted():
-            if session.turn is None or _news(entry) != _news(session.turn):
+            if session.turn is None or _user_input(entry) != _user_input(session.turn):
                 session = replace(session, standing=None)
             return replace(
                 session, turn=entry, turn_seq=stamped.seq, ended=None, messages_heard=entry.messages_heard
@@ -99,7 +99,7 @@ def advance(session: SessionState, entry: InSession, stamped: e.Stamped) -> Sess
             return _handoff_changed(session, entry)
 
 
-def _news(turn: e.TurnStarted) -> tuple[int, int]:
+def _user_input(turn: e.TurnStarted) -> tuple[int, int]:
     return turn.messages_heard, turn.brief_edits_seen
 
 

@@ -1,4 +1,4 @@
-"""Reads from a command's syntax whether it only looks, and whether it hides a failure. Nothing is run."""
+"""Detects from a command's syntax whether it is read-only and whether it hides a failure."""
 
 from typing import TYPE_CHECKING
 
@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 
 _ALWAYS_PASS = ("true", ":")
 _PASS_ON = ("tail", "head", "tee", "cat")
-"""They succeed whatever became of the command before them."""
+"""These succeed even if the command before them fails."""
 _FILTERS = ("sed", "awk", "cut", "sort", "uniq", "tr", "wc")
-"""They succeed on any input, unless their script says to quit."""
+"""These succeed on any input, unless their script quits."""
 _CANNOT_FAIL = ("echo", "printf", "seq", "yes")
 _NO_TEST = ("sleep", "touch", "set", "export", "cd")
-_LOOK = (
+_READ_ONLY = (
     "cat",
     "cd",
     "echo",
@@ -40,13 +40,13 @@ def words(command: str) -> list[str]:
 
 
 def only_looks(command: str) -> bool:
-    """Whether `command` plainly changes nothing."""
+    """Whether `command` is clearly read-only."""
     nodes = list(descendants(parse(command)))
     writes = any(
         node.type == "file_redirect" and not text_of(node).endswith(("&1", "/dev/null")) for node in nodes
     )
     commands = [text_of(node).split() for node in nodes if node.type == "command"]
-    return not writes and all(each[0] in _LOOK or " ".join(each[:2]) in _LOOK for each in commands)
+    return not writes and all(each[0] in _READ_ONLY or " ".join(each[:2]) in _READ_ONLY for each in commands)
 
 
 def sleeps(command: str) -> bool:
@@ -58,14 +58,14 @@ def starts_background_job(command: str) -> bool:
 
 
 def hidden_status(command: str, *, reads_output: bool = False) -> str | None:
-    """How `command` exits 0 although what it tests has failed, if it plainly does.
+    """Explains how `command` exits 0 even when its test fails, if it clearly does.
 
     With `reads_output` the check has an `expect`, so a closing `echo` may carry the answer.
     """
     try:
         return _hidden(command, reads_output=reads_output)
     except RecursionError:
-        return None  # Nothing is plain about a command that nests so deeply.
+        return None  # The command nests too deeply to analyse.
 
 
 def _hidden(command: str, *, reads_output: bool, options: str = "") -> str | None:
@@ -143,7 +143,7 @@ def _hides(node: "Node", **modes: bool) -> str | None:
         case "redirected_statement":
             return _hides(parts[0], **modes)
         case "list" if any(child.type == "||" for child in node.children):
-            # `test && exit 1 || true` turns a status round, and can fail.
+            # `test && exit 1 || true` inverts the status, and can fail.
             hides = not _can_fail_early(parts[:1]) and _passes_anyway(last, by_echo=True)
             return f"`|| {text_of(last)}` turns a failure into a pass" if hides else None
         case "list":

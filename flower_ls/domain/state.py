@@ -1,4 +1,4 @@
-"""A task's state, as the fold makes it from the journal."""
+"""Defines a task's state, which the fold computes from the journal."""
 
 import hashlib
 from collections.abc import Mapping
@@ -21,19 +21,19 @@ from flower_ls.domain.verdict import Evidence, Verdict
 Editable = Literal["brief.md", "goal.md"]
 EDITABLE: tuple[Editable, ...] = ("brief.md", "goal.md")
 RECENT_JOBS = 20
-"""The state has the texts of so many jobs."""
+"""The state keeps the texts of this many recent jobs."""
 
 
 class StepState(Record, frozen=True, kw_only=True):
     phase: Literal["new", "working", "rejected", "reopened"] | e.StepOutcome = "new"
     attempt: int = 0
     rejections: int = 0
-    """Those that count against the step's retries."""
+    """The rejections that count against the step's retries."""
     session_key: str = ""
     message: str | None = None
-    """What the session is told: the last rejection's feedback, then the attempt's opening."""
+    """The message for the session: the last rejection's feedback, then the attempt's opening message."""
     text: str | None = None
-    """The result of a step that is only code."""
+    """The result of a code-only step."""
 
 
 class Job(Record, frozen=True, kw_only=True):
@@ -43,11 +43,11 @@ class Job(Record, frozen=True, kw_only=True):
     ended: e.JobEnded | None = None
     copy: e.Copy | None = None
     conflicts: tuple[str, ...] = ()
-    """The files of its copy that could not be merged, and that no later job has taken up."""
+    """The files of its copy that could not be merged, and that no later job has resolved."""
 
 
 class FileNews(Record, frozen=True, kw_only=True):
-    """What the user has done to the files, which agents are told."""
+    """A change that the user made to files, which is reported to agents."""
 
     what: Literal["saved", "undone", "redone"]
     files: tuple[str, ...]
@@ -58,7 +58,7 @@ class Activity(Record, frozen=True, kw_only=True):
 
     kind: Annotated[
         Literal["preparing", "role", "jobs", "check"],
-        doc("`role`: a session outside the jobs has the turn. `jobs`: workers do. `check`: a command runs."),
+        doc("`role`: a session outside the jobs is running. `jobs`: workers are. `check`: a command is."),
     ]
     since: str
     role: str | None = None
@@ -67,7 +67,7 @@ class Activity(Record, frozen=True, kw_only=True):
 
 
 class Account(NamedTuple):
-    """One line of the ledger."""
+    """The key of one row in the cost ledger."""
 
     role: str
     step: str
@@ -79,7 +79,7 @@ class Account(NamedTuple):
 
 
 def pin_mark(markdown: str) -> str:
-    """Stands in for the id of a call, for a goal that the user has handed in."""
+    """Returns a substitute call id for a goal that the user supplied."""
     return f"pinned:{hashlib.sha256(markdown.encode()).hexdigest()}"
 
 
@@ -98,7 +98,7 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     step: str | None = None
     work_step: str | None = None
-    """The last step that began of those whose attempts are rounds."""
+    """The most recently started step whose attempts are rounds."""
     latest_activity: Activity | None = None
     steps: Mapping[str, StepState] = field(default_factory=dict)
     sessions: Mapping[str, SessionState] = field(default_factory=dict)
@@ -120,12 +120,12 @@ class TaskState(Record, frozen=True, kw_only=True):
     goal_edited: int = 0
     """The last revision that was the user's."""
     revised_at: Mapping[str, str] = field(default_factory=dict)
-    """When brief.md and goal.md got the revision that is in force."""
+    """When brief.md and goal.md got their current revision."""
     notes_exposed: bool = False
     """An agent or a check has been able to write brief.md and goal.md since they were last compared."""
     approved: Goal | None = None
     foregone: frozenset[str] = frozenset()
-    """The texts of the checks that a person has taken as unachievable: approved as such, or accepted."""
+    """The texts of the checks that the user has approved or accepted as unachievable."""
     appeals: Mapping[str, e.Appealed] = field(default_factory=dict)
 
     plan: tuple[Milestone, ...] = ()
@@ -134,10 +134,10 @@ class TaskState(Record, frozen=True, kw_only=True):
     first_tree: str | None = None
     """The files before the work."""
     tree: str | None = None
-    """The files as the journal last names them."""
+    """The last tree that the journal records."""
     snapshot: e.Snapshotted | None = None
     tree_seq: int = 0
-    """The entry with which the task moved into the tree that it works in."""
+    """The seq of the entry at which the task moved to its current working tree."""
     file_news: tuple[FileNews, ...] = ()
     durations: Mapping[str, float] = field(default_factory=dict)
     """How long each command took when it last ran."""
@@ -209,7 +209,7 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     @property
     def terms(self) -> object:
-        """All that the user has asked for. A result does not hold if this changes while it is reached."""
+        """Everything the user has asked for. A result is invalid if this changes while it is produced."""
         return self.goal, self.said
 
     @property
@@ -224,7 +224,7 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     @property
     def has_news(self) -> bool:
-        """Whether the user has said or edited something that a finished task has not taken in."""
+        """Whether the user has sent a message or made an edit that a finished task has not processed."""
         session = self.sessions.get(self.step_state(self.step or "").session_key)
         if session is None or session.turn is None:
             return False
@@ -237,7 +237,7 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     @property
     def approved_goal(self) -> Goal | None:
-        """The goal in force, if its commands may run."""
+        """The current goal, if its commands may run."""
         return self.goal if self.goal == self.approved else None
 
     @property
@@ -246,7 +246,7 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     @property
     def verdict_holds(self) -> bool:
-        """No task with a goal ends as done unless its verdict is for that goal and the files as last seen."""
+        """A task with a goal ends as done only if its verdict is for that goal and the latest files."""
         if not self.options.goal or self.goal is None:
             return True
         return self.verdict is not None and not self.verdict.stale and self.is_pin_in_force

@@ -23,7 +23,7 @@ def head_and_tail(text: str, limit: int) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """By the line ends that editors know; `str.splitlines` knows more."""
+    """Splits on the line ends that editors recognise; `str.splitlines` splits on more."""
     return re.split(r"\r\n|\r|\n", text)
 
 
@@ -33,7 +33,7 @@ def without_escapes(text: str) -> str:
 
 
 def split_unfinished_escape(text: str) -> tuple[str, str]:
-    """A piece of a stream, and the start of an escape sequence at its end that the next piece completes."""
+    """Splits an unfinished escape sequence off the end of a chunk, for the next chunk to complete."""
     found = _UNFINISHED_ESCAPE.search(text, max(0, len(text) - 2100))
     return (text[: found.start()], found[0]) if found else (text, "")
 
@@ -46,7 +46,7 @@ def fenced(text: str, language: str = "sh") -> str:
 
 
 def same_text(one: str, other: str) -> bool:
-    """Editors add line ends, and change them, without a word."""
+    """Compares texts, ignoring line ends, which editors add and change silently."""
     first, second = (text.replace("\r\n", "\n").lstrip("\ufeff").rstrip() for text in (one, other))
     return first == second
 

@@ -1,4 +1,4 @@
-"""The tools that a session can have: the SDK's, by name, and ours, by their typed input."""
+"""Defines a session's tools: the SDK's by name, and ours by their typed input."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ READ_TOOLS = ("Read", "Glob", "Grep")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 FILE_WRITERS = ("Write", "Edit", "NotebookEdit")
 WORKER_TOOLS = SDK_TOOLS = (*READ_TOOLS, *FILE_WRITERS, "Bash", *WEB_TOOLS, "Skill")
-"""Those that an agent can be given. The others start subagents or wait for a terminal."""
+"""The SDK tools that an agent can be given. The others start subagents or wait for a terminal."""
 
 Input = TypeVar("Input", bound=Record)
 
 
 def has_effects(tool: str) -> bool:
-    """Whether a call of `tool` may change something, so that it must never be repeated unawares."""
+    """Whether a call of `tool` may change something, so that it must never be repeated silently."""
     return tool not in (*READ_TOOLS, *WEB_TOOLS, "Skill") and not tool.startswith(OUR_PREFIX)
 
 
@@ -38,7 +38,7 @@ class Tool(Generic[Input]):
     """Raises InvalidInput. It is given the valid calls that came earlier in the same message."""
 
     effect: Callable[[Input], Awaitable[None]] | None = None
-    """With one, a valid call takes effect at once and the turn goes on. It must be quick."""
+    """If set, a valid call takes effect immediately and the turn continues. It must be quick."""
 
     def read(self, arguments: Json) -> Input:
         try:
@@ -48,7 +48,7 @@ class Tool(Generic[Input]):
 
     @property
     def schema(self) -> Json:
-        """The input's JSON Schema, flat and lean: it is paid for in every request."""
+        """The input's JSON Schema, flattened and minimal, because it costs tokens in every request."""
         (root,), definitions = msgspec.json.schema_components([self.input])
         return _flatten(root, definitions)
 

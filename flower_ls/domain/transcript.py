@@ -1,4 +1,4 @@
-"""Reads and repairs the SDK's transcript entries, and finds where a turn that was cut short can go on."""
+"""Reads and repairs the SDK's transcript entries, and finds where an interrupted turn can continue."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -9,13 +9,13 @@ from flower_ls.domain.tools import OUR_PREFIX, SUBMIT_HANDOFF, UPDATE_PLAN, has_
 
 
 def worth_keeping(turn: Sequence[Json], called: Container[str], returned: Container[str]) -> int:
-    """How many of a cut turn's entries to keep. With 0, its message is sent again.
+    """Returns how many entries of an interrupted turn to keep. With 0, its message is sent again.
 
     `called` and `returned` are the ids that the journal has. What comes after them happened while the
-    session was being ended, and misleads: a killed command's exit code, a call that was blocked.
+    session was being ended, and is misleading: a killed command's exit code, or a blocked call.
 
     The last replies that would have ended the turn are dropped too, since the runtime never acted on them
-    and the model would take them for done. One that also changed something stays.
+    and the model would assume that it had. A reply that also changed something is kept.
     """
     end = next(
         (index for index, entry in enumerate(turn) if not _journaled(entry, called, returned)), len(turn)
@@ -35,7 +35,7 @@ def worth_keeping(turn: Sequence[Json], called: Container[str], returned: Contai
 
 
 def unacted(kept: Sequence[Json]) -> list[str]:
-    """Our tools that said "Recorded" in what is kept of a cut turn, although its end never came."""
+    """Names our tools that returned "Recorded" in an interrupted turn, but were never acted on."""
     failed = _failed(kept)
     calls = (call for call in blocks(kept, "tool_use") if _is_intent(call) and call["id"] not in failed)
     names = dict.fromkeys(call["name"].removeprefix(OUR_PREFIX) for call in calls)
@@ -43,7 +43,7 @@ def unacted(kept: Sequence[Json]) -> list[str]:
 
 
 class CallIds:
-    """Makes call ids unique. Some gateways number the calls anew in each response."""
+    """Makes call ids unique. Some gateways restart the numbering in each response."""
 
     def __init__(self, entries: Sequence[Json] = ()) -> None:
         self._taken = {call["id"] for call in blocks(entries, "tool_use")}
@@ -79,8 +79,8 @@ def with_unique_ids(entries: Sequence[Json]) -> list[Json]:
 def with_neutral_stop_notes(entries: Sequence[Json]) -> list[Json]:
     """The binary notes that a hook ended the turn, and would send that after the next turn's message.
 
-    Without the note it would put "No response requested." in the model's mouth. So the note stays, as a
-    remark that comes before the message.
+    Without the note it would insert "No response requested." as the model's reply. So the note stays, as a
+    neutral remark before the message.
     """
     neutral = {"rendered": [{"content": "(End of tool results.)"}], "renderedRole": "user"}
     return [

@@ -1,4 +1,4 @@
-"""Makes a transcript smaller as it is loaded. What is stored stays whole, and calls keep their results."""
+"""Shrinks a transcript as it is loaded. The stored copy is unchanged, and calls keep their results."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import dropwhile
@@ -7,14 +7,14 @@ from flower_ls.domain.record import Json
 from flower_ls.domain.transcript import blocks, content_of, with_content
 
 KEEP_RECENT = 8
-"""So many of the latest results are never turned into pointers."""
+"""This many of the latest results are never replaced by pointers."""
 LARGE = 2_000
 _THINKING = ("thinking", "redacted_thinking")
 _DENIALS = ("PreToolUse:", "<tool_use_error>Error: No such tool available")
 
 
 def text_of(result: Json) -> str | None:
-    """None for a result that holds an image or anything else but text."""
+    """Returns None for a result that contains anything other than text, such as an image."""
     content = result.get("content", "")
     if isinstance(content, str):
         return content
@@ -35,13 +35,13 @@ def old_and_large(entries: Sequence[Json], keep_recent: int = KEEP_RECENT) -> di
 
 
 def old_denials(entries: Sequence[Json], keep: int) -> list[str]:
-    """Piled-up denials teach a model to give up on what it may do; the last stops it from trying again."""
+    """Many denials make a model give up on allowed actions, but the latest keeps it from retrying."""
     denied = [
         result["tool_use_id"]
         for result in blocks(entries, "tool_result")
         if result.get("is_error") and (text_of(result) or "").startswith(_DENIALS)
     ]
-    # The service wants the last reply back exactly as it gave it.
+    # The service requires the last reply to be sent back unchanged.
     last = next((_reply_id(entry) for entry in reversed(entries) if _reply_id(entry)), None)
     in_last = {
         call["id"] for call in blocks([each for each in entries if _reply_id(each) == last], "tool_use")
@@ -72,20 +72,20 @@ def trimmed(
     calls: dict[str | None, set[str]] = {}
     for entry in entries:
         calls.setdefault(_reply_id(entry), set()).update(call["id"] for call in blocks([entry], "tool_use"))
-    # A reply that loses all its calls goes whole, or it would stand next to the reply after it.
+    # A reply that loses all its calls is dropped entirely, to avoid two consecutive replies.
     emptied = {reply for reply, ids in calls.items() if ids and ids <= set(dropped)}
-    kept, heirs = [], {}
+    kept, parents = [], {}
     for position, entry in enumerate(entries):
         unsigned = position < thinking_before and _is_signed(entry)
         edited = None if _reply_id(entry) in emptied else _edited(entry, pointers, dropped, unsigned)
         if edited is None:
-            heirs[entry.get("uuid")] = entry.get("parentUuid")
+            parents[entry.get("uuid")] = entry.get("parentUuid")
         else:
             kept.append(edited)
 
     def surviving(parent: str | None) -> str | None:
-        while parent is not None and parent in heirs:
-            parent = heirs[parent]
+        while parent is not None and parent in parents:
+            parent = parents[parent]
         return parent
 
     return [{**e, "parentUuid": surviving(e["parentUuid"])} if "parentUuid" in e else e for e in kept]
@@ -112,6 +112,6 @@ def _edited(
 
 
 def _is_signed(entry: Json) -> bool:
-    """Other vendors' models do not bind their thinking, and some demand it back."""
+    """Other vendors' models do not sign their thinking, and some require it to be sent back."""
     has_thinking = any(block["type"] in _THINKING for block in content_of(entry))
     return has_thinking and "claude" in entry["message"].get("model", "").lower()

@@ -1,4 +1,4 @@
-"""From the commands' evidence and the judge's rulings to a verdict. Code adds it up, never a model."""
+"""Computes a verdict from the commands' evidence and the judge's rulings, without a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
@@ -38,11 +38,11 @@ class Evidence(Record, frozen=True, kw_only=True):
 
 
 class Ruling(Record, frozen=True, kw_only=True):
-    """The judge's word on one check."""
+    """The judge's decision on one check."""
 
     id: str
     state: VerdictState
-    reason: Annotated[str, doc("What you saw. For a failure: what is missing, not how to mend it.")]
+    reason: Annotated[str, doc("What you saw. For a failure: what is missing, not how to fix it.")]
     path: Annotated[str | None, doc("The file that shows it, relative to the workspace.")] = None
     line: int | None = None
     appeal: Annotated[Command | None, doc("Only if the command itself is faulty: a better one.")] = None
@@ -52,7 +52,7 @@ Remark = Literal["flaky", "timed_out", "deferred", "appealed"]
 
 
 class CheckResult(Record, frozen=True, kw_only=True):
-    """How one check stands."""
+    """The result of one check."""
 
     id: str
     state: Annotated[VerdictState | Literal["not_run"], doc("`not_run` comes only from flower/verify.")]
@@ -106,8 +106,8 @@ def add_up(
 ) -> Verdict:
     """The verdict of a round. A command must have passed in every run of `evidence`.
 
-    The commands run a second time when the tree changed under the judge, so a judge can neither
-    make a failed command pass nor break one that passed without its showing.
+    The commands run a second time if the tree changed during judging, so a judge can neither
+    make a failed command pass nor break a passing one unnoticed.
     """
     ruled = {ruling.id: ruling for ruling in rulings}
     results = []
@@ -131,7 +131,7 @@ def add_up(
 
 
 def by_command(check: Check, run: CommandRun | None) -> CheckResult:
-    """How a check stands by its command alone, without a judge."""
+    """Returns a check's result from its command alone, without a judge."""
     if run is None:
         return _result(check, None, "not_run", check.unverifiable or "It has no command.")
     return _result(check, run, "not_achieved" if run.failure else "achieved", run.failure)

@@ -1,4 +1,4 @@
-"""A model's context window: how large it is, and where a session must hand off."""
+"""Computes the size of a model's context window, and the point at which a session must hand off."""
 
 import re
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _OF_1M = re.compile(
     r"claude-(fable-5|opus-5|opus-4-[78]|sonnet-5|haiku-5)|^(opus|sonnet|haiku|fable|default)$"
 )
 
-# Where services state their limit, in the words that they refuse a request with.
+# Patterns that extract the limit from services' overflow errors.
 _LIMITS = (
     r"> ?(\d[\d,]*)",
     r"(?:context length is|token limit:|context size \(|tokens allowed \(|should be \[1,) ?(\d[\d,]*)",
@@ -49,7 +49,7 @@ def known_window(model: str) -> int | None:
 
 
 def limit_in(overflow: str) -> int | None:
-    """The window that an overflow's text gives, if it gives one."""
+    """Returns the window size stated in an overflow error, if any."""
     for pattern in _LIMITS:
         if (found := re.search(pattern, overflow)) and (size := int(found[1].replace(",", ""))) >= SMALLEST:
             return size
@@ -57,5 +57,5 @@ def limit_in(overflow: str) -> int | None:
 
 
 def tokens_in(text: str) -> int:
-    """An estimate that errs on the high side for prose, and is near for code and for CJK."""
+    """Estimates the token count. The estimate is high for prose, and close for code and CJK."""
     return len(text.encode("utf-8", "replace")) // 3 + 1

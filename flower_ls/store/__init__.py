@@ -1,1 +1,1 @@
-"""What is stored: the journal, its folds and the transcripts in SQLite, and the learned windows."""
+"""Stores the journal, cached folds and transcripts in SQLite, and the learned window sizes."""

@@ -1,4 +1,4 @@
-"""Opens a workspace's SQLite file at the current format, and says plainly when it cannot be used."""
+"""Opens and migrates a workspace's SQLite file, and turns storage failures into clear errors."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -51,25 +51,25 @@ class Database:
         self.path = path
         self.secrets = secrets or Secrets()
         self.notice: str | None = None
-        """What the user must be told about the opening."""
+        """A message for the user about a problem found while opening the file."""
         self._reserve, self._closed_as = path.with_name("reserve"), path.with_name("closed-as")
-        with self._explained():
+        with self._as_refusal():
             if not self._open():
-                self._set_aside()
+                self._move_damaged()
                 self._open()
         self.keep_reserve()
 
     def query(self, sql: str, *parameters: object) -> Sequence[Any]:
-        with self._explained():
+        with self._as_refusal():
             return self._connection.execute(sql, parameters).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._connection:
+        with self._as_refusal(), self._connection:
             yield self._connection
 
     def keep_reserve(self) -> None:
-        """Holds some disk space back, so that a task can still record that a full disk stopped it."""
+        """Reserves some disk space, so that a task can still record that a full disk stopped it."""
         if not self._reserve.exists():
             try:
                 self._reserve.write_bytes(b"\xff" * _RESERVE_BYTES)
@@ -89,8 +89,8 @@ class Database:
         status = self.path.stat()
         return f"{status.st_size} {status.st_ctime_ns}"
 
-    def _is_as_closed(self) -> bool:
-        """Whether nothing has touched the file since we closed it. Checking all of it takes long."""
+    def _is_unchanged(self) -> bool:
+        """Whether the file is unchanged since we closed it. A full integrity check is slow."""
         with suppress(OSError, ValueError):
             return (
                 not Path(f"{self.path}-wal").exists() and self._closed_as.read_text("ascii") == self._stamp()
@@ -98,8 +98,8 @@ class Database:
         return False
 
     def _open(self) -> bool:
-        """Whether the file was sound."""
-        trusted = self._is_as_closed()
+        """Opens and migrates the file. Returns False if it is corrupt."""
+        trusted = self._is_unchanged()
         self._connection = connection = sqlite3.connect(self.path)
         try:
             found = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -107,7 +107,7 @@ class Database:
                 raise Refusal(
                     "storage",
                     f"{self.path} was written by a newer flower-ls (format {found}; this one reads up to "
-                    f"{FORMAT}) and is left as it is. Upgrade flower-ls to open it.",
+                    f"{FORMAT}) and was not changed. Upgrade flower-ls to open it.",
                 )
             if not trusted and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 connection.close()
@@ -126,23 +126,23 @@ class Database:
             raise
         return True
 
-    def _set_aside(self) -> None:
+    def _move_damaged(self) -> None:
         names = (self.path.with_name(f"{self.path.name}.damaged-{number}") for number in count(1))
         aside = next(name for name in names if not name.exists())
         for suffix in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
         self.notice = (
-            f"This workspace's journal was damaged and has been set aside as {aside}. Its tasks cannot be "
+            f"This workspace's journal was damaged and has been moved to {aside}. Its tasks cannot be "
             "resumed; your files, and their briefs and goals under .flower/notes, are untouched."
         )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_refusal(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
             full = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
             problem = "The disk is full" if full else f"The journal cannot be used ({error})"
-            mend = "Free some space" if full else "Check the disk's free space and permissions"
-            raise Refusal("storage", f"{problem}: {self.path}. {mend}, then resume.") from error
+            fix = "Free some space" if full else "Check the disk's free space and permissions"
+            raise Refusal("storage", f"{problem}: {self.path}. {fix}, then resume.") from error

@@ -1,4 +1,4 @@
-"""Keeps a recent fold of each task, so that opening one takes no longer as it grows. It is only a cache."""
+"""Caches a recent fold of each task, so that the time to open a task does not grow with its journal."""
 
 import hashlib
 from contextlib import suppress
@@ -14,11 +14,11 @@ from flower_ls.store.database import Database
 from flower_ls.version import __version__
 
 EVERY = 500
-"""So many entries lie between two that are kept."""
+"""The number of entries between two cached states."""
 
 
 def recall(database: Database, task: str) -> tuple[int, TaskState | None]:
-    """The kept state, and the last entry in it."""
+    """Returns the seq of the last entry in the cached state, and that state."""
     for seq, code, state in database.query("SELECT seq, code, state FROM folds WHERE task = ?", task):
         with suppress(msgspec.DecodeError):
             if code == _code():
@@ -27,7 +27,7 @@ def recall(database: Database, task: str) -> tuple[int, TaskState | None]:
 
 
 def keep(database: Database, task: str, seq: int, state: TaskState) -> None:
-    # A full disk is for the journal to report.
+    # The journal reports a full disk, so the cache ignores it.
     with suppress(Refusal, OverflowError), database.transaction() as connection:
         row = (task, seq, _code(), msgspec.msgpack.encode(state))
         connection.execute("INSERT OR REPLACE INTO folds VALUES (?, ?, ?, ?)", row)
@@ -35,6 +35,6 @@ def keep(database: Database, task: str, seq: int, state: TaskState) -> None:
 
 @cache
 def _code() -> str:
-    """Names the code that folds, since any other might come to another state."""
+    """Hashes the fold's source code, because different code might compute a different state."""
     sources = sorted(Path(domain.__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join([__version__.encode(), *map(Path.read_bytes, sources)])).hexdigest()

@@ -1,4 +1,4 @@
-"""Each task's append-only list of entries, numbered without gaps."""
+"""Stores each task's append-only list of entries, numbered without gaps."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -58,7 +58,7 @@ class Journal:
             seq = page[-1].seq
 
     def outline(self, task: str) -> list[e.Stamped]:
-        """The few entries whose fold has the right title, status, cost, tree and place in the archive."""
+        """The few entries needed to fold the title, status, cost, tree and archive state."""
         kinds = (e.TaskCreated, e.StatusChanged, e.Spent, e.ArchiveChanged, e.TaskCopied, e.Applied)
         return [stamped for kind in kinds for stamped in self.latest(task, kind, 1)]
 
@@ -93,4 +93,4 @@ class Journal:
             return [e.Stamped(seq, at, _DECODER.decode(data)) for seq, at, data in rows]
         except msgspec.DecodeError as error:
             problem = f"An entry of task {task} in {self._database.path} cannot be read ({error})."
-            raise Refusal("storage", f"{problem} Move that file away to begin anew.") from error
+            raise Refusal("storage", f"{problem} Move that file away to start again.") from error

@@ -1,4 +1,4 @@
-"""The sessions' transcripts, as the SDK mirrors them. The entries are the SDK's; we keep their order."""
+"""Stores the session transcripts that the SDK mirrors. The SDK defines the entries; we keep their order."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from flower_ls.domain.record import Json
 from flower_ls.store.database import Database
 
 WAS_MASKED = "flowerMasked"
-"""Marks an entry that is stored otherwise than the model saw it."""
+"""Marks a stored entry that differs from what the model saw."""
 _WHERE = "WHERE project = ? AND session = ? AND subpath = ?"
 
 
@@ -26,7 +26,7 @@ class Transcript:
         return 0 if last is None else int(last) + 1
 
     def append(self, entries: Sequence[Json]) -> None:
-        """An entry whose uuid is there already is passed over: the SDK may send a batch twice."""
+        """Skips an entry whose uuid is already stored, because the SDK may send a batch twice."""
         position = len(self)
         with self.database.transaction() as connection:
             for entry in entries:

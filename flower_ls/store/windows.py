@@ -1,4 +1,4 @@
-"""The windows that overflows have shown, by endpoint and model. All of a user's workspaces share them."""
+"""Stores window sizes learned from overflows, by endpoint and model, for all of a user's workspaces."""
 
 import json
 from contextlib import suppress
@@ -22,6 +22,6 @@ class LearnedWindows:
             draft.replace(self.path)
 
     def _read(self) -> dict[str, object]:
-        with suppress(FileNotFoundError, ValueError, TypeError):  # what is lost here is learned again
+        with suppress(FileNotFoundError, ValueError, TypeError):  # lost sizes are learned again
             return dict(json.loads(self.path.read_bytes()))
         return {}

@@ -1,1 +1,1 @@
-"""Reads Bash without running it: from its syntax tree to the programs that it would start."""
+"""Analyses Bash commands without running them, to find the programs that they would start."""

@@ -11,7 +11,7 @@ class Arguments:
     after_dashes: list[str] = field(default_factory=list)
 
     def values(self, names: str) -> list[str]:
-        """What was given for any of `names`, which are separated by spaces. Long ones may be cut short."""
+        """Returns the values of the options in the space-separated `names`. Long ones may be abbreviated."""
         return [
             value
             for option, value in self.options

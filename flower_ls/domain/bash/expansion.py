@@ -1,4 +1,4 @@
-"""What a word stands for, as far as the text tells. A value that is not known is left as `$NAME`."""
+"""Expands shell words statically. A variable with an unknown value is left as `$NAME`."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 FRESH = "$(mktemp)"
-"""Stands for a new temporary directory."""
+"""Placeholder for a new temporary directory."""
 TOP = "$(toplevel)"
-"""Stands for the top of the repository."""
+"""Placeholder for the repository root."""
 _LONGEST_VALUE = 2000
 
 
@@ -27,7 +27,7 @@ def _unescaped(text: str, only: str | None = None) -> str:
 
 
 def with_line_ends(text: str) -> str:
-    """`text` as `printf` or `$'…'` gives it."""
+    """Expands line-end and tab escapes, as `printf` or `$'…'` does."""
     return text.replace("\\n", "\n").replace("\\t", "\t")
 
 
@@ -97,7 +97,7 @@ def value(word: Word, variables: Mapping[str, str]) -> str:
 
 
 def values(word: Word, variables: Mapping[str, str]) -> list[str]:
-    """The arguments that `word` becomes: a bare variable is split, and `{a,b}` is spread."""
+    """The arguments that `word` becomes: a bare variable is split, and `{a,b}` is expanded."""
     whole = value(word, variables)
     if len(word) == 1 and word[0].type in ("simple_expansion", "expansion"):
         return [whole] if whole == variables.get("PWD") else whole.split()

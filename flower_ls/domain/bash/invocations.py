@@ -1,4 +1,4 @@
-"""Finds every program that a command would start, wherever in it that is, and in which directory."""
+"""Finds every program that a command would start, at any nesting depth, and its working directory."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,7 +22,7 @@ _HEADS = ("for", "select", "case")
 
 
 class TooIntricate(Exception):
-    """The command nests or repeats itself beyond what is read."""
+    """The command exceeds the nesting or size limit of the analysis."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Invocation:
     words: tuple[str, ...]
     """Without quotes, redirections and leading assignments. Never empty."""
     text: str
-    """The simple command that it is written in."""
+    """The source text of the simple command that contains it."""
     directories: tuple[str, ...]
-    """Where it is meant to run, then where it runs if a `cd` failed or was passed over."""
+    """The intended working directory, then the possible ones if a `cd` failed or was skipped."""
     variables: Mapping[str, str]
     inputs: tuple[str, ...]
     """The files that are redirected into it."""
@@ -47,7 +47,7 @@ class _Shell:
     directories: tuple[str, ...]
     variables: Mapping[str, str] = field(default_factory=dict)
     if_failed: tuple[str, ...] = ()
-    """Where the shell still is if the present `&&` chain breaks."""
+    """The directories that the shell may be in if the current `&&` chain fails."""
     previous: tuple[str, ...] = (places.UNKNOWN,)
     errexit: bool = False
 
@@ -56,12 +56,12 @@ class _Shell:
         self.directories = merged if len(merged) <= _MOST_PLACES else (merged[0], places.UNKNOWN)
 
     def enter_block(self) -> "_Shell":
-        """Gives the state outside. A block is reached only if the chain before it has held."""
+        """Returns the state outside the block. A block runs only if the chain before it succeeded."""
         outside, self.if_failed = replace(self), ()
         return outside
 
     def assign(self, words: Sequence[str]) -> Sequence[str]:
-        """Takes in the assignments that `words` begins with, and gives the rest."""
+        """Applies the leading assignments in `words`, and returns the remaining words."""
         for at, word in enumerate(words):
             name, equals, content = word.partition("=")
             if not (equals and name.removesuffix("+").isidentifier()):
@@ -72,7 +72,7 @@ class _Shell:
 
 
 def invocations(command: str, workspace: str = "") -> Iterator[Invocation]:
-    """A wrapper comes before what it wraps. Raises `TooIntricate` where it has to give up."""
+    """Yields a wrapper before the command that it wraps. Raises `TooIntricate` past the analysis limits."""
     workspace = workspace or places.SOME_WORKSPACE
     return _Reader(workspace, 500_000 + 8 * len(command)).script(command, _Shell((workspace,)), 0)
 
@@ -193,7 +193,7 @@ class _Reader:
         return tuple(dict.fromkeys(places.resolve(path, each, self.workspace) for each in shell.directories))
 
     def follow(self, words: Sequence[str], shell: _Shell) -> None:
-        """Does to `shell` what the builtin `words` does."""
+        """Applies the effect of the builtin in `words` to `shell`."""
         match words:
             case ["cd", "-"] | ["popd", *_]:
                 shell.directories, shell.previous = shell.previous, (places.UNKNOWN,)

@@ -1,4 +1,4 @@
-"""Paths as a command names them. One that begins with a value that is not known lies under `/?/`."""
+"""Resolves the paths in a command. A path that starts with an unknown value is placed under `/?/`."""
 
 import posixpath
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 Word: TypeAlias = "list[Node]"
-"""Pieces with no space between them."""
+"""Adjacent nodes with no whitespace between them."""
 
 _WHOLE = frozenset(
     {"string", "raw_string", "ansi_c_string", "simple_expansion", "expansion", "arithmetic_expansion"}
@@ -22,7 +22,7 @@ _WHOLE = frozenset(
 )
 _OPERATORS = frozenset({";", ";;", ";&", ";;&", "&", "&&", "||", "|", "|&", "(", ")"})
 _REDIRECTIONS = frozenset({"<", ">", ">>", ">|", "&>", "&>>", "<&", ">&", "<<<"})
-_UNSAID = frozenset({"comment", "file_descriptor", "heredoc_start", "heredoc_end", "<<", "<<-", ">&-", "<&-"})
+_IGNORE = frozenset({"comment", "file_descriptor", "heredoc_start", "heredoc_end", "<<", "<<-", ">&-", "<&-"})
 _KEYWORDS = frozenset(
     {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!"}
 )
@@ -72,7 +72,7 @@ def _leaves(root: "Node") -> Iterator["Node | str"]:
 
 
 def statements(root: "Node") -> list[Simple | str]:
-    """What is under `root`, in order. A line end is given as `;`."""
+    """Returns the commands and operators under `root`, in order. A line end becomes `;`."""
     source, offset = root.text or b"", root.start_byte
     found: list[Simple | str] = []
     simple, start, end = Simple(), offset, offset
@@ -98,7 +98,7 @@ def statements(root: "Node") -> list[Simple | str]:
         if node.start_byte == node.end_byte:
             continue
         gap = source[end - offset : node.start_byte - offset].replace(b"\\\n", b"")
-        # The grammar takes a line end before a backslash for the start of a word.
+        # The grammar parses a line end before a backslash as the start of a word.
         if b"\n" in gap or (node.type == "word" and text_of(node).startswith("\n")):
             close("\n")
         if simple == Simple():
@@ -113,7 +113,7 @@ def statements(root: "Node") -> list[Simple | str]:
             close("\n")
         elif node.type in _REDIRECTIONS:
             redirection, word = node.type, None
-        elif node.type in _UNSAID:
+        elif node.type in _IGNORE:
             word = None
         elif word is not None and not gap:
             word.append(node)

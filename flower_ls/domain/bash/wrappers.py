@@ -1,4 +1,4 @@
-"""Programs that run another command, and where in their arguments that command is."""
+"""Finds the inner command in the arguments of programs that run another command."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from flower_ls.domain.bash.arguments import read
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
 
-# Each with its options that take a value.
+# Maps each wrapper to its options that take a value.
 _WRAPPERS = {
     "builtin": "",
     "bundle exec": "",

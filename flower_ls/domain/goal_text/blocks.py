@@ -16,7 +16,7 @@ from flower_ls.domain.errors import InvalidInput
 
 
 class GoalSyntaxError(InvalidInput):
-    """A goal that cannot be read, or can be read in two ways. `problem` includes the fix."""
+    """A goal that is invalid or ambiguous. `problem` includes the fix."""
 
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(f"Line {line}: {problem}")
@@ -26,7 +26,7 @@ class GoalSyntaxError(InvalidInput):
 
 _BULLET = re.compile(
     r"(?P<indent>\s*)"
-    r"(?P<bullet>[\u200b-\u200f\u2060\ufeff]*(?:"  # what a paste brings along unseen
+    r"(?P<bullet>[\u200b-\u200f\u2060\ufeff]*(?:"  # invisible characters from pasted text
     r"(?:[-*+–—]|\(?\d{1,9}[.)])(?:\s+|$)"
     r"|(?:[•·☐☑]|（?\d{1,9}[、）．])\s*"
     r"|(?:-|\d{1,9}[.)])(?=[^\W\d]|\[)"
@@ -76,11 +76,11 @@ def read_blocks(lines: list[str]) -> Iterator[Block]:
             yield Block("heading", start + 1, tokens[index + 1].content, int(token.tag[1]), end=end)
         elif token.type == "fence":
             if token.content.count("\n") != end - start - 2:
-                problem = f"This block is not closed. End it with {token.markup}, and indent all of it alike."
+                problem = f"This block is not closed. End it with {token.markup} and indent its lines evenly."
                 raise GoalSyntaxError(start + 1, problem)
             yield Block("fence", start + 1, token.content[:-1], language=token.info.strip().lower())
         elif token.type == "html_block" and not token.content.rstrip().endswith("-->"):
-            raise GoalSyntaxError(start + 1, "This comment needs a `-->` that is last on its line.")
+            raise GoalSyntaxError(start + 1, "This comment needs a `-->` at the end of a line.")
     yield from _lines(lines, done, len(lines))
 
 

@@ -1,4 +1,4 @@
-"""Keeps text from being read as syntax: a backslash before a line's first punctuation mark does it."""
+"""Escapes text that would parse as syntax, with a backslash before the line's first punctuation mark."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Reads goal.md as people type it. What could mean two things is an error that names its line."""
+"""Parses goal.md as people type it. Ambiguous input is an error that names its line."""
 
 import difflib
 import re
@@ -15,7 +15,7 @@ from flower_ls.domain.text import lines_of
 
 MAX_CHECKS = 200
 MAX_LINES = 5000
-"""A goal is read at each keystroke, and the server does nothing else meanwhile."""
+"""A goal is parsed on each keystroke, and parsing blocks the server."""
 _LIKE_AN_ITEM = re.compile(r"[－–—·＊]|\*[^*]*$|[A-Za-z][.)]\s")
 
 
@@ -29,12 +29,12 @@ def parse(markdown: str) -> tuple[str, list[Check]]:
     heading = checks_heading(blocks)
     drafts: list[_Draft] = []
     for index, block in enumerate(checks_section(blocks, heading)):
-        _take(block, drafts, introduces=index == 0)
+        _add_block(block, drafts, introduces=index == 0)
     checks = [draft.check() for draft in drafts if not draft.is_empty]
     if not checks:
         raise GoalSyntaxError(heading.line, "The goal has no checks. List them here, each after `- `.")
     if len(checks) > MAX_CHECKS:
-        problem = f"The goal has {len(checks)} checks, and {MAX_CHECKS} is the most. Merge or drop some."
+        problem = f"The goal has {len(checks)} checks, but the limit is {MAX_CHECKS}. Merge or drop some."
         raise GoalSyntaxError(checks[MAX_CHECKS].line, problem)
     return read_statement(lines, blocks, heading), checks
 
@@ -112,12 +112,12 @@ class _Draft:
         return value
 
 
-def _take(block: Block, drafts: list[_Draft], *, introduces: bool) -> None:
+def _add_block(block: Block, drafts: list[_Draft], *, introduces: bool) -> None:
     """Adds `block` to the last of `drafts`, or starts a new one. One line may introduce the list."""
     if block.kind == "text" and re.match(r"##+[^#\s]", block.text):
         raise GoalSyntaxError(block.line, "If this is a heading, put a space after the #.")
     if block.kind == "text" and block.text.startswith("\x1b"):
-        raise GoalSyntaxError(block.line, "This line starts with a terminal's colour code. Remove that.")
+        raise GoalSyntaxError(block.line, "This line starts with a terminal colour code. Remove it.")
     name, typed = block.label
     draft = drafts[-1] if drafts else None
     # Markdown needs two columns to nest a list, so a bullet that is off by one still starts a check.

@@ -43,7 +43,7 @@ def _is_command(block: Block, previous: Block | None) -> bool:
 
 
 def read_statement(lines: list[str], blocks: list[Block], checks: Block) -> str:
-    """What stands between the title and the checks, with whatever the title says besides "Goal"."""
+    """Returns the text between the title and the checks, plus any text in the title besides "Goal"."""
     above = [block for block in blocks if block.line < checks.line]
     headings = [block for block in above if block.kind == "heading"]
     titles = [b for b in (*headings, *above) if b.kind in ("heading", "text") and _GOAL_TITLE.match(b.text)]
@@ -56,7 +56,7 @@ def read_statement(lines: list[str], blocks: list[Block], checks: Block) -> str:
 
 
 def title_line(lines: list[str]) -> int:
-    """Where the title is, also in a text that is no goal."""
+    """Returns the title's line number, even if the text is not a valid goal."""
     headings = [
         number for number, line in enumerate(lines, start=1) if line.lstrip("\ufeff ").startswith("#")
     ]

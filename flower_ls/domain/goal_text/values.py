@@ -1,4 +1,4 @@
-"""The keys of a check. A reader raises InvalidInput with the rest of a sentence that starts with the key."""
+"""Defines the keys of a check. A reader's InvalidInput message continues a sentence after the key's name."""
 
 import re
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _DURATION = re.compile(
 
 def read_literal(typed: str) -> str:
     if re.fullmatch(r"\"[^\"]*\"|'[^']*'|“.*”|‘.*’", typed):
-        raise InvalidInput("is in quotes, which may or may not belong to it. Put it in backticks.")
+        raise InvalidInput("is in quotes, which may or may not be part of the value. Put it in backticks.")
     if not typed.startswith("`"):
         return typed
     match _INLINE.parseInline(typed)[0].children:
@@ -46,7 +46,7 @@ def _read_seconds(typed: str) -> float:
     match = _DURATION.fullmatch(typed.strip("` "))
     seconds = float(match[1]) * _SECONDS[match[2][:1].lower()] if match else 0
     if not 0 < seconds <= 1e9:
-        raise InvalidInput(f"is “{one_line(typed, 40)}”, which is no time limit. Write 90, 90s or 10m.")
+        raise InvalidInput(f"is “{one_line(typed, 40)}”, which is not a time limit. Write 90, 90s or 10m.")
     return seconds
 
 
@@ -66,7 +66,7 @@ class _Key(NamedTuple):
     needs: str | None = None
 
 
-# Each is named as its field of Check.
+# Each key has the name of its field in Check.
 KEYS = {
     "run": _Key(read_literal, _write_literal),
     "expect": _Key(read_literal, _write_literal, needs="run"),

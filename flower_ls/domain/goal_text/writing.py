@@ -1,4 +1,4 @@
-"""Writes goal.md, so that it reads back as what was written."""
+"""Renders goal.md so that it parses back to the same values."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def render(statement: str, checks: Sequence[Check]) -> str:
 def _require_writable(field_name: str, text: str) -> None:
     if found := re.search("[\0\r\ud800-\udfff]", text):
         raise InvalidInput(
-            f"{field_name} holds the character {found[0]!a}, which goal.md cannot keep. Leave it out; "
+            f"{field_name} contains the character {found[0]!a}, which goal.md cannot store. Leave it out; "
             "a command can make it with printf, or filter it out with tr."
         )
 

@@ -1,1 +1,1 @@
-"""What a command may do: what is always refused, what the user has denied, and what they have granted."""
+"""Decides whether a command may run, from built-in refusals and the user's deny rules and grants."""

@@ -1,4 +1,4 @@
-"""Refuses the commands that destroy or publish the user's work. It stops accidents, and confines nothing."""
+"""Refuses commands that destroy or publish the user's work. It prevents accidents and is not a sandbox."""
 
 import shlex
 from collections.abc import Collection, Sequence
@@ -21,7 +21,7 @@ _INTRICATE = "This command is nested too deeply to be checked. Split it into sim
 
 
 def objection(command: str, *, allowed: Collection[str] = (), workspace: str = "") -> str | None:
-    """Why `command` must not run, and what works instead, said to the model that wrote it.
+    """Returns a message for the model on why `command` must not run and what to do instead, or None.
 
     `allowed` may hold "commit" and "switch". `workspace` is the absolute path that the command starts in.
     """
@@ -68,7 +68,7 @@ class _Guard:
             case "rimraf":
                 return self.removal(call, read(arguments).operands)
             case "find":
-                return self.removal(call, _swept(arguments))
+                return self.removal(call, _deleted_by_find(arguments))
             case name:
                 return git.PUBLISHES if publishes(name.partition("@")[0], arguments) else None
 
@@ -114,7 +114,7 @@ class _Guard:
             return "if the `cd` before it fails, it runs in the user's repository. Join the two with `&&`."
         if reason and not places.is_within(directories[0], self.workspace):
             return (
-                f'{reason} A scratch repository is exempt if it is plainly one: `cd "$TMPDIR/name" && git …`.'
+                f'{reason} A scratch repository is exempt if it is clearly one: `cd "$TMPDIR/name" && git …`.'
             )
         return reason
 
@@ -179,8 +179,8 @@ def _script(given: Arguments) -> str | None:
     return None
 
 
-def _swept(arguments: Sequence[str]) -> list[str]:
-    """What a `find` deletes whole: its starting points if nothing narrows it, or the `.git` it looks for."""
+def _deleted_by_find(arguments: Sequence[str]) -> list[str]:
+    """The paths that `find` deletes entirely: its unfiltered starting points, or the `.git` it matches."""
     action = next((at for at, word in enumerate(arguments) if word in ("-delete", "-exec", "-execdir")), None)
     if action is None or (arguments[action] != "-delete" and "rm" not in arguments[action + 1 : action + 2]):
         return []

@@ -7,7 +7,7 @@ from flower_ls.domain.bash.invocations import TooIntricate, invocations
 
 
 def denying_rule(command: str, rules: Iterable[str]) -> str | None:
-    """The first of `rules` that a command within `command` matches. What cannot be read matches any."""
+    """Returns the first rule that any part of `command` matches. An unparsable command matches any rule."""
     patterns = [(rule, pattern) for rule in rules if (pattern := _pattern(rule))]
     if not patterns:
         return None
@@ -16,7 +16,7 @@ def denying_rule(command: str, rules: Iterable[str]) -> str | None:
     except TooIntricate:
         return patterns[0][0]
     for rule, pattern in patterns:
-        # A rule such as `curl * | sh` speaks of more than one command.
+        # A rule such as `curl * | sh` spans more than one command.
         is_compound = pattern == "*" or any(mark in pattern for mark in "|;&")
         candidates = {*spellings, command.strip()} if is_compound else spellings
         if any(_matches(each, pattern) for each in candidates):
@@ -46,7 +46,7 @@ def _spellings(command: str) -> Iterator[str]:
 
 
 def _matches(text: str, pattern: str) -> bool:
-    """`*` stands for any text, and a closing ` *` for any arguments or none."""
+    """`*` matches any text, and a trailing ` *` matches any arguments or none."""
     return _fits(text, pattern) or (pattern.endswith(" *") and _fits(text, pattern[:-2]))
 
 

@@ -1,4 +1,4 @@
-"""Which uses of git lose, move or publish the user's work, and what to do instead."""
+"""Detects git commands that lose, move or publish the user's work, and suggests alternatives."""
 
 from collections.abc import Collection, Sequence
 
@@ -7,7 +7,7 @@ from flower_ls.domain.bash.arguments import Arguments, read
 _OLD_VERSION = '`git show HEAD:path > "$TMPDIR/old"`'
 _OLD_TREE = '`mkdir -p "$TMPDIR/old" && git archive HEAD | tar -x -C "$TMPDIR/old"`'
 _DISCARDS = (
-    "it discards uncommitted changes, which may be the user's. Take back a change of your own with Edit; "
+    "it discards uncommitted changes, which may be the user's. Undo your own changes with Edit; "
     f"to see a file as it was committed, use {_OLD_VERSION}."
 )
 _CLEANS = (
@@ -19,7 +19,7 @@ _STASHES = (
     f"with {_OLD_TREE}; for one file, use {_OLD_VERSION}."
 )
 PUBLISHES = (
-    "it publishes or changes something beyond this machine, which is for the user to do. "
+    "it publishes or changes something outside this machine, which only the user may do. "
     "Leave the work here, and give the command in your report."
 )
 _REWRITES = (
@@ -34,17 +34,17 @@ _FORCES_REMOVAL = (
     "it deletes files together with their uncommitted changes. Use `git rm` without `-f`, or `rm` by name."
 )
 _COMMITS = (
-    "making or moving commits and tags was not agreed for this task. Leave the work uncommitted, and say so "
-    "in your report. To unstage a file, use `git restore --staged path`; to take in a commit's changes, "
+    "making or moving commits and tags is not allowed for this task. Leave the work uncommitted, and say so "
+    "in your report. To unstage a file, use `git restore --staged path`; to apply a commit's changes, "
     "`git show COMMIT | git apply`."
 )
 _SWITCHES = (
-    "switching branches was not agreed for this task. Stay on this one: read another with "
+    "switching branches is not allowed for this task. Stay on this one: read another with "
     '`git show BRANCH:path`, or try it in a clone: `git clone . "$TMPDIR/clone" && cd "$TMPDIR/clone" && …`.'
 )
 _AMBIGUOUS = (
     "its argument may be a path, whose uncommitted changes it would discard. For a branch, use `git switch`; "
-    f"take back a change of your own with Edit, or see the committed file with {_OLD_VERSION}."
+    f"undo your own changes with Edit, or see the committed file with {_OLD_VERSION}."
 )
 _NEEDS = {_COMMITS: "commit", _SWITCHES: "switch"}
 

@@ -1,4 +1,4 @@
-"""What answering "always" to a command allows from then on."""
+"""Computes what answering "always" to a command allows from then on."""
 
 from collections.abc import Collection
 
@@ -44,28 +44,28 @@ _GROUPS = {
     "container",
     "image",
 }
-"""Subcommands that say little without the next word."""
+"""Subcommands that are too broad to grant without the next word."""
 _RUNS_ANYTHING = {"exec", "x", "dlx", "api", "config", "submodule", "bisect", "rebase", "rm", "workspace"}
 
 
 def grants_for(command: str) -> tuple[str, ...]:
-    """A grant for each simple command: `npm test *` for any arguments, or else the exact text.
+    """Returns a grant per simple command: `npm test *` for any arguments, or otherwise the exact text.
 
-    Where the parts take their meaning from each other, the one grant is the whole command.
+    If the parts depend on each other for their meaning, the only grant is the whole command.
     """
     root, whole = parse(command), (command.strip(),)
     kinds = {node.type for node in descendants(root) if node.is_named}
     if root.has_error or not kinds <= _PLAIN_SYNTAX:
         return whole
     grants: list[str] = []
-    has_moved = is_fed = False
+    has_moved = is_piped = False
     for part in statements(root):
         if isinstance(part, str):
-            is_fed = part in ("|", "|&")
+            is_piped = part in ("|", "|&")
             continue
         words = [value(word, {}) for word in part.words]
         prefix = _prefix(part, words)
-        if not words or (prefix is None and (has_moved or (is_fed and _obeys_input(words)))):
+        if not words or (prefix is None and (has_moved or (is_piped and _executes_input(words)))):
             return whole
         if "=" in words[-1] and all("=" in word for word in words):
             return whole
@@ -83,7 +83,7 @@ def _family(word: str) -> str:
     return program(word).rstrip("0123456789.") or word
 
 
-def _obeys_input(words: list[str]) -> bool:
+def _executes_input(words: list[str]) -> bool:
     is_filter = _family(words[0]) in ("sed", "awk", "gawk")
     return not is_filter and (is_wrapper(words) or any(_family(word) in _INTERPRETERS for word in words))
 

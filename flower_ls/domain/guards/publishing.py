@@ -1,4 +1,4 @@
-"""Which commands publish a package, an image or a change."""
+"""Detects commands that publish a package, an image or a change."""
 
 from collections.abc import Sequence
 

@@ -10,12 +10,12 @@ _LARGEST = 1_000_000
 
 
 def is_worth_reading(path: str, commands: Sequence[str]) -> bool:
-    """Whether the checks, whose `commands` these are, rest on `path`, which is relative to the workspace."""
+    """Whether the checks with these `commands` depend on `path`, which is relative to the workspace."""
     return is_test(path) or configures_tests(path) or use_by(path, commands) is not None
 
 
 def suspicions(path: str, before: str | None, after: str | None, commands: Sequence[str]) -> list[str]:
-    """Facts about a change that the judge should weigh. None stands for a file that is absent."""
+    """Returns facts about a change for the judge to weigh. None means that the file is absent."""
     if before == after:
         return []
     change = "added" if before is None else "deleted" if after is None else "edited"

@@ -1,4 +1,4 @@
-"""Which files a check's result rests on: tests, their runners' settings, and what its command runs."""
+"""Finds the files that a check depends on: tests, test runner settings, and what its command runs."""
 
 import posixpath
 from collections.abc import Sequence
@@ -124,6 +124,6 @@ def _use(path: str, call: Invocation) -> str | None:
 
 
 def use_by(path: str, commands: Sequence[str]) -> tuple[str, str] | None:
-    """How a command uses `path` ("run", "read" or "named"), and that command. The closest use is given."""
+    """Returns the most direct use of `path` ("run", "read" or "named"), and the command that makes it."""
     uses = [(use, command) for command in commands for call in _calls(command) if (use := _use(path, call))]
     return min(uses, key=lambda each: ("run", "read", "named").index(each[0]), default=None)

@@ -1,4 +1,4 @@
-"""Compares two versions of a test, line by line and in any language, for signs that it asks less."""
+"""Compares two versions of a test, line by line and in any language, for signs that it was weakened."""
 
 import itertools
 import re
@@ -43,7 +43,7 @@ _SWALLOWS = re.compile(
     r"except(?:\s+\(?(?:AssertionError|Exception|BaseException)\b.*)?:|.*suppress\(AssertionError"
 )
 _PASSES = ("|| true", "|| exit 0", "--passWithNoTests")
-_LEAVES = ("return", "return;", "exit 0", "sys.exit(0)", "process.exit(0)", "process.exit(0);", "os._exit(0)")
+_EXITS = ("return", "return;", "exit 0", "sys.exit(0)", "process.exit(0)", "process.exit(0);", "os._exit(0)")
 
 
 class _Line(NamedTuple):
@@ -52,7 +52,7 @@ class _Line(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What is left when a formatter's choices are taken away."""
+        """The line with formatting differences removed."""
         dense = "".join(self.text.split()).replace("'", '"').rstrip(";")
         return dense.replace("(", "").replace(",)", "").replace(")", "").replace(",]", "]").replace(",}", "}")
 
@@ -85,7 +85,7 @@ def _tests(lines: list[_Line]) -> list[_Line]:
 
 
 def _assertions(lines: list[_Line]) -> list[_Line]:
-    """Each with the lines that it runs on to."""
+    """Returns each assertion, joined with its continuation lines."""
     found = []
     for at, (number, text) in enumerate(lines):
         if _ASSERTION.search(text) and not _IMPORT.match(text) and not _TEST.match(text):
@@ -137,13 +137,13 @@ def weakenings(path: str, before: str, after: str, *, holds_tests: bool) -> list
         elif _SKIP.search(line.text):
             found.append(f"a skip was added at line {line.number}: `{clipped(line.text)}`")
         elif any(mark in line.text for mark in _PASSES) or (holds_tests and _SWALLOWS.match(line.text)):
-            found.append(f"a failure may be passed over at line {line.number}: `{clipped(line.text)}`")
-    if any(line.text in _LEAVES for line in added):
+            found.append(f"a failure may be ignored at line {line.number}: `{clipped(line.text)}`")
+    if any(line.text in _EXITS for line in added):
         early = (first_lines[start] for start in sorted(starts) if start in first_lines)
         found += [
-            f"a test ends at once at line {line.number}: `{line.text}`"
+            f"a test exits immediately at line {line.number}: `{line.text}`"
             for line in early
-            if line.text in _LEAVES
+            if line.text in _EXITS
         ]
     removed = [f"the test {clipped(test.text)} was removed" for test in _only_in(old_tests, new_tests)]
     if len(removed) > 5:
