@@ -1,6 +1,6 @@
-"""Runs coding tasks that take hours and tells the truth about how they ended.
+"""Runs coding tasks that take hours, and reports their outcome accurately.
 
-`__all__` is the whole of the public Python API. It is imported on first use, so that the relay starts fast.
+`__all__` is the entire public Python API. Its names are imported on first use, so the relay starts fast.
 """
 
 import importlib
@@ -55,7 +55,7 @@ __all__ = [
     "worker",
 ]
 
-_HOMES = {
+_MODULES = {
     "domain.errors": ["InvalidInput", "Refusal"],
     "domain.options": ["Options"],
     "domain.goal": ["Check", "Goal"],
@@ -72,7 +72,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
+    for module, names in _MODULES.items():
         if name in names:
             return getattr(importlib.import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,7 +5,7 @@ import sys
 
 def main() -> None:
     command, flags = sys.argv[1:2], set(sys.argv[2:])
-    # An editor waits for this at every start, so it does not wait for the command line's imports.
+    # An editor runs this command at every start, so it skips the command line's slow imports.
     if command == ["serve"] and flags <= {"--stdio", "--no-daemon"}:
         from flower_ls.server.serve import serve
 

@@ -1,4 +1,4 @@
-"""The Runtime as a Python program uses it: run a workflow to its end, watch it, and answer it."""
+"""The Python API: runs a workflow to completion, reports its events, and answers its questions."""
 
 import asyncio
 import os
@@ -36,9 +36,9 @@ class Event(NamedTuple):
 
 
 class Runtime:
-    """Hosts a workspace's tasks. Use it with `async with`. Leaving it stops them, ready to be resumed.
+    """Hosts a workspace's tasks. Use it with `async with`. On exit, tasks stop and can be resumed later.
 
-    Settings are read from `environ`, and commands run in it. By default it is this process's.
+    Settings are read from `environ`, and commands run in it. It defaults to `os.environ`.
     """
 
     def __init__(self, workspace: Path | str = ".", environ: Mapping[str, str] | None = None) -> None:
@@ -86,9 +86,9 @@ class Runtime:
         channel: Channel | None = None,
         on_event: Callable[[Event], None] | None = None,
     ) -> Context | StepResult:
-        """Runs a task to its next ending. An unfinished one of this workflow and prompt is resumed.
+        """Runs a task until it stops. Resumes an unfinished task with the same workflow and prompt.
 
-        Without a `channel` the task is unattended. One agent that gives no result raises StepAbort.
+        Without a `channel` the task is unattended. Raises StepAbort if a single agent gives no result.
         """
         given = {"timeoutS": None if channel else 0, **(options or {})}
         if isinstance(what, Workflow):
@@ -99,11 +99,11 @@ class Runtime:
         return ctx.results["once"]
 
     def total_cost(self) -> float:
-        """In dollars, of the tasks that have run in this block, each with its earlier runs."""
+        """Total cost in dollars of the tasks that ran in this block, including their earlier runs."""
         return tasks.total_cost(self._service)
 
     def interrupt(self, message: str = "") -> None:
-        """Cuts in on the running tasks, which go on with `message`. Any thread may call it."""
+        """Interrupts the running tasks, which then continue with `message`. Thread-safe."""
         if self._loop:
             self._loop.call_soon_threadsafe(tasks.interrupt_all, self._service, message)
 
@@ -117,7 +117,7 @@ class Runtime:
     async def changes(
         self, paths: Sequence[str] | None = None, *, patch: bool = False, task_id: str | None = None
     ) -> m.ChangesResult:
-        """What the task has changed, as `flower/changes` gives it."""
+        """Returns the task's changes, as `flower/changes` does."""
         return await files.changes(
             self._call(), m.validated({"taskId": task_id, "paths": paths, "patch": patch}, m.ChangesParams)
         )
@@ -131,7 +131,7 @@ class Runtime:
         dry_run: bool = False,
         task_id: str | None = None,
     ) -> m.RevertResult:
-        """Takes back the task's changes and keeps the user's, as `flower/revert` does."""
+        """Reverts the task's changes and keeps the user's, as `flower/revert` does."""
         params = m.validated(
             {"taskId": task_id, "paths": paths, "toRound": to_round, "redo": redo, "dryRun": dry_run},
             m.RevertParams,
@@ -165,7 +165,7 @@ class Runtime:
                 async with in_background(partial(self._answer, run.task, channel)):
                     await run.over.wait()
         except BaseException:
-            run.scope.cancel()  # nobody is left to watch it spend
+            run.scope.cancel()  # the caller is gone, so the task must stop spending
             raise
         return Context(run, workflow)
 
@@ -177,7 +177,7 @@ class Runtime:
                 await task.until(partial(_has_changed, question))
 
     async def _ask(self, task: Task, question: Question, channel: Channel) -> None:
-        """Asks again after an answer that the question does not take, or that was for the oracle."""
+        """Asks again after an invalid answer, or after a question for the oracle."""
         asked, tries = question, 0
         while not _has_changed(question, task.state):
             reply = await resolved(channel(asked))
@@ -205,7 +205,7 @@ class Runtime:
 
 
 class _Events:
-    """Hands the journal's entries to `on_event`."""
+    """Passes journal entries to `on_event`."""
 
     has_room = True
 

@@ -1,4 +1,4 @@
-"""Runs things concurrently, and raises a failure as itself rather than as an exception group."""
+"""Task groups that raise the first failure directly, not in an exception group."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
@@ -32,7 +32,7 @@ def _leaves(failure: BaseException) -> list[BaseException]:
 
 @asynccontextmanager
 async def in_background(background: Callable[[], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
-    """Runs `background` for as long as the body takes."""
+    """Runs `background` until the block exits."""
     async with task_group() as group:
         group.start_soon(background)
         yield
@@ -40,7 +40,7 @@ async def in_background(background: Callable[[], Coroutine[Any, Any, None]]) -> 
 
 
 async def gather(actions: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
-    """The results in the order of `actions`. The first failure cancels the rest."""
+    """Returns the results in the order of `actions`. The first failure cancels the rest."""
     results: dict[int, T] = {}
 
     async def run(index: int) -> None:
@@ -58,14 +58,14 @@ B = TypeVar("B")
 
 @asynccontextmanager
 async def background() -> AsyncIterator[TaskGroup]:
-    """A task group whose tasks end with the block. The first error is raised as itself."""
+    """A task group that is cancelled when the block exits. The first error is raised directly."""
     async with task_group() as group:
         yield group
         group.cancel_scope.cancel()
 
 
 async def race(one: Callable[[], Awaitable[A]], other: Callable[[], Awaitable[B]]) -> A | B:
-    """The result of the job that ends first. The other is cancelled."""
+    """Returns the result of the job that finishes first, and cancels the other."""
     results: list[A | B] = []
     decided = anyio.Event()
 

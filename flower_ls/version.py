@@ -1,3 +1,3 @@
-"""The one version of the package, the server and the extension."""
+"""The version shared by the package, the server and the extension."""
 
 __version__ = "0.1.0"

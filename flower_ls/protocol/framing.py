@@ -17,7 +17,7 @@ _OTHER_HEADERS = re.compile(rb"\s*(?:[\w-]+:[^\r\n]*\r?\n)*")
 
 
 class BadFrame(NamedTuple):
-    """Bytes that were no frame. The reader has passed over them."""
+    """Bytes that are not a valid frame. The reader has skipped them."""
 
     problem: str
 
@@ -27,17 +27,17 @@ def frame(body: bytes) -> bytes:
 
 
 class FrameReader:
-    """Cuts a stream into bodies, and finds the next frame after a broken one."""
+    """Splits a stream into message bodies, and resynchronises after a malformed frame."""
 
     def __init__(self) -> None:
         self._buffer = bytearray()
         self._length: int | None = None
         self._searched = 0
-        self._lost = False
+        self._out_of_sync = False
 
     @property
     def unread(self) -> bytes:
-        """What follows the body that was just given out."""
+        """The buffered bytes that follow the last body yielded."""
         return bytes(self._buffer)
 
     def feed(self, chunk: bytes) -> Iterator[bytes | BadFrame]:
@@ -54,18 +54,18 @@ class FrameReader:
         header = _LENGTH.search(self._buffer)
         if header is None:
             if blank := _TO_LAST_BLANK_LINE.match(self._buffer):
-                return self._lose(blank.end(), "A frame has no valid Content-Length header.")
+                return self._discard(blank.end(), "A frame has no valid Content-Length header.")
             if len(self._buffer) > MAX_HEADER:
-                return self._lose(len(self._buffer) - 256, "Expected a Content-Length header.")
+                return self._discard(len(self._buffer) - 256, "Expected a Content-Length header.")
             return None
         if not _OTHER_HEADERS.fullmatch(self._buffer, 0, header.start()):
-            return self._lose(
+            return self._discard(
                 header.start(), "There are bytes between two frames; is a Content-Length wrong?"
             )
         length, end = int(header[1]), header.end()
-        self._lost = False
+        self._out_of_sync = False
         if length > MAX_BODY:
-            return self._lose(end, f"A frame of {length:,} bytes is over the limit of {MAX_BODY:,}.")
+            return self._discard(end, f"A frame of {length:,} bytes is over the limit of {MAX_BODY:,}.")
         del self._buffer[:end]
         self._length, self._searched = length, 0
         return None
@@ -76,7 +76,7 @@ class FrameReader:
         overrun = _NEXT_HEADER.search(self._buffer, self._searched, length + 64)
         if overrun and overrun.start() < length:
             self._length = None
-            return self._lose(overrun.start(), "A frame is shorter than its Content-Length.")
+            return self._discard(overrun.start(), "A frame is shorter than its Content-Length.")
         self._searched = max(0, len(self._buffer) - 64)
         if len(self._buffer) < length:
             return None
@@ -85,8 +85,8 @@ class FrameReader:
         self._length = None
         return body
 
-    def _lose(self, count: int, problem: str) -> BadFrame | None:
-        """Drops `count` bytes. One stretch of rubbish is reported once."""
+    def _discard(self, count: int, problem: str) -> BadFrame | None:
+        """Drops `count` bytes. Consecutive invalid bytes are reported only once."""
         del self._buffer[:count]
-        first, self._lost = not self._lost, True
+        first, self._out_of_sync = not self._out_of_sync, True
         return BadFrame(problem) if first else None

@@ -19,7 +19,7 @@ _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolea
 
 
 def generated(root: Path) -> dict[Path, str]:
-    """The right content of each generated file in the checkout at `root`."""
+    """Returns the expected content of each generated file in the checkout at `root`."""
     definitions = _definitions()
     page = root / "docs/protocol.md"
     introduction = page.read_text(encoding="utf-8").partition(MARKER)[0]

@@ -24,7 +24,7 @@ Params = TypeVar("Params", bound=Record)
 
 
 def validated(params: Any, kind: type[Params]) -> Params:
-    """Raises InvalidInput, which names the field."""
+    """Converts `params` to `kind`, or raises an InvalidInput that names the bad field."""
     if isinstance(params, dict) and params.get("options", {}) in (None, []):  # [] is Lua's empty table
         params = {**params, "options": {}}
     try:
@@ -38,41 +38,41 @@ class Empty(Record, frozen=True, kw_only=True):
 
 
 class TaskParams(Record, frozen=True, kw_only=True):
-    """Names a task."""
+    """Identifies a task."""
 
     task_id: Annotated[str | None, doc("Absent: the current task.")] = None
 
 
 class StartParams(Record, frozen=True, kw_only=True):
-    """A task in the user's words."""
+    """The user's prompt for a task."""
 
     prompt: str
     options: GivenOptions = field(default_factory=dict)
 
 
 class ResumeParams(TaskParams, frozen=True, kw_only=True):
-    """A task to go on with."""
+    """The task to resume."""
 
-    message: Annotated[str | None, doc("Reaches the brief, the goal and the coordinator.")] = None
+    message: Annotated[str | None, doc("Goes to the brief, the goal and the coordinator.")] = None
     options: GivenOptions = field(default_factory=dict)
 
 
 class TaskRef(Record, frozen=True, kw_only=True):
-    """The task that was set going, or whose oracle a text with a leading ? or ？ went to."""
+    """The task that was started or resumed. A text with a leading ? or ？ goes to its oracle instead."""
 
     task_id: str
-    answer: Annotated[str | None, doc("The oracle's.")] = None
-    cost_usd: Annotated[float | None, doc("The oracle's.")] = None
+    answer: Annotated[str | None, doc("The oracle's answer.")] = None
+    cost_usd: Annotated[float | None, doc("The cost of the oracle's answer.")] = None
 
 
 class AnswerParams(TaskParams, frozen=True, kw_only=True):
-    """An answer: text, an option, both, or a skip. `options` change with it, such as `permissions`."""
+    """An answer: text, an option, both, or a skip. It can also change `options`, such as `permissions`."""
 
     question_id: str
     text: Annotated[str | None, doc("Text that starts with ? or ？ goes to the oracle instead.")] = None
     option: Annotated[str | None, doc("The id of an option.")] = None
     skip: bool = False
-    budget_usd: Annotated[Dollars | UnsetType | None, doc("A new budget; null lifts it.")] = UNSET
+    budget_usd: Annotated[Dollars | UnsetType | None, doc("A new budget; null removes it.")] = UNSET
     options: GivenOptions = field(default_factory=dict)
 
 
@@ -80,7 +80,7 @@ class SendParams(TaskParams, frozen=True, kw_only=True):
     """A message for a task."""
 
     text: Annotated[str, doc("Text that starts with ? or ？ goes to the oracle instead.")]
-    interrupt: Annotated[bool, doc("Cut the running turns short, so that they hear it at once.")] = False
+    interrupt: Annotated[bool, doc("Interrupt running turns to deliver the message immediately.")] = False
 
 
 class MessageRef(Record, frozen=True, kw_only=True):
@@ -90,7 +90,7 @@ class MessageRef(Record, frozen=True, kw_only=True):
 
 
 class OracleParams(TaskParams, frozen=True, kw_only=True):
-    """A question about a task, asked beside it."""
+    """A question for the oracle about a task."""
 
     question: str
 
@@ -103,7 +103,7 @@ class OracleResult(Record, frozen=True, kw_only=True):
 
 
 class GoalResult(Record, frozen=True, kw_only=True):
-    """The goal in force."""
+    """The current goal."""
 
     revision: int
     path: str
@@ -119,7 +119,7 @@ class EditGoalParams(TaskParams, frozen=True, kw_only=True):
 
 
 class Revision(Record, frozen=True, kw_only=True):
-    """The revision now in force."""
+    """The new current revision."""
 
     revision: int
 
@@ -128,18 +128,18 @@ class VerifyParams(TaskParams, frozen=True, kw_only=True):
     """Checks to run."""
 
     check_ids: Annotated[tuple[str, ...] | None, doc("Absent: all.")] = None
-    markdown: Annotated[str | None, doc("A goal.md to run in place of the task's. It needs no task.")] = None
-    evidence_path: Annotated[str | None, doc("A folder in which to keep what the checks save.")] = None
+    markdown: Annotated[str | None, doc("A goal.md to run instead of the task's. No task is needed.")] = None
+    evidence_path: Annotated[str | None, doc("The folder for the files that the checks save.")] = None
 
 
 class VerifyResult(Record, frozen=True, kw_only=True):
-    """How the checks stand by their commands alone."""
+    """The results of the checks' commands, without a verdict."""
 
     checks: tuple[CheckResult, ...]
 
 
 class ChangesParams(TaskParams, frozen=True, kw_only=True):
-    """Which task's changes, and in what detail."""
+    """Selects a task's changes and the level of detail."""
 
     patch: bool = False
     paths: Annotated[tuple[str, ...] | None, doc("Files or folders. Absent: all.")] = None
@@ -153,13 +153,13 @@ class ChangedFile(Record, frozen=True, kw_only=True):
 
 
 class ChangesResult(Record, frozen=True, kw_only=True):
-    """What the task has changed. What only the user changed is left out."""
+    """The task's changes. Changes made only by the user are omitted."""
 
     files: tuple[ChangedFile, ...]
     before: Annotated[str, doc("The snapshot of the files without the task's changes.")]
-    after: Annotated[str, doc("The snapshot of the files as they are.")]
+    after: Annotated[str, doc("The snapshot of the current files.")]
     not_covered: Annotated[tuple[str, ...], doc("Each path that snapshots leave out, and why.")]
-    patch: Annotated[bytes | None, doc("If asked for: what `git apply` takes, in base64.")] = None
+    patch: Annotated[bytes | None, doc("If requested: a patch for `git apply`, in base64.")] = None
 
 
 class FileParams(TaskParams, frozen=True, kw_only=True):
@@ -173,46 +173,44 @@ class FileResult(Record, frozen=True, kw_only=True):
     """A file's bytes, or a symlink's target."""
 
     content: Annotated[
-        bytes | None, doc("In base64. Absent if there was no such file, or it is not covered.")
+        bytes | None, doc("In base64. Absent if the file did not exist or the snapshot omits it.")
     ] = None
 
 
 class RevertParams(TaskParams, frozen=True, kw_only=True):
-    """What to take back. By default, all that the task has changed."""
+    """What to revert. The default is all of the task's changes."""
 
     paths: Annotated[tuple[str, ...] | None, doc("Files or folders. Absent: all.")] = None
     to_round: Annotated[
         Annotated[int, Meta(ge=0)] | None,
-        doc("Go back to the files as that round left them; 0 is the start."),
+        doc("Restore the files to the end of this round; 0 is the start."),
     ] = None
-    redo: Annotated[bool, doc("Take back the last revert instead.")] = False
-    dry_run: Annotated[bool, doc("Only say what would happen.")] = False
+    redo: Annotated[bool, doc("Undo the last revert instead.")] = False
+    dry_run: Annotated[bool, doc("Report the result without changing any file.")] = False
 
 
 class RevertResult(Record, frozen=True, kw_only=True):
-    """What was taken back."""
+    """The files that were reverted."""
 
     reverted: tuple[str, ...]
-    conflicts: Annotated[tuple[str, ...], doc("Left as they are: the user changed the same lines.")]
+    conflicts: Annotated[tuple[str, ...], doc("Not reverted, because the user changed the same lines.")]
 
 
 class ApplyParams(TaskParams, frozen=True, kw_only=True):
-    """A task that works in a copy."""
+    """A task that runs in a worktree."""
 
     update: Annotated[
         bool,
-        doc(
-            "The other way: merge the workspace into the copy, and leave the task a message about conflicts."
-        ),
+        doc("Merge the workspace into the worktree instead, and send the task a message about conflicts."),
     ] = False
 
 
 class ApplyResult(Record, frozen=True, kw_only=True):
-    """What was merged. With any conflict, nothing in the workspace has changed."""
+    """The merged files. If there is a conflict, the workspace is unchanged."""
 
     applied: tuple[str, ...]
     conflicts: tuple[str, ...]
-    checks: Annotated[tuple[CheckResult, ...], doc("The goal's commands, run in the workspace afterwards.")]
+    checks: Annotated[tuple[CheckResult, ...], doc("Results of the goal's commands in the merged workspace.")]
 
 
 class TaskSummary(Record, frozen=True, kw_only=True):
@@ -222,14 +220,14 @@ class TaskSummary(Record, frozen=True, kw_only=True):
     title: str
     status: Status
     cost_usd: float
-    archived: Annotated[bool, doc("The current task is not; a quick edit always is.")]
+    archived: Annotated[bool, doc("False for the current task; always true for a quick edit.")]
     workflow: str
-    since: Annotated[str, doc("When it took its present status.")]
+    since: Annotated[str, doc("When the task entered its current status.")]
     placement: Annotated[
         Literal["current", "copy", "beside", "archived"],
         doc("`beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one."),
     ]
-    copy: Annotated[str | None, doc("The worktree that it works in, until it is applied. Absolute.")] = None
+    copy: Annotated[str | None, doc("Absolute path of the task's worktree, until it is applied.")] = None
     reason: str | None = None
 
 
@@ -238,7 +236,7 @@ class StartPlan(Record, frozen=True, kw_only=True):
 
     action: Annotated[
         Literal["amend", "import"],
-        doc("`amend`: the prompt goes to `taskId`. `import`: it amends the brief that flower left."),
+        doc("`amend`: the prompt amends `taskId`. `import`: it amends the brief left by flower."),
     ]
     task_id: str | None = None
 
@@ -248,14 +246,14 @@ class TasksResult(Record, frozen=True, kw_only=True):
 
     tasks: tuple[TaskSummary, ...]
     on_start: Annotated[StartPlan | None, doc("Absent when `flower/start` would create a task.")] = None
-    current_task_id: Annotated[str | None, doc("The task that a request without a `taskId` means.")] = None
+    current_task_id: Annotated[str | None, doc("The task used by a request without a `taskId`.")] = None
     from_flower: Annotated[
-        str | None, doc("The title of a brief that flower left here. `flower/resume` goes on from it.")
+        str | None, doc("The title of a brief left here by flower. `flower/resume` continues from it.")
     ] = None
 
 
 class Paths(Record, frozen=True, kw_only=True):
-    """Where a task's notes are. Each exists once it has been written."""
+    """The paths of a task's notes. A file does not exist until it is first written."""
 
     brief: str
     goal: str
@@ -265,33 +263,33 @@ class Paths(Record, frozen=True, kw_only=True):
 
 
 class StateResult(TaskSummary, frozen=True, kw_only=True):
-    """A task as it stands after the entry `seq`."""
+    """A task's state after the entry `seq`."""
 
     seq: int
-    options: Annotated[Options, doc("Those in force; a default is left out.")]
+    options: Annotated[Options, doc("The effective options. Defaults are omitted.")]
     estimated: Annotated[bool, doc("Part of the cost is an estimate.")]
-    unattended: Annotated[bool, doc("Its questions are settled without the user; `timeoutS` is 0.")]
-    questions: Annotated[tuple[Question, ...], doc("The open ones.")]
-    checks: Annotated[tuple[Check, ...], doc("Those of the goal in force; empty before there is one.")]
-    by_hand: Annotated[tuple[str, ...], doc("The ids of the accepted checks that are left to the user.")]
+    unattended: Annotated[bool, doc("Questions are resolved without the user; `timeoutS` is 0.")]
+    questions: Annotated[tuple[Question, ...], doc("The open questions.")]
+    checks: Annotated[tuple[Check, ...], doc("The current goal's checks; empty if there is no goal yet.")]
+    by_hand: Annotated[tuple[str, ...], doc("The ids of accepted checks that the user must verify.")]
     milestones: tuple[Milestone, ...]
     paths: Paths
     round: Annotated[int, doc("0 before the work has begun.")]
     context: Annotated[int, doc("The tokens in the last request of the step's own session.")]
     message: Annotated[str | None, doc("The status in a sentence, with what to do next.")] = None
     retry_at: str | None = None
-    window: Annotated[int | None, doc("Of the step's own session.")] = None
+    window: Annotated[int | None, doc("The context window of the step's own session.")] = None
     window_source: str | None = None
-    threshold: Annotated[int | None, doc("The context at which that session hands off.")] = None
+    threshold: Annotated[int | None, doc("The context size at which that session hands off.")] = None
     step: str | None = None
-    is_work: Annotated[bool, doc("`step` is the one whose attempts `round` counts.")] = False
+    is_work: Annotated[bool, doc("Whether `round` counts the attempts of `step`.")] = False
     activity: Annotated[Activity | None, doc("Present while the status is `running`.")] = None
     budget_usd: float | None = None
     verdict: Verdict | None = None
 
 
 class SubscribeParams(TaskParams, frozen=True, kw_only=True):
-    """Where to follow a task's journal from."""
+    """The position from which to follow a task's journal."""
 
     after_seq: Seq
 
@@ -326,20 +324,20 @@ class CostResult(Record, frozen=True, kw_only=True):
     """What a task has cost. Each `by…` maps names to dollars and sums to `costUsd`."""
 
     cost_usd: float
-    estimated: Annotated[bool, doc("A model has no listed price, or a response no final usage.")]
-    oracle_cost_usd: Annotated[float, doc("Counted apart, and in no other field.")]
+    estimated: Annotated[bool, doc("A model has no listed price, or a response has no final usage.")]
+    oracle_cost_usd: Annotated[float, doc("Not included in any other field.")]
     by_role: dict[str, float]
     by_step: dict[str, float]
     by_model: dict[str, float]
     by_round: Annotated[dict[str, float], doc("By step and attempt, such as `work 2`.")]
-    by_job: Annotated[dict[str, float], doc("By job id; what was spent outside a job, by its role.")]
+    by_job: Annotated[dict[str, float], doc("By job id. Cost outside a job is listed by role.")]
     tokens: Tokens
     cache_share: Annotated[float, doc("The share of all input that was read from the prompt cache, 0 to 1.")]
     budget_usd: float | None = None
 
 
 class ChartPoint(Record, frozen=True, kw_only=True):
-    """The task after one response."""
+    """The task's cost and context size after one response."""
 
     at: str
     cost_usd: float
@@ -366,15 +364,15 @@ class ChartResult(Record, frozen=True, kw_only=True):
 class DoctorParams(Record, frozen=True, kw_only=True):
     """What to examine."""
 
-    request: Annotated[bool, doc("Whether to make one tiny request of the model's service.")] = True
-    settings: Annotated[dict[str, str], doc("Laid over the editor's, to try them before they are kept.")] = (
+    request: Annotated[bool, doc("Whether to send one small request to the model API.")] = True
+    settings: Annotated[dict[str, str], doc("Override the editor settings, to test them before saving.")] = (
         field(default_factory=dict)
     )
-    consent: Annotated[bool, doc("As the option of that name.")] = False
+    consent: Annotated[bool, doc("Same as the `consent` option.")] = False
 
 
 class Finding(Record, frozen=True, kw_only=True):
-    """One thing that the doctor has looked at."""
+    """The result of one of the doctor's checks."""
 
     name: str
     state: Literal["ok", "warning", "problem"]
@@ -384,14 +382,14 @@ class Finding(Record, frozen=True, kw_only=True):
 
 
 class DoctorResult(Record, frozen=True, kw_only=True):
-    """What the doctor found. It holds no secret."""
+    """The doctor's findings. They contain no secrets."""
 
     findings: tuple[Finding, ...]
-    report: Annotated[str, doc("The same as Markdown, for a bug report.")]
+    report: Annotated[str, doc("The findings as Markdown, for a bug report.")]
 
 
 class SettingView(Record, frozen=True, kw_only=True):
-    """A setting in force. Secrets are masked."""
+    """An effective setting. Secrets are masked."""
 
     value: str
     source: str
@@ -403,4 +401,4 @@ class DescribeResult(Record, frozen=True, kw_only=True):
     version: str
     pid: Annotated[int, doc("The process that hosts the Runtime.")]
     settings: dict[str, SettingView]
-    payer: Annotated[str | None, doc("Who would pay. Absent without credentials.")] = None
+    payer: Annotated[str | None, doc("Who is billed for requests. Absent without credentials.")] = None

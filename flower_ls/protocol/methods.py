@@ -1,4 +1,4 @@
-"""The table of the protocol: each method with its types and its meaning."""
+"""Lists each protocol method with its types and its description."""
 
 from typing import NamedTuple
 
@@ -24,22 +24,22 @@ REQUESTS = {
     "flower/start": Request(
         m.StartParams,
         (m.TaskRef,),
-        "Starts a task and replies at once. Where there is a current task, the prompt amends and "
-        "continues it.",
+        "Starts a task and replies immediately. If there is a current task, the prompt amends and "
+        "resumes it.",
     ),
     "flower/resume": Request(
         m.ResumeParams,
         (m.TaskRef,),
-        "Goes on with a task. A `done` one is reopened only by a message. An archived one becomes the "
+        "Resumes a task. A `done` task is reopened only by a message. An archived task becomes the "
         "current task again.",
     ),
     "flower/new": Request(
         m.StartParams,
         (m.TaskRef,),
-        "Starts a task. Unless it works in a copy, the current one is stopped and archived first.",
+        "Starts a task. Unless it runs in a worktree, the current task is stopped and archived first.",
     ),
     "flower/stop": Request(
-        m.TaskParams, (m.Empty,), "Stops a task, and replies once its processes are gone."
+        m.TaskParams, (m.Empty,), "Stops a task, and replies once its processes have exited."
     ),
     "flower/answer": Request(
         m.AnswerParams,
@@ -49,37 +49,37 @@ REQUESTS = {
     "flower/send": Request(
         m.SendParams,
         (m.MessageRef, m.OracleResult),
-        "Adds a message to the brief and passes it to the sessions at work. It sets no task going.",
+        "Adds a message to the brief and delivers it to running sessions. Does not start or resume the task.",
     ),
     "flower/oracle": Request(
         m.OracleParams,
         (m.OracleResult,),
-        "Asks a read-only session about the task, which learns nothing of it. It remembers the last "
-        "questions. Its answer streams to the asker as `flower/delta` with the role `oracle`. Cancellable.",
+        "Asks a read-only session about the task, without affecting the task. The oracle remembers recent "
+        "questions. Its answer streams to the caller as `flower/delta` with the role `oracle`. Cancellable.",
     ),
-    "flower/getGoal": Request(m.TaskParams, (m.GoalResult,), "The goal in force."),
+    "flower/getGoal": Request(m.TaskParams, (m.GoalResult,), "The current goal."),
     "flower/editGoal": Request(
         m.EditGoalParams, (m.Revision,), "Replaces the goal. Saving `goal.md` in the editor does the same."
     ),
     "flower/verify": Request(
         m.VerifyParams,
         (m.VerifyResult,),
-        "Runs checks' commands: no model, no cost, no verdict. Output streams to the asker. Cancellable.",
+        "Runs checks' commands: no model, no cost, no verdict. Output streams to the caller. Cancellable.",
     ),
     "flower/changes": Request(m.ChangesParams, (m.ChangesResult,), "The files that the task has changed."),
     "flower/file": Request(m.FileParams, (m.FileResult,), "The content of a file at a snapshot."),
     "flower/revert": Request(
         m.RevertParams,
         (m.RevertResult,),
-        "Takes back the task's changes, and keeps the user's. It can itself be taken back.",
+        "Reverts the task's changes and keeps the user's. The revert can be undone.",
     ),
     "flower/apply": Request(
         m.ApplyParams,
         (m.ApplyResult,),
-        "Merges a task's copy into the workspace, and runs its checks there. The task must be at rest.",
+        "Merges a task's worktree into the workspace and runs its checks there. The task must be idle.",
     ),
-    "flower/tasks": Request(m.Empty, (m.TasksResult,), "The workspace's tasks, archived ones too."),
-    "flower/state": Request(m.TaskParams, (m.StateResult,), "A task as it stands."),
+    "flower/tasks": Request(m.Empty, (m.TasksResult,), "The workspace's tasks, including archived ones."),
+    "flower/state": Request(m.TaskParams, (m.StateResult,), "A task's current state."),
     "flower/subscribe": Request(
         m.SubscribeParams,
         (m.Newest,),
@@ -87,14 +87,14 @@ REQUESTS = {
         "earlier subscription to that task.",
     ),
     "flower/history": Request(m.HistoryParams, (m.HistoryResult,), "A page of earlier entries."),
-    "flower/getCost": Request(m.TaskParams, (m.CostResult,), "What the task has cost, and where."),
-    "flower/chart": Request(m.TaskParams, (m.ChartResult,), "Cost and context over time, thinned out."),
+    "flower/getCost": Request(m.TaskParams, (m.CostResult,), "The task's cost, with a breakdown."),
+    "flower/chart": Request(m.TaskParams, (m.ChartResult,), "Cost and context over time, downsampled."),
     "flower/doctor": Request(
         m.DoctorParams,
         (m.DoctorResult,),
-        "Examines the installation, the settings and the service. Cancellable.",
+        "Checks the installation, the settings and the model API. Cancellable.",
     ),
-    "flower/describe": Request(m.Empty, (m.DescribeResult,), "The server and the settings in force."),
+    "flower/describe": Request(m.Empty, (m.DescribeResult,), "The server and its effective settings."),
 }
 
 NOTIFICATIONS: dict[str, type[Record]] = {
@@ -117,22 +117,22 @@ EVENTS: dict[n.EventKind, str] = {
     "`skipped` or `reopened`. The default flow's steps are `clarify`, `goal` and `work`.",
     "session": "A session of `role` began: `sessionId`, `step`, `jobId?`; `text` is its window.",
     "turn": "A session's turn changed `state`: `started` (`text` is its window), `paused` or `ended`; or "
-    "`restored`, when a replaced session is taken up again.",
-    "goal": "The goal setter submitted the goal that was in force; `state` is `kept`.",
+    "`restored`, when a replaced session is resumed.",
+    "goal": "The goal setter submitted the current goal unchanged; `state` is `kept`.",
     "appeal": "An appeal of `role` against the check in `checkIds` has the `state` `granted` or `refused`; "
-    "`text` is its reason, and `code` who decided: `user`, `goal_setter` or `runtime`.",
+    "`text` is its reason, and `code` says who decided: `user`, `goal_setter` or `runtime`.",
     "plan": "The coordinator's `milestones` have changed.",
-    "nudge": "The coordinator stopped with milestones open, and is told to go on.",
-    "snapshot": "The `snapshot` was taken; `state` is `writing` if the changes from here on are the task's.",
-    "revert": "`files` have the `state` `undone` or `redone`; `conflicts` were left alone.",
-    "saved": "The user saved `files` in an editor while agents were at work.",
-    "copy": "The worktree at `path` is ready, for the job `jobId` or else for the whole task.",
-    "merge": "The copy of the job `jobId` was merged: `files`, but for its `conflicts`.",
-    "apply": "The task's copy was merged into the workspace (`state` `applied`), or the workspace into the "
-    "copy (`updated`): `files`, `conflicts`.",
+    "nudge": "The coordinator stopped with open milestones and was prompted to continue.",
+    "snapshot": "The `snapshot` was taken; `state` is `writing` if later changes belong to the task.",
+    "revert": "`files` have the `state` `undone` or `redone`; `conflicts` were not changed.",
+    "saved": "The user saved `files` in an editor while agents were running.",
+    "copy": "The worktree at `path` is ready, for the job `jobId` or, without one, for the whole task.",
+    "merge": "The worktree of the job `jobId` was merged: `files`, except for its `conflicts`.",
+    "apply": "The task's worktree was merged into the workspace (`state` `applied`), or the workspace into "
+    "the worktree (`updated`): `files`, `conflicts`.",
     "loaded": "`text` names the rules, plugins, skills or MCP servers that a session of `role` has loaded.",
     "rules": "`role` was given the rules in `files`, which apply to a folder or to certain paths.",
-    "trim": "Old results and denials were cut from a session of `role`; `text` says how many.",
+    "trim": "Old results and denials were removed from a session of `role`; `text` says how many.",
     "summary": "The closing summary was written to `path`.",
     "text": "`role` said `text`; `jobId?`.",
     "tool_call": "`role` called `tool`: `callId`, `text` (a summary), `path?`, `jobId?`.",
@@ -142,16 +142,16 @@ EVENTS: dict[n.EventKind, str] = {
     "message": "The user's message `messageId` changed `state`: `queued` (with `text`) or `delivered` "
     "(to `role`).",
     "brief": "The brief has a new revision, `text`; `state` is its author: `user`, `agent` or `runtime`.",
-    "notes": "`brief.md` and `goal.md` hold no agent's edit (`state` `settled`), or may (`exposed`), or "
-    "come from the `files` that flower left (`inherited`).",
-    "approval": "The goal was approved; `state` says by what: `user`, `flag`, `unattended`, `appeal`, "
+    "notes": "`brief.md` and `goal.md` contain no agent edits (`state` `settled`), may contain some "
+    "(`exposed`), or were imported from the `files` left by flower (`inherited`).",
+    "approval": "The goal was approved; `state` says how: `user`, `flag`, `unattended`, `appeal`, "
     "or `unchanged` when nothing in it needed approval.",
     "check": "The command of the check in `checkIds` changed `state`: `started` (`text` is the command), "
     "`passed`, `failed` or `deferred` (with `result`).",
     "evidence": "All commands have run for `round` (0 is before the work); `checkIds` are those that failed.",
-    "accepted": "The work was accepted; `checkIds` are left to check by hand.",
-    "retry": "A request of `role` failed and is tried again at `retryAt`: `code`, `text`.",
-    "error": "A request of `role` failed for good: `code`, `text`.",
+    "accepted": "The work was accepted; the user must verify the checks in `checkIds`.",
+    "retry": "A request of `role` failed and will be retried at `retryAt`: `code`, `text`.",
+    "error": "A request of `role` failed permanently: `code`, `text`.",
     "warning": "`text`, with a `code` such as `unverifiable`, `too_many_checks` or `already_passes`; "
     "`checkIds?`.",
     "oracle": "The oracle answered `question` with `text`, for `costUsd`.",
@@ -160,14 +160,14 @@ EVENTS: dict[n.EventKind, str] = {
 REFUSALS: dict[RefusalCode, str] = {
     "no_task": "There is no such task, or no current one.",
     "no_goal": "The task has no goal yet.",
-    "not_approved": "The goal's commands may not run before it is approved.",
+    "not_approved": "The goal's commands cannot run before it is approved.",
     "no_workspace": "The workspace folder does not exist.",
     "no_credentials": "No key or token was found.",
-    "needs_consent": "The workspace names an endpoint, and the credential comes from elsewhere. Ask the "
+    "needs_consent": "The workspace sets an endpoint, but the credential comes from elsewhere. Ask the "
     "user, and repeat the request with `options.consent`.",
     "bad_setting": "A setting or a settings file cannot be read.",
     "stale_revision": "The goal has changed since `baseRevision`.",
-    "invalid_goal": "The text is not a goal; the message names the line.",
+    "invalid_goal": "The text is not a valid goal; the message names the line.",
     "question_closed": "The question is not open.",
     "too_large": "An input is over its limit.",
     "workspace_locked": "Another process runs this workspace's tasks.",
@@ -175,8 +175,8 @@ REFUSALS: dict[RefusalCode, str] = {
     "missing_program": "`git` or `bash` is not on the PATH.",
     "service": "The oracle's request to the model failed.",
     "not_a_git_repository": "`isolate` and `worktree` need a git repository.",
-    "no_copy": "The task does not work in a copy, or its copy is gone.",
-    "busy": "A task is at work in the files that the request would change.",
-    "nothing_to_undo": "There is no such round, or no revert to take back.",
+    "no_copy": "The task has no worktree, or its worktree no longer exists.",
+    "busy": "A running task is using the files that the request would change.",
+    "nothing_to_undo": "There is no such round, or no revert to undo.",
     "invalid_workflow": "The workflow cannot be loaded; the message says why.",
 }

@@ -1,4 +1,4 @@
-"""Turns a journal entry into its notification. What only the runtime needs stays behind."""
+"""Converts a journal entry to its notification, omitting fields that only the runtime needs."""
 
 import json
 from typing import Any
@@ -16,7 +16,7 @@ _METHODS = {kind: method for method, kind in NOTIFICATIONS.items()}
 
 
 def notice(task_id: str, stamped: e.Stamped) -> tuple[str, Record]:
-    """The method and the params."""
+    """Returns the notification's method and params."""
     kind, fields = _fields(stamped.entry)
     return _METHODS[kind], kind(task_id=task_id, seq=stamped.seq, at=stamped.at, **fields)
 

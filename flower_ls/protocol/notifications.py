@@ -11,7 +11,7 @@ from flower_ls.domain.verdict import CommandRun, Verdict
 
 
 class Journaled(Record, frozen=True, kw_only=True):
-    """What every notification of a journal entry carries."""
+    """The fields common to all notifications of journal entries."""
 
     task_id: str
     seq: Annotated[int, doc("1, 2, 3 … per task, without gaps.")]
@@ -24,7 +24,7 @@ class StatusNotice(Journaled, frozen=True, kw_only=True):
     status: Status
     reason: str | None = None
     message: Annotated[str | None, doc("The status in a sentence, with what to do next.")] = None
-    retry_at: Annotated[str | None, doc("When a task that waits for the service tries again.")] = None
+    retry_at: Annotated[str | None, doc("When a task that is waiting for the model API will retry.")] = None
 
 
 class QuestionNotice(Question, frozen=True, kw_only=True):
@@ -44,7 +44,7 @@ class GoalNotice(Journaled, frozen=True, kw_only=True):
 
 
 class VerdictNotice(Verdict, frozen=True, kw_only=True):
-    """A round has been judged. It is sent again when it turns stale."""
+    """A round has been judged. The verdict is sent again when it becomes stale."""
 
     task_id: str
     seq: int
@@ -52,21 +52,21 @@ class VerdictNotice(Verdict, frozen=True, kw_only=True):
 
 
 class HandoffNotice(Journaled, frozen=True, kw_only=True):
-    """A session nears its window, writes its handoff, or has handed off."""
+    """A session is close to its context limit, is writing its handoff, or has handed off."""
 
     phase: HandoffPhase
     role: str
     context: int
     window: int
     window_source: str
-    threshold: Annotated[int, doc("The context at which a handoff is asked for.")]
+    threshold: Annotated[int, doc("The context size at which a handoff is requested.")]
     job_id: str | None = None
-    path: Annotated[str | None, doc("When done: the document.")] = None
+    path: Annotated[str | None, doc("When done: the handoff document.")] = None
     degraded: Annotated[bool | None, doc("When done: whether it had to be built from the journal.")] = None
 
 
 class CostNotice(Journaled, frozen=True, kw_only=True):
-    """A response has been paid for."""
+    """A response has been billed."""
 
     cost_usd: Annotated[float, doc("The task's total, without the oracle.")]
     estimated: bool
@@ -112,10 +112,10 @@ class EventNotice(Journaled, frozen=True, kw_only=True):
 
 
 class DeltaNotice(Record, frozen=True, kw_only=True):
-    """Text as a model writes it. It is not stored and may be dropped; a `text` event has all of it."""
+    """Streamed model output. It is not stored and may be dropped; a `text` event has the full text."""
 
     task_id: str
     role: str
     text: str
     job_id: str | None = None
-    check_id: Annotated[str | None, doc("With the role `check`: this is that check's output.")] = None
+    check_id: Annotated[str | None, doc("With the role `check`: the check that produced this output.")] = None

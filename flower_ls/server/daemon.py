@@ -1,4 +1,4 @@
-"""A workspace's daemon: hosts its Service for any number of clients, and outlives them while a task lives.
+"""A workspace's daemon: hosts its Service for any number of clients, and stays up while a task runs.
 
 A relay starts it in the daemons' folder, with the listening socket as its stdin.
 """
@@ -26,7 +26,7 @@ from flower_ls.version import __version__
 log = logging.getLogger(__name__)
 
 IDLE_S = 300.0
-_LOOK_EVERY_S = 0.5
+_POLL_S = 0.5
 _FIRST_CLIENT_S = 30
 
 
@@ -36,22 +36,22 @@ class Daemon:
         self._address = Path(f"{daemon_name(workspace)}.sock").absolute()
         self._places = _inodes(workspace, self._address)
         self._environ: dict[str, str] = {}
-        """The latest client's. It says where the state is kept and where git is."""
+        """The latest client's environment, which locates the state directory and git."""
         self._idle_s: float = _FIRST_CLIENT_S
         self._idle_since = anyio.current_time()
         self._clients = 0
 
     async def run(self, listening: socket.socket) -> None:
         async with AsyncExitStack() as stack:
-            # A relay that connects while we leave waits, and then starts our successor.
+            # A relay that connects during shutdown waits, and then starts a new daemon.
             listener = await stack.enter_async_context(await SocketListener.from_socket(listening))
             stack.callback(self._remove_address)
             self._host = await stack.enter_async_context(Host(Service(self._workspace, self._environ)))
-            with suppress(OSError):  # a user's workflow means its relative paths from here
+            with suppress(OSError):  # relative paths in a user's workflow resolve from here
                 os.chdir(self._workspace)
             self._host.start_soon(self._host.end_on_signal)
             self._host.start_soon(self._accept, listener)
-            self._host.start_soon(self._leave_when_idle)
+            self._host.start_soon(self._exit_when_idle)
             await self._host.ending.wait()
 
     async def _accept(self, listener: SocketListener) -> None:
@@ -63,7 +63,7 @@ class Daemon:
         try:
             async with stream:
                 await self._greet_and_serve(stream)
-                self._release_if_idle(leaving=1)  # before the client learns that we are done with it
+                self._release_if_idle(leaving=1)  # before the client sees the connection close
         except (
             anyio.IncompleteRead,
             anyio.DelimiterNotFound,
@@ -71,7 +71,7 @@ class Daemon:
             ValueError,
             KeyError,
         ):
-            log.info("a client left, or was no relay", exc_info=True)
+            log.info("a client disconnected or sent an invalid handshake", exc_info=True)
         finally:
             self._clients -= 1
             self._idle_since = anyio.current_time()
@@ -90,30 +90,30 @@ class Daemon:
         notices = []
         if version != __version__:
             notices.append(
-                f"This is flower-ls {version}, but version {__version__} is still at work here and keeps its "
-                "task. It makes way when you next connect after that task has ended or been stopped."
+                f"This is flower-ls {version}, but version {__version__} is still running a task here. The "
+                "daemon restarts with your version when you next connect after that task ends or is stopped."
             )
         await stream.send(line(stays=True))
         await self._host.serve(stream, environ, notices)
 
-    async def _leave_when_idle(self) -> None:
+    async def _exit_when_idle(self) -> None:
         while not self._has_moved():
             if not self._release_if_idle():
                 self._idle_since = anyio.current_time()
             elif anyio.current_time() - self._idle_since >= self._idle_s:
                 break
-            await anyio.sleep(_LOOK_EVERY_S)
+            await anyio.sleep(_POLL_S)
         self._host.ending.set()
 
     def _release_if_idle(self, leaving: int = 0) -> bool:
-        """An idle daemon holds no lock, so that `--no-daemon` and a renamed folder find the way free."""
+        """An idle daemon releases its lock, so that it does not block `--no-daemon` or a renamed folder."""
         idle = self._clients == leaving and not self._host.service.busy
         if idle:
             self._host.service.release()
         return idle
 
     def _has_moved(self) -> bool:
-        """Whether the workspace or the socket is no longer the one that we were started for."""
+        """Whether the workspace or the socket has been moved or replaced since the daemon started."""
         return _inodes(self._workspace, self._address) != self._places
 
     def _remove_address(self) -> None:

@@ -1,4 +1,4 @@
-"""Hosts one Service for its connections, and ends them in an order that loses nothing."""
+"""Hosts one Service for its connections, and shuts them down in an order that loses no data."""
 
 import logging
 import os
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class Host:
-    """Leave it when `ending` is set."""
+    """An async context manager. Exit it when `ending` is set."""
 
     def __init__(self, service: Service) -> None:
         self.service = service
@@ -35,7 +35,7 @@ class Host:
                 handler.formatter.secrets = self.service.secrets
         await self._exit.enter_async_context(self.service)
         self._group = await self._exit.enter_async_context(task_group())
-        self._exit.push_async_callback(self._wind_up)
+        self._exit.push_async_callback(self._shut_down)
         return self
 
     async def __aexit__(self, *failure: Any) -> bool | None:
@@ -45,7 +45,7 @@ class Host:
         self._group.start_soon(action, *arguments)
 
     async def serve(self, stream: ByteStream, environ: Mapping[str, str], notices: Sequence[str]) -> int:
-        """Serves one client to its end, and returns the exit code. Its failure is no other's."""
+        """Serves one client and returns the exit code. A failure does not affect other clients."""
         connection = Server(stream, self.service, environ, notices)
         self.connections.add(connection)
         try:
@@ -56,8 +56,8 @@ class Host:
         finally:
             self.connections.discard(connection)
 
-    async def _wind_up(self) -> None:
-        """The tasks end first, so that clients still hear of it."""
+    async def _shut_down(self) -> None:
+        """Stops the tasks first, so that clients still receive their final status."""
         await self.service.suspend()
         with anyio.move_on_after(0.5):
             for connection in tuple(self.connections):
@@ -97,16 +97,16 @@ class _StdioStream(ByteStream):
         )
 
     async def send_eof(self) -> None:
-        """The process's exit does that."""
+        """The stream closes when the process exits."""
 
     async def aclose(self) -> None:
-        """The process's exit does that."""
+        """The stream closes when the process exits."""
 
 
 def host_directly(
     stdio: Stdio, opening: Opening, environ: Mapping[str, str], notices: Sequence[str]
 ) -> NoReturn:
-    """Hosts the server on stdio. A task that is running when the client leaves is left to be resumed."""
+    """Hosts the server on stdio. When the client disconnects, a running task pauses and can be resumed."""
     exit_code = 0
 
     async def serve(host: Host) -> None:
@@ -134,10 +134,10 @@ class _Formatter(logging.Formatter):
 
 
 def prepare_process() -> None:
-    """For a process that does nothing but host: logs go to stderr, with secrets masked."""
+    """Sets up logging for a dedicated server process: to stderr, with secrets masked."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs every refused request as a failure
-    # The SDK takes each ended process for a fault.
+    # The SDK logs every terminated process as an error.
     logging.getLogger("claude_agent_sdk").setLevel(logging.CRITICAL)

@@ -1,4 +1,4 @@
-"""Reads a frame as a JSON-RPC message, and words the errors. The standard library only."""
+"""Parses a frame as a JSON-RPC message, and builds error replies. Uses only the standard library."""
 
 import json
 import re
@@ -18,12 +18,12 @@ CANCELLED = -32800
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _MAX_CONTAINERS = 1_000_000
-"""Each costs some thirty times the bytes that it takes in a frame."""
+"""A parsed array or object uses about 30 times its size in the frame."""
 _MAX_ERROR = 4000
 
 
 class Message(NamedTuple):
-    """A request, or without an id a notification, or without a method a reply with its result."""
+    """A request, a notification (no id), or a reply (no method; `params` holds the result)."""
 
     id: int | str | None
     method: str | None
@@ -51,7 +51,7 @@ def read_message(body: bytes | BadFrame) -> Message:
         raise RpcError(PARSE_ERROR, f"The frame holds over {_MAX_CONTAINERS:,} arrays and objects.")
     try:
         message = json.loads(body.decode())
-        if _SURROGATE.search(body):  # JavaScript can send half a pair, which cannot be stored
+        if _SURROGATE.search(body):  # JavaScript can send a lone surrogate, which cannot be stored
             message = json.loads(json.dumps(message, ensure_ascii=False).encode("utf-8", "replace"))
     except RecursionError:
         raise RpcError(PARSE_ERROR, "The frame is nested too deeply.") from None

@@ -1,4 +1,4 @@
-"""What waits to be written to one client. Putting never blocks, and what can pile up here is bounded."""
+"""The queue of messages to one client. Adding never blocks, and the queue's size is bounded."""
 
 from collections.abc import Callable
 
@@ -27,7 +27,7 @@ class Outbox:
         return self.size < ROOM
 
     def put_masked(self, message: Json) -> None:
-        """Our own records in it stay as they are: their texts come from the journal, which is masked."""
+        """Masks secrets, except in Records, whose text comes from the already masked journal."""
         self._put(self._secrets.mask_all(message))
 
     def _put(self, message: object) -> None:
@@ -39,7 +39,7 @@ class Outbox:
         self._put({"jsonrpc": "2.0", "method": method, "params": params})
 
     async def write(self, drained: Callable[[], None]) -> None:
-        """Writes until the client is gone, and calls `drained` whenever there is room again."""
+        """Writes until the client disconnects, and calls `drained` whenever there is room again."""
         while True:
             await self._until(lambda: bool(self._frames))
             data, self._frames = b"".join(self._frames), []

@@ -1,4 +1,4 @@
-"""Joins stdio to the workspace's daemon, starting it if need be. The standard library only."""
+"""Relays stdio to the workspace's daemon, starting it if needed. Uses only the standard library."""
 
 import fcntl
 import json
@@ -20,7 +20,7 @@ from flower_ls.version import __version__
 
 _TRIES = 3
 _GREETING_S = 60
-# All that the daemon inherits. A task gets the environment of the client that starts or resumes it.
+# The only variables the daemon inherits. A task gets those of the client that starts or resumes it.
 _INHERITED = (
     "HOME",
     "LANG",
@@ -35,37 +35,37 @@ _INHERITED = (
 
 
 class NoDaemon(Exception):
-    """No daemon can be had. Nothing has been sent to the client."""
+    """The daemon cannot be started or reached. Nothing has been sent to the client."""
 
 
 def relay(stdio: Stdio, opening: Opening, environ: Mapping[str, str]) -> int:
-    """Returns the exit code. However this process ends, the daemon and its task go on."""
+    """Returns the exit code. The daemon and its task keep running however this process exits."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     daemon = _greet(opening.workspace, environ)
-    heard: set[str | None] = set()
-    threading.Thread(target=_pass_up, args=(stdio, daemon, opening.received, heard), daemon=True).start()
+    seen: set[str | None] = set()
+    threading.Thread(target=_forward, args=(stdio, daemon, opening.received, seen), daemon=True).start()
     with suppress(OSError):
         while data := daemon.recv(1 << 16):
             stdio.write(data)
-    if "exit" in heard:
-        return 0 if "shutdown" in heard else 1
-    if None not in heard:
-        sys.stderr.write("flower-ls: the connection to the workspace's daemon has ended. Connect again.\n")
-    return 0 if None in heard else 1
+    if "exit" in seen:
+        return 0 if "shutdown" in seen else 1
+    if None not in seen:
+        sys.stderr.write("flower-ls: the connection to the workspace's daemon was lost. Reconnect.\n")
+    return 0 if None in seen else 1
 
 
-def _pass_up(stdio: Stdio, daemon: socket.socket, data: bytes, heard: set[str | None]) -> None:
-    """Notes `shutdown`, `exit` and, as None, the end of stdin, since the exit code depends on them."""
+def _forward(stdio: Stdio, daemon: socket.socket, data: bytes, seen: set[str | None]) -> None:
+    """Forwards stdin. Records `shutdown`, `exit` and end of file (None), which decide the exit code."""
     frames = FrameReader()
     with suppress(OSError):
         while data:
             for body in frames.feed(data):
                 with suppress(RpcError):
                     if isinstance(body, bytes) and len(body) < 1000:
-                        heard.update({read_message(body).method} & {"shutdown", "exit"})
+                        seen.update({read_message(body).method} & {"shutdown", "exit"})
             daemon.sendall(data)
             data = stdio.read()
-        heard.add(None)
+        seen.add(None)
         daemon.shutdown(socket.SHUT_WR)
 
 
@@ -75,22 +75,22 @@ def _greet(workspace: Path, environ: Mapping[str, str]) -> socket.socket:
         folder = daemons_folder(environ)
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
-        folder.chmod(0o700)  # the folder is what keeps other users from the socket
+        folder.chmod(0o700)  # the folder's mode keeps other users away from the socket
         os.chdir(folder)
         for _ in range(_TRIES):
             daemon = _connect(name, workspace, environ)
-            with suppress(ConnectionError):  # it was just leaving
+            with suppress(ConnectionError):  # the daemon was shutting down
                 daemon.settimeout(_GREETING_S)
                 daemon.sendall(line(version=__version__, environ=dict(environ)))
                 with daemon.makefile("rb", buffering=0) as replies:
                     if json.loads(replies.readline() or "{}").get("stays"):
                         daemon.settimeout(None)
                         return daemon
-                    replies.read()  # until it has gone
+                    replies.read()  # wait for the old daemon to exit
             daemon.close()
     except (OSError, Refusal) as error:
         raise NoDaemon(f"The workspace's daemon cannot be reached: {error}.") from error
-    raise NoDaemon(f"The workspace's daemon does not start; see {folder / name}.log.")
+    raise NoDaemon(f"The workspace's daemon failed to start; see {folder / name}.log.")
 
 
 def _connect(name: str, workspace: Path, environ: Mapping[str, str]) -> socket.socket:
@@ -114,7 +114,7 @@ def _connect(name: str, workspace: Path, environ: Mapping[str, str]) -> socket.s
 
 
 def _spawn(listener: socket.socket, name: str, workspace: Path, environ: Mapping[str, str]) -> None:
-    """Forks twice: an editor ends its server's whole process tree, so the daemon must not be in it."""
+    """Forks twice: an editor kills its server's whole process tree, so the daemon must not be in it."""
     inherited = {variable: environ[variable] for variable in _INHERITED if variable in environ}
     if "PYTHONPATH" in environ:
         inherited["PYTHONPATH"] = os.pathsep.join(sys.path)  # absolute, unlike the variable
@@ -128,7 +128,7 @@ def _spawn(listener: socket.socket, name: str, workspace: Path, environ: Mapping
             os.dup2(listener.fileno(), 0)
             os.dup2(log, 1)
             os.dup2(log, 2)
-            os.closerange(3, 1024)  # a pipe of the client's would stay open for as long as we live
+            os.closerange(3, 1024)  # otherwise the daemon would hold the client's pipes open
             os.execve(
                 sys.executable,
                 [sys.executable, "-P", "-m", "flower_ls.server.daemon", str(workspace)],

@@ -1,7 +1,7 @@
-"""How a relay and a workspace's daemon find and greet each other. The standard library only.
+"""The socket address and handshake shared by a relay and a daemon. Uses only the standard library.
 
 The relay sends one line of JSON, {version, environ}, and gets one back: {stays: true} before LSP begins,
-or {stays: false} from an old daemon that makes way. Every version must keep this greeting.
+or {stays: false} from an old daemon that is about to exit. Every version must keep this handshake.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ MAX_GREETING = 8 << 20
 
 
 def is_ci(environ: Mapping[str, str]) -> bool:
-    """A CI job must not leave a process behind it, so it gets no daemon."""
+    """A CI job must not leave processes running, so it does not use a daemon."""
     return environ.get("CI", "").lower() not in ("", "0", "false")
 
 
@@ -25,7 +25,7 @@ def daemons_folder(environ: Mapping[str, str]) -> Path:
 
 
 def daemon_name(workspace: Path) -> str:
-    """Both sides work in the daemons' folder and use this short name, since a socket's path is limited."""
+    """A short name, relative to the daemons' folder, because the length of a socket's path is limited."""
     return hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]
 
 

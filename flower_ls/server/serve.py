@@ -1,6 +1,6 @@
-"""`flower-ls serve`: learns the workspace from `initialize`, then relays to its daemon or hosts it here.
+"""`flower-ls serve`: reads the workspace from `initialize`, then relays to its daemon or hosts it here.
 
-This module and what it imports at the top use the standard library alone, for a fast start.
+This module and its top-level imports use only the standard library, for a fast start.
 """
 
 import os
@@ -28,7 +28,7 @@ def serve(daemon: bool) -> int:
         try:
             return relay(stdio, opening, environ)
         except NoDaemon as problem:
-            os.chdir(opening.workspace)  # the relay has left it for the daemons' folder
+            os.chdir(opening.workspace)  # the relay changed to the daemons' folder
             notices.append(f"{problem} Tasks run in this process instead, and pause when it ends.")
 
     from flower_ls.server.host import host_directly

@@ -1,4 +1,4 @@
-"""Takes stdin and stdout for the protocol, and reads up to `initialize`. The standard library only."""
+"""Reserves stdin and stdout for the protocol, and reads up to `initialize`. Standard library only."""
 
 import json
 import os
@@ -19,7 +19,7 @@ class Stdio(NamedTuple):
     output: int
 
     def read(self) -> bytes:
-        """Empty at the end."""
+        """Returns empty bytes at end of file."""
         while True:
             try:
                 return os.read(self.input, 1 << 16)
@@ -38,7 +38,7 @@ class Stdio(NamedTuple):
 
 
 def claim_stdio() -> Stdio:
-    """From here on a stray print goes to stderr, and a stray read finds nothing, also in a child."""
+    """Redirects stray prints to stderr and stray reads to the null device, in child processes too."""
     stdio = Stdio(os.dup(0), os.dup(1))
     nothing = os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
@@ -50,13 +50,13 @@ def claim_stdio() -> Stdio:
 
 class Opening(NamedTuple):
     workspace: Path
-    """Its real path."""
+    """With symlinks resolved."""
     received: bytes
-    """All that the client has sent, from `initialize` on."""
+    """Everything that the client has sent, starting with `initialize`."""
 
 
 def read_opening(stdio: Stdio) -> Opening | int:
-    """Returns an exit code if the client leaves first."""
+    """Returns an exit code if the client disconnects before `initialize`."""
     frames = FrameReader()
     while chunk := stdio.read():
         for body in frames.feed(chunk):
@@ -77,7 +77,7 @@ def read_opening(stdio: Stdio) -> Opening | int:
 
 
 def root_of(params: object) -> Path:
-    """The workspace, as the client spells it."""
+    """Returns the workspace path as the client gave it, with symlinks unresolved."""
     if not isinstance(params, dict):
         raise RpcError(INVALID_PARAMS, "The params of `initialize` must be an object.")
     if (uri := params.get("rootUri")) is None:
@@ -85,7 +85,7 @@ def root_of(params: object) -> Path:
             return Path.cwd()
         except OSError:
             raise RpcError(
-                INVALID_PARAMS, "There is no `rootUri`, and the current directory is gone."
+                INVALID_PARAMS, "There is no `rootUri`, and the current directory no longer exists."
             ) from None
     if (path := path_of(uri)) is None:
         raise RpcError(INVALID_PARAMS, f"`rootUri` must be a file: URI, not {uri!r}.")

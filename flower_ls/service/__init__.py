@@ -1,6 +1,6 @@
-"""Every operation on a workspace's tasks, once, typed, and without LSP. Front ends call only this.
+"""The typed operations on a workspace's tasks, independent of LSP. Front ends call only this layer.
 
-An operation is an async function of a `Call` and its params. `OPERATIONS` has each by its protocol method.
+An operation is an async function of a `Call` and its params. `OPERATIONS` maps protocol methods to them.
 """
 
 from flower_ls.service import files, goals, history, installation, tasks

@@ -1,4 +1,4 @@
-"""What an operation is given, and how it is found by its protocol method."""
+"""The context passed to an operation, and the registry of operations by protocol method."""
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -31,7 +31,7 @@ class Call:
     environ: Mapping[str, str]
     editor_settings: Mapping[str, object] = field(default_factory=dict)
     on_task: Callable[[TaskView], None] = lambda _: None
-    """Told of the task that the request is about."""
+    """Called with the task that the request refers to."""
     after_reply: Callable[[], None] = lambda: None
     """Set by an operation whose notifications must follow its result. The front end calls it."""
     _scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
@@ -41,7 +41,7 @@ class Call:
         return self.service.supervisor
 
     def cancel(self) -> None:
-        """Only what is `cancellable` ends early: a start or a stop is never left half done."""
+        """Cancels only `cancellable` blocks, so a start or a stop is never left half done."""
         self._scope.cancel()
 
     @contextmanager
@@ -52,7 +52,7 @@ class Call:
             raise Cancelled(f"{what} was cancelled.")
 
     def settings(self) -> Settings:
-        """Read anew each time, so that a replaced key counts without a restart."""
+        """Reads the settings on every call, so a replaced key takes effect without a restart."""
         return self.supervisor.settings(
             lambda: resolve(self.service.workspace, self.environ, self.editor_settings)
         )
@@ -61,14 +61,14 @@ class Call:
         return StartRequest(dict(given), self.settings)
 
     def learn_secrets(self) -> None:
-        """Call it before a text of the user's is stored, since that may hold this client's key."""
+        """Call this before storing user text, which may contain this client's key."""
         with suppress(Refusal):  # a start reports a bad setting
             self.settings()
 
     async def task(self, params: m.TaskParams) -> Task:
-        """The task, with the user's edits of its brief and goal taken in."""
+        """Returns the task, after applying the user's edits to its brief and goal."""
         task = await self.supervisor.task(params.task_id)
-        with suppress(Refusal):  # a full disk must not keep the user from looking at the task
+        with suppress(Refusal):  # the user must be able to view the task when the disk is full
             adopt_edits(task)
         self.on_task(TaskView(task))
         return task

@@ -35,7 +35,7 @@ async def revert(call: Call, params: m.RevertParams) -> m.RevertResult:
 @operation("flower/apply")
 async def apply(call: Call, params: m.ApplyParams) -> m.ApplyResult:
     task = await call.task(params)
-    call.settings()  # a bad one must not stop the checks after the files have changed
+    call.settings()  # fail on a bad setting now, before any file changes
     files, conflicts = await call.supervisor.apply(task, update=params.update)
     is_verified = task.state.applied and task.state.approved_goal is not None
     checks = await verify_task(call, task, m.VerifyParams()) if is_verified else ()

@@ -34,20 +34,20 @@ async def edit_goal(call: Call, params: m.EditGoalParams) -> m.Revision:
     task = await call.task(params)
     if (revision := goal_of(task).revision) != params.base_revision:
         problem = f"The goal is at revision {revision}, not {params.base_revision}."
-        raise Refusal("stale_revision", f"{problem} Get it again, and make your edit on that.")
+        raise Refusal("stale_revision", f"{problem} Reload the goal, then redo your edit.")
     user_edits.edit(task, "goal.md", params.markdown)
     return m.Revision(revision=goal_of(task).revision)
 
 
 async def save_note(call: Call, view: TaskView, name: Editable, text: str | None) -> None:
-    """The user has saved the brief or the goal in an editor. Without `text` it is read from the file."""
+    """Applies a brief or goal that the user saved in an editor. Without `text`, reads the file."""
     call.learn_secrets()
     task = await call.supervisor.task(view.id)
     if (text := view.edit_on_disk(name) if text is None else text) is not None:
         try:
             user_edits.edit(task, name, text)
         except Refusal as refusal:
-            raise Refusal(refusal.code, f"{refusal} The last good revision stays in force.") from None
+            raise Refusal(refusal.code, f"{refusal} The last valid revision still applies.") from None
 
 
 @operation("flower/verify")
@@ -67,7 +67,7 @@ async def verify(call: Call, params: m.VerifyParams) -> m.VerifyResult:
 async def verify_task(call: Call, task: Task, params: m.VerifyParams) -> tuple[CheckResult, ...]:
     if (goal := goal_of(task)) != task.state.approved:
         raise Refusal(
-            "not_approved", "The goal's commands do not run before it is approved. Approve it first."
+            "not_approved", "The goal's commands cannot run until it is approved. Approve it first."
         )
     folder = (await worktrees.enter(task, task.state.copy) if task.state.copy else task.tree).folder
     evidence = call.supervisor.workspace / params.evidence_path if params.evidence_path else None
@@ -82,5 +82,5 @@ async def verify_task(call: Call, task: Task, params: m.VerifyParams) -> tuple[C
 
 def goal_of(task: Task) -> Goal:
     if task.state.goal is None:
-        raise Refusal("no_goal", "The task has no goal yet. It gets one after its brief is written.")
+        raise Refusal("no_goal", "The task has no goal yet. The goal is set after the brief is written.")
     return task.state.goal

@@ -25,7 +25,7 @@ async def describe(call: Call, _params: m.Empty) -> m.DescribeResult:
 
 @operation("flower/doctor")
 async def doctor(call: Call, params: m.DoctorParams) -> m.DoctorResult:
-    from flower_ls.doctor.examination import examine  # which brings an HTTP client that nothing else needs
+    from flower_ls.doctor.examination import examine  # lazy: only this needs an HTTP client
 
     host = ok("daemon", f"Process {os.getpid()} hosts this workspace's tasks, with version {__version__}")
     with call.cancellable("The examination"):

@@ -15,7 +15,7 @@ _PAGE = 64
 
 
 class Receiver(Protocol):
-    """Where a client's notifications go. While it has no room, entries wait in the journal."""
+    """Receives a client's notifications. While it is full, entries wait in the journal."""
 
     @property
     def has_room(self) -> bool: ...
@@ -38,7 +38,7 @@ class Subscriptions:
         self.catch_up()
 
     def follow(self, task: Task, after_seq: int) -> None:
-        """Subscribes, unless the client follows `task` already and would hear something twice."""
+        """Subscribes to `task`. An existing cursor is kept, so no entry is sent twice."""
         self.subscribe(task, self._cursors.get(task, after_seq))
 
     def _watch(self, task: Task, what: Stamped | Delta) -> None:

@@ -1,4 +1,4 @@
-"""Starts, stops, answers and talks to tasks, and says how they stand."""
+"""Starts, stops, answers and messages tasks, and reports their state."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -63,7 +63,7 @@ def interrupt_all(service: Service, message: str) -> None:
 
 
 def total_cost(service: Service) -> float:
-    """Of the tasks that have run in this service, each with its earlier runs."""
+    """Total cost of the tasks that ran in this service, including their earlier runs."""
     return sum(run.state.cost_usd for run in service.supervisor.runs.values())
 
 
@@ -123,7 +123,7 @@ def _for_the_oracle(text: str | None) -> str | None:
 async def tasks(call: Call, _params: m.Empty) -> m.TasksResult:
     outlines = await call.supervisor.outlines()
     left = None
-    with suppress(Refusal):  # a resume says why it cannot be read
+    with suppress(Refusal):  # a resume reports why the notes cannot be read
         left = await call.supervisor.legacy_notes()
     current, default = await call.supervisor.current(), await call.supervisor.current(or_copy=True)
     plan = m.StartPlan(action="import") if left else None

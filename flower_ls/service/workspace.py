@@ -15,7 +15,7 @@ from flower_ls.runtime.task.task import Clock, Task
 
 @dataclass(frozen=True)
 class TaskView:
-    """Always shows the task as it is now. Two views of one task are equal."""
+    """A live, read-only view of a task. Two views of the same task are equal."""
 
     _task: Task
 
@@ -29,7 +29,7 @@ class TaskView:
 
     @property
     def folder(self) -> Path:
-        """Where it works: the workspace, or its worktree."""
+        """The task's working directory: the workspace or its worktree."""
         return self._task.tree.folder
 
     @property
@@ -51,13 +51,13 @@ class TaskView:
 
 
 class Service:
-    """Use it with `async with`. Leaving it ends every running task in a way that can be resumed."""
+    """Use it with `async with`. On exit, running tasks stop and can be resumed later."""
 
     def __init__(
         self, workspace: Path | str, environ: Mapping[str, str], *, clock: Clock | None = None
     ) -> None:
         self.supervisor = supervisor = Supervisor(workspace, environ, clock=clock)
-        """For the operations. A front end does not use it."""
+        """Used by the operations, never by a front end."""
         self.workspace, self.secrets, self.buffers = (
             supervisor.workspace,
             supervisor.secrets,
@@ -82,7 +82,7 @@ class Service:
         return TaskView(await self.supervisor.task(task_id))
 
     async def freshen(self, task: TaskView) -> None:
-        """Takes in edits, and finds out whether the verdict of a task that is not running still holds."""
+        """Applies pending edits and, if the task is not running, checks whether its verdict is stale."""
         await self.supervisor.freshen(await self.supervisor.task(task.id))
 
     @contextmanager

@@ -27,11 +27,11 @@ _USAGE = {
 
 
 class ScriptedModel:
-    """Serves `script` while it is entered. Leaving raises what went wrong in the script, if anything.
+    """Serves `script` inside `async with`. On exit, raises the first error in the script, if any.
 
     A `strict` model follows the Messages API's documentation. It returns signed thinking blocks, sends
     pings, and reports usage from a prompt cache that expires by `now`. It answers an invalid request with a
-    400, and leaving then raises, because the SDK's binary would hide that by retrying without thinking.
+    400, and then raises on exit, because the SDK's binary would hide that by retrying without thinking.
     """
 
     def __init__(
@@ -96,7 +96,7 @@ class ScriptedModel:
             while not isinstance(line, Reply):
                 picked = line(request)
                 line = await picked if inspect.isawaitable(picked) else picked
-        except Exception as mistake:  # noqa: BLE001  (raised again on leaving)
+        except Exception as mistake:  # noqa: BLE001  (re-raised on exit)
             self._mistakes.append(mistake)
             return error(400, f"The script failed: {mistake!r}", "invalid_request_error")
         return line

@@ -1,4 +1,4 @@
-"""What a script is written in: the requests that it sees and the replies that it gives."""
+"""The building blocks of a script: the requests that it receives and the replies that it returns."""
 
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -8,17 +8,17 @@ from typing import Any
 from flower_ls.domain.record import Json
 
 _OUR_PREFIX = "mcp__flower__"
-# The binary puts this in the model's mouth when it resumes a session that was cut off.
+# The binary inserts this as the model's reply when it resumes an interrupted session.
 _FILLER = "No response requested."
 
 
 @dataclass(frozen=True)
 class Reply:
-    """One answer of the model's service."""
+    """One response of the model API."""
 
     blocks: Sequence[Json] = ()
     usage: Mapping[str, Any] = field(default_factory=dict)
-    """Laid over 100 tokens in and 10 out. Without it, a strict model reports what its cache model gives."""
+    """Overrides the default of 100 tokens in and 10 out. If empty, a strict model simulates the cache."""
     model: str | None = None
     """The model that answers; by default the one asked for."""
     stop_reason: str | None = None
@@ -27,7 +27,7 @@ class Reply:
     pace: float = 0
     """Seconds between the words of a text."""
     cut: str | None = None
-    """Break off in the first text or call: "reset", "eof", "error", or "silence" for ever."""
+    """Breaks the stream in the first text or call: "reset", "eof", "error", or "silence" (hangs)."""
     status: int = 200
     body: Json | str | None = None
     """What is sent when `status` is not 200."""
@@ -61,12 +61,12 @@ def error(status: int, message: str, kind: str = "api_error") -> Reply:
 
 @dataclass
 class Request:
-    """One request that the model's service received."""
+    """One request that the model API received."""
 
     headers: Mapping[str, str]
     body: Json
     usage: Json | None = None
-    """The final usage that it was answered with; None for an error or a broken stream."""
+    """The final usage in the response; None for an error or a broken stream."""
 
     @property
     def system(self) -> str:
@@ -74,7 +74,7 @@ class Request:
 
     @property
     def role(self) -> str:
-        """The name of the agent that asks, or "" for a request that is not flower's."""
+        """The name of the requesting agent, or "" for a request that is not flower's."""
         named = re.search(r"^Role: (.+)$", self.system, re.MULTILINE)
         return named[1] if named else ""
 
@@ -98,7 +98,7 @@ class Request:
 
     @property
     def heard(self) -> list[str]:
-        """What the session was told before each of its replies: messages and tool results, as text."""
+        """The session's input before each of its replies: messages and tool results, as text."""
         told: list[list[str]] = [[]]
         for message in self.messages:
             if message["role"] == "assistant":
@@ -144,12 +144,12 @@ Line = Reply | Responder
 """A reply, or a function (sync or async) that picks one."""
 
 Script = Mapping[str, Line | Sequence[Line]]
-"""By role; "" stands for every other. A list is served in order, across the role's sessions."""
+"""By role; "" matches any other role. A list is served in order, across the role's sessions."""
 
 
 def in_session(*lines: Line) -> Responder:
     """Gives every session these lines from the start, and the last one from then on.
 
-    It keeps no count of its own, so it suits sessions that run side by side, or are killed and resumed.
+    It is stateless, so it suits sessions that run concurrently, or are killed and resumed.
     """
     return lambda request: lines[min(request.position, len(lines) - 1)]

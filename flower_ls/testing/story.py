@@ -1,4 +1,4 @@
-"""The demo's story: a small real project, and the model's lines for a task on it.
+"""The demo scenario: a small real project, and the model's scripted replies for a task on it.
 
 The first round's export joins its fields with commas and so breaks on "Hopper, Grace". The real check
 fails, the judge sends the work back, and the second round passes. No line depends on how often it has
@@ -65,7 +65,7 @@ def create_project(path: Path) -> None:
 
 
 def script(pace: float = 0) -> Script:
-    """`pace` is the seconds between words, for those who watch."""
+    """`pace` is the delay between words in seconds, so that a viewer can follow."""
 
     def paced(line: Line) -> Responder:
         def respond(request: Request) -> Reply:
@@ -89,10 +89,10 @@ def script(pace: float = 0) -> Script:
 
 
 def _in_order(*lines: Reply) -> Responder:
-    """Makes a call again if it was cut off, as a careful model would."""
+    """Repeats a call that was interrupted, as a careful model would."""
 
     def respond(request: Request) -> Reply:
-        if "Read it again" in request.latest:  # the Write that was cut off had gone through
+        if "Read it again" in request.latest:  # the interrupted Write had succeeded
             return call("Read", file_path=request.calls[-1][1]["file_path"])
         return lines[min(request.successes, len(lines) - 1)]
 
@@ -186,7 +186,7 @@ def _judge(request: Request) -> Line:
 
 
 def _ruling(check: str) -> dict[str, str]:
-    """Goes by what the check says, not by its id, since whoever watches may have edited the goal."""
+    """Matches on the check's text, not its id, because the viewer may have edited the goal."""
     if "FAILED" in check:
         if "'Hopper, Grace'" not in check:
             return {"state": "not_achieved", "reason": "Its command failed."}

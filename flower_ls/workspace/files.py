@@ -10,7 +10,7 @@ def write_atomically(path: Path, text: str) -> None:
     """Puts `text` at `path` as UTF-8. A file keeps its mode; a symlink is replaced, never followed."""
     content = text.encode()
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The draft's name does not grow from the file's, which may be as long as a name can be.
+    # The temporary name is not based on the file's, which may already have the maximum length.
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:
@@ -20,7 +20,7 @@ def write_atomically(path: Path, text: str) -> None:
             os.fsync(file.fileno())
         draft.replace(path)
     except BaseException:
-        with suppress(OSError):  # The first failure is the one worth reporting.
+        with suppress(OSError):  # Report the original error.
             draft.unlink()
         raise
 

@@ -13,7 +13,7 @@ from flower_ls.domain.errors import Refusal
 
 class Repository(NamedTuple):
     top: Path
-    """The work tree's own folder."""
+    """The root of the work tree."""
     common: Path
     """What all of the repository's work trees share: objects, references, and their registrations."""
 
@@ -30,7 +30,7 @@ def find_repository(folder: Path) -> Repository | None:
 
 
 def pointed_at(pointer: Path) -> Path | None:
-    """The place that a `.git`, `gitdir` or `commondir` file names, whether or not it exists."""
+    """Returns the path in a `.git`, `gitdir` or `commondir` file, whether or not it exists."""
     try:
         text = pointer.read_bytes() if pointer.is_file() else b""
     except OSError:
@@ -42,12 +42,12 @@ def pointed_at(pointer: Path) -> Path | None:
 # Enough for git to start and to find the user's global excludes. No GIT_* variable gets through.
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME", "USERPROFILE", "HOMEDRIVE", "HOMEPATH", "SYSTEMROOT")
 _FIXED = {
-    "LC_ALL": "C",  # We recognise some failures by their words.
+    "LC_ALL": "C",  # Some failures are recognised by their message.
     "GIT_ALLOW_PROTOCOL": "",  # A partial clone fetches on demand, through programs that its config names.
 }
 # Filters need no setting: we use no command that reads or writes the content of a work tree.
 _SETTINGS = (
-    *("-c", "core.fsmonitor="),  # The one configured program that merely reading an index starts.
+    *("-c", "core.fsmonitor="),  # The only configured program that runs when the index is read.
     *("-c", f"core.hooksPath={os.devnull}"),
     *("-c", "core.ignoreCase=false"),  # These two make git spell a name as the disk does.
     *("-c", "core.precomposeUnicode=false"),
@@ -55,18 +55,18 @@ _SETTINGS = (
 
 
 class GitFailed(Refusal):
-    """Git ran and gave up. `words` is what it said."""
+    """Git exited with an error. `words` is its error output."""
 
     def __init__(self, command: str, folder: Path, status: int, words: str) -> None:
         self.status = status
         self.words = words or f"exit status {status}"
         super().__init__(
-            "storage", f"`git {command}` failed in {folder}: {self.words}\nPut that right, then try again."
+            "storage", f"`git {command}` failed in {folder}: {self.words}\nFix this, then try again."
         )
 
 
 class Git:
-    """The git program, kept from its caller's variables, in one folder of one repository."""
+    """Runs git in one folder of one repository, isolated from the caller's environment variables."""
 
     def __init__(self, environ: Mapping[str, str], folder: Path, *options: str) -> None:
         self._environ = {name: environ[name] for name in _INHERITED if name in environ} | _FIXED
@@ -74,7 +74,7 @@ class Git:
         self._options = options
 
     def at(self, folder: Path, repository: Path, top: Path) -> "Git":
-        """Git in another folder. Both places are named, so no `core.worktree` or `core.bare` misleads it."""
+        """Git for another folder. Explicit paths override `core.worktree` and `core.bare`."""
         return Git(self._environ, folder, f"--git-dir={repository}", f"--work-tree={top}")
 
     async def ask(self, *command: str | bytes, feed: bytes = b"") -> bytes:
@@ -92,13 +92,13 @@ class Git:
         except FileNotFoundError as error:
             raise Refusal(
                 "missing_program",
-                "Snapshots of the workspace need git, and there is none on the PATH "
+                "Snapshots of the workspace need git, which is not on the PATH "
                 f"({self._environ.get('PATH', 'not set')}). Install git, then try again.",
             ) from error
         except OSError as error:
             raise Refusal(
                 "storage",
-                f"git could not be started for {self._folder}: {error}. Put that right, then try again.",
+                f"git could not be started for {self._folder}: {error}. Fix this, then try again.",
             ) from error
         if result.returncode not in statuses:
             words = result.stderr.decode(errors="replace").strip()

@@ -1,7 +1,7 @@
 """Finds the folder, in the user's state directory, that belongs to a workspace.
 
 `.flower/id` is only a claim, since a copy or a cloned repository can hold any id. The proof is a record in
-the state folder, which says where the workspace was last seen and how to know it again.
+the state folder, which says where the workspace was last seen and how to recognise it.
 """
 
 import json
@@ -39,13 +39,13 @@ def disk_of(folder: Path) -> Disk:
 
 
 def fingerprint(folder: Path) -> str:
-    """What a rename keeps and a copy does not. Inode numbers are reused; the time of birth tells apart."""
+    """An id that survives a rename but not a copy. Inode numbers are reused, so it adds the birth time."""
     status = folder.lstat()
-    return f"{status.st_ino}/{getattr(status, 'st_birthtime', None) or _birth(folder) or status.st_dev}"
+    return f"{status.st_ino}/{getattr(status, 'st_birthtime', None) or _birth_time(folder) or status.st_dev}"
 
 
-def _birth(folder: Path) -> str | None:
-    """The time of birth on Linux, where only statx(2) gives it, and Python has no binding for that."""
+def _birth_time(folder: Path) -> str | None:
+    """The birth time on Linux, where only statx(2) provides it, and Python has no binding for that."""
     if sys.platform != "linux":
         return None
     import ctypes
@@ -71,14 +71,14 @@ class Identity(NamedTuple):
 
 
 class _Claim(NamedTuple):
-    """An id file. A move keeps its modification time; git cannot carry one, so a clone never has it."""
+    """An id file. A move preserves its mtime; git does not store mtimes, so a clone never matches."""
 
     id: str
     modified: int
 
 
 class Record(NamedTuple):
-    """Where a workspace was last seen, and how to know it again."""
+    """Where a workspace was last seen, and how to recognise it."""
 
     claim: _Claim
     path: Path
@@ -91,7 +91,7 @@ class Record(NamedTuple):
 
 
 def find(workspace: Path, state_home: Path) -> Identity | None:
-    """The workspace's identity, or None if no task was ever started in it. None creates nothing."""
+    """The workspace's identity, or None if no task was ever started in it. Then nothing is created."""
     states = state_home / "workspaces"
     with _refusing(workspace):
         if _recognise(workspace, states) is None:
@@ -102,7 +102,7 @@ def find(workspace: Path, state_home: Path) -> Identity | None:
 
 
 def establish(workspace: Path, state_home: Path) -> Identity:
-    """The workspace's identity, made now if it has none."""
+    """Returns the workspace's identity, creating it if needed."""
     states = state_home / "workspaces"
     with _refusing(workspace):
         for folder in (state_home, states):
@@ -118,7 +118,7 @@ def _recognise(workspace: Path, states: Path) -> Record | None:
     claimed = read_record(states / claim.id) if claim else None
     if claimed and (claimed.path, claimed.fingerprint) == place:
         return claimed
-    # The path alone is not enough: a new folder may stand where a renamed or deleted one stood.
+    # The path alone is not enough: a new folder may have replaced a renamed or deleted one.
     for record in _records(states):
         if (record.path, record.fingerprint) == place:
             return record
@@ -128,7 +128,7 @@ def _recognise(workspace: Path, states: Path) -> Record | None:
 
 
 def _original_remains(record: Record, workspace: Path) -> bool:
-    """Whether another folder has a better right to the record: then `workspace` is a copy, not a move."""
+    """Whether the recorded folder still exists elsewhere, which makes `workspace` a copy, not a move."""
     nearby = [record.path]
     with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
         nearby += record.path.parent.iterdir()  # The original may have been renamed since.
@@ -136,7 +136,7 @@ def _original_remains(record: Record, workspace: Path) -> bool:
         with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
             if fingerprint(folder) == record.fingerprint and not folder.samefile(workspace):
                 return True
-    # Some file systems number their folders anew at each mount, which leaves only the id to go by.
+    # Some file systems assign new inode numbers at each mount, so only the id can be compared.
     return (
         fingerprint(workspace) != record.fingerprint
         and _read_claim(record.path) == record.claim
@@ -184,7 +184,7 @@ def _why_separate(workspace: Path, states: Path) -> str | None:
 
 
 def _prepare_workbench(workspace: Path) -> None:
-    """Makes `.flower/` a real folder that git ignores, with no link in it to lead a write elsewhere."""
+    """Makes `.flower/` a real, git-ignored folder, with no symlink in it that could redirect a write."""
     workbench = workspace / ".flower"
     if not workbench.is_symlink():
         workbench.mkdir(exist_ok=True)
@@ -192,7 +192,7 @@ def _prepare_workbench(workspace: Path) -> None:
         if path.is_symlink():
             raise Refusal(
                 "storage",
-                f"{path} is a symbolic link, and what is written there could land outside the workspace. "
+                f"{path} is a symbolic link, so writes to it could go outside the workspace. "
                 "Remove the link, then try again.",
             )
     if _read_start(workbench / ".gitignore") != _IGNORE_ALL:
@@ -200,7 +200,7 @@ def _prepare_workbench(workspace: Path) -> None:
 
 
 def _read_start(path: Path) -> str:
-    """The first bytes of a regular file; nothing for whatever else a clone may have put there."""
+    """Returns the first bytes of a regular file, or "" for anything else that a clone may contain."""
     with suppress(FileNotFoundError, NotADirectoryError):
         if stat.S_ISREG(path.lstat().st_mode):
             with path.open("rb") as file:
@@ -217,9 +217,9 @@ def _read_claim(workspace: Path) -> _Claim | None:
 def _write_claim(workspace: Path, workspace_id: str) -> _Claim:
     path = workspace / ".flower" / "id"
     write_atomically(path, f"{workspace_id}\n")
-    # A past minute: no later checkout can match it, and no file system or archive rounds it off.
+    # Use a whole minute in the past: no later checkout can match it, and no file system or archive rounds it.
     moment = (int(path.stat().st_mtime) // 60 - 1) * 60
-    with suppress(PermissionError):  # Some shared mounts forbid it. The time of writing serves there.
+    with suppress(PermissionError):  # Some shared mounts forbid this; the write time is used there.
         os.utime(path, (moment, moment))
     return _Claim(workspace_id, int(path.stat().st_mtime))
 
@@ -235,7 +235,7 @@ def read_record(state: Path) -> Record | None:
         raise Refusal(
             "storage",
             f"{state / _RECORD} is damaged ({error}). Restore it from a backup, "
-            "or delete it to go on as a new workspace.",
+            "or delete it to continue as a new workspace.",
         ) from error
 
 
@@ -264,5 +264,5 @@ def _refusing(workspace: Path) -> Iterator[None]:
         raise Refusal(
             "storage",
             f"The id of the workspace {workspace} could not be read or saved: {error}. "
-            "Make sure that this place can be written and has free space, then try again.",
+            "Check that the location is writable and has free space, then try again.",
         ) from error

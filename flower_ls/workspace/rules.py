@@ -30,12 +30,12 @@ class Rules:
         self._scopes: dict[Path, list[str]] = {}
 
     def general(self) -> list[str]:
-        """Those for every session: of the workspace and the folders above it, the outermost first."""
+        """The rules for every session: those in the workspace and its parent folders, outermost first."""
         files = (file for folder in self._folders_to(self._workspace) for file in self._files_in(folder))
         return [self._name(file) for file in files if not self._scope(file)]
 
     def specific(self, paths: Iterable[str]) -> list[str]:
-        """Those that apply once a session works on `paths`: by their folder, or by `paths:` in them."""
+        """The rules that apply once a session works on `paths`, by their folder or their `paths:` field."""
         names = []
         for path in (Path(os.path.normpath(self._workspace / each)) for each in paths):
             for folder in self._folders_to(path) if path.is_relative_to(self._workspace) else ():
@@ -50,9 +50,9 @@ class Rules:
         return list(dict.fromkeys(names))
 
     def read(self, names: Iterable[str]) -> tuple[dict[str, str], list[str]]:
-        """Each file's text by its name, with what it imports, and why any other was left out.
+        """Returns the text of each file and its imports by name, and the reasons why files were skipped.
 
-        A copy or a link counts once.
+        Duplicates and links are included once.
         """
         rules: dict[str, str] = {}
         problems: list[str] = []
@@ -72,7 +72,7 @@ class Rules:
             if text and text not in rules.values():
                 rules[name] = text
             for imported in _imports(text) if depth < MAX_DEPTH else ():
-                # "@types/node" and "@ada" are no imports; a Markdown file that is missing is worth a word.
+                # "@types/node" and "@ada" are not imports, but a missing Markdown file is reported.
                 if imported.endswith(".md") or os.path.isfile(path.parent / imported):  # noqa: PTH113  (never raises)
                     pending.append((os.path.normpath(Path(name).parent / imported), depth + 1))
         return rules, problems
@@ -122,7 +122,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _globs(text: str) -> list[str]:
-    """The `paths:` of the front matter. Claude Code takes an unquoted `**/*.ts` there, and YAML does not."""
+    """Parses `paths:` in the front matter. Claude Code accepts an unquoted `**/*.ts`; YAML does not."""
     front = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     listed = re.search(r"^paths:(.*\n(?:(?:[ \t]+.*|- .*|#.*|\]|)\n)*)", front, re.MULTILINE)
     items = re.sub(r"(?m)(^|\s)#.*|^\s*- ", "", listed[1]).strip() if listed else ""
@@ -143,7 +143,7 @@ def _matches(path: Path, globs: Iterable[str]) -> bool:
     patterns = [pattern for each in rooted for pattern in (each, f"{each}/**")]
     try:
         return glob.globmatch(path.as_posix(), patterns, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
-    except PatternLimitException:  # a rule that is given needlessly does less harm than one left out
+    except PatternLimitException:  # an unneeded rule does less harm than a missing one
         return True
 
 
@@ -161,23 +161,23 @@ _BEGIN, _END = "<!-- flower:begin -->", "<!-- flower:end -->"
 
 
 def remember(workspace: Path, text: str) -> list[str]:
-    """Puts `text` between our markers in AGENTS.md and CLAUDE.md. Returns why a file was left alone."""
+    """Writes `text` between the flower markers in AGENTS.md and CLAUDE.md. Returns any problems."""
     block = "\n".join([_BEGIN, text.replace(_BEGIN, "").replace(_END, ""), _END])
     problems = []
     for path in dict.fromkeys((workspace / name).resolve() for name in ("AGENTS.md", "CLAUDE.md")):
         try:
             if not path.is_relative_to(workspace):
-                raise InvalidInput("it is a link that leads out of the workspace")
+                raise InvalidInput("it is a link to a path outside the workspace")
             write_atomically(path, _with_block(path.read_bytes().decode() if path.exists() else "", block))
         except UnicodeDecodeError:
-            problems.append(f"The summary is not in {path.name}: that file is not UTF-8.")
+            problems.append(f"The summary was not written to {path.name}: that file is not UTF-8.")
         except (OSError, InvalidInput) as error:
-            problems.append(f"The summary is not in {path.name}: {error}.")
+            problems.append(f"The summary was not written to {path.name}: {error}.")
     return problems
 
 
 def _with_block(document: str, block: str) -> str:
-    """Every byte outside the markers stays."""
+    """Preserves every byte outside the markers."""
     newline = "\r\n" if "\r\n" in document else "\n"
     block = block.replace("\n", newline)
     if _BEGIN not in document and _END not in document:

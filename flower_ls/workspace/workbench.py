@@ -13,7 +13,7 @@ from flower_ls.workspace.files import write_atomically
 
 @dataclass(frozen=True)
 class Workbench:
-    """Where things are in the workbench of `workspace`. Naming them creates nothing."""
+    """The paths in the workbench of `workspace`. Nothing is created on disk."""
 
     workspace: Path
 
@@ -23,7 +23,7 @@ class Workbench:
 
     @property
     def scripts(self) -> Path:
-        """Scripts that are worth running again."""
+        """Reusable scripts."""
         return self.root / "scripts"
 
     @property
@@ -33,7 +33,7 @@ class Workbench:
 
     @property
     def spill(self) -> Path:
-        """The whole of each output that was shortened for a context."""
+        """The full text of each output that was truncated for a model's context."""
         return self.root / "spill"
 
     def notes(self, task_id: str, *, archived: bool = False) -> Path:
@@ -51,7 +51,7 @@ _COMMENTED = re.compile(r'^(?:#(?!!)|//|--|""")\s*(\w.*)', re.MULTILINE)
 
 
 def refresh_index(workbench: Workbench, task_id: str) -> str:
-    """Writes INDEX.md, and returns the part of it that is worth a place in a message."""
+    """Writes INDEX.md, and returns a shorter version to include in a message."""
     notes = workbench.notes(task_id)
     listed = {
         "Scripts": _files(workbench.scripts),
@@ -75,14 +75,14 @@ def refresh_index(workbench: Workbench, task_id: str) -> str:
         return text
 
     path, text = workbench.root / "INDEX.md", f"# Workbench\n{sections(IN_THE_FILE)}"
-    with suppress(OSError):  # the message has it all the same
+    with suppress(OSError):  # the message still includes the index
         if workbench.root.is_dir() and (not path.is_file() or path.read_bytes() != text.encode()):
             write_atomically(path, text)
     return sections(IN_A_MESSAGE, {notes / name for name in _ALWAYS_THERE}).strip()
 
 
 def _files(folder: Path, only_below: str | None = None) -> list[Path]:
-    """With `only_below`, that is the only subfolder of `folder` to be entered."""
+    """If `only_below` is given, other subfolders of `folder` are skipped."""
     found = []
     for parent, subfolders, names in os.walk(folder):
         wanted = only_below if Path(parent) == folder else None

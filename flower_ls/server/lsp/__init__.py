@@ -1,1 +1,1 @@
-"""Standard LSP: all that lets an editor for which nobody wrote anything show and steer a task."""
+"""Standard LSP features, which let an editor without a plugin show and control a task."""

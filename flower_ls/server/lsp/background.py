@@ -1,4 +1,4 @@
-"""Runs what an editor's notifications and replies set off. With no reply to carry it, a failure is shown."""
+"""Runs the work triggered by an editor's notifications and replies, and shows failures as messages."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -13,7 +13,7 @@ from flower_ls.service import Cancelled
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_S = 5
+_CATCH_UP_TIMEOUT_S = 5
 
 Work = Callable[[], Awaitable[object]]
 
@@ -21,50 +21,50 @@ Work = Callable[[], Awaitable[object]]
 class Background:
     def __init__(self, client: Client, group: TaskGroup) -> None:
         self._client, self._group = client, group
-        self._turn = anyio.Lock(fast_acquire=True)
-        self._dispensable: set[anyio.CancelScope] = set()
-        self._left = False
+        self._order_lock = anyio.Lock(fast_acquire=True)
+        self._cancel_on_disconnect: set[anyio.CancelScope] = set()
+        self._disconnected = False
 
     def soon(self, work: Work) -> None:
-        """The connection does not end before it has."""
+        """Starts `work`. The connection stays open until it finishes."""
         self._group.start_soon(self.attempt, work)
 
     def in_order(self, work: Work) -> None:
-        """Like `soon`, but after those that came before, and before any later request."""
+        """Like `soon`, but runs after earlier `in_order` work and before any later request."""
 
-        async def take_turn() -> None:
-            async with self._turn:
+        async def run_locked() -> None:
+            async with self._order_lock:
                 await work()
 
-        self.soon(take_turn)
+        self.soon(run_locked)
 
     async def caught_up(self) -> None:
-        """A snapshot of a huge tree may take long, and must not keep the user from stopping the task."""
-        with anyio.move_on_after(_PATIENCE_S):
-            async with self._turn:
+        """Waits for ordered work, with a timeout: a slow snapshot must not block a request to stop."""
+        with anyio.move_on_after(_CATCH_UP_TIMEOUT_S):
+            async with self._order_lock:
                 pass
 
     def until_disconnect(self, work: Work) -> None:
-        """Like `soon`, but cancelled when the client leaves."""
+        """Like `soon`, but cancelled when the client disconnects."""
 
         async def run() -> None:
             with anyio.CancelScope() as scope:
-                self._dispensable.add(scope)
+                self._cancel_on_disconnect.add(scope)
                 try:
-                    if not self._left:
+                    if not self._disconnected:
                         await work()
                 finally:
-                    self._dispensable.remove(scope)
+                    self._cancel_on_disconnect.remove(scope)
 
         self.soon(run)
 
     def disconnect(self) -> None:
-        self._left = True
-        for scope in self._dispensable:
+        self._disconnected = True
+        for scope in self._cancel_on_disconnect:
             scope.cancel()
 
     async def attempt(self, work: Work) -> bool:
-        """Whether it succeeded."""
+        """Runs `work`, shows any failure, and returns whether it succeeded."""
         try:
             await work()
         except (Refusal, InvalidInput, Cancelled) as refusal:

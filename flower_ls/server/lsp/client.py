@@ -1,4 +1,4 @@
-"""The editor at the other end: what it can do, the files it has open, and messages to it. Nothing waits."""
+"""The connected editor: its capabilities, its open files, and non-blocking messages to it."""
 
 import os
 import re
@@ -20,12 +20,12 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 
 def printable(text: str) -> str:
-    """Control characters show as a mark, so that none can hide part of a command in a terminal editor."""
+    """Replaces control characters, which could hide part of a command in a terminal editor."""
     return _CONTROLS.sub("\ufffd", "\n".join(lines_of(text)))
 
 
 def real(path: Path) -> Path:
-    """Without links above it. The file itself may be a link, and is then not the file that it points to."""
+    """Resolves symlinks in the parent folders only. A file that is a symlink is not followed."""
     return Path(os.path.realpath(path.parent), path.name)
 
 
@@ -53,9 +53,9 @@ class Client:
         if not isinstance(self.settings, dict):
             raise JsonRpcInvalidParams("`initializationOptions.settings` must be an object.")
         self.own_ui = options.get("ownUi") is True
-        """It has commands of its own, and shows questions, progress and endings itself."""
+        """The client has its own commands, and shows questions, progress and outcomes itself."""
         self.open_files: dict[Path, str] = {}
-        """The URI of each, as the client spells it."""
+        """The URI of each open file, as the client sent it."""
         self._workspace, self._root = workspace, path_of(params.root_uri) or workspace
 
     def capability(self, path: str) -> Any:
@@ -73,12 +73,12 @@ class Client:
         return types.MarkupKind(formats[0])
 
     def text(self, path: Path) -> str | None:
-        """Of a file that is open."""
+        """Returns the text of an open file, or None if it is not open."""
         uri = self.open_files.get(path)
         return None if uri is None else self.server.workspace.get_text_document(uri).source
 
     def uri(self, path: Path) -> str:
-        """The client may know the workspace by a link."""
+        """Uses the client's path for the workspace, which may go through a symlink."""
         inside = path.is_relative_to(self._workspace)
         return (
             self.open_files.get(path)
@@ -86,7 +86,7 @@ class Client:
         )
 
     def location(self, uri: str, lines: list[str], line: int) -> types.Location:
-        """A line, counted from 1, without the space around it."""
+        """Returns the range of a 1-based line, without leading and trailing whitespace."""
         index = max(1, min(line, len(lines))) - 1
         text, width = lines[index].rstrip(), self.server.workspace.position_codec.client_num_units
         start, end = (types.Position(index, width(part)) for part in (text.removesuffix(text.lstrip()), text))
@@ -117,7 +117,7 @@ class Client:
         return request_id
 
     def show_document(self, uri: str, line: int, otherwise: str) -> None:
-        """Opens a file with the cursor on `line`, or says `otherwise` where the client cannot."""
+        """Opens a file with the cursor on `line`. If the client cannot, shows the message `otherwise`."""
 
         def shown(result: Any, _succeeded: bool) -> None:
             if not (isinstance(result, dict) and result.get("success")):

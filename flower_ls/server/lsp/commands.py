@@ -1,4 +1,4 @@
-"""`workspace/executeCommand`: every flower/* request as a command, and the few that only an editor needs."""
+"""`workspace/executeCommand`: every flower/* request as a command, plus a few editor-only commands."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -29,7 +29,7 @@ _TRUST = "Trust this endpoint"
 
 
 async def perform(call: Call, goals: OpenGoals, method: str, params: Any) -> Any:
-    """An operation, by whichever way it was asked for. Checks that the user runs show on the goal's lines."""
+    """Runs an operation for a request or a command. Checks that the user runs are shown in goal.md."""
     is_verify = isinstance(params, m.VerifyParams) and params.markdown is None
     if not is_verify or (goal := (task := await call.view(params)).state.goal) is None:
         return await OPERATIONS[method](call, params)
@@ -60,7 +60,7 @@ class Commands:
         self.drafts = Drafts(client, background, environ.get("TMPDIR") or None)
         self.questions = Questions(client, background, documents, self.drafts, self._on_users_behalf)
         self.shows_questions = client.can("window.show_message") and not client.own_ui
-        """Whether questions and endings are shown. A plain flower/* client would leave them unanswered."""
+        """Whether to show questions and outcomes. A plain flower/* client would not answer the prompts."""
 
     async def execute(self, call: Call, params: types.ExecuteCommandParams) -> Any:
         command, argument = params.command, _argument_of(params)
@@ -71,7 +71,7 @@ class Commands:
             return m.Empty()
         await self._require_seen(call, m.validated(argument, REQUESTS[_METHODS[command]].params))
         result = await self._perform(call, _METHODS[command], argument, params.work_done_token)
-        if isinstance(result, m.TaskRef) and self.shows_questions:  # it may have been waiting all along
+        if isinstance(result, m.TaskRef) and self.shows_questions:  # a question may already be open
             self.questions.follow(await call.service.view(result.task_id))
         return result
 
@@ -93,7 +93,7 @@ class Commands:
             call.after_reply()
 
     async def _perform(self, call: Call, method: str, params: Json, token: int | str | None = None) -> Any:
-        """An editor drops a command's result, so what the user waits for is shown."""
+        """Also shows the result to the user, because editors discard a command's result."""
         typed = m.validated(params, REQUESTS[method].params)
         title = _progress_title(method, params)
         progress = Progress(self._client, "request", title, call.cancel, token) if title else None
@@ -114,7 +114,7 @@ class Commands:
 
     @contextmanager
     def _offering_consent(self, method: str, params: Json) -> Iterator[None]:
-        """The request is refused all the same, and made again if the user agrees."""
+        """Asks for consent. The request still fails, and is repeated if the user agrees."""
 
         def replied(title: str | None, _succeeded: bool) -> None:
             if title == _TRUST:
@@ -135,7 +135,7 @@ class Commands:
             self.questions.ask(task)
 
     async def _write(self, call: Call, params: m.TaskParams) -> None:
-        """Opens a file for the text that is due: a task, an answer, or a message."""
+        """Opens a draft file for the next input: a task, an answer, or a message."""
         if not (params.task_id or (await tasks.tasks(call, m.Empty())).current_task_id):
             start = partial(self._on_users_behalf, "flower/start")
             self.drafts.open(
@@ -174,7 +174,7 @@ def _argument_of(params: types.ExecuteCommandParams) -> Any:
 
 
 def _progress_title(method: str, params: Json) -> str | None:
-    """For a request that takes a while and can be cancelled."""
+    """Returns a title for a slow, cancellable request, and None for any other."""
     words = params.get("text") or params.get("prompt") or params.get("message")
     if method == "flower/oracle" or str(words).lstrip().startswith(ORACLE_MARKS):
         return "Asking the oracle"

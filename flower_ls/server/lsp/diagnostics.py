@@ -1,4 +1,4 @@
-"""Keeps one client's view of the goals current: publishes diagnostics, and has hints requested again."""
+"""Keeps one client's view of the goals current: publishes diagnostics, and refreshes hints and lenses."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,13 +21,13 @@ from flower_ls.server.lsp.goal_view import Action, GoalView, Row, Trial, actions
 from flower_ls.service import TaskView
 
 Located = tuple[str, types.Diagnostic]
-"""With the URI of its file."""
+"""A diagnostic with the URI of its file."""
 _SEVERITY = types.DiagnosticSeverity
-_AT_ONCE = (
+_REDRAW_ON = (
     e.GoalRevised, e.GoalApproved, e.VerdictChanged, e.StatusChanged, e.QuestionChanged, e.ArchiveChanged,
 )  # fmt: skip
 _TICK_S = 1
-"""How soon a new cost shows, and an edit on disk."""
+"""How often to poll for a new cost or an edit on disk."""
 _MAX_SOURCE = 4 << 20
 
 
@@ -49,12 +49,12 @@ class OpenGoals:
     def __init__(self, client: Client) -> None:
         self._client = client
         self.tasks: dict[TaskView, _Shown] = {}
-        """Those that have a goal, and that this client has met."""
+        """The tasks that have a goal and that this client has seen."""
         self._published: dict[str, list[types.Diagnostic] | None] = {}
-        """By URI. None where the client may or may not still have them."""
+        """By URI. None if the client may have dropped them."""
 
     def task_at(self, path: Path | None) -> TaskView | None:
-        """The task whose goal `path` is."""
+        """Returns the task whose goal.md is at `path`."""
         candidates = self.tasks if path and path.name == "goal.md" else ()
         return next((task for task in candidates if goal_path(task) == path), None)
 
@@ -76,7 +76,7 @@ class OpenGoals:
             self.tasks[task].trials.clear()
         if isinstance(entry, e.JobStarted | e.JobEnded | e.VerdictChanged):
             self.outdate_trials(task)
-        if isinstance(entry, _AT_ONCE):
+        if isinstance(entry, _REDRAW_ON):
             self.show(task)
 
     async def keep_current(self) -> None:
@@ -86,14 +86,14 @@ class OpenGoals:
                 self.show(task)
 
     def show(self, task: TaskView) -> None:
-        """Cheap, unless the task or its goal.md has changed."""
+        """Redraws only if the task or its goal.md has changed."""
         if task.state.goal is not None:
             shown = self.tasks.setdefault(task, _Shown())
             if shown.drawn_from != _sources(task):
                 self.draw(task)
 
     def draw(self, task: TaskView, *, refresh: bool = True) -> None:
-        """`refresh` is false where the client asks for hints and lenses by itself, as after typing."""
+        """`refresh` is false when the client requests hints and lenses itself, as it does after typing."""
         shown, view, path = self.tasks[task], self.view(task), goal_path(task)
         is_open = self._client.text(path) is not None
         shown.drawn_from = _sources(task)
@@ -108,7 +108,7 @@ class OpenGoals:
                 self._client.server.workspace_code_lens_refresh(None)
 
     def redraw(self, path: Path) -> None:
-        """For a file that was opened or closed. Some clients drop the diagnostics of a closed one."""
+        """Call when a file is opened or closed. Some clients drop the diagnostics of a closed file."""
         if (uri := self._client.uri(path)) in self._published:
             self._published[uri] = None
         for task in tuple(self.tasks):
@@ -150,13 +150,13 @@ class OpenGoals:
     def _diagnostics(self, task: TaskView, view: GoalView, *, with_lints: bool) -> Iterator[Located]:
         on_line = partial(self._client.location, self._client.uri(goal_path(task)), view.lines)
         if problem := view.problem:
-            message = f"{problem.problem} The last good revision stays in force."
+            message = f"{problem.problem} The last valid revision still applies."
             yield _located(on_line(problem.line), _SEVERITY.Error, "invalid_goal", message)
         for row in view.rows:
             yield from self._of_row(task, row, on_line(row.check.line))
         judged = {row.check.line for row in view.rows if row.result and not row.stale}
         for lint in lints([row.check for row in view.rows]) if with_lints else ():
-            if lint.serious or lint.line not in judged:  # a verdict says more than a hint about the check
+            if lint.serious or lint.line not in judged:  # a verdict supersedes a minor lint
                 severity = _SEVERITY.Warning if lint.serious else _SEVERITY.Information
                 yield _located(on_line(lint.line), severity, lint.code, lint.text)
 
@@ -168,7 +168,7 @@ class OpenGoals:
         if result is None or result.state == "achieved" or (row.stale and trial):
             return
         message = _sentence(row.words, result)
-        if row.stale:  # the line that the judge named may be anywhere by now
+        if row.stale:  # the line that the judge named may have moved
             yield _located(place, _SEVERITY.Information, check.id, message)
             return
         severity = _SEVERITY.Error if result.state == "not_achieved" else _SEVERITY.Warning
@@ -180,9 +180,9 @@ class OpenGoals:
             )
 
     def _locate(self, task: TaskView, result: CheckResult) -> types.Location | None:
-        """The line that the judge names, if it is in a text file of the task's."""
+        """Returns the location that the judge named, if it is in a text file in the task's folder."""
         folder = task.folder
-        with suppress(OSError, ValueError, InvalidInput, RuntimeError):  # a model can name anything
+        with suppress(OSError, ValueError, InvalidInput, RuntimeError):  # the path comes from a model
             path = (folder / (result.path or "")).resolve()
             if path.is_relative_to(folder.resolve()) and path.is_file() and path.stat().st_size < _MAX_SOURCE:
                 text = self._client.text(path)

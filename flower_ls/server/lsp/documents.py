@@ -1,4 +1,4 @@
-"""Follows the files that one client has open, and takes a saved goal or brief as the user's edit."""
+"""Tracks the files that one client has open, and applies a saved goal or brief as a user edit."""
 
 import os
 from collections.abc import Callable, Collection
@@ -59,7 +59,7 @@ class Documents:
             self.goals.redraw(path)
 
     async def task_of_goal(self, uri: str) -> TaskView | None:
-        """The task whose goal.md `uri` is."""
+        """Returns the task whose goal.md is at `uri`."""
         if (path := file_of(uri)) is None or path.name != "goal.md":
             return None
         await self.task_of(path)
@@ -68,7 +68,7 @@ class Documents:
         return task
 
     def require_seen_goal(self, task: TaskView, *, from_prompt: bool) -> None:
-        """A prompt shows the goal itself, so there an open file may be behind, though not ahead."""
+        """A prompt shows the goal itself, so it allows an outdated buffer, but not unsaved edits."""
         for name in EDITABLE:
             text, official = self._client.text(goal_path(task).with_name(name)), task.state.in_force(name)
             if text is None or official is None or same_text(text, official):
@@ -86,16 +86,16 @@ class Documents:
             raise _unseen("goal.md", "run")
 
     async def with_edits(self, task: TaskView) -> TaskView:
-        """Takes in what was saved to the task's brief and goal."""
+        """Applies saved edits to the task's brief and goal."""
         with self._calling() as call:
             return await call.view(TaskParams(task_id=task.id))
 
     def left(self) -> None:
-        """Call when all that the client did has been taken in."""
+        """Call after all of the client's events have been processed."""
         self._service.buffers.left(self)
 
     async def task_of(self, path: Path) -> TaskView | None:
-        """The task whose brief or goal `path` is."""
+        """Returns the task whose brief or goal is at `path`."""
         if task := self.goals.task_at(path):
             return task
         if path.name not in EDITABLE or path.parent.name not in await self._service.outlines():
@@ -107,14 +107,14 @@ class Documents:
         return task
 
     def freshen(self) -> None:
-        """Finds out whether the verdicts still hold. However many files change at once, it looks twice."""
+        """Checks whether the verdicts are stale. A burst of file changes causes at most two passes."""
         self._freshen_again = True
         if not self._freshening:
             self._freshening = True
             self._background.until_disconnect(self._freshen)
 
     def freshen_now_and_then(self) -> None:
-        """Files also change behind the editor's back, as by `git switch`."""
+        """Rechecks periodically, because files also change outside the editor, as with `git switch`."""
         if anyio.current_time() - self._freshened > _FRESHEN_EVERY_S:
             self.freshen()
 
@@ -129,7 +129,7 @@ class Documents:
             self._freshening = False
 
     async def _opened(self, path: Path) -> None:
-        with suppress(Refusal):  # to open a file is to ask for nothing; the first request says what is wrong
+        with suppress(Refusal):  # opening a file is not a request; the first request reports the error
             await self._service.buffers.opened(_target(path))
             if await self.task_of(path):
                 self.freshen_now_and_then()
@@ -162,5 +162,5 @@ def _target(path: Path) -> Path:
 
 
 def _unseen(name: Editable, verb: str) -> Refusal:
-    problem = f"Nothing was {verb}: the {name} in your editor is not the one in force."
-    return Refusal("stale_revision", f"{problem} Save it to put it in force, or reload it, and try again.")
+    problem = f"Nothing was {verb}: the {name} in your editor differs from the current revision."
+    return Refusal("stale_revision", f"{problem} Save or reload the file, then try again.")

@@ -1,4 +1,4 @@
-"""Inlay hints, hovers, code lenses and code actions. Outside goal.md there is next to nothing."""
+"""Inlay hints, hovers, code lenses and code actions, almost all of them for goal.md."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -22,7 +22,7 @@ async def inlay_hints(
         types.InlayHint(
             client.location(uri, view.lines, hint.line).range.end,
             hint.label,
-            # Some clients read a bare string as Markdown, and the reason is a model's.
+            # Some clients render a bare string as Markdown, and this text comes from a model.
             tooltip=types.MarkupContent(types.MarkupKind.PlainText, printable(hint.tooltip))
             if hint.tooltip
             else None,
@@ -61,7 +61,7 @@ async def code_lenses(
 async def code_actions(
     client: Client, documents: Documents, params: types.CodeActionParams
 ) -> list[types.CodeAction | types.Command]:
-    if params.context.only:  # ours have no kind, so that no fix-on-save can approve a goal
+    if params.context.only:  # our actions have no kind, so fix-on-save cannot approve a goal
         return []
     asked, goals = _lines(params.range), documents.goals
     if task := await documents.task_of_goal(uri := params.text_document.uri):
@@ -93,7 +93,7 @@ FEATURES: dict[str, Feature] = {
 
 
 def _lines(asked: types.Range) -> range:
-    """Counted from 1."""
+    """Returns 1-based line numbers."""
     return range(asked.start.line + 1, asked.end.line + 2)
 
 

@@ -1,4 +1,4 @@
-"""A goal.md as the user sees it: each check with what is known of it, and what can be done from there."""
+"""Models goal.md as the editor shows it: each check with its results and its actions."""
 
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
@@ -19,7 +19,7 @@ _SIGNS = {"achieved": "✓", "not_achieved": "✗", "unachievable": "!"}
 
 
 class Trial(NamedTuple):
-    """A command that the user has run. It is no verdict, and only that user's editor shows it."""
+    """The result of a command that the user ran. It is not a verdict; only that user's editor shows it."""
 
     result: CheckResult
     at: datetime
@@ -67,7 +67,7 @@ class Hint(NamedTuple):
 
 
 class GoalView:
-    """The text may differ from the goal in force, so its checks are matched to that goal's."""
+    """The text may differ from the current goal, so its checks are matched against that goal's."""
 
     def __init__(
         self, state: TaskState, text: str, trials: Mapping[str, Trial], running: Collection[str]
@@ -96,7 +96,7 @@ class GoalView:
         return f"{_SIGNS[verdict.state]} {_words(verdict.state, verdict.stale)} in round {verdict.round}"
 
     def hints(self) -> list[Hint]:
-        title = f"{self.heading} · {cost_of(self.state)}" + ("" if self.in_force else " · edit not in force")
+        title = f"{self.heading} · {cost_of(self.state)}" + ("" if self.in_force else " · edit not applied")
         return [
             Hint(self.title, title, self.state.status.message),
             *(
@@ -145,7 +145,7 @@ class Action(NamedTuple):
     command: str
     argument: Json
     lines: range | None = None
-    """Those of its check. Without them it is the whole task's."""
+    """The lines of the action's check. None if the action applies to the whole task."""
 
 
 def actions(view: GoalView, task_id: str, *, own_ui: bool) -> Iterator[Action]:
@@ -176,7 +176,7 @@ _LAST_LINES, _LAST_CHARACTERS = 20, 2000
 
 
 class _Part(NamedTuple):
-    """`caption` is ours. `quoted` is anybody's, and must stay text."""
+    """`caption` is trusted. `quoted` is untrusted, and must be shown as plain text."""
 
     caption: str
     quoted: str | None = None
@@ -205,11 +205,11 @@ def _parts(task: TaskView, row: Row) -> Iterator[_Part]:
     elif not row.trial:
         yield _Part(f"{check.id}: {row.words}")
         if check.unverifiable:
-            yield _Part("It is left to you, because:", check.unverifiable)
+            yield _Part("You need to verify this check, because:", check.unverifiable)
         elif check.run:
             yield _Part("Command:", check.run, "sh")
         else:
-            yield _Part("It has no command, so the judge rules by looking.")
+            yield _Part("This check has no command, so the judge decides by inspection.")
 
 
 def _findings(result: CheckResult) -> Iterator[_Part]:
@@ -230,7 +230,7 @@ def _findings(result: CheckResult) -> Iterator[_Part]:
     if result.original:
         yield _Part("The command before its appeal:", result.original.run, "sh")
     if result.evidence:
-        yield _Part("Files that it saved:", "\n".join(result.evidence))
+        yield _Part("Saved files:", "\n".join(result.evidence))
 
 
 def _when(moment: datetime) -> str:

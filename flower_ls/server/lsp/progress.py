@@ -1,4 +1,4 @@
-"""Tells a client without a view of its own how the tasks are going, by progress and by messages."""
+"""Reports task progress and messages to a client that has no UI of its own."""
 
 import uuid
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _IN_THE_APPROVAL = ("unverifiable", "too_many_checks", "check_dropped")
 
 
 class Progress:
-    """A line in the editor's status bar, which the user may cancel. A client without progress gets none."""
+    """A cancellable item in the editor's status bar. Does nothing if the client lacks progress support."""
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class Progress:
         cancel: Callable[[], None],
         token: int | str | None = None,
     ) -> None:
-        """Without a `token` from the client, the line appears once the client has accepted ours."""
+        """Without a `token` from the client, the item appears after the client accepts the server's."""
         self._progress, self._title, self._cancel = client.server.work_done_progress, printable(title), cancel
         self._token = f"flower/{kind}/{uuid.uuid4().hex[:8]}" if token is None else token
         self._message: str | None = None
@@ -92,7 +92,7 @@ class Reports:
                 self._client.tell(f"Queued: {one_line(entry.text, 60)}")
             case e.MessageDelivered() if (task, entry.message_id) in self._undelivered:
                 self._undelivered.remove((task, entry.message_id))
-                self._client.tell(f"Your message has reached the {entry.role.replace('_', ' ')}.")
+                self._client.tell(f"Your message was delivered to the {entry.role.replace('_', ' ')}.")
             case _:
                 pass
 

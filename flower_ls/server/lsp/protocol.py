@@ -1,4 +1,4 @@
-"""pygls's protocol, with what a daemon needs: a reply to every request, and handlers that have an owner.
+"""Extends pygls's protocol for a daemon: every request gets a reply, and handlers run in a task group.
 
 It overrides private methods of pygls, whose version is therefore pinned.
 """
@@ -36,7 +36,7 @@ _USED_CAPABILITIES = (
 
 
 class Protocol(LanguageServerProtocol):
-    """Its server sets the three attributes before the first frame."""
+    """The server sets `outbox`, `group` and `on_cancel` before the first frame."""
 
     outbox: Outbox
     group: TaskGroup
@@ -77,7 +77,7 @@ class Protocol(LanguageServerProtocol):
         elif method != types.INITIALIZE and not self.is_serving:
             raise RpcError(jsonrpc.NOT_INITIALIZED, f"Send `initialize` before {method}.")
         elif not self._knows(method, is_request=request_id is not None):
-            raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"There is no request {method}.")
+            raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Unknown method: {method}.")
         elif request_id is None:
             self.handle_message(JsonRPCNotification(method, self.VERSION, self._typed(method, params)))
         else:
@@ -90,7 +90,7 @@ class Protocol(LanguageServerProtocol):
         return has_handler and is_request == (method in REQUESTS or self.get_result_type(method) is not None)
 
     def _typed(self, method: str, params: Any) -> Any:
-        """Our own params are validated strictly. lsprotocol's converter would turn a null into "None"."""
+        """Validates flower/* params strictly. lsprotocol's converter would turn a null into "None"."""
         if method in REQUESTS:
             return validated(params, REQUESTS[method].params)
         kind: Any = types.METHOD_TO_TYPES[method][2]
@@ -100,11 +100,11 @@ class Protocol(LanguageServerProtocol):
             params = {**params, "capabilities": self._readable(params.get("capabilities"))}
         try:
             return self._converter.structure(params, kind)
-        except Exception as error:  # noqa: BLE001  (its hooks raise anything)
+        except Exception as error:  # noqa: BLE001  (its hooks can raise any exception)
             raise InvalidInput(f"Bad params: {'; '.join(cattrs.transform_error(error))}") from None
 
     def _readable(self, capabilities: Any) -> dict[str, Any]:
-        """Leaves out each capability that does not parse, as one of a newer protocol version may not."""
+        """Drops capabilities that fail to parse, such as those from a newer protocol version."""
         kept: dict[str, Any] = {}
         for section in ("general", "textDocument", "window", "workspace"):
             for name in _USED_CAPABILITIES:
@@ -123,15 +123,15 @@ class Protocol(LanguageServerProtocol):
         offered.execute_command_provider = types.ExecuteCommandOptions(list(self.fm.commands), True)
         options = params.initialization_options
         if isinstance(options, dict) and options.get("ownUi") is True:
-            offered.execute_command_provider = None  # VS Code would register each over the extension's own
+            offered.execute_command_provider = None  # they would clash with the VS Code extension's own
         return result
 
     @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
     async def lsp_workspace__execute_command(self, params: types.ExecuteCommandParams) -> Any:  # type: ignore[override]
-        """A command gets the whole params, since pygls would drop the progress token."""
+        """Passes the complete params to the command, because pygls would drop the progress token."""
         if params.command not in self.fm.commands:
             raise InvalidInput(
-                f"There is no command {params.command}. There are: {', '.join(self.fm.commands)}."
+                f"Unknown command: {params.command}. Available commands: {', '.join(self.fm.commands)}."
             )
         return await self.fm.commands[params.command](params)
 
@@ -158,7 +158,7 @@ class Protocol(LanguageServerProtocol):
         self.on_cancel(msg_id)
 
     def _send_data(self, data: Any) -> None:
-        """Into the outbox, which never blocks. After `shutdown` only replies go out."""
+        """Queues `data` in the outbox without blocking. After `shutdown`, only replies are sent."""
         message = self._converter.unstructure(data)
         if "method" not in message or not self._shutdown:
             self.outbox.put_masked(message)

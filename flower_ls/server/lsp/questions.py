@@ -1,4 +1,4 @@
-"""Puts a task's questions to the user, by `window/showMessageRequest` or in a file to write in."""
+"""Asks the user a task's questions, through `window/showMessageRequest` or a draft file."""
 
 import re
 import shutil
@@ -23,7 +23,7 @@ from flower_ls.server.lsp.diagnostics import goal_path
 from flower_ls.server.lsp.documents import Documents
 from flower_ls.service import TaskView
 
-_LOOK_EVERY_S = 0.25
+_POLL_S = 0.25
 _HEADER = re.compile(r"<!-- flower:.*?-->", re.DOTALL)
 
 
@@ -37,16 +37,16 @@ class _Draft:
 
 
 class Drafts:
-    """The files lie outside the workspace, where an editor may tell us nothing, so they are polled too."""
+    """Draft files. They are also polled, because an editor may not report saves outside the workspace."""
 
     def __init__(self, client: Client, background: Background, temporary: str | None) -> None:
         self._client, self._background, self._temporary = client, background, temporary
         self._drafts: dict[Path, _Draft] = {}
 
     def open(self, name: str, purpose: str, send: Callable[[str], Awaitable[object]]) -> None:
-        """`purpose` heads the file. `send` gets the text, and may refuse it."""
+        """`purpose` goes in the file's header. `send` receives the text, and may raise to reject it."""
         path = Path(tempfile.mkdtemp(prefix="flower-", dir=self._temporary)).resolve() / name
-        advice = "Write below, and save the file to send it. Begin with ? to ask the oracle instead."
+        advice = "Write below, and save the file to send it. Start with ? to ask the oracle instead."
         header = f"<!-- flower: {advice}\n\n{printable(purpose).strip().replace('-->', '-- >')}\n-->\n\n"
         path.write_text(header, encoding="utf-8")
         self._drafts[path] = _Draft(send)
@@ -57,34 +57,34 @@ class Drafts:
         if path not in self._drafts:
             return
         if text is None:
-            self._look(path)
+            self._read(path)
         else:
-            self._take(path, _body(text))
+            self._submit(path, _body(text))
 
     def last_look(self) -> None:
-        """For the user who saves and quits in one stroke."""
+        """Reads the drafts once more, in case the user saved and quit in one command."""
         for path in self._drafts:
-            self._look(path)
+            self._read(path)
 
     def remove(self) -> None:
-        """A file with words that were refused stays."""
+        """Deletes the drafts, except those whose text was rejected."""
         for path, draft in self._drafts.items():
             if not draft.refused:
                 shutil.rmtree(path.parent, ignore_errors=True)
 
     async def _poll(self, path: Path) -> None:
         while not self._drafts[path].sent:
-            await anyio.sleep(_LOOK_EVERY_S)
-            self._look(path)
+            await anyio.sleep(_POLL_S)
+            self._read(path)
 
-    def _look(self, path: Path) -> None:
+    def _read(self, path: Path) -> None:
         draft = self._drafts[path]
         with suppress(OSError, InvalidInput):  # some editors remove a file to save it
             if (text := _body(decode(path.read_bytes()))) != draft.on_disk:
                 draft.on_disk = text
-                self._take(path, text)
+                self._submit(path, text)
 
-    def _take(self, path: Path, text: str) -> None:
+    def _submit(self, path: Path, text: str) -> None:
         draft = self._drafts[path]
         if not text or text == draft.tried:
             return
@@ -92,7 +92,7 @@ class Drafts:
 
         async def send() -> None:
             if draft.sent:
-                self._client.warn(f"{path.name} was sent already. This change was not.")
+                self._client.warn(f"{path.name} was already sent. This change was not sent.")
                 return
             draft.refused = not await self._background.attempt(partial(draft.send, text))
             draft.sent = not (draft.refused or text.startswith(ORACLE_MARKS))
@@ -107,13 +107,13 @@ def _body(text: str) -> str:
 Perform = Callable[[str, Json], Awaitable[object]]
 """Makes a flower/* request on the user's behalf."""
 
-_AGAIN = "The command flower.ask shows it again."
+_AGAIN = "Run the command flower.ask to show it again."
 
 
 class _Prompt(NamedTuple):
     question: Question
     request_id: str | None
-    """None once the user has replied. A dismissed question does not come back by itself."""
+    """None once the user has replied. A dismissed question is not shown again automatically."""
 
 
 class Questions:
@@ -125,7 +125,7 @@ class Questions:
         self._prompts: dict[tuple[TaskView, str], _Prompt] = {}
 
     def follow(self, task: TaskView) -> None:
-        """Shows what has opened, and withdraws what has closed or changed."""
+        """Shows new questions, and withdraws those that have closed or changed."""
         wanted = {each.question_id: each for each in task.state.open_questions if task.state.active}
         for (owner, id_), prompt in tuple(self._prompts.items()):
             if owner == task and (
@@ -134,13 +134,13 @@ class Questions:
                 self._withdraw(task, id_)
         for question in wanted.values():
             if (task, question.question_id) not in self._prompts:
-                self._put(task, question)
+                self._show(task, question)
 
     def ask(self, task: TaskView) -> None:
-        """Shows every open question, also one that was dismissed or whose task is at rest."""
+        """Shows every open question, even if it was dismissed or its task is not running."""
         for question in task.state.open_questions:
             self._withdraw(task, question.question_id)
-            self._put(task, question)
+            self._show(task, question)
 
     def write(self, task: TaskView, question: Question) -> None:
         async def send(text: str) -> None:
@@ -152,12 +152,12 @@ class Questions:
         if (prompt := self._prompts.pop((task, question_id), None)) and prompt.request_id:
             self._client.server.protocol.notify(types.CANCEL_REQUEST, types.CancelParams(prompt.request_id))
 
-    def _put(self, task: TaskView, question: Question) -> None:
+    def _show(self, task: TaskView, question: Question) -> None:
         key, choices = (task, question.question_id), self._choices(task, question)
 
         async def take(choice: Callable[[], Awaitable[None]]) -> None:
             if not await self._background.attempt(choice):
-                self._withdraw(task, question.question_id)  # so that it is put again once it changes
+                self._withdraw(task, question.question_id)  # so that it is shown again when it changes
 
         def replied(title: str | None, succeeded: bool) -> None:
             choice = choices.get(title or "")
@@ -167,14 +167,14 @@ class Questions:
                     self._client.tell(f"The question stays open. {_AGAIN}")
             if choice and task.state.questions[question.question_id] == question:
                 self._background.soon(partial(take, choice))
-            elif choice:  # not every editor takes a withdrawn prompt off the screen
-                self._client.warn("That question has closed or changed. Your choice was not taken.")
+            elif choice:  # some editors keep a withdrawn prompt on screen
+                self._client.warn("That question has closed or changed. Your choice was ignored.")
 
         prompt = _Prompt(question, self._client.ask(question.text, choices, replied))
         self._prompts[key] = prompt
 
     def _choices(self, task: TaskView, question: Question) -> dict[str, Callable[[], Awaitable[None]]]:
-        """By title, which is all that some clients send back."""
+        """Returns the choices by title, because some clients send back only the title."""
 
         async def write() -> None:
             self.write(task, question)

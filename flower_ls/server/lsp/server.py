@@ -61,7 +61,7 @@ class Server(LanguageServer):
         on = self.feature
         on(types.INITIALIZE)(lambda params: self._initialize(params))
         on(types.INITIALIZED)(lambda _: self._initialized())
-        on(types.SHUTDOWN)(lambda _: self._wind_down())
+        on(types.SHUTDOWN)(lambda _: self._cancel_pending())
         on(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: self._opened(params))
         on(types.TEXT_DOCUMENT_DID_CHANGE)(lambda params: self._documents.changed(params.text_document.uri))
         on(types.TEXT_DOCUMENT_DID_SAVE, types.SaveOptions(include_text=True))(
@@ -71,7 +71,7 @@ class Server(LanguageServer):
         on(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._documents.freshen())
 
     async def serve(self) -> int:
-        """Serves the client to its end, and returns the exit code that LSP asks for."""
+        """Serves the client until it disconnects, and returns the exit code that LSP specifies."""
         try:
             with self._subscriptions.attached_to(self._service), self._service.watching(self._watch):
                 async with in_background(self._write):
@@ -79,7 +79,7 @@ class Server(LanguageServer):
                         with anyio.CancelScope() as self._reading:
                             await self._read()
                         if self.protocol.is_serving:
-                            self._wind_down()
+                            self._cancel_pending()
                     with anyio.move_on_after(1):
                         await self.outbox.flushed()
         finally:
@@ -104,7 +104,7 @@ class Server(LanguageServer):
                     if self.protocol.exit_code is not None:
                         return
                     self._show_notices()
-                    await anyio.lowlevel.checkpoint()  # requests begin in the order in which they came
+                    await anyio.lowlevel.checkpoint()  # requests start in the order they arrived
                     await self.outbox.within_limit()
 
     def _initialize(self, params: types.InitializeParams) -> None:
@@ -128,8 +128,8 @@ class Server(LanguageServer):
         self._documents.saved(params.text_document.uri, params.text)
         self._commands.drafts.saved(file_of(params.text_document.uri), params.text)
 
-    def _wind_down(self) -> None:
-        """The client is leaving. What cannot be cancelled still runs to its end."""
+    def _cancel_pending(self) -> None:
+        """Cancels pending work as the client disconnects. Work that is not cancellable still finishes."""
         for call in self._calls.values():
             call.cancel()
         self._commands.drafts.last_look()
@@ -153,7 +153,7 @@ class Server(LanguageServer):
 
     @contextmanager
     def _calling(self, request_id: object = None) -> Iterator[Call]:
-        """Without an id, the call is for something that the user asks by a reply or a save."""
+        """A call without an id is triggered by the user's reply to a prompt, or by a save."""
         key = object() if request_id is None else request_id
         settings, show = self._client.settings, self._documents.goals.show
         self._calls[key] = call = Call(self._service, self._subscriptions, self._environ, settings, show)
@@ -183,9 +183,9 @@ class Server(LanguageServer):
             self._background.in_order(self._show_tasks)
 
     async def _show_tasks(self) -> None:
-        """Shows what was there before the client came."""
+        """Shows the tasks that existed before the client connected."""
         questions = self._commands.questions
-        with suppress(Refusal):  # nothing was asked for; the first request says what is wrong
+        with suppress(Refusal):  # this is not a request; the first request reports the error
             for task_id, outline in (await self._service.outlines()).items():
                 if outline.active or not outline.archived:
                     self._documents.goals.show(task := await self._service.view(task_id))

@@ -52,7 +52,7 @@ def shell_environ(environ: Mapping[str, str], scratch: Path) -> dict[str, str]:
     return {
         **without_startup_files(environ),
         **_FIXED,
-        # The guards let git loose in $TMPDIR and $FLOWER_TMP, so neither may lead to the user's repository.
+        # The guards allow any git command in $TMPDIR and $FLOWER_TMP, so git must not find the user's repo.
         "TMPDIR": environ.get("TMPDIR") or "/tmp",
         "GIT_CEILING_DIRECTORIES": os.pathsep.join(filter(None, ceilings)),
     }
@@ -60,7 +60,7 @@ def shell_environ(environ: Mapping[str, str], scratch: Path) -> dict[str, str]:
 
 @asynccontextmanager
 async def time_limit(seconds: float) -> AsyncIterator[anyio.CancelScope]:
-    """Like `move_on_after`, but time spent frozen or asleep does not count."""
+    """Like `move_on_after`, but time while the process or the machine is suspended does not count."""
 
     async def count_down() -> None:
         left = seconds
@@ -116,7 +116,7 @@ class Output:
 
 class Exit(NamedTuple):
     code: int | None
-    """None when the command had to be ended."""
+    """None if the command was killed."""
     timed_out: bool = False
 
 
@@ -130,14 +130,14 @@ class Shell:
     secrets: Secrets = field(default_factory=Secrets)
     """Masked in the output of checks."""
     objection: Callable[[str], str | None] = lambda _command: None
-    """Why a check's command must not run."""
+    """Returns the reason why a check's command must not run, if there is one."""
 
     def having(self, **variables: str) -> "Shell":
         return replace(self, environ={**self.environ, **variables})
 
     @asynccontextmanager
     async def started(self, command: str) -> AsyncIterator[Process]:
-        """The command runs, with stdin closed, until the block is left. Its stdout must be read."""
+        """Runs the command, with stdin closed, until the block exits. The caller must read its stdout."""
         environ = {**self.environ, "PWD": str(self.workspace)}
         with process_tree(self.scratch) as processes:
             process = await anyio.open_process(
@@ -157,7 +157,7 @@ class Shell:
 
     async def run(self, command: str, output: Output, limit_s: float) -> Exit:
         async def stop_reading_after_exit() -> None:
-            """A process that could not be ended may hold the pipe open for ever."""
+            """A process that could not be killed may hold the pipe open forever."""
             size = None
             while process.returncode is None or size != output.size:
                 size = None if process.returncode is None else output.size
@@ -170,7 +170,7 @@ class Shell:
             return Exit(process.returncode, timed_out=process.returncode is None)
 
     def syntax_error(self, command: str) -> str | None:
-        """What bash has against `command`. It reads the command without running it."""
+        """Returns bash's syntax error for `command`, if any, without running it."""
         bash = [find_program("bash", self.environ), "-O", "extglob", "-n"]
         environ = {name: text for name, text in self.environ.items() if name == "SYSTEMROOT"}
         read = subprocess.run(bash, input=command.encode(), env=environ, capture_output=True, check=False)
@@ -178,7 +178,7 @@ class Shell:
 
 
 async def drain(process: Process, output: Output) -> bool:
-    """Whether the output came to an end within its limit."""
+    """Reads the process's output. Returns False if it exceeds the size limit."""
     assert process.stdout
     async for chunk in process.stdout:
         output.add(chunk)

@@ -1,4 +1,4 @@
-"""Runs checks in their one environment, with their retries, their services and their evidence."""
+"""Runs checks in a uniform environment, with their retries, services and evidence."""
 
 import dataclasses
 import re
@@ -35,7 +35,7 @@ class Service:
     log: Output
 
     async def trouble(self, ready: str | None, limit_s: float) -> str | None:
-        """Waits until the service is ready, and returns why it is not, if it is not."""
+        """Waits until the service is ready. Returns the reason if it never is."""
         async with time_limit(limit_s):
             while self.process.returncode is None:
                 if await self._is_ready(ready):
@@ -52,7 +52,7 @@ class Service:
         return (await self.shell.run(ready, Output(), _PROBE_S)).code == 0
 
     async def _answers(self, url: str | None) -> bool:
-        """Only our own port is asked, whatever host `url` names: it gives the path."""
+        """Probes only the service's own port. `url` supplies the path; its host is ignored."""
         import aiohttp
 
         with suppress(OSError, aiohttp.ClientError), anyio.move_on_after(_PROBE_S):
@@ -88,7 +88,7 @@ MOST_EVIDENCE = 50
 
 
 class CheckRunner:
-    """Services stay up until it is closed, and checks with the same `serve` share one."""
+    """Services run until the runner is closed. Checks with the same `serve` share one service."""
 
     def __init__(self, shell: Shell, timeout_s: float, held: AsyncExitStack, readers: TaskGroup) -> None:
         self.services: dict[str, Service] = {}
@@ -171,7 +171,7 @@ class CheckRunner:
 
 @asynccontextmanager
 async def check_runner(shell: Shell, timeout_s: float) -> AsyncIterator[CheckRunner]:
-    """`timeout_s` holds for each check that has no limit of its own."""
+    """`timeout_s` applies to each check that has no timeout of its own."""
     async with task_group() as readers:
         async with AsyncExitStack() as held:
             yield CheckRunner(shell, timeout_s, held, readers)
@@ -183,7 +183,7 @@ def _keep(saved: Path, evidence: Path) -> tuple[str, ...]:
     files = sorted(path for path in saved.rglob("*") if path.is_file() and not path.is_symlink())
     for file in files[:MOST_EVIDENCE]:
         target = evidence / file.relative_to(saved)
-        with suppress(UnicodeEncodeError):  # a name that JSON cannot carry
+        with suppress(UnicodeEncodeError):  # a name that JSON cannot encode
             str(target).encode()
             target.parent.mkdir(parents=True, exist_ok=True)
             kept.append(str(shutil.move(file, target)))

@@ -1,9 +1,9 @@
-"""Runs one program, and ends it and all that it started when it exits or when its host lets go.
+"""Runs one program, and kills its process tree when the program exits or the host disconnects.
 
 Run as `python -IS keeper.py LIBRARIES FOLDER PROGRAM ARGS…`; see tree.py for the host's side. It is a
 process of its own so that it outlives a kill -9 of the host, and imports little so that it starts fast.
 
-FOLDER/host is a FIFO whose writing end only the host holds. It reads as closed when the host lets go or
+FOLDER/host is a FIFO whose write end only the host holds. It reads EOF when the host closes it or
 dies. FOLDER/environ lists the variables that the program may see: the SDK cannot remove an inherited one.
 """
 
@@ -14,11 +14,11 @@ import sys
 import time
 
 MARKER = "FLOWER_KEPT_BY"
-"""In the environment of all that a keeper starts; its value is the keeper's folder."""
+"""Set in the environment of every process that a keeper starts. Its value is the keeper's folder."""
 
 GRACE_S = 0.4
 PULSE_S = 0.1
-"""How often FOLDER/environ is touched, which tells when a keeper that was killed last lived."""
+"""How often FOLDER/environ is touched. Its mtime shows when a killed keeper was last alive."""
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
@@ -42,7 +42,7 @@ def marked(folder: str, since: float) -> list[int]:
             ours = process.pid != me.pid and process.username() == user
             if ours and process.create_time() >= since - 2 and process.environ().get(MARKER) == folder:
                 found.append(process.pid)
-        except psutil.Error:  # it has ended, or is not ours to look at
+        except psutil.Error:  # it has exited, or access is denied
             continue
     return found
 
@@ -51,7 +51,7 @@ def send(pids: list[int], number: int) -> None:
     for pid in pids:
         try:  # noqa: SIM105  (contextlib costs start-up time)
             os.kill(pid, number)
-        except OSError:  # it has ended, or has become another user's
+        except OSError:  # it has exited, or now belongs to another user
             pass
 
 
@@ -59,7 +59,7 @@ class Keeper:
     def __init__(self, folder: str, *, adopts: bool) -> None:
         self.folder = folder
         self.adopts = adopts
-        """Orphans become our children. Where they do not, the marker finds them."""
+        """Whether orphans are reparented to this process. Otherwise they are found by the marker."""
         self.began = time.time()
         self.child = 0
         self.status: int | None = None
@@ -83,7 +83,7 @@ class Keeper:
                 os._exit(127)
 
     def reap(self) -> bool:
-        """Collects the children that have ended. Whether any is left."""
+        """Reaps the children that have exited. Returns whether any remain."""
         while True:
             try:
                 pid, status = os.waitpid(-1, os.WNOHANG)
@@ -104,14 +104,14 @@ class Keeper:
         return tree if self.adopts else [*tree, *marked(self.folder, self.began)]
 
     def end_all(self) -> None:
-        # Before anything slow, since it may be spending. The group also holds the orphans that macOS hides
-        # the environment of, which the marker cannot find.
+        # Signal first, because the program may be spending money. The group also holds orphans whose
+        # environment macOS hides, so that the marker cannot find them.
         group = [-self.child] if self.child else []
         send([self.child] if self.child and self.status is None else [], signal.SIGTERM)
         send(group, signal.SIGTERM)
         send([pid for pid in self.survivors() if pid != self.child], signal.SIGTERM)
         asked = time.monotonic()
-        # A process of another user, or one that hangs in the kernel, cannot be ended: do not wait for ever.
+        # Another user's process, or one stuck in the kernel, cannot be killed, so the wait is bounded.
         while (left := self.survivors()) and (waited := time.monotonic() - asked) < 3 * GRACE_S:
             if waited > GRACE_S:
                 send(left, signal.SIGKILL)
@@ -130,7 +130,7 @@ def keep(folder: str, command: list[str], *, adopts: bool) -> int:
     try:
         host = os.open(f"{folder}/host", os.O_RDONLY | os.O_NONBLOCK)
         alive = os.open(f"{folder}/alive", os.O_WRONLY | os.O_CREAT)
-    except FileNotFoundError:  # the host has let go and cleared up already
+    except FileNotFoundError:  # the host has already disconnected and cleaned up
         return 128 + signal.SIGTERM
     import fcntl  # not at the top, since Windows imports this module for the marker
 
@@ -148,13 +148,13 @@ def keep(folder: str, command: list[str], *, adopts: bool) -> int:
         ready, _, _ = select.select([host, signals], [], [], PULSE_S)
         try:  # noqa: SIM105
             os.utime(f"{folder}/environ")
-        except OSError:  # the folder has been deleted, which is no reason to end the program
+        except OSError:  # the folder was deleted; the program can keep running
             pass
         if signals in ready and set(os.read(signals, 512)) != {signal.SIGCHLD}:
             break
     keeper.end_all()
     try:  # noqa: SIM105
-        os.unlink(f"{folder}/alive")  # noqa: PTH108  (says that nothing has survived)
+        os.unlink(f"{folder}/alive")  # noqa: PTH108  (signals that no process survived)
     except FileNotFoundError:
         pass
     return 128 + signal.SIGTERM if keeper.status is None else keeper.status
@@ -162,7 +162,7 @@ def keep(folder: str, command: list[str], *, adopts: bool) -> int:
 
 if __name__ == "__main__":
     libraries, folder, *command = sys.argv[1:]
-    sys.path.append(libraries)  # psutil's, which is imported only where something is left to end
+    sys.path.append(libraries)  # for psutil, which is imported only if there are processes to kill
     if os.getpgrp() != os.getpid():
-        os.setsid()  # out of reach of what is sent to the host's process group
+        os.setsid()  # so that signals to the host's process group do not reach the keeper
     os._exit(keep(folder, command, adopts=prctl(_PR_SET_CHILD_SUBREAPER, 1)))

@@ -16,10 +16,10 @@ from flower_ls.workspace.files import write_atomically
 
 _MOST_BYTES = 16 << 20
 
-# The binary hands a hook only the start of a long output, and lets none replace a failing command's. So
+# The binary gives a hook only the start of a long output, and no hook can replace a failing command's. So
 # commands run under this script. It starts nothing else unless the output is long. The binary also starts
 # MCP servers through it, whose output is their protocol.
-_AROUND_COMMANDS = r"""#!{bash}
+_WRAPPER_SCRIPT = r"""#!{bash}
 unset {hidden}
 [ "$1" != -- ] || shift
 [ -z "$FLOWER_MCP_SERVER" ] || {{ . "$CLAUDE_ENV_FILE"; exec "$BASH" -c "$1"; }}
@@ -59,7 +59,7 @@ exit $__status
 class Spill:
     folder: Path
     limit: int
-    """In characters. What stays of a longer text is about a third of that."""
+    """In characters. A longer text is shortened to about a third of this limit."""
     secrets: Secrets = field(default_factory=Secrets)
 
     def save(self, text: str) -> Path:
@@ -78,7 +78,7 @@ class Spill:
         )
 
     def scrub(self, result: str) -> None:
-        """Overwrites each secret in the file that the script has kept for a command with this result."""
+        """Overwrites each secret in the spill files that `result` refers to."""
         for name in re.findall(r"/(command-\d+-\d+\.txt) \.\.\.\]", result):
             with (
                 suppress(FileNotFoundError, ValueError),
@@ -93,7 +93,7 @@ class Spill:
     def shell_script(self, bash: str, scratch: Path, hidden: Iterable[str]) -> str:
         """A script that runs its argument without the `hidden` variables, and shortens the output."""
         folders = {"scratch": shlex.quote(str(scratch)), "folder": shlex.quote(str(self.folder))}
-        return _AROUND_COMMANDS.format(
+        return _WRAPPER_SCRIPT.format(
             bash="/bin/bash" if sys.platform == "win32" else bash,
             hidden=" ".join(hidden),
             over=self.limit + 1,
@@ -103,7 +103,7 @@ class Spill:
         )
 
     def output_so_far(self, scratch: Path) -> str:
-        """Of the last command. One that timed out was killed before the script could show anything."""
+        """Returns the last command's output. After a timeout, the script is killed before it prints any."""
         with suppress(OSError), Path(os.fsdecode((scratch / "latest").read_bytes())).open("rb") as output:
             output.seek(max(0, os.fstat(output.fileno()).st_size - _MOST_BYTES))
             return self.shorten(output.read(_MOST_BYTES).decode("utf-8", "replace"))

@@ -1,4 +1,4 @@
-"""A process tree that ends when its host says so or dies. keeper.py is the other side."""
+"""A process tree that is killed when its host requests it or dies. keeper.py is the other side."""
 
 import os
 import shlex
@@ -17,11 +17,11 @@ import psutil
 from flower_ls.workspace.processes import keeper
 
 KEPT = sys.platform != "win32"
-"""Windows has no keeper: only a living host ends a tree, found by its marker and parent links."""
+"""Windows has no keeper: only a running host can kill a tree, found by its marker and parent links."""
 
 
 class ProcessTree:
-    """`folder` is scratch space that goes with the tree."""
+    """`folder` is scratch space that is removed with the tree."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -39,14 +39,14 @@ class ProcessTree:
         return dict(environ) if KEPT else {**environ, keeper.MARKER: str(self.folder)}
 
     def command(self, *program: str) -> list[str]:
-        """The command that runs `program`, an absolute path and its arguments, on this processes."""
+        """The command that runs `program`, an absolute path and its arguments, in this tree."""
         if not KEPT:
             return list(program)
         libraries = Path(psutil.__file__).parent.parent
         return [sys.executable, "-IS", keeper.__file__, str(libraries), str(self.folder), *program]
 
     def launcher(self, program: str) -> str:
-        """The same as one executable, for a caller that adds the arguments itself."""
+        """Like `command`, but returns one executable, for a caller that adds the arguments itself."""
         if not KEPT:
             return program
         script = self.folder / "launch"
@@ -55,7 +55,7 @@ class ProcessTree:
         return str(script)
 
     def end(self) -> None:
-        """Has the tree ended. The process that the host started exits last."""
+        """Starts terminating the tree. The process that the host started exits last."""
         if self._end is not None:
             os.close(self._end)
             self._end = None
@@ -71,7 +71,7 @@ class ProcessTree:
 
 @contextmanager
 def process_tree(scratch: Path) -> Iterator[ProcessTree]:
-    """Wait for the tree within."""
+    """The caller must wait for the tree to exit inside the block."""
     scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=scratch, prefix=""))
     try:
@@ -81,7 +81,7 @@ def process_tree(scratch: Path) -> Iterator[ProcessTree]:
         finally:
             processes.end()
     finally:
-        _see_ended(folder)
+        _kill_survivors(folder)
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -92,20 +92,20 @@ class Leftovers(NamedTuple):
 
 
 def leftovers(scratch: Path) -> Leftovers:
-    """The folders that a dead host has left, once their trees have ended."""
+    """Returns the folders left by a dead host, after their process trees have exited."""
     folders, times = list(scratch.glob("*")), []
     for folder in folders:
-        if _see_ended(folder):
+        if _kill_survivors(folder):
             times.append(time.time())
-        elif (folder / "alive").exists():  # its keeper was killed, with all that it kept
+        elif (folder / "alive").exists():  # its keeper was killed along with the whole tree
             times.append((folder / "environ").stat().st_mtime + keeper.PULSE_S)
-        else:  # its keeper removed that file as its last act
+        else:  # its keeper removed that file just before exiting
             times.append(folder.stat().st_mtime)
     return Leftovers(folders, max(times, default=None))
 
 
-def _see_ended(folder: Path) -> bool:
-    """Whether anything had outlived its keeper until now."""
+def _kill_survivors(folder: Path) -> bool:
+    """Waits for the keeper to exit, and kills surviving processes. Returns whether there were any."""
     alive = folder / "alive"
     with suppress(FileNotFoundError), alive.open("rb") as lock:
         import fcntl

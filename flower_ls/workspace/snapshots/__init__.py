@@ -1,4 +1,4 @@
-"""Records the workspace's files as trees in a git store of our own, leaving the user's repository alone."""
+"""Records the workspace's files as trees in a private git store, without touching the user's repository."""
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
@@ -26,35 +26,35 @@ class FileChange(NamedTuple):
 
 
 class Snapshots:
-    """The snapshots of one folder. After a take, `not_covered` names each path left out, and why."""
+    """The snapshots of one folder. After `take`, `not_covered` lists each omitted path and the reason."""
 
     def __init__(self, workspace: Path, store: Path, environ: Mapping[str, str]) -> None:
         self.store = Store(store, environ)
         self.trees = Trees(self.store)
         self.registering = anyio.Lock()
-        """Held while a copy is entered in the repository or struck out, which git cannot do twice at once."""
-        self._turn_to(workspace)
+        """Held while a worktree is registered or unregistered, which git cannot do concurrently."""
+        self._set_folder(workspace)
 
-    def _turn_to(self, folder: Path) -> None:
+    def _set_folder(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.not_covered: tuple[str, ...] = ()
         self.holding: str | None = None
-        """A snapshot whose files stay covered while they exist, though they have been ignored since."""
+        """A snapshot whose files stay covered while they exist, even if they are now ignored."""
         self._memory: Memory | None = None
         self._lock = anyio.Lock()
 
     def of(self, folder: Path) -> "Snapshots":
         """The snapshots of another folder, in the same store."""
         other = copy.copy(self)
-        other._turn_to(folder)
+        other._set_folder(folder)
         return other
 
     async def take(self) -> str:
-        """Records the folder and gives a git tree id. Equal content and modes give an equal id."""
+        """Records the folder and returns a git tree id. Equal content and modes give an equal id."""
         what = f"A snapshot of {self.folder} could not be saved in {self.store.path}"
         async with self._lock:
-            walk, earlier = await self.store.work(what, self._recall)
-            listing, stale = await self._survey(earlier)
+            walk, earlier = await self.store.work(what, self._load_cache)
+            listing, stale = await self._list_and_stat(earlier)
 
             def record() -> Memory:
                 memory = walk.record(listing, stale)
@@ -65,19 +65,19 @@ class Snapshots:
             try:
                 self._memory = await self.store.work(what, record)
             except Refusal:
-                self._memory = Memory()  # It may rest on a damaged tree, and the next take need not.
+                self._memory = Memory()  # The cache may refer to a damaged tree, so discard it.
                 raise
             self.not_covered = tuple(sorted(set(walk.not_covered)))
             return self._memory.root.tree.hex()
 
     @property
     def ignored(self) -> list[bytes]:
-        """The files and folders that the last take passed over."""
+        """The files and folders that the last snapshot ignored."""
         answers = self._memory.ignored if self._memory else {}
         pins = load(file_for(self.store, "pins", self.folder), Pins) or Pins()
         return sorted({path for path, answer in answers.items() if answer} | pins.left_out)
 
-    def _recall(self) -> tuple[Walk, Memory]:
+    def _load_cache(self) -> tuple[Walk, Memory]:
         self.store.prepare()
         memory = self._memory or load(file_for(self.store, "memory", self.folder), Memory)
         if memory is None or not memory.is_sound(self.store):
@@ -88,8 +88,8 @@ class Snapshots:
             holding = EMPTY_TREE
         return Walk(self.trees, self.folder, memory, pins, holding), memory
 
-    async def _survey(self, earlier: Memory) -> tuple[Listing, set[bytes]]:
-        """Git looks for new files while we look at the known ones."""
+    async def _list_and_stat(self, earlier: Memory) -> tuple[Listing, set[bytes]]:
+        """Git lists new files while a thread checks the known ones for changes."""
         stale: set[bytes] = set()
 
         async def look() -> None:
@@ -107,13 +107,13 @@ class Snapshots:
         return outcome, stale
 
     async def work(self, job: Callable[[], _T]) -> _T:
-        """Does a job with `trees` and `store` in a worker thread."""
+        """Runs a job that uses `trees` and `store` in a worker thread."""
         return await self.store.work(f"The snapshots in {self.store.path} could not be used", job)
 
     async def changes(self, before: str, after: str) -> list[FileChange]:
         """The files that differ between two snapshots, by path. A rename is a deletion and an addition.
 
-        A file that was there both times, and ignored at one of them, has not changed.
+        A file that existed at both times but was ignored at one of them counts as unchanged.
         """
         changes = await self.work(lambda: self.trees.changes(*map(self.store.snapshot, (before, after))))
         return [
@@ -122,7 +122,7 @@ class Snapshots:
         ]
 
     async def patch(self, before: str, after: str, paths: Iterable[str] | None = None) -> bytes:
-        """What `git apply` needs to make the one snapshot into the other, within `paths`."""
+        """Returns a patch for `git apply` from `before` to `after`, within `paths`."""
 
         def narrow() -> str:
             start, end, chosen = self.store.snapshot(before), self.store.snapshot(after), choosing(paths)
@@ -143,11 +143,11 @@ class Snapshots:
         return await self.work(content)
 
     async def check_out(self, present: str, target: str, source: Path | None = None) -> list[str]:
-        """Makes the folder, which was `present` when last taken, into `target`.
+        """Updates the folder from `present`, its latest snapshot, to `target`.
 
-        Gives the paths that it left alone: those that have changed since, that an ignored file is in
-        the way of, that may not be written, or whose content is not covered. Given the `source`
-        folder of a merge, it takes such content from there.
+        Returns the skipped paths: those that have changed since, are blocked by an ignored file,
+        are not writable, or whose content is not covered. If the `source` folder of a merge
+        is given, uncovered content is copied from there.
         """
 
         def run() -> list[bytes]:

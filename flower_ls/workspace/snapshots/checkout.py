@@ -1,4 +1,4 @@
-"""Makes a folder that was one tree into another, without overwriting anything that no snapshot holds."""
+"""Updates a folder from one tree to another, without overwriting content that is in no snapshot."""
 
 import errno
 import os
@@ -11,13 +11,13 @@ from flower_ls.workspace.snapshots.objects import object_id
 from flower_ls.workspace.snapshots.paths import all_folders_above, folders_above
 from flower_ls.workspace.snapshots.trees import STAND_IN, Change, Row, Trees, content_of, is_uncovered, row_of
 
-# A Path would tidy the slashes in a link's target, and costs more than a small file.
+# Path would normalise the slashes in a link's target, and is slower than writing a small file.
 # ruff: noqa: PTH101, PTH102, PTH105, PTH106, PTH108, PTH211
 
 
 _SOMETHING_ELSE = Row(STAND_IN, b"")
-# These concern one path, and the others can still be done. A full disk concerns all.
-_IN_THE_WAY = (errno.EACCES, errno.EPERM, errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR, errno.EISDIR)
+# These errors affect one path, so the checkout continues. Others, such as a full disk, abort it.
+_PER_PATH_ERRORS = (errno.EACCES, errno.EPERM, errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR, errno.EISDIR)
 
 
 class Checkout:
@@ -32,7 +32,7 @@ class Checkout:
         self._made: list[tuple[bytes, int]] = []
 
     def run(self) -> list[bytes]:
-        """Gives the paths that it left alone."""
+        """Returns the paths that were skipped."""
         # A file that the target merely ignores stays; one that only the target covers is restored if lost.
         changes = self._trees.changes(self._present, self._target, revealed=True)
         final = [change for change in changes if is_uncovered(change.old)]
@@ -42,7 +42,7 @@ class Checkout:
             left = {change.path for change in gone if not self._apply(change)}
             self._prune(all_folders_above(change.path for change in gone if change.path not in left))
             left |= {change.path for change in changes if change.new and not self._apply(change)}
-            # These cannot be taken back, so they wait until all else has worked.
+            # These changes cannot be undone, so they run only after all the others succeed.
             left |= {change.path for change in final if left or not self._apply(change)}
         finally:
             for folder, permissions in reversed(self._made):  # Last, since they may forbid writing.
@@ -53,7 +53,7 @@ class Checkout:
     def _apply(self, change: Change) -> bool:
         path, old, new = change
         try:
-            found = self._look(path)
+            found = self._row_on_disk(path)
             if found == new:
                 return True
             if found != old or (is_uncovered(old, new) and not self._can_fetch(path, new)):
@@ -63,13 +63,13 @@ class Checkout:
             else:
                 self._write(path, old, new)
         except OSError as error:
-            if error.errno not in _IN_THE_WAY:
+            if error.errno not in _PER_PATH_ERRORS:
                 raise
             return False
         return True
 
     def _can_fetch(self, path: bytes, row: Row | None) -> bool:
-        """Whether the source still has the file that a row without content stands for."""
+        """Whether the source still has the file that a placeholder row refers to."""
         if self._source is None or not is_uncovered(row):
             return self._source is not None
         try:
@@ -82,11 +82,11 @@ class Checkout:
         return self._top + path
 
     def _is_reachable(self, path: bytes) -> bool:
-        """Whether real folders, and no symlinks, lead to a path."""
+        """Whether every parent of `path` is a real folder, not a symlink."""
         return all(_is_folder(self._place(folder)) for folder in reversed([*folders_above(path)]))
 
-    def _look(self, path: bytes) -> Row | None:
-        """The file that is there now."""
+    def _row_on_disk(self, path: bytes) -> Row | None:
+        """Returns the row for the file that is on disk now."""
         if not self._is_reachable(path):
             return None
         try:
@@ -120,12 +120,12 @@ class Checkout:
                     os.chmod(draft, new.permissions)
             os.replace(draft, place)
         except BaseException:
-            with suppress(OSError):  # The first failure is the one worth reporting.
+            with suppress(OSError):  # Report the original error.
                 os.unlink(draft)
             raise
 
     def _make_room(self, path: bytes) -> None:
-        """Makes the folders above a path, and removes empty ones in its place. Anything else there raises."""
+        """Creates the parents of `path`, and removes empty folders at it. Raises if it contains files."""
         for folder in reversed([*folders_above(path)]):
             if not _is_folder(place := self._place(folder)):
                 row = self._trees.find(self._target, folder)
@@ -144,7 +144,7 @@ class Checkout:
         for folder in sorted(folders - {b""}, reverse=True):
             row = self._trees.find(self._target, folder)
             if not (row and row.is_folder) and folder + b"/" not in spared and self._is_reachable(folder):
-                with suppress(OSError):  # It holds something else.
+                with suppress(OSError):  # The folder is not empty.
                     os.rmdir(self._place(folder))
 
 

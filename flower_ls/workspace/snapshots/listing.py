@@ -22,7 +22,7 @@ _NO_REPOSITORY = re.compile("not a git repository|invalid gitfile format|is in s
 
 
 class Listing:
-    """The paths under `prefix` that git named. Some may be gone; a nested repository is a single path."""
+    """The paths under `prefix` that git listed. Some may not exist; a nested repository is one path."""
 
     def __init__(self, git: Git, prefix: bytes, output: bytes) -> None:
         self.prefix = prefix
@@ -50,11 +50,11 @@ class Listing:
         return {self.prefix + path for path in set(self._paths).symmetric_difference(_split(earlier))}
 
     async def ignored(self, paths: Iterable[bytes]) -> set[bytes]:
-        """Those of the untracked `paths` that a rule ignores."""
+        """Returns the untracked `paths` that match an ignore rule."""
         names = {path.removeprefix(self.prefix) for path in paths}
         found = set(filter(_IS_CLUTTER.search, names))
         if feed := b"".join(b"./%s\0" % name for name in names - found):
-            # 128: a folder has just become a symlink. The answers until then hold.
+            # 128: a folder has just become a symlink. The output up to that point is valid.
             command = ("check-ignore", "-z", "--stdin", "--no-index")
             answer = await self._git.run(*command, feed=feed, statuses=(0, 1, 128))
             found.update(name.removeprefix(b"./") for name in _split(answer.stdout))
@@ -62,7 +62,7 @@ class Listing:
 
 
 async def list_files(store: Store, folder: Path, prefix: bytes = b"") -> Listing:
-    """Lists a workspace, or the repository at `prefix` in it, which obeys no repository above it."""
+    """Lists a workspace, or the nested repository at `prefix`, to which outer ignore rules do not apply."""
     folder /= os.fsdecode(prefix)
     candidates = [folder] if prefix else [folder, *folder.parents]
     top = next((each for each in candidates if os.path.lexists(each / ".git")), None)
@@ -102,7 +102,7 @@ def find_ignored(
 
 
 def _unlisted(root: Folder, listings: Mapping[bytes, Listing]) -> dict[Listing, list[bytes]]:
-    """By the repository whose rules they obey."""
+    """Groups the unlisted paths by the repository whose ignore rules apply."""
     unlisted: dict[Listing, list[bytes]] = {}
     folders = [(b"", root, listings[b""])]
     for prefix, folder, above in folders:
@@ -118,6 +118,6 @@ def _names(path: bytes) -> list[bytes]:
     try:
         if stat.S_ISDIR(os.lstat(path).st_mode):
             return [entry.name for entry in os.scandir(path) if entry.name not in NEVER_COVERED]
-    except OSError:  # It has gone, or the walk has reported it as closed.
+    except OSError:  # It was deleted, or the scan has already reported it as unreadable.
         pass
     return []

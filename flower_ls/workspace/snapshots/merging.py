@@ -1,4 +1,4 @@
-"""Brings the change between two snapshots into a third, line by line."""
+"""Three-way merge of snapshots, line by line."""
 
 import re
 import stat
@@ -16,7 +16,7 @@ from flower_ls.workspace.snapshots.paths import choosing, path_as_text
 from flower_ls.workspace.snapshots.trees import Row, is_uncovered
 
 _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
-_BINARY_WITHIN = 8000  # As git tells text from the rest.
+_BINARY_WITHIN = 8000  # Git's limit for detecting binary files.
 
 _T = TypeVar("_T")
 
@@ -36,11 +36,11 @@ async def merge(
     markers: tuple[str, str] | None = None,
     uncovered: bool = False,
 ) -> Merged:
-    """The tree `ours` with the change from `base` to `theirs`, within `paths`.
+    """Returns the tree `ours` with the changes from `base` to `theirs` applied, within `paths`.
 
     A conflicting path is listed, and stays as in `ours`. With `markers`, the labels of our side and
-    theirs, a conflict in a text is written into it. With `uncovered`, a change of theirs alone is taken
-    though its content is not covered; the checkout then needs their folder as its source.
+    theirs, text conflicts get conflict markers. With `uncovered`, a change made only in `theirs` applies
+    even if its content is not stored; the checkout then needs their folder as its source.
     """
     store, trees, chosen = snapshots.store, snapshots.trees, choosing(paths)
 
@@ -48,7 +48,7 @@ async def merge(
         start, tree, end = map(store.snapshot, (base, ours, theirs))
         edits: dict[bytes, Row | None] = {}
         conflicts: set[bytes] = set()
-        # What was ignored in the workspace need not have been in a copy, so there it may be new work.
+        # A path ignored in the workspace may be absent from a worktree, so it can be new work there.
         for path, old, new in trees.changes(start, end, revealed=True):
             if chosen(path) and uncovered and trees.file(tree, path) == old:
                 edits[path] = new
@@ -64,7 +64,7 @@ async def merge(
 
 
 def has_markers(content: bytes) -> bool:
-    """Whether a line that opens or closes a conflict is left in a text."""
+    """Whether a text still contains a conflict marker."""
     return _is_text(content) and _MARKER.search(content) is not None
 
 
@@ -75,7 +75,7 @@ def merge_rows(
     theirs: Row | None,
     markers: tuple[str, str] | None = None,
 ) -> tuple[Row | None, bool]:
-    """One file after a merge, and whether that was free of conflict."""
+    """Returns the merged file, and whether the merge was clean."""
     if theirs in (base, ours):
         return ours, True
     if is_uncovered(base, ours, theirs):
@@ -101,7 +101,7 @@ def _whichever_changed(base: _T | None, ours: _T, theirs: _T) -> _T | None:
     return ours if theirs in (base, ours) else theirs if ours == base else None
 
 
-@lru_cache(maxsize=4096)  # Each review repeats the merges of the one before.
+@lru_cache(maxsize=4096)  # Each review repeats the previous review's merges.
 def _merge_lines(
     store: Store, base: bytes | None, ours: bytes, theirs: bytes, markers: tuple[str, str] | None
 ) -> tuple[bytes | None, bool]:
@@ -115,7 +115,7 @@ def _merge_lines(
         for file, text in zip(files, texts, strict=True):
             file.write_bytes(text)
         command = ("merge-file", "--stdout", "-L", mine, "-L", "base", "-L", other, *map(str, files))
-        result = from_thread.run(lambda: store.git.run(*command, statuses=range(128)))  # It counts conflicts.
+        result = from_thread.run(lambda: store.git.run(*command, statuses=range(128)))  # Status = conflicts.
     clean = result.returncode == 0
     return (store.write(b"blob", result.stdout) if clean or markers else None), clean
 

@@ -1,7 +1,7 @@
-"""The store of the snapshots: a bare git repository of ours, whose objects we read and write ourselves.
+"""The snapshot store: a private bare git repository, whose objects this module reads and writes directly.
 
-Git's own writers give up when a file shrinks or vanishes under them, and need an index and its lock.
-What reads here may wait for git, and so belongs in `Store.work`.
+Git's own commands fail when a file shrinks or vanishes as they read it, and need an index and its lock.
+Reads may block on git, so run them through `Store.work`.
 """
 
 import hashlib
@@ -37,7 +37,7 @@ def object_id(kind: bytes, content: bytes) -> bytes:
 
 
 def put(path: Path | str, content: bytes, *, durably: bool = False) -> None:
-    """Writes a file whole or not at all. Only `durably` waits for the disk."""
+    """Writes a file atomically. With `durably`, also syncs it to disk."""
     folder = os.path.dirname(path)
     if not os.path.isdir(folder):
         with suppress(FileExistsError):
@@ -51,7 +51,7 @@ def put(path: Path | str, content: bytes, *, durably: bool = False) -> None:
                 os.fsync(file.fileno())
         os.replace(draft, path)
     except OSError:
-        with suppress(OSError):  # The first failure is the one worth reporting.
+        with suppress(OSError):  # Report the original error.
             os.unlink(draft)
         raise
 
@@ -63,7 +63,7 @@ class Store:
         self._lock = threading.Lock()
 
     async def work(self, what: str, job: Callable[[], _T]) -> _T:
-        """Does a job in a worker thread. `what` begins the refusal, should the disk fail."""
+        """Runs a job in a worker thread. An OSError becomes a Refusal whose message starts with `what`."""
         try:
             return await to_thread.run_sync(job)
         except OSError as error:
@@ -72,12 +72,12 @@ class Store:
             ) from error
 
     def prepare(self) -> None:
-        """Lays out the store, or completes it. `git init` would copy hooks, and leave locks if killed."""
+        """Creates or completes the store. `git init` would copy hooks, and leave locks if killed."""
         with self._lock:
             if (self.path / "HEAD").exists():
                 return
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            shutil.rmtree(self.path / "refs", ignore_errors=True)  # Each vouches for objects.
+            shutil.rmtree(self.path / "refs", ignore_errors=True)  # Their objects may be missing.
             for name in ("objects", "refs"):
                 (self.path / name).mkdir(exist_ok=True)
             write_atomically(self.path / ".gitignore", "*\n")  # The workspace may contain the store.
@@ -85,7 +85,7 @@ class Store:
             write_atomically(self.path / "HEAD", "ref: refs/heads/unused\n")
 
     def write(self, kind: bytes, content: bytes) -> bytes:
-        """Stores a loose object and gives its binary id."""
+        """Stores a loose object and returns its binary id."""
         digest = object_id(kind, content)
         path = self._loose(digest)
         # A power cut can leave an object empty.
@@ -101,7 +101,7 @@ class Store:
         raise Refusal(
             "storage",
             f"The snapshots in {self.path} are damaged: the {kind.decode()} {digest.hex()} cannot be read. "
-            "Restore that folder from a backup, or delete it to go on without the earlier snapshots.",
+            "Restore that folder from a backup, or delete it to continue without the earlier snapshots.",
         )
 
     def snapshot(self, tree: str) -> bytes:
@@ -140,9 +140,9 @@ class Store:
         return (self.path / "refs/snapshots" / tree.hex()).exists()
 
     def unseen(self, tree: bytes) -> frozenset[bytes]:
-        """The files and folders that were there, but ignored or closed, when a take gave this tree.
+        """The files and folders that existed but were ignored or unreadable when this tree was recorded.
 
-        A folder that held no covered file is among them with a final slash. They are kept beside
+        A folder with no covered file is listed with a trailing slash. The list is stored beside
         the tree, whose id must not change with each build product.
         """
         try:

@@ -1,4 +1,4 @@
-"""Paths in a snapshot, which are bytes, and the text that stands for them everywhere else."""
+"""Converts and matches snapshot paths, which are bytes in a snapshot and text everywhere else."""
 
 import posixpath
 import re
@@ -16,7 +16,7 @@ def path_as_text(path: bytes) -> str:
 
 
 def path_as_bytes(text: str) -> bytes:
-    """The name on disk of a path that `path_as_text` gave."""
+    """The inverse of `path_as_text`."""
     path = text.encode(errors="surrogateescape")
     if not _is_quoted(text):
         return path
@@ -47,6 +47,6 @@ def is_within(path: bytes, places: Collection[bytes]) -> bool:
 
 
 def choosing(paths: Iterable[str] | None) -> Callable[[bytes], bool]:
-    """A test for the paths that are, or lie in, one of `paths`. None and `.` choose all."""
+    """Returns a predicate for paths at or under one of `paths`. None and `.` match everything."""
     places = {b"."} if paths is None else {posixpath.normpath(path_as_bytes(path)) for path in paths if path}
     return (lambda _: True) if b"." in places else lambda path: is_within(path, places)

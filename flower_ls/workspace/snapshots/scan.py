@@ -1,4 +1,4 @@
-"""One pass over a folder, in a worker thread, which records it as a tree."""
+"""Scans a folder in a worker thread and records it as a tree."""
 
 import os
 import time
@@ -22,13 +22,13 @@ from flower_ls.workspace.snapshots.trees import (
 )
 
 MOST_HELD = 1000
-"""A larger folder that becomes ignored is taken for a build's, and let go."""
+"""A folder with more files that becomes ignored is treated as build output, and is no longer covered."""
 
 _SECOND = 10**9
 
 
 class Walk:
-    """It enters only the folders in which something has changed, and reads only the files that have."""
+    """An incremental scan, which enters only changed folders and reads only changed files."""
 
     def __init__(self, trees: Trees, workspace: Path, earlier: Memory, pins: Pins, holding: bytes) -> None:
         self.not_covered: list[str] = []
@@ -40,10 +40,10 @@ class Walk:
         self._holding = holding
         self._held = 0
         self._pinned_folders = all_folders_above(pins.covered)
-        self._began = time.time_ns()  # The real clock, because file systems stamp by it.
+        self._began = time.time_ns()  # The real clock, because file timestamps use it.
         self._listings: dict[bytes, Listing] = {}
         self._stale: set[bytes] = set()
-        self._closed: set[bytes] = set()
+        self._denied: set[bytes] = set()
 
     def record(self, listing: Listing, stale: set[bytes]) -> Memory:
         self._stale = stale | all_folders_above(stale)
@@ -54,7 +54,7 @@ class Walk:
         root = self._folder(b"", listing, self._earlier.root)
         known = self._earlier.ignored if root.tree == self._earlier.root.tree else {}
         ignored = find_ignored(self._top, root, self._listings, known)
-        unseen = {path for path, answer in ignored.items() if answer} | self._closed | self._pins.left_out
+        unseen = {path for path, answer in ignored.items() if answer} | self._denied | self._pins.left_out
         empty = {path + b"/" for path, answer in ignored.items() if not answer}
         self._trees.store.note_unseen(root.tree, unseen | empty)
         self._trees.store.keep(root.tree)
@@ -67,13 +67,13 @@ class Walk:
         return listing
 
     def _folder(self, prefix: bytes, listing: Listing, earlier: Folder | None) -> Folder:
-        """Going by the disk, we never pass through a symlink."""
+        """Walks the entries on disk, and never follows a symlink."""
         if earlier is not None and prefix[:-1] not in self._stale:
             return earlier
         from_thread.check_cancelled()
         earlier = earlier or Folder()
         known, known_rows = earlier.stamps_by_name(), self._trees.rows(earlier.tree)
-        doubts = self._doubts()
+        rechecks = self._recheck_count()
         own, entries = self._entries(prefix)
         folder, rows, stamps = Folder(), {}, {b".": own}
         for entry in entries:
@@ -101,14 +101,14 @@ class Walk:
                 if error.filename != entry.path:
                     raise
                 self._unreadable(path, error)
-        if self._doubts() != doubts:
+        if self._recheck_count() != rechecks:
             stamps[b"."] = None
         folder.tree = self._trees.write(rows)
         folder.names, folder.stamps = b"\0".join(stamps), pack(list(stamps.values()))
         return folder
 
-    def _doubts(self) -> int:
-        """Counts what must be looked at in each take: the left out, the held, and nested repositories."""
+    def _recheck_count(self) -> int:
+        """Counts what every snapshot must recheck: omitted paths, held paths and nested repositories."""
         return len(self.not_covered) + self._held + len(self._listings)
 
     def _covers(self, path: bytes, listing: Listing) -> bool:
@@ -133,7 +133,7 @@ class Walk:
             if not prefix:
                 raise
             if self._unreadable(prefix, error):
-                self._closed.add(prefix[:-1])
+                self._denied.add(prefix[:-1])
             return None, []
 
     def _rules_within(
@@ -145,16 +145,16 @@ class Walk:
         if not os.access(entry, os.R_OK | os.X_OK):
             if os.path.lexists(entry):
                 self._leave_out(path + b"/", "cannot be read (Permission denied)")
-                self._closed.add(path)
+                self._denied.add(path)
         elif listing.has(path):
             if not self._entries(path + b"/")[1]:
-                return listing  # A submodule that is not checked out. Its stamp tells when that changes.
+                return listing  # A submodule that is not checked out. A checkout changes its stamp.
             try:
                 nested = from_thread.run(list_files, self._trees.store, self._workspace, path + b"/")
                 return self._admit(nested)
             except GitFailed as failure:
                 self._leave_out(path + b"/", f"a nested repository that git cannot list ({failure.words})")
-                self._closed.add(path)
+                self._denied.add(path)
         elif path in self._pinned_folders or self._holds(path, folder=True):
             return listing
         else:
@@ -180,7 +180,7 @@ class Walk:
         return stamp(status) if moment + tick < self._began else None
 
     def _unreadable(self, path: bytes, error: OSError) -> bool:
-        """Reports a path that cannot be read, unless it has just gone. Says whether it did."""
+        """Reports an unreadable path, unless it was just deleted. Returns whether it was reported."""
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             return False
         self._leave_out(path, f"cannot be read ({error.strerror})")

@@ -23,13 +23,13 @@ _T = TypeVar("_T")
 
 
 class Folder(msgspec.Struct, array_like=True, gc=False):
-    """Its lists are packed, which makes them quick to load, to save and to compare."""
+    """A cached folder. Its lists are packed, so they are fast to load, save and compare."""
 
     tree: bytes = EMPTY_TREE
     names: bytes = b"."
     """The folder itself and its covered files, with a NUL between them."""
     stamps: bytes = marshal.dumps([None])
-    """One for each name; None where an equal stamp would prove nothing."""
+    """One per name; None if an equal stamp would not prove that the file is unchanged."""
     folders: dict[bytes, "Folder"] = {}
     unlisted: list[bytes] = []
     """The paths of its entries that git did not list."""
@@ -42,17 +42,17 @@ class Memory(msgspec.Struct):
     root: Folder = msgspec.field(default_factory=Folder)
     listings: dict[bytes, bytes] = {}
     ignored: dict[bytes, bool] = {}
-    """Git's word on unlisted paths, which holds as long as the tree does."""
+    """Whether git ignores each unlisted path. Valid until the tree changes."""
     holding: bytes = EMPTY_TREE
     booted: float = msgspec.field(default_factory=psutil.boot_time)
 
     def is_sound(self, store: Store) -> bool:
-        """Whether its objects are sure to be there. A power cut can lose those that were written last."""
+        """Whether the cached objects are certain to exist. A power cut can lose the latest ones."""
         return store.keeps(self.root.tree) and abs(self.booted - psutil.boot_time()) < 5
 
 
 class Pins(msgspec.Struct, frozen=True):
-    """The paths that a copy covers, or does not, against git's word there, to agree with its original."""
+    """The paths that a worktree covers or omits regardless of git's rules, to match its original."""
 
     covered: frozenset[bytes] = frozenset()
     left_out: frozenset[bytes] = frozenset()
@@ -79,7 +79,7 @@ def save(path: Path, record: msgspec.Struct, *, durably: bool = False) -> None:
 
 
 def stale_folders(workspace: Path, root: Folder) -> set[bytes]:
-    """The folders in which an entry has come or gone, or a covered file has changed."""
+    """Returns the folders in which an entry was added or removed, or a covered file changed."""
     top, stale, waiting = bytes(workspace) + b"/", set(), [(b"", root)]
     for count, (prefix, folder) in enumerate(waiting):
         if count % 4096 == 4095:
@@ -96,7 +96,7 @@ def stale_folders(workspace: Path, root: Folder) -> set[bytes]:
 
 
 def _stamps(folder: bytes, names: list[bytes]) -> list[Stamp | None]:
-    """Most of a take's time is spent here. A descriptor spares the system the way to each file."""
+    """This dominates a snapshot's time. A folder descriptor avoids resolving each file's full path."""
     if os.stat not in os.supports_dir_fd:
         return [stamp(os.lstat(folder + name)) for name in names]
     lstat, descriptor = os.lstat, os.open(folder, os.O_RDONLY | os.O_DIRECTORY)

@@ -12,7 +12,7 @@ from flower_ls.workspace.snapshots.objects import EMPTY_TREE, Store
 from flower_ls.workspace.snapshots.paths import folders_above, is_within
 
 STAND_IN = 0o160000
-"""The mode of a file whose content is not covered. As a gitlink it has none to restore by mistake."""
+"""The mode of a file whose content is not covered. A gitlink has no content to restore by mistake."""
 
 _USUAL_FOLDER = 0o755
 _ROW = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
 
 class Change(NamedTuple):
-    """Of a file or a symlink. None is absent."""
+    """A change to a file or a symlink. None means that it is absent."""
 
     path: bytes
     old: Row | None
@@ -75,7 +75,7 @@ class Trees:
         return _as_file(self.find(tree, path))
 
     def _differences(self, before: bytes, after: bytes) -> Sequence[Change]:
-        """Every file that the two trees hold differently, by path."""
+        """Returns every file that differs between the two trees, sorted by path."""
         return sorted(self._compare(before, after, b""))
 
     def _compare(self, before: bytes, after: bytes, prefix: bytes) -> Iterator[Change]:
@@ -91,7 +91,7 @@ class Trees:
     def changes(
         self, before: bytes, after: bytes, *, revealed: bool = False, hidden: bool = False
     ) -> list[Change]:
-        """The differences, but for files that only ceased (`revealed`) or began (`hidden`) to be ignored."""
+        """The differences, minus files that only stopped (`revealed`) or started (`hidden`) being ignored."""
         found = list(self.differences(before, after))
         if not revealed and any(change.old is None for change in found):
             unseen = self.store.unseen(before)
@@ -114,7 +114,7 @@ class Trees:
         return {path for path, row in edits.items() if row is not None and is_blocked(path)}
 
     def edit(self, tree: bytes, edits: Mapping[bytes, Row | None], like: Sequence[bytes]) -> bytes:
-        """The tree with files set or removed. A new folder has the mode of the first in the trees `like`."""
+        """Returns the tree with files set or removed. A new folder takes its mode from the trees `like`."""
         return self._edit(tree, edits, like, b"")
 
     def _edit(
@@ -157,22 +157,22 @@ def _inside(row: Row | None) -> bytes:
 
 MAX_FILE_BYTES = 100 * 2**20
 
-# A file may have become a symlink or a pipe since we looked. Windows has neither flag.
-_CAUTIOUS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+# A file may have become a symlink or a pipe since the stat. Windows has neither flag.
+_SAFE_OPEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 def content_of(path: bytes, status: os.stat_result) -> bytes | None:
-    """What git stores for a file or a symlink; None if that is too much."""
+    """Returns what git stores for a file or a symlink, or None if the file is too large."""
     if stat.S_ISLNK(status.st_mode):
         return os.readlink(path)  # noqa: PTH115 (a Path would tidy the target's slashes)
     if status.st_size > MAX_FILE_BYTES:
         return None
-    with open(path, "rb", opener=lambda path, flags: os.open(path, flags | _CAUTIOUS)) as file:
-        return file.read(status.st_size) or b""  # What a writer appends meanwhile belongs to the next take.
+    with open(path, "rb", opener=lambda path, flags: os.open(path, flags | _SAFE_OPEN)) as file:
+        return file.read(status.st_size) or b""  # Data appended meanwhile goes in the next snapshot.
 
 
 def row_of(status: os.stat_result, content: bytes | None, identify: Callable[[bytes, bytes], bytes]) -> Row:
-    """Without content, the row follows the file's size and time."""
+    """Without content, the row's id is derived from the file's size and modification time."""
     if content is None:
         mark = hashlib.sha1(b"%d %d" % (status.st_size, status.st_mtime_ns), usedforsecurity=False)
         return Row(STAND_IN, mark.digest())

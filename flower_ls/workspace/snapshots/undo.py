@@ -1,4 +1,4 @@
-"""Works out a tree without a task's changes, and with everything that the user did meanwhile."""
+"""Computes a tree that omits a task's changes but keeps all of the user's."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from flower_ls.workspace.snapshots.trees import Change, Row, Trees
 
 
 class Span(NamedTuple):
-    """One stretch of changes by the task. Those to the paths in `but` are the user's."""
+    """A period in which the task made changes. Changes to the paths in `but` are the user's."""
 
     before: str
     after: str
@@ -20,7 +20,7 @@ class Span(NamedTuple):
 
 class Undone(NamedTuple):
     tree: str
-    """The present tree with the task's changes taken back. A path with a conflict is as it was."""
+    """The current tree with the task's changes reverted. Conflicting paths are unchanged."""
     conflicts: tuple[str, ...]
     without: str
     """`tree`, but with each conflicting path as it was before the task first changed it."""
@@ -40,7 +40,7 @@ async def undo(
         edits: dict[bytes, Row | None] = {}
         conflicts: set[bytes] = set()
         for path, steps in histories.items():
-            row, clean = _take_back(store, trees.file(now, path), steps)
+            row, clean = _revert(store, trees.file(now, path), steps)
             if clean:
                 edits[path] = row
             else:
@@ -49,7 +49,7 @@ async def undo(
         like = [store.snapshot(span.before) for span in spans]
         tree = trees.edit(now, {path: edits[path] for path in edits.keys() - conflicts}, like)
         without = trees.edit(tree, {path: histories[path][0].old for path in conflicts}, like)
-        # A folder that was there, empty, before the task put a file into it is to stay.
+        # Keep a folder that existed, empty, before the task put a file in it.
         emptied = all_folders_above(path for path, row in edits.items() if row is None)
         empty = {folder + b"/" for folder in emptied if not trees.find(tree, folder)} - {b"/"}
         if empty:
@@ -60,11 +60,11 @@ async def undo(
 
 
 def _histories(trees: Trees, spans: Sequence[Span]) -> dict[bytes, list[Change]]:
-    """The task's changes to each file. Those with nothing of the user's between them are one."""
+    """Returns the task's changes to each file. Changes with no user edit between them are combined."""
     histories: dict[bytes, list[Change]] = {}
     for span in spans:
         users = choosing(span.but)
-        # A hidden file counts as deleted here, so that it comes back if it was. A checkout overwrites none.
+        # A newly ignored file counts as deleted, so it is restored if missing. Checkout never overwrites it.
         for change in trees.changes(*map(trees.store.snapshot, (span.before, span.after)), hidden=True):
             if users(change.path):
                 continue
@@ -76,7 +76,7 @@ def _histories(trees: Trees, spans: Sequence[Span]) -> dict[bytes, list[Change]]
     return histories
 
 
-def _take_back(store: Store, row: Row | None, steps: Sequence[Change]) -> tuple[Row | None, bool]:
+def _revert(store: Store, row: Row | None, steps: Sequence[Change]) -> tuple[Row | None, bool]:
     for step in reversed(steps):
         row, clean = merge_rows(store, step.new, row, step.old)
         if not clean:

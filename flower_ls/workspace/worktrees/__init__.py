@@ -1,4 +1,4 @@
-"""Makes, mends and removes copies of the workspace, each a detached worktree of the user's repository.
+"""Creates, repairs and removes copies of the workspace, each a detached worktree of the user's repository.
 
 Git only registers a copy and reads its index. We write the files, so that no filter runs.
 """
@@ -40,7 +40,7 @@ _TRACKED = re.compile(rb"(.) (\d+) [^\t]+\t([^\0]+)\0")
 
 class _Copy(msgspec.Struct):
     inner: bytes
-    """The way from the copy's top to the folder that corresponds to the workspace."""
+    """The path from the worktree's root to the folder that corresponds to the workspace."""
     commit: str
 
 
@@ -49,7 +49,7 @@ def is_in_repository(workspace: Path) -> bool:
 
 
 async def make_copy(snapshots: Snapshots, tree: str, home: Path, ignored: Sequence[str] = ()) -> Path:
-    """Makes a worktree at `home` and gives its folder that corresponds to the workspace, holding `tree`.
+    """Creates a worktree of `tree` at `home`, and returns its folder that corresponds to the workspace.
 
     `ignored` are paths or globs of further files and folders to copy in. If the workspace is a part
     of its repository, the tracked files around it are copied as they are now.
@@ -59,11 +59,11 @@ async def make_copy(snapshots: Snapshots, tree: str, home: Path, ignored: Sequen
     if (repository := find_repository(workspace)) is None:
         raise Refusal(
             "not_a_git_repository",
-            f"{workspace} is not in a git repository, which a copy needs. Run `git init` there first.",
+            f"{workspace} is not in a git repository, which a worktree needs. Run `git init` there first.",
         )
     wanted = await snapshots.work(lambda: store.snapshot(tree))
     await remove_copy(snapshots, home)
-    what = f"A copy of {workspace} could not be made in {home}"
+    what = f"A worktree of {workspace} could not be created in {home}"
     inner, git = workspace.relative_to(repository.top), _git(snapshots, repository.top)
     folder, commit = home / inner, await head_commit(git)
 
@@ -92,7 +92,7 @@ async def make_copy(snapshots: Snapshots, tree: str, home: Path, ignored: Sequen
 
     await store.work(what, complete)
     if ignored:
-        # A covered file that the workspace has gained since `tree` is not wanted, whatever matches it.
+        # Skip covered files added to the workspace since `tree`, even if a pattern matches them.
         now = bytes.fromhex(await snapshots.take())
         found = (path for pattern in ignored for path in matches(workspace, pattern, but=store.path.parent))
         extra = (path for path in found if not snapshots.trees.file(now, os.fsencode(path.as_posix())))
@@ -103,9 +103,9 @@ async def make_copy(snapshots: Snapshots, tree: str, home: Path, ignored: Sequen
 
 
 async def repair_copy(snapshots: Snapshots, home: Path) -> None:
-    """Repairs a copy's links to the repository and to the workbench, after either has moved."""
+    """Repairs a worktree's links to the repository and to the workbench, after either has moved."""
 
-    def mend() -> None:
+    def repair() -> None:
         repository = find_repository(snapshots.folder)
         if repository and (registration := find_registration(repository, home)):
             reconnect(registration, home)
@@ -114,14 +114,14 @@ async def repair_copy(snapshots: Snapshots, home: Path) -> None:
             _link_workbench(snapshots.folder, folder)
 
     home = home.absolute()
-    await snapshots.store.work(f"The copy in {home} could not be linked to {snapshots.folder}", mend)
+    await snapshots.store.work(f"The worktree in {home} could not be linked to {snapshots.folder}", repair)
 
 
 async def remove_copy(snapshots: Snapshots, home: Path) -> tuple[str, ...]:
-    """Removes a copy and its registration.
+    """Removes a worktree and its registration.
 
-    Commits that only the copy knew are kept in the user's repository. Gives their references, which
-    are `refs/flower/<name of the copy>/<commit>`.
+    Commits reachable only from the worktree are kept in the user's repository. Returns their refs, which
+    are `refs/flower/<name of the worktree>/<commit>`.
     """
     store, home = snapshots.store, home.absolute()
     repository = find_repository(snapshots.folder)
@@ -131,19 +131,19 @@ async def remove_copy(snapshots: Snapshots, home: Path) -> tuple[str, ...]:
     if registration and record and all((registration / name).exists() for name in ("HEAD", "commondir")):
         kept = await keep_commits(store.git.at(registration, registration, registration), home, record.commit)
 
-    def strike_out() -> None:
+    def unregister() -> None:
         if registration:
             remove_folder(registration)
         for kind in ("memory", "pins"):
             file_for(store, kind, home / _path(record.inner if record else b"")).unlink(missing_ok=True)
         file_for(store, "copies", home).unlink(missing_ok=True)
 
-    what = f"The copy in {home} could not be removed"
+    what = f"The worktree in {home} could not be removed"
     if record:
         await store.work(what, lambda: _save_workbench(snapshots.folder, home / _path(record.inner)))
     await store.work(what, lambda: remove_folder(home))
     async with snapshots.registering:
-        await store.work(what, strike_out)
+        await store.work(what, unregister)
     return kept
 
 
@@ -156,7 +156,7 @@ def _path(name: bytes) -> PurePath:
 
 
 async def _pin(copy: Snapshots, wanted: bytes) -> None:
-    """Makes a copy cover what its original does, though its index and its nested repositories differ."""
+    """Makes a worktree cover the same files as its original, though its index and nested repos differ."""
     if (taken := bytes.fromhex(await copy.take())) == wanted:
         return
 
@@ -172,7 +172,7 @@ async def _pin(copy: Snapshots, wanted: bytes) -> None:
 
 def _link_workbench(workspace: Path, folder: Path) -> None:
     link, workbench = folder / ".flower", workspace / ".flower"
-    if _is_link(workbench):  # This is a copy of a copy, which may go first.
+    if _is_link(workbench):  # The original is itself a worktree, which may be removed first.
         workbench = workbench.resolve()
     workbench.mkdir(exist_ok=True)
     _save_workbench(workspace, folder)
@@ -182,13 +182,13 @@ def _link_workbench(workspace: Path, folder: Path) -> None:
             link.symlink_to(workbench, target_is_directory=True)
         except OSError:
             # On Windows a symlink needs a privilege, and a junction does not. On a file system without
-            # either, the copy has a folder of its own, which `_save_workbench` moves to the workbench.
+            # either, the worktree gets its own folder, which `_save_workbench` moves to the workbench.
             with suppress(ImportError, OSError):
                 importlib.import_module("_winapi").CreateJunction(str(workbench), str(link))
 
 
 def _save_workbench(workspace: Path, folder: Path) -> None:
-    """Keeps what was written to a copy's `.flower` while that was no link."""
+    """Moves a worktree's `.flower` into the workbench if it is a real folder, not a link."""
     if not _is_link(own := folder / ".flower") and own.is_dir():
         shutil.move(own, workspace / ".flower" / f"from-a-copy-{os.urandom(4).hex()}")
 

@@ -31,7 +31,7 @@ def check_patterns(patterns: Iterable[str]) -> None:
 
 
 def matches(source: Path, pattern: str, but: Path) -> Iterator[PurePath]:
-    """The files and symlinks that a path or a glob names, or that lie in a folder that it names."""
+    """Yields the files and symlinks that match a path or a glob, or are in a matching folder."""
 
     def below(path: PurePath, parts: tuple[str, ...]) -> Iterator[PurePath]:
         if not _is_folder(source / path) and path.parts:
@@ -53,7 +53,7 @@ def matches(source: Path, pattern: str, but: Path) -> Iterator[PurePath]:
 
 
 def copy_files(source: Path, target: Path, paths: Iterable[PurePath]) -> None:
-    """Keeps modes and times. What is gone by now, or already in the target, is passed over."""
+    """Preserves modes and times. Skips files that no longer exist or are already in the target."""
     ready = {PurePath()}
     for path in paths:
         from_thread.check_cancelled()
@@ -72,7 +72,7 @@ def copy_files(source: Path, target: Path, paths: Iterable[PurePath]) -> None:
 def _copy(source: Path, target: Path) -> None:
     status = source.lstat()
     if stat.S_ISDIR(status.st_mode):
-        target.mkdir()  # A submodule, which git would else report as deleted.
+        target.mkdir()  # A submodule, which git would otherwise report as deleted.
     elif stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and os.access(source, os.R_OK)):
         shutil.copy2(source, target, follow_symlinks=False)
     elif stat.S_ISREG(status.st_mode):  # As unreadable as the original, so that it does not look deleted.
@@ -83,7 +83,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def remove_folder(folder: Path) -> None:
-    """Removes a folder with all in it, read-only folders too. A symlink is removed, never followed."""
+    """Removes a folder recursively, including read-only folders. A symlink is removed, never followed."""
     if not _is_folder(folder):
         folder.unlink(missing_ok=True)
         return
@@ -110,18 +110,18 @@ _MARKS_OF_A_CACHE = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 class Rescued(NamedTuple):
     placed: tuple[str, ...]
-    """Now in the target, at the place that they had in the copy."""
+    """Copied to the target, at the same path as in the worktree."""
     set_aside: tuple[str, ...]
-    """The target has something else there."""
+    """Copied aside, because the target has a different file at that path."""
 
 
 async def mark_ready(snapshots: Snapshots, home: Path) -> None:
-    """What the copy holds until now is its set-up, and not work. The file system's own clock says when."""
+    """Marks the end of the worktree's setup, by the file system's clock. Earlier files are not work."""
     await snapshots.work(file_for(snapshots.store, "copies", home.absolute()).touch)
 
 
 async def rescue_ignored(copy: Snapshots, home: Path, target: Path, aside: Path) -> Rescued:
-    """Copies the ignored work at `home` into `target`, or else under `aside`. It overwrites nothing."""
+    """Copies ignored work at `home` into `target`, or under `aside` on a conflict. Never overwrites."""
     await copy.take()
 
     def rescue() -> Rescued:
@@ -140,7 +140,7 @@ async def rescue_ignored(copy: Snapshots, home: Path, target: Path, aside: Path)
                 raise FileExistsError(f"{aside / path} is in the way")
         return Rescued(_names(set(work) - rest), _names(rest))
 
-    return await copy.store.work(f"The ignored files in {copy.folder} could not be kept", rescue)
+    return await copy.store.work(f"The ignored files in {copy.folder} could not be saved", rescue)
 
 
 def _written(folder: Path, path: PurePath, since: int) -> Iterator[PurePath]:

@@ -1,4 +1,4 @@
-"""What a copy leaves in the user's repository: its registration, a rule to ignore, and commits of its own."""
+"""Manages a worktree's traces in the user's repository: its registration, an ignore rule, and commits."""
 
 import re
 from pathlib import Path
@@ -6,13 +6,13 @@ from pathlib import Path
 from flower_ls.workspace.git import Git, Repository, pointed_at
 
 _EXCLUDE = b"# The link to the workbench, in flower-ls's copies of a workspace\n.flower\n"
-# The same commit each time, so that copies of a repository without commits leave one object behind.
+# The commit is always the same, so worktrees of an empty repository leave only one object behind.
 _FIRST_COMMIT = b"tree %s\nauthor %s\ncommitter %s\n\nStart from nothing\n"
 _NOBODY = b"flower-ls <> 0 +0000"
 
 
 async def head_commit(git: Git) -> str:
-    """The present commit. Where there is none yet, an empty one that no branch holds."""
+    """Returns HEAD's commit. In an empty repository, creates an empty commit that is on no branch."""
     commit = (await git.run("rev-parse", "--quiet", "--verify", "HEAD^{commit}", statuses=(0, 1))).stdout
     if not commit:
         write = ("hash-object", "-w", "--stdin", "--no-filters", "-t")
@@ -29,7 +29,7 @@ async def read_index(git: Git, commit: str, absent: list[bytes]) -> None:
 
 
 def find_registration(repository: Repository, home: Path) -> Path | None:
-    """The copy's folder in the repository. A crash may have left only one of the two ends."""
+    """Returns the worktree's folder in the repository. A crash may have left only one of the two links."""
     own, registrations = (home / ".git").resolve(), repository.common / "worktrees"
     for registration in registrations.glob("*"):
         if pointed_at(registration / "gitdir") == own:
@@ -41,7 +41,7 @@ def find_registration(repository: Repository, home: Path) -> Path | None:
 
 
 def reconnect(registration: Path, home: Path) -> None:
-    """Makes the two ends name each other."""
+    """Makes the worktree and its registration point to each other."""
     if pointed_at(home / ".git") != registration:
         (home / ".git").write_bytes(b"gitdir: %s\n" % bytes(registration))
     if pointed_at(registration / "gitdir") != (own := (home / ".git").resolve()):
@@ -49,7 +49,7 @@ def reconnect(registration: Path, home: Path) -> None:
 
 
 def ignore_workbench(repository: Repository) -> None:
-    """A link cannot ignore itself as the workbench does, and git has no rules for one worktree alone."""
+    """A symlink cannot ignore itself as the workbench does, and git has no per-worktree exclude file."""
     exclude = repository.common / "info" / "exclude"
     rules = exclude.read_bytes() if exclude.exists() else b""
     if b".flower" not in rules.splitlines():
@@ -59,7 +59,7 @@ def ignore_workbench(repository: Repository) -> None:
 
 
 async def keep_commits(git: Git, home: Path, start: str) -> tuple[str, ...]:
-    """Gives a reference to each line of commits that only a worktree's HEAD, or its log, leads to."""
+    """Creates a ref for each chain of commits that is reachable only from a worktree's HEAD or reflog."""
     seen = (await git.run("rev-list", "--walk-reflogs", "HEAD", "--", statuses=(0, 128))).stdout.split()
     seen += (await git.run("rev-parse", "--quiet", "--verify", "HEAD", statuses=(0, 1))).stdout.split()
     if not (made := {commit for commit in seen if commit.strip(b"0")} - {start.encode()}):
