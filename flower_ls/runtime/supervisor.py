@@ -33,7 +33,7 @@ from flower_ls.task_groups import task_group
 from flower_ls.workspace.processes import find_program
 
 Resolver = Callable[[], Settings]
-"""Gives the settings of the client that asks, where those are not the host's own."""
+"""Returns the requesting client's settings, which may differ from the host's."""
 
 _FRESHEN_S = 2
 
@@ -41,11 +41,11 @@ _FRESHEN_S = 2
 class Started(NamedTuple):
     task: Task
     after_seq: int
-    """The last entry that was there before."""
+    """The last journal entry before this start."""
 
 
 class StartRequest(NamedTuple):
-    """What a task is set going with. Without a `workflow`, the options name one."""
+    """The inputs for starting a task. Without a `workflow`, the options select one."""
 
     given: dict[str, object]
     settings: Resolver | None = None
@@ -53,7 +53,7 @@ class StartRequest(NamedTuple):
 
 
 class Supervisor:
-    """Use it with `async with`. Leaving it ends every running task in a way that can be resumed.
+    """Use it with `async with`. On exit, every running task is interrupted and can be resumed later.
 
     Nothing is written, in the workspace or elsewhere, until a task is started.
     """
@@ -64,7 +64,7 @@ class Supervisor:
         self.workspace = Path(workspace).resolve()
         self._watchers: list[Watcher] = []
         self.notices: list[str] = []
-        """What opening the workspace found that a user must be told. Whoever tells them empties it."""
+        """Notices for the user from opening the workspace. The caller that shows them clears the list."""
         self.secrets = Secrets()
         self._unsaved = Unsaved()
         self.buffers = Buffers(self._unsaved, lambda: self._tasks.values())
@@ -74,7 +74,7 @@ class Supervisor:
         self._tasks: dict[str, Task] = {}
         self._opening = anyio.Lock()
         self.runs: dict[str, Run] = {}
-        """The latest of each task."""
+        """The latest run of each task."""
         self._control = anyio.Lock()
         self._exit = AsyncExitStack()
 
@@ -122,7 +122,7 @@ class Supervisor:
         }
 
     async def current(self, *, or_copy: bool = False) -> Task | None:
-        """The task of the workspace's own tree, or failing that, if asked for, the newest in a copy."""
+        """The task in the workspace's own tree. If there is none, `or_copy` gives the newest in a copy."""
         await self._open(create=False)
         live = [task for task in self._tasks.values() if not task.state.archived]
         candidates = [task for task in live if not task.state.in_copy] or (live if or_copy else [])
@@ -139,7 +139,7 @@ class Supervisor:
         raise Refusal("no_task", " ".join([f"{missing} in {self.workspace}. Start one.", *why]))
 
     async def freshen(self, task: Task) -> None:
-        """Finds out whether the verdict of a task at rest still holds. A running one finds out itself."""
+        """Checks whether an idle task's verdict is stale. A running task checks this itself."""
         if task.state.active or task.state.archived:
             return
         user_edits.adopt_edits(task)
@@ -148,7 +148,7 @@ class Supervisor:
                 await task.snapshot()
 
     async def suspend(self) -> None:
-        """Ends every run, for a host that is leaving. Each task is `interrupted`, and can be resumed."""
+        """Ends every run before the host exits. Each task becomes `interrupted` and can be resumed."""
         async with self._control:
             for run in self.runs.values():
                 run.scope.cancel()
@@ -156,7 +156,7 @@ class Supervisor:
                 await run.over.wait()
 
     async def start(self, prompt: str, request: StartRequest) -> Started:
-        """Starts a task and returns at once. Where there is a current one, `prompt` amends it."""
+        """Starts a task without waiting for it. If there is a current task, `prompt` amends it instead."""
         require_words(prompt, "prompt")
         options = options_with(Options(), request.given)
         async with self._control:
@@ -168,13 +168,13 @@ class Supervisor:
             return await self._create(prompt, request)
 
     async def new(self, prompt: str, request: StartRequest) -> Started:
-        """Starts a task and returns at once. One that needs the workspace's tree archives the current one."""
+        """Starts a task without waiting. If it needs the workspace's tree, archives the current task."""
         require_words(prompt, "prompt")
         async with self._control:
             return await self._create(prompt, request)
 
     async def resume(self, task_id: str | None, message: str | None, request: StartRequest) -> Started:
-        """Goes on with a task and returns at once."""
+        """Resumes a task without waiting for it."""
         text = message if message and message.strip() else None
         async with self._control:
             if task_id is None and (left := await self.legacy_notes()):
@@ -187,7 +187,7 @@ class Supervisor:
             await self._stop(await self.task(task_id))
 
     async def apply(self, task: Task, *, update: bool) -> apply.Outcome:
-        """An applied task becomes the current one, unless there is one already."""
+        """An applied task becomes the current task, unless there already is one."""
         async with self._control:
             current = await self.current()
             outcome = await (apply.update if update else apply.apply)(task)
@@ -196,14 +196,14 @@ class Supervisor:
             return outcome
 
     async def legacy_notes(self) -> LegacyNotes | None:
-        """What flower has left here, until there is a task of ours."""
+        """The notes that flower left in the workspace, as long as flower-ls has no task there."""
         if not (self.workspace / BRIEF).is_file() or await self.current(or_copy=True):
             return None
-        errands = (state.options.is_errand for state in (await self.outlines()).values())
-        return legacy_notes(self.workspace) if all(errands) else None
+        one_shots = (state.options.is_errand for state in (await self.outlines()).values())
+        return legacy_notes(self.workspace) if all(one_shots) else None
 
     def send(self, task: Task, text: str, *, interrupt: bool = False) -> str:
-        """Stores a message for `task` and returns its id. It sets nothing going."""
+        """Stores a message for `task` and returns its id. This does not start or resume the task."""
         require_words(text, "text")
         user_edits.require_pace(task)
         message_id = user_edits.add_message(task, text)
@@ -222,7 +222,7 @@ class Supervisor:
     async def _create(
         self, prompt: str, request: StartRequest, left: LegacyNotes | None = None, message: str | None = None
     ) -> Started:
-        options_with(Options(), request.given)  # refuses a bad option before a bad setting
+        options_with(Options(), request.given)  # reports a bad option before a bad setting
         user_edits.require_size(message or "", "message")
         require_folder(self.workspace)
         settings = self.settings(request.settings)
@@ -268,7 +268,7 @@ class Supervisor:
         if request.workflow is None and options.workflow == "default" and state.workflow != "default":
             problem = f"Task {task.id} runs the workflow {state.workflow!r}."
             raise Refusal(
-                "no_task", f"{problem} Resume it from the program that defines that, or start a new task."
+                "no_task", f"{problem} Resume it from the program that defines it, or start a new task."
             )
         user_edits.adopt_edits(task)
         if state.status.status == "done" and not (message or task.state.has_news or "goalMarkdown" in given):
@@ -277,7 +277,7 @@ class Supervisor:
         settings = self.settings(request.settings)
         workflow, consent = self._workflow(options, settings, request), access(settings, given, state)
         if message and state.status.status == "done" and not any(step.amendable for step in workflow.steps):
-            problem = f"The workflow {workflow.name!r} has finished, and no step of it takes a message."
+            problem = f"The workflow {workflow.name!r} has finished, and none of its steps accepts a message."
             raise Refusal("invalid_workflow", f"{problem} Start a new task (--new).")
         if state.archived and not options.is_errand:
             if not state.in_copy:
@@ -338,7 +338,7 @@ class Supervisor:
             return self._store
 
     async def _recover(self, store: Store) -> None:
-        """Loads the tasks that are not archived, and ends those that a dead host has left active."""
+        """Loads the unarchived tasks, and marks those left active by a dead host as interrupted."""
         outlines = {task_id: fold(store.journal.outline(task_id)) for task_id in store.journal.task_ids()}
         tasks = [self._load(id_) for id_, state in outlines.items() if state.active or not state.archived]
         abandoned = [task for task in tasks if task.state.active]
@@ -346,7 +346,7 @@ class Supervisor:
         user_edits.adopt_all_edits(tasks)
         store.at_work.clear()
         for task in abandoned:
-            with suppress(Refusal):  # the next snapshot says what is wrong
+            with suppress(Refusal):  # the next snapshot reports the problem
                 await end_after_crash(task, store.ended_at)
             driver.recover(task)
 

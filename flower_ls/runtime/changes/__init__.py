@@ -1,1 +1,1 @@
-"""A task's changes to files: whose each one is, undoing them, and worktrees."""
+"""A task's file changes: attribution, undo and worktrees."""

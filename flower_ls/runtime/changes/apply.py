@@ -20,13 +20,13 @@ class Outcome(NamedTuple):
 
 
 async def apply(task: Task) -> Outcome:
-    """All or nothing: half of a task's work would leave the user's tree broken."""
-    copy, main = await _copy_at_rest(task), task.store.tree
+    """Applies all changes or none, since a partial merge would leave the user's tree broken."""
+    copy, main = await _idle_copy(task), task.store.tree
     theirs = await task.snapshot()
     async with main.lock:
         if main.owner:
             raise Refusal(
-                "busy", f"Task {main.owner} is writing the workspace. Stop it or let it finish first."
+                "busy", f"Task {main.owner} is writing to the workspace. Stop it or let it finish first."
             )
         main.snapshots.holding = task.state.first_tree
         ours = await main.snapshots.take()
@@ -43,15 +43,15 @@ async def apply(task: Task) -> Outcome:
                 back = await merge(main.snapshots, after, after, ours, files, uncovered=True)
                 await main.snapshots.check_out(after, back.tree, task.tree.folder)
                 return Outcome((), tuple(left))
-            stretch = e.Snapshotted(tree=ours, writing=True), e.Snapshotted(tree=after, writing=False)
-            task.record(e.Applied(files=files), *stretch, *task.staleness(after))
+            span = e.Snapshotted(tree=ours, writing=True), e.Snapshotted(tree=after, writing=False)
+            task.record(e.Applied(files=files), *span, *task.staleness(after))
     await worktrees.remove(task, copy)
     return Outcome(files, ())
 
 
 async def update(task: Task) -> Outcome:
-    """Conflicts are marked in the copy, where the task can resolve them when it is resumed."""
-    copy, tree = await _copy_at_rest(task), task.tree
+    """Merges the workspace into the copy. Conflicts get markers, for the task to resolve on resume."""
+    copy, tree = await _idle_copy(task), task.tree
     theirs = await task.store.tree.snapshots.take()
     async with tree.lock:
         ours = await task.take_snapshot()
@@ -72,19 +72,19 @@ async def update(task: Task) -> Outcome:
     return Outcome(files, conflicts)
 
 
-async def _copy_at_rest(task: Task) -> e.Copy:
+async def _idle_copy(task: Task) -> e.Copy:
     if (copy := task.state.copy) is None:
         how = "has been applied already" if task.state.applied else "does not work in a copy"
-        how = "has no copy yet, until you resume it" if task.state.in_copy else how
+        how = "has no copy until you resume it" if task.state.in_copy else how
         raise Refusal("no_copy", f"Task {task.id} {how}, so there is nothing to apply.")
     if task.state.active:
-        raise Refusal("busy", f"Task {task.id} is still at work. Stop it or let it finish first.")
+        raise Refusal("busy", f"Task {task.id} is still running. Stop it or let it finish first.")
     await worktrees.enter(task, copy)
     return copy
 
 
 async def _unresolved(task: Task, tree: str) -> tuple[str, ...]:
-    """The conflicts of updates that still have markers, or that nobody has looked at since."""
+    """Paths that conflicted in an update and still have markers or have not been worked on since."""
     snapshots, found = task.tree.snapshots, set()
     for seq, _, update in task.stamped(e.CopyUpdated):
         assert isinstance(update, e.CopyUpdated)

@@ -1,4 +1,4 @@
-"""What connected editors tell of their files, so that a save during a job counts as the user's."""
+"""Tracks file events from editors, so that a save during a job is attributed to the user."""
 
 import time
 from collections.abc import Callable, Hashable, Iterable
@@ -11,11 +11,11 @@ from flower_ls.domain import entries as e
 from flower_ls.runtime.task.task import Task
 from flower_ls.runtime.task.unsaved import Unsaved
 
-_TOLD_WITHIN_S = 60
+_MAX_SAVE_AGE_S = 60
 
 
 class Buffers:
-    """`editor` stands for a connection, and `path` is real and absolute."""
+    """`editor` identifies a connection, and `path` is resolved and absolute."""
 
     def __init__(self, unsaved: Unsaved, tasks: Callable[[], Iterable[Task]]) -> None:
         self._unsaved, self._tasks = unsaved, tasks
@@ -26,7 +26,7 @@ class Buffers:
 
     async def opened(self, path: Path) -> None:
         if task := self._writer_of(path):
-            await task.snapshot()  # what the task has made of the file, which a save would hide
+            await task.snapshot()  # captures the task's version before a save overwrites it
 
     async def saved(self, editor: Hashable, path: Path) -> None:
         self._unsaved.closed(editor, path)
@@ -48,9 +48,9 @@ class Buffers:
 
 
 async def _claim(task: Task, path: Path) -> None:
-    """A save reaches the disk before its editor tells of it, so any snapshot since may have taken it in."""
+    """Attributes a save to the user. A snapshot may have captured it before the editor reported it."""
     name, written = str(task.tree.name_of(path)), path.stat().st_mtime
-    if time.time() - written > _TOLD_WITHIN_S:
+    if time.time() - written > _MAX_SAVE_AGE_S:
         return
     journal, snapshots = task.store.journal, task.tree.snapshots
     latest = journal.latest(task.id, e.Snapshotted, 20)

@@ -1,4 +1,4 @@
-"""What a task has changed, and taking it back. What the user did before, between and after is kept."""
+"""Computes and reverts a task's changes. The user's own edits are kept, whenever they were made."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class Changes(NamedTuple):
 
 
 async def changes(task: Task, paths: Paths = None, *, at: str | None = None) -> Changes:
-    """Up to now, or to the snapshot `at`."""
+    """The task's changes up to now, or up to the snapshot `at`."""
     snapshots, present = task.tree.snapshots, at or await task.snapshot()
     undone = await undo(snapshots, _spans(task), present, _relative(task, paths))
     return Changes(undone.without, present, await snapshots.changes(undone.without, present))
@@ -33,7 +33,7 @@ async def changes(task: Task, paths: Paths = None, *, at: str | None = None) -> 
 
 async def revert(task: Task, paths: Paths, to_round: int | None, *, redo: bool, dry_run: bool) -> e.Reverted:
     if redo and (paths is not None or to_round is not None):
-        raise InvalidInput("`redo` takes back the whole of the last revert, without `paths` or `toRound`.")
+        raise InvalidInput("`redo` reverses the entire last revert. Omit `paths` and `toRound`.")
     tree, paths = task.tree, _relative(task, paths)
     async with tree.lock:
         present = await task.take_snapshot()
@@ -47,15 +47,15 @@ async def revert(task: Task, paths: Paths, to_round: int | None, *, redo: bool, 
         planned = e.Reverted(
             before=present, after=undone.tree, files=files, conflicts=undone.conflicts, redo=redo
         )
-        return planned if dry_run or not files else await _carry_out(task, planned)
+        return planned if dry_run or not files else await _apply_revert(task, planned)
 
 
-async def _carry_out(task: Task, planned: e.Reverted) -> e.Reverted:
-    """A revert is one more stretch of the task's, so a later one can go back or forth across it."""
+async def _apply_revert(task: Task, planned: e.Reverted) -> e.Reverted:
+    """Records the revert as another write span of the task, so a later revert can undo or redo it."""
     tree = task.tree
     if tree.owner not in (None, task.id):
         raise Refusal(
-            "busy", f"Task {tree.owner} is writing these files. Stop it or let it finish, then undo."
+            "busy", f"Task {tree.owner} is writing to these files. Stop it or let it finish, then undo."
         )
     with anyio.CancelScope(shield=True):
         task.record(e.Snapshotted(tree=planned.before, writing=True))
@@ -91,7 +91,7 @@ def _spans(task: Task, after_seq: int = 0) -> list[Span]:
 
 
 def _end_of_round(task: Task, number: int) -> int:
-    """The entry that gave the round its verdict. No stretch is open then."""
+    """The seq of the entry with the round's verdict. No write span is open at that point."""
     verdicts = {
         each.entry.verdict.round: each.seq
         for each in reversed(task.stamped(e.VerdictChanged, task.state.tree_seq))
@@ -100,17 +100,17 @@ def _end_of_round(task: Task, number: int) -> int:
     if number and number not in verdicts:
         why = "was in a copy, or has no verdict" if task.state.applied else "has no verdict"
         rounds = ", ".join(map(str, [0, *sorted(verdicts)]))
-        raise Refusal("nothing_to_undo", f"Round {number} {why}. The files can go back to: {rounds}.")
+        raise Refusal("nothing_to_undo", f"Round {number} {why}. You can revert to: {rounds}.")
     return verdicts.get(number, 0)
 
 
 def _last_revert(task: Task) -> e.Reverted:
-    standing: list[e.Reverted] = []
+    stack: list[e.Reverted] = []
     for each in task.entries(e.Reverted, task.state.tree_seq):
-        standing = standing[:-1] if each.redo else [*standing, each]
-    if not standing:
+        stack = stack[:-1] if each.redo else [*stack, each]
+    if not stack:
         raise Refusal("nothing_to_undo", "Nothing has been undone in this task, so there is nothing to redo.")
-    return standing[-1]
+    return stack[-1]
 
 
 def _relative(task: Task, paths: Paths) -> Paths:

@@ -22,7 +22,7 @@ SETUP_LIMIT_S = 3600
 
 
 async def make(run: Run, name: str) -> e.Copy:
-    """A copy of the task's tree as it is now. What its set-up changes is never merged."""
+    """Copies the task's current tree. Changes made by the set-up command are never merged."""
     task, store = run.task, run.task.store
     present = await task.snapshot()
     folder = await make_copy(task.tree.snapshots, present, store.copies / name, run.state.options.copy_files)
@@ -36,7 +36,7 @@ async def make(run: Run, name: str) -> e.Copy:
             await remove_copy(store.tree.snapshots, store.copies / name)
             how = "timed out" if ended.timed_out else f"exited with {ended.code}"
             said = head_and_tail(str(output), 1500)
-            raise StepAbort(f"The set-up command {how}. Mend it, then resume.\n{said}", reason="setup")
+            raise StepAbort(f"The set-up command {how}. Fix it, then resume.\n{said}", reason="setup")
         await mark_ready(store.tree.snapshots, store.copies / name)
     base = await task.tree.snapshots.of(folder).take() if command else present
     return e.Copy(
@@ -57,7 +57,7 @@ async def enter(task: Task, copy: e.Copy) -> Tree:
 
 
 async def remove(task: Task, copy: e.Copy) -> None:
-    """Its covered files have been merged. If the ignored ones cannot be saved too, it stays."""
+    """Removes a copy after its merge. The copy is kept if its ignored files cannot be saved."""
     tree = task.store.tree_of(copy)
     task.store.forget(copy)
     try:
@@ -76,7 +76,7 @@ async def _rescue(task: Task, tree: Tree, home: Path) -> None:
     rescued = await rescue_ignored(tree.snapshots, home, task.tree.folder, aside)
     for paths, where in (
         (rescued.placed, f"are now in {task.tree.folder}, and undo leaves them"),
-        (rescued.set_aside, f"would have replaced others, so they are in {aside}"),
+        (rescued.set_aside, f"would have overwritten other files, so they are in {aside}"),
     ):
         if paths:
             names = head_and_tail(", ".join(paths), 1500)
@@ -84,7 +84,7 @@ async def _rescue(task: Task, tree: Tree, home: Path) -> None:
 
 
 async def move_into_copy(run: Run) -> None:
-    """For a task that is to work in one."""
+    """Creates or re-enters the task's copy, if the task works in one."""
     if run.state.copy:
         await enter(run.task, run.state.copy)
     elif run.state.in_copy:
@@ -99,7 +99,7 @@ async def copy_for(run: Run, job_id: str) -> Tree:
 
 
 async def merge_back(run: Run, job_id: str) -> e.JobMerged:
-    """A file with a conflict stays as the tree has it. Doing this twice, after a crash, does no harm."""
+    """Merges a job's copy into the tree, skipping files that conflict. Safe to repeat after a crash."""
     task, tree, copy = run.task, run.task.tree, run.state.jobs[job_id].copy
     assert copy is not None
     source = task.store.tree_of(copy)
@@ -112,7 +112,7 @@ async def merge_back(run: Run, job_id: str) -> e.JobMerged:
     conflicts = tuple(sorted({*merged.conflicts, *left}))
     if conflicts:
         marked = await merge(tree.snapshots, copy.base, ours, theirs, conflicts, markers=("the tree", job_id))
-        await _lay_out(task, job_id, conflicts, {"": marked.tree, f".{job_id}": theirs})
+        await _write_conflicts(task, job_id, conflicts, {"": marked.tree, f".{job_id}": theirs})
     files = tuple(path for path, _ in await tree.snapshots.changes(ours, merged.tree) if path not in left)
     return e.JobMerged(job_id=job_id, tree=theirs, files=files, conflicts=conflicts)
 
@@ -126,15 +126,15 @@ async def clear_away(task: Task) -> None:
 
 
 def conflicts_folder(task: Task) -> Path:
-    """Has, for each job, each file with conflict markers and beside it the job's own version."""
+    """The folder with each job's conflicting files: one version with markers, and the job's own."""
     return task.workbench.artifacts / "conflicts" / task.id
 
 
-async def _lay_out(task: Task, job_id: str, paths: tuple[str, ...], versions: dict[str, str]) -> None:
+async def _write_conflicts(task: Task, job_id: str, paths: tuple[str, ...], versions: dict[str, str]) -> None:
     for path in paths:
         for suffix, tree in versions.items():
             if (content := await task.tree.snapshots.read(tree, path)) is not None:
                 file = conflicts_folder(task) / job_id / (os.fsdecode(path_as_bytes(path)) + suffix)
-                with suppress(OSError):  # a file and a folder of one name; the copy has it all the same
+                with suppress(OSError):  # a file and a folder share a name; the copy still has the file
                     file.parent.mkdir(parents=True, exist_ok=True)
                     file.write_bytes(content)

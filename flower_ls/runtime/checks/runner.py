@@ -33,7 +33,7 @@ async def run_checks(
     slow: Collection[str] = (),
     defer: bool = False,
 ) -> dict[str, CommandRun]:
-    """In turn, since they share a tree. The `slow` come last; with `defer`, only if the rest pass."""
+    """Runs checks one at a time in their shared tree, `slow` last (with `defer`, only if the rest pass)."""
     runs: dict[str, CommandRun] = {}
     for check in sorted(checks, key=lambda check: check.id in slow):
         command = check.run or check.serve or ""
@@ -96,13 +96,13 @@ async def verify(
     evidence: Path | None,
     show: Callable[[Delta], None],
 ) -> tuple[CheckResult, ...]:
-    """Runs the commands for whoever asks: no model, no cost, no verdict, and nothing journaled."""
+    """Runs the checks' commands on demand: no model, no cost, no verdict, and nothing journaled."""
     if unknown := set(ids or ()) - {check.id for check in goal.checks}:
-        raise InvalidInput(f"checkIds names what the goal does not have: {', '.join(sorted(unknown))}.")
+        raise InvalidInput(f"checkIds has ids that are not in the goal: {', '.join(sorted(unknown))}.")
     checks = [check for check in goal.checks if ids is None or check.id in ids]
 
     def announce(entry: e.CheckStarted | e.CheckEnded) -> None:
-        if isinstance(entry, e.CheckStarted):  # so that a silent command shows that it has begun
+        if isinstance(entry, e.CheckStarted):  # shows that a silent command has started
             show(Delta("check", None, "", entry.check_id))
 
     with tempfile.TemporaryDirectory(prefix="flower-verify-", ignore_cleanup_errors=True) as scratch:
@@ -119,13 +119,13 @@ async def verify(
 
 
 def _is_slow(run: Run, check: Check) -> bool:
-    """By how long its command took when it last ran, or by the longer limit that it asks for."""
+    """A check is slow if its last run was, or if it sets a timeout above the default."""
     took_s = run.state.durations.get(check.run or "", 0)
     return took_s >= run.settings.slow_check_s or (check.timeout or 0) > run.settings.check_timeout_s
 
 
 def _throttled(show_delta: Callable[[Delta], None], check_id: str) -> Callable[[str], None]:
-    """Shows a command's output as it comes, and drops what no person could read."""
+    """Streams a command's output, dropping what arrives too fast to read."""
     began, shown = time.monotonic(), 0
 
     def show(text: str) -> None:

@@ -1,4 +1,4 @@
-"""Points the judge to the changes by which a check could pass for the wrong reason."""
+"""Lists, for the judge, changes that could make a check pass for the wrong reason."""
 
 from collections.abc import Sequence
 

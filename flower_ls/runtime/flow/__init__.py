@@ -33,7 +33,7 @@ def starter_flow(*, workers: Mapping[str, AgentSpec] | None = None) -> Workflow:
 
 
 def clarify_step(*, name: str = "clarify", spec: AgentSpec | None = None, instructions: str = "") -> Step:
-    """Asks what is unclear and writes brief.md. `spec` is one that `clarify()` made."""
+    """Asks clarifying questions and writes brief.md. `spec` must come from `clarify()`."""
     spec = spec or roles.clarify()
     return Step(
         name,
@@ -46,7 +46,7 @@ def clarify_step(*, name: str = "clarify", spec: AgentSpec | None = None, instru
 
 
 def goal_step(*, name: str = "goal", instructions: str = "") -> Step:
-    """Writes goal.md, has it approved, and runs its commands once before the work."""
+    """Writes goal.md, gets it approved, and runs its commands once before the work."""
 
     def is_wanted(ctx: Context) -> bool:
         is_given = ctx.options.goal_markdown is not None or legacy_import.stands(ctx)
@@ -75,12 +75,12 @@ def with_goal(
     instructions: str = "",
     can_run: bool = True,
 ) -> Step:
-    """`step`, sent back until a judge finds the goal achieved. A gate of its own comes first.
+    """Repeats `step` until a judge finds the goal achieved. The step's own gate runs first.
 
-    `rounds` is in all, and by default the task's option. The rest is for `judge()`, or `spec` is one from it.
+    `rounds` is the total (default: the task's option). Give either `judge()`'s arguments or its `spec`.
     """
     if step.retries or (rounds is not None and rounds < 1):
-        raise ValueError(f"Give {step.name} no `retries`, and `rounds` of 1 or more, which count the first.")
+        raise ValueError(f"Give {step.name} no `retries`, and `rounds` of 1 or more (including the first).")
     if spec and (instructions or not can_run):
         raise ValueError("With a `spec`, give `instructions` and `can_run` to judge().")
     judge = spec or roles.judge(instructions=instructions, can_run=can_run)
@@ -89,7 +89,7 @@ def with_goal(
         await pin_goal(ctx)
         await legacy_import.approve_inherited(ctx)
         if ctx.options.goal and ctx.goal is None:
-            raise StepAbort(f"The step {step.name} has no goal to be judged by. Put goal_step() before it.")
+            raise StepAbort(f"The step {step.name} has no goal to judge against. Put goal_step() before it.")
         if step.before:
             await resolved(step.before(ctx))
 

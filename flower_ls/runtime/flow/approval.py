@@ -1,4 +1,4 @@
-"""Writes the brief and the goal, has the goal approved, and runs its commands once before the work."""
+"""Writes the brief and the goal, gets the goal approved, and runs its commands once before the work."""
 
 import difflib
 import hashlib
@@ -44,7 +44,7 @@ def write_brief(result: StepResult, ctx: Context) -> bool:
 
 
 def first_brief(state: TaskState, parts: brief.Brief) -> str:
-    """With the messages and the unanswered questions from before there was a brief to add them to."""
+    """Renders the first brief, including the messages and unanswered questions that preceded it."""
     markdown = brief.render(parts, state.prompt)
     for question in state.questions.values():
         if question.role and question.reply is None:
@@ -65,7 +65,7 @@ async def settle_goal(result: StepResult, ctx: Context) -> bool | Reject:
     assert session.turn is not None
     call_id = session.standing.call_id
     if run.state.goal_call_id != call_id:
-        if run.state.goal_edited > session.turn.goal_seen:  # it would overwrite an edit that it never saw
+        if run.state.goal_edited > session.turn.goal_seen:  # it would overwrite an edit it has not seen
             return Reject(message("again", submits=SUBMIT_GOAL), free=True)
         goal, present = read_goal(task, result.submission.markdown), run.state.goal
         if present and run.state.goal_heard == run.state.said:
@@ -77,7 +77,7 @@ async def settle_goal(result: StepResult, ctx: Context) -> bool | Reject:
             task.record(*goal_change(task, goal, "agent", call_id), *drops)
     await have_approved(run, f"approval:{call_id}")
     runs = run.state.baseline.runs if run.state.baseline else ()
-    # One repair, of the goal setter's own commands: what the user has edited stays as it is.
+    # The goal setter gets one chance to repair its own commands. A goal that the user edited is kept.
     if result.attempts == 1 and not run.state.goal_edited and any(each.failure for each in runs):
         return Reject(message("repair", runs=runs), free=True)
     return True
@@ -93,7 +93,7 @@ async def have_approved(run: Run, key: str) -> None:
 
 
 def _repaired(present: Goal, submitted: Goal) -> str:
-    """Unless the user has asked for something, an agent may change how a check is run, and nothing else."""
+    """Without a user request, an agent may change only how a check is run."""
     old = {check.text: check for check in present.checks}
     repairs = {
         old[new.text].id: replace(new, id=old[new.text].id, line=old[new.text].line)
@@ -189,7 +189,7 @@ async def pin_goal(ctx: Context) -> None:
 
 
 async def run_before_the_work(run: Run) -> None:
-    """A command that is added in mid-work has no such run: the files are neither old nor new."""
+    """Runs the baseline. A command added mid-work gets none, since the files have already changed."""
     before, work = run.state.baseline, run.state.step_state(run.state.work_step or "").phase
     known = {(ran.id, ran.run) for ran in before.runs} if before else set()
     checks = goal_of(run).checks
@@ -227,7 +227,7 @@ async def review_notes(run: Run) -> None:
 
 async def _review(run: Run, name: Editable, text: str) -> None:
     task, official = run.task, run.state.in_force(name) or ""
-    lines = difflib.unified_diff(official.splitlines(), text.splitlines(), "in force", "on disk", lineterm="")
+    lines = difflib.unified_diff(official.splitlines(), text.splitlines(), "current", "on disk", lineterm="")
     wording = message("edit", name=name, diff=head_and_tail("\n".join(lines), 8000))
     key = f"edit:{hashlib.sha256((official + text).encode()).hexdigest()}"
     question = await ask(run, key, lambda: draft("edit", wording, _EDIT_CHOICES))

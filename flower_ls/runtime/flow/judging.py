@@ -1,4 +1,4 @@
-"""The work step's gate: the runtime runs the checks, a fresh judge rules, and code adds up the verdict."""
+"""The work step's gate: the runtime runs the checks, a new judge rules, and code computes the verdict."""
 
 import dataclasses
 
@@ -28,7 +28,7 @@ from flower_ls.runtime.workflow.tool_actions import run_agent
 from flower_ls.workspace.processes.checks import CheckRunner
 
 JUDGES = 2
-"""How many judges get the same evidence before the task fails for want of a ruling."""
+"""How many judges get the same evidence before the task fails without a ruling."""
 
 
 async def judge_work(result: StepResult, ctx: Context, *, rounds: int, judge: AgentSpec) -> bool | Reject:
@@ -55,7 +55,7 @@ async def judge_work(result: StepResult, ctx: Context, *, rounds: int, judge: Ag
 async def _verdict(run: Run, result: StepResult, judge: AgentSpec) -> Verdict:
     terms = run.state.terms
     await review_notes(run)
-    await _hear_appeals(run, result.step)
+    await _decide_appeals(run, result.step)
     if run.state.terms != terms or run.state.approved_goal is None:
         raise Outdated
     tree = await run.task.snapshot()
@@ -68,10 +68,10 @@ async def _verdict(run: Run, result: StepResult, judge: AgentSpec) -> Verdict:
     verdict = await _judge(run, result, judge, tree, defer=True)
     waiting = [check.deferred for check in verdict.checks if check.state == "not_achieved"]
     if waiting and all(waiting) and run.state.terms == terms:
-        # What the slow checks waited for is unachievable, so they would wait for ever.
+        # The slow checks are deferred behind an unachievable check, so they would never run.
         verdict = await _judge(run, result, judge, None, defer=False)
     await review_notes(run)
-    # Only then: files that never rest, such as a log, must not have judge after judge paid for.
+    # Compare trees only after an intervention, or an ever-changing file (a log) would force new judges.
     moved = run.state.interventions != touched and await run.task.snapshot() != verdict.tree
     stale = moved or run.state.terms != terms
     run.task.record(e.VerdictChanged(verdict=replace(verdict, stale=stale)))
@@ -81,7 +81,7 @@ async def _verdict(run: Run, result: StepResult, judge: AgentSpec) -> Verdict:
 
 
 async def _judge(run: Run, result: StepResult, judge: AgentSpec, tree: str | None, *, defer: bool) -> Verdict:
-    """A judge that was cut off goes on, if its evidence is of this round, this goal and `tree`."""
+    """An interrupted judge resumes if its evidence matches this round, this goal and `tree`."""
     task, goal, round_, ran = run.task, goal_of(run), result.attempts, run.state.evidence
     has_services = any(check.serve for check in goal.checks)
     found = (ran.round, ran.evidence.goal_revision, ran.evidence.tree) if ran else None
@@ -102,18 +102,18 @@ async def _judge(run: Run, result: StepResult, judge: AgentSpec, tree: str | Non
         task.record(
             e.Warned(code="changed_under_judge", text=f"Files changed while the judge worked: {paths}")
         )
-    if resumes or after != ran.evidence.tree:  # a snapshot does not show all that a pause may have changed
+    if resumes or after != ran.evidence.tree:  # snapshots miss some changes made during a pause
         evidence.append(await gather_evidence(run, goal.checks, defer=defer))
         task.record(e.ChecksRan(round=round_, evidence=evidence[-1], again=True))
     verdict = add_up(round_, goal, evidence, rulings, run.state.originals)
-    if has_services:  # one that ends may take its pid file or its log with it
+    if has_services:  # a service may delete its pid file or log when it exits
         verdict = replace(verdict, tree=await task.snapshot())
-    await _hear_appeals(run, result.step)
+    await _decide_appeals(run, result.step)
     return verdict
 
 
-async def _hear_appeals(run: Run, step: str) -> None:
-    """Those of the last judge. A resume finds them in its submission, and so the answer to them."""
+async def _decide_appeals(run: Run, step: str) -> None:
+    """Decides the last judge's appeals. They are read from its submission, so a resume finds them."""
     prefix = f"judge:{run.state.evidence_seq}:"
     for key, session in run.state.sessions.items():
         if key.startswith(prefix) and session.standing:
@@ -166,13 +166,13 @@ async def _rulings(
             if number == JUDGES:
                 raise
             run.task.record(
-                e.Warned(code="no_ruling", text=f"A judge gave no ruling, so another is asked. {failure}")
+                e.Warned(code="no_ruling", text=f"A judge gave no ruling, so a new one starts. {failure}")
             )
     raise AssertionError("the last judge returns or raises")
 
 
 def _located(run: Run, ruling: Ruling) -> Ruling:
-    """`ruling` with a place that a client can open: relative, inside the workspace, counted from 1."""
+    """Returns `ruling` with a location that a client can open: relative, in the workspace, 1-based."""
     workspace = run.task.tree.folder
     path = (workspace / ruling.path).resolve() if ruling.path and "\0" not in ruling.path else None
     if path is None or not path.is_relative_to(workspace):
@@ -196,12 +196,12 @@ async def settle_unachievable(run: Run, verdict: Verdict) -> bool | Reject:
             and question.answer is None
             and goal_of(run).revision == verdict.goal_revision
         ):
-            wording = "How should the goal change? Say it here, or edit goal.md and then skip this."
+            wording = "How should the goal change? Say it here, or edit goal.md and then skip this question."
             question = await ask(run, f"amend:{key}", lambda: draft("clarify", wording))
         if question.answer is not None:
             add_message(task, question.answer, question.question_id)
         if question.option == "accept" or question.state == "withdrawn":
-            raise Outdated  # the wait may have been long: the gate sees whether the verdict still holds
+            raise Outdated  # after a long wait, the gate must check that the verdict is current
         if question.reply is None and goal_of(run).revision == verdict.goal_revision:
             reasons = " ".join(f"{check.id} ({check.text}): {check.reason}" for check in verdict.unachievable)
             raise StepAbort(f"The goal cannot be achieved here. {reasons}", reason="unachievable")
@@ -213,7 +213,7 @@ async def settle_unachievable(run: Run, verdict: Verdict) -> bool | Reject:
 
 
 def carry_acceptance(run: Run) -> None:
-    """An acceptance is of the checks that were shown. It outlives their verdict, and covers nothing else."""
+    """An acceptance covers only the checks that were shown, and still applies after a new verdict."""
     question, verdict = asked(run.task, _key(run)), run.state.verdict
     if question and question.option == "accept" and verdict and verdict.state == "unachievable":
         _accept(run, verdict)

@@ -1,4 +1,4 @@
-"""Goes on from the brief and the goal that flower, the terminal program, left in a folder. Its files stay."""
+"""Imports the brief and the goal left by flower, the terminal program. Its files are not changed."""
 
 import re
 from pathlib import Path
@@ -22,7 +22,7 @@ class LegacyNotes(NamedTuple):
 
 
 def legacy_notes(workspace: Path) -> LegacyNotes | None:
-    """The goal comes unapproved: a cloned repository could have put it there."""
+    """The goal is imported unapproved, because it could come from a cloned repository."""
     try:
         brief = _read(workspace, BRIEF)
     except (OSError, InvalidInput) as error:
@@ -47,7 +47,7 @@ def legacy_notes(workspace: Path) -> LegacyNotes | None:
 
 
 def stands(ctx: Context) -> bool:
-    """Whether the goal is flower's, and nothing that the user has said calls for another."""
+    """Whether the goal was imported from flower and no user input requires a new one."""
     state = ctx.run.state
     return state.inherited and state.goal is not None and state.goal_call_id is None and not any(state.said)
 

@@ -1,4 +1,4 @@
-"""Finds the workflow that a task's options name: one of ours, or one in a file or a module of the user's."""
+"""Loads the workflow named in a task's options: built in, or from the user's file or module."""
 
 import importlib.util
 import runpy
@@ -35,7 +35,7 @@ def workflow_for(options: Options, settings: Settings, workspace: Path) -> Workf
 
 
 def require_stages(workflow: Workflow, options: Options) -> None:
-    """An option that no step would honour must not pass for honoured."""
+    """Rejects options that no step of the workflow would act on."""
     if options.goal_markdown is not None and not any(
         step.stage and step.stage.is_judged for step in workflow.steps
     ):
@@ -43,7 +43,7 @@ def require_stages(workflow: Workflow, options: Options) -> None:
             f"options.goalMarkdown needs a step from with_goal, and {workflow.name!r} has none."
         )
     if options.clarify_only and not all(step.stage for step in workflow.steps):
-        raise InvalidInput(f"options.clarifyOnly would not hold back the steps of {workflow.name!r}.")
+        raise InvalidInput(f"options.clarifyOnly cannot skip the steps of {workflow.name!r}.")
 
 
 def once(spec: AgentSpec) -> Workflow:
@@ -59,7 +59,7 @@ def _workers(options: Options, settings: Settings) -> dict[str, AgentSpec]:
 
 
 def _load(reference: str, workspace: Path) -> Workflow:
-    """Runs the user's code anew, so that an edit counts at the next start or resume."""
+    """Runs the user's code on every load, so that edits take effect at the next start or resume."""
     place, _, name = reference.rpartition(":")
     try:
         names = _run(place, workspace)
@@ -80,7 +80,7 @@ def _load(reference: str, workspace: Path) -> Workflow:
             "invalid_workflow", f"{place} failed: {type(error).__name__}: {error}{where}"
         ) from error
     if not isinstance(workflow, Workflow):
-        problem = f"{reference} is of the type {type(workflow).__name__}."
+        problem = f"{reference} has type {type(workflow).__name__}."
         raise Refusal("invalid_workflow", f"{problem} Name a Workflow, or a function that returns one.")
     return workflow
 
@@ -91,7 +91,7 @@ def _run(place: str, workspace: Path) -> dict[str, Any]:
     if is_file and not (workspace / place).is_file():
         raise Refusal("invalid_workflow", f"There is no file {workspace / place}.")
     if str(folder) not in sys.path:
-        sys.path.append(str(folder))  # last, so that no file of the project stands in for a module of ours
+        sys.path.append(str(folder))  # last, so that project files cannot shadow our modules
     importlib.invalidate_caches()
     return (
         runpy.run_path(str(workspace / place), run_name="flower_workflow")

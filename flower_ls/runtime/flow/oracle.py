@@ -1,4 +1,4 @@
-"""The oracle: a read-only session beside a task. Nothing of it reaches the brief or another role."""
+"""The oracle: a read-only session that answers questions about a task. Other roles never see it."""
 
 import uuid
 from collections.abc import Callable

@@ -15,12 +15,12 @@ _PROMPTS = Path(__file__).parent
 
 @cache
 def prompt(name: str) -> str:
-    """A system prompt. It has no variables: one changed byte there would void the prompt cache."""
+    """Returns a system prompt. It has no variables, since any change would invalidate the prompt cache."""
     return (_PROMPTS / f"{name}.md").read_text(encoding="utf-8")
 
 
 def message(name: str, /, **values: object) -> str:
-    """A message from prompts/messages/. A missing value is an error, and values stay plain text."""
+    """Renders a template from prompts/messages/. A missing value is an error; values stay plain text."""
     return _templates().get_template(f"{name}.md").render(**values).strip("\n")
 
 

@@ -1,1 +1,1 @@
-"""Runs a role's sessions, turn by turn, through handoffs, faults and resumes. Begin at `session.py`."""
+"""Runs a role's sessions, turn by turn, through handoffs, faults and resumes. Start at `session.py`."""

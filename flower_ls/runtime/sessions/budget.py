@@ -1,4 +1,4 @@
-"""One budget for a task, over all its roles and runs. No request starts once it is spent."""
+"""Enforces a task's budget across all its roles and runs. No request starts once it is spent."""
 
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import options
@@ -18,10 +18,10 @@ def is_spent(state: TaskState) -> bool:
 
 
 async def require_budget(run: Run) -> None:
-    """Returns when there is money for a request, which may take the user's word."""
+    """Returns once there is budget for a request, asking the user for more if needed."""
     if not is_spent(run.state):
         return
-    async with run.out_of_money:  # sessions that run out side by side share one question
+    async with run.out_of_money:  # parallel sessions share one question
         await run.at_rest()
         while is_spent(run.state):
             await _ask_for_more(run)
@@ -30,15 +30,15 @@ async def require_budget(run: Run) -> None:
 async def _ask_for_more(run: Run) -> None:
     budget = run.state.options.budget_usd
     key = f"budget:{budget}:{run.state.cost_usd}"
-    question = asked(run.task, key) or draft("budget", await _standing(run), _CHOICES)
+    question = asked(run.task, key) or draft("budget", await _progress_report(run), _CHOICES)
     if run.state.options.budget_usd == budget:
         await ask(run, key, lambda: question)
     if run.state.options.budget_usd == budget and asked(run.task, key):
-        raise StepAbort(f"{question.text}\n\nResume with a higher budget to go on.", reason="budget")
+        raise StepAbort(f"{question.text}\n\nResume with a higher budget to continue.", reason="budget")
 
 
-async def _standing(run: Run) -> str:
-    """What the money has bought. The checks' commands cost nothing, so they are run."""
+async def _progress_report(run: Run) -> str:
+    """Describes the progress so far. The checks' commands cost nothing, so it runs them."""
     state = run.state
     runs: tuple[CommandRun, ...] = ()
     goal = state.approved_goal

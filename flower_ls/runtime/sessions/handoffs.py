@@ -1,4 +1,4 @@
-"""Hands a full session's work to a new one, by a file. It is no retry, and costs no attempt."""
+"""Hands a full session's work to a new session through a file. This does not count as an attempt."""
 
 import re
 
@@ -39,20 +39,20 @@ def note_level(lineage: Lineage, level: int) -> None:
 
 
 def begin(lineage: Lineage, level: int, pending: str = "") -> None:
-    """`pending` is the message that would not have fitted. The successor gets it."""
+    """`pending` is the message that did not fit. The next session receives it."""
     apply_brakes(lineage)
     near = [] if lineage.state.near else [_entry(lineage, "near", level)]
     lineage.task.record(*near, _entry(lineage, "writing", level, pending=pending))
 
 
 def request(lineage: Lineage, picked_up: str) -> str:
-    """The message that asks for the handoff, after what a turn that was cut short must be told."""
+    """The message that requests the handoff, after any notes about an interrupted turn."""
     text = message("handoff", first=lineage.state.writing_turns == 0)
     return picked_up if text in picked_up else f"{picked_up}\n\n{text}".lstrip()
 
 
 async def finish_if_written(lineage: Lineage) -> bool:
-    """Ends the writing, once the session has submitted its handoff or has had its chances."""
+    """Completes the handoff once the session has submitted it or has used up its turns."""
     session = lineage.state
     intents = session.ended.intents if session.ended and session.writing_turns else ()
     if intents:
@@ -63,7 +63,7 @@ async def finish_if_written(lineage: Lineage) -> bool:
 
 
 async def replace_session(lineage: Lineage, fault: Fault, pending: str) -> None:
-    """Goes on from the journal, where a fault has left a session unable to go on or to write a handoff."""
+    """Starts a new session from the journal, when a fault prevents both continuing and a handoff."""
     run, role = lineage.run, lineage.spec.name
     if fault.kind == "overflow":
         learn_window(fault.text, lineage.model, run.settings)
@@ -86,7 +86,7 @@ async def replace_session(lineage: Lineage, fault: Fault, pending: str) -> None:
 
 
 def apply_brakes(lineage: Lineage) -> None:
-    """Stops a lineage that would only go on paying for handoffs."""
+    """Stops a lineage that would keep paying for handoffs without making progress."""
     session, role = lineage.state, lineage.spec.name
     if is_full(lineage, session.floor):
         window = lineage.window
@@ -97,8 +97,8 @@ def apply_brakes(lineage: Lineage) -> None:
         )
     if session.degraded_in_a_row >= DEGRADED_IN_A_ROW:
         raise StepAbort(
-            f"{DEGRADED_IN_A_ROW} handoffs of the {role} in a row were degraded, so it is losing its way. "
-            f"The window is taken to be {lineage.window}. {_LARGER}",
+            f"{DEGRADED_IN_A_ROW} handoffs of the {role} in a row were degraded, so it is losing context. "
+            f"The window is assumed to be {lineage.window}. {_LARGER}",
             reason="degraded_handoffs",
         )
     if session.idle_generations >= IDLE_GENERATIONS:
@@ -108,11 +108,11 @@ def apply_brakes(lineage: Lineage) -> None:
                 f"The {role} has had {IDLE_GENERATIONS} sessions without a change to any file. "
                 "The model's service refused the last one."
             )
-        raise StepAbort(f"{problem} Resume, with a message that helps it on.", reason="no_progress")
+        raise StepAbort(f"{problem} Resume with a message that gives it guidance.", reason="no_progress")
 
 
 def document_on_disk(task: Task, handoff: e.HandoffChanged) -> str:
-    """The user may have edited it. The journal has it as it was written, should it be lost."""
+    """Reads the handoff file, which the user may have edited. Falls back to the journal's copy."""
     try:
         return decode((task.notes.folder(task.state) / handoff.file).read_bytes())
     except (OSError, InvalidInput):
@@ -136,7 +136,7 @@ async def _hand_over(
     )
     name = re.sub(r"\W+", "-", f"{lineage.spec.name}-{lineage.key}")
     file = f"handoffs/{name}-{len(session.retired) + 1}.md"
-    if not lineage.run.aside:  # nothing of the oracle's may reach another role, by the workbench either
+    if not lineage.run.aside:  # the oracle's text must not reach other roles through the workbench
         task.notes.write(task.state, file, markdown)
     done = _entry(
         lineage,
@@ -154,7 +154,7 @@ async def _hand_over(
 
 
 def _from_journal(lineage: Lineage, fault: str | None = None) -> Handoff:
-    """After a decline it leaves out what the session said and ran, which would be declined again."""
+    """Builds a handoff from the journal. After a decline, omits activity that would be declined again."""
     task, earlier = lineage.task, lineage.state.predecessor
     before = document_on_disk(task, earlier) if earlier and not earlier.degraded else ""
     return Handoff(

@@ -1,4 +1,4 @@
-"""A lineage: the sessions that serve one purpose, one after the other. Each handoff begins the next."""
+"""A lineage: the consecutive sessions that serve one purpose. Each handoff starts the next."""
 
 import uuid
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from flower_ls.store.windows import LearnedWindows
 
 
 def model_for(role: str, options: Options, settings: Settings) -> str | None:
-    """None is the SDK's default."""
+    """None means the SDK's default."""
     return options.model or settings.role_models.get(role) or settings.model
 
 
@@ -41,7 +41,7 @@ def learn_window(overflow: str, model: str | None, settings: Settings) -> None:
 
 
 def _real_name(model: str | None, settings: Settings) -> str:
-    """What an alias stands for, where the settings say."""
+    """Resolves a model alias, if the settings define it."""
     alias = names.MODEL_ALIASES.get(model or "opus")
     return (settings.agent_environ(model).get(alias) if alias else None) or model or "default"
 
@@ -51,12 +51,12 @@ class Lineage:
     run: Run
     spec: AgentSpec
     key: str
-    """Names the purpose, so that a resumed task finds the lineage again."""
+    """Identifies the purpose, so that a resumed task finds the lineage again."""
     step: str
     job_id: str | None = None
     hears_news: bool = True
     copy: Tree | None = None
-    """Where an isolated worker works."""
+    """The worktree of an isolated worker."""
 
     @property
     def task(self) -> Task:
@@ -75,7 +75,7 @@ class Lineage:
 
     @property
     def state(self) -> SessionState:
-        """Of its present session."""
+        """The state of the current session."""
         return self.run.state.sessions[self.key]
 
     @property
@@ -101,7 +101,7 @@ class Lineage:
 
     @property
     def is_over_its_cap(self) -> bool:
-        """A cap is on all that the role has spent in the task; the oracle's is on one question."""
+        """A cap applies to the role's total cost in the task; the oracle's applies to one question."""
         spent = (
             self.state.cost_usd if self.run.aside else self.run.state.cost_by("role").get(self.spec.name, 0)
         )

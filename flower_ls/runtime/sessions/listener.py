@@ -1,4 +1,4 @@
-"""Listens to one turn: journals what happens, and decides whether a call may run and the turn goes on."""
+"""Observes one turn: journals its events, and decides whether calls may run and the turn continues."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -47,7 +47,7 @@ class ContextGauge:
         self._results += tokens_in(text)
 
     def correct(self, reported: Tokens) -> Tokens:
-        """Takes in a response's usage, and returns it with our estimate in place of what is missing."""
+        """Records a response's usage, and returns it with missing counts replaced by estimates."""
         self._request, self._output = reported.context or self._request, reported.output or self._output
         return replace(
             reported, input=reported.input if reported.context else self._request, output=self._output
@@ -58,10 +58,10 @@ class ContextGauge:
 
 
 SILENCE_S = 60
-"""After this long without a word from the model, the task shows that it waits."""
+"""After this long without output from the model, the task is shown as waiting."""
 
 WARN_AT = 0.8
-"""The share of the budget that draws a warning."""
+"""The share of the budget that triggers a warning."""
 
 _WRITING_ROUNDS = 2
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
@@ -81,7 +81,7 @@ class TurnListener:
         self._mask, self._masked = self._task.secrets.mask, self._task.secrets.streaming()
         self._gap = ""
         self._awaiting = False
-        self._sign_of_life = anyio.Event()
+        self._activity = anyio.Event()
         self.write_lock = lineage.run.writing() if lineage.spec.writes else None
         self._rules = Rules(lineage.tree.folder)
         self._rounds = 0
@@ -90,17 +90,17 @@ class TurnListener:
 
     def awaits_model(self, waiting: bool) -> None:
         self._awaiting = waiting
-        self._sign_of_life.set()
+        self._activity.set()
         self._run.go_on(self)
 
     async def show_silence(self) -> None:
-        """The binary gives up on a silent stream and asks again; until then, say what is going on."""
+        """Reports a silent stream to the user until the binary times out and retries."""
         while True:
-            self._sign_of_life = anyio.Event()
+            self._activity = anyio.Event()
             async with anyio.create_task_group() as group:
                 if self._awaiting:
                     group.start_soon(self._silence)
-                await self._sign_of_life.wait()
+                await self._activity.wait()
                 group.cancel_scope.cancel()
 
     async def _silence(self) -> None:
@@ -115,7 +115,7 @@ class TurnListener:
 
     def said(self, text: str) -> None:
         self.writes("")
-        self._gap = "\n\n" if self._run.aside else ""  # no entry tells the oracle's texts apart
+        self._gap = "\n\n" if self._run.aside else ""  # no journal entry separates the oracle's texts
         self.gauge.add_output(text)
         self._remark(e.Said, text=text)
 
@@ -174,7 +174,7 @@ class TurnListener:
         self.faulted(fault, fault.retry_after_s)
 
     def faulted(self, fault: Fault, retry_in_s: float | None) -> None:
-        """Records a failed request. With `retry_in_s` the task waits, until the model is next heard from."""
+        """Records a failed request. With `retry_in_s`, the task is waiting until the model responds."""
         session, text = self._session, head_and_tail(self._mask(fault.text), 2000)
         retry_at = None if retry_in_s is None else iso(self._task.clock.now() + timedelta(seconds=retry_in_s))
         self._task.record(
@@ -234,7 +234,7 @@ class TurnListener:
         return objection or await permissions.denial(lineage, self.write_lock, call_id, tool, arguments)
 
     def note_for(self, tool: str, arguments: Json) -> str:
-        """The rules for a folder or a kind of file, when the session first works on it."""
+        """The rules for a folder or file type, the first time the session works on it."""
         lineage, task = self.lineage, self.lineage.task
         named = [arguments.get(field) for field in ("file_path", "notebook_path", "path")]
         named += shell.words(str(arguments.get("command", ""))) if tool == "Bash" else []
@@ -285,7 +285,7 @@ class TurnListener:
         )
 
     async def _snapshot_after_edits(self) -> None:
-        """A snapshot after each edit keeps the task's share of a file apart from a user's later save."""
+        """A snapshot after each edit separates the task's changes from a later save by the user."""
         task, edited, self._edited = self.lineage.task, self._edited, False
         if self.lineage.spec.writes and not self.lineage.copy:
             await keep_both_versions(task)
@@ -296,7 +296,7 @@ class TurnListener:
         lineage, spec = self.lineage, self.lineage.spec
         report = loop.report
         self.repeats.reset()
-        if not (lineage.job_id or spec.submits or spec.plans):  # nobody would look at its report
+        if not (lineage.job_id or spec.submits or spec.plans):  # nobody would read its report
             raise StepAbort(report, reason="no_progress")
         lineage.task.record(
             e.Warned(code="repeating", text=f"The {spec.name} was stopped: it kept repeating one call.")

@@ -1,4 +1,4 @@
-"""What a session is told besides its assignment: its first message, and later changes to the task."""
+"""Builds a session's first message, and the messages about later changes to the task."""
 
 from typing import NamedTuple
 
@@ -17,9 +17,9 @@ from flower_ls.workspace.workbench import refresh_index
 
 
 async def opening(lineage: Lineage, assignment: str, told: str | None) -> str:
-    """`told` opened the present attempt, such as the judge's findings. A successor must know it too."""
+    """`told` started the current attempt (e.g. the judge's findings), so a successor needs it too."""
     task = lineage.task
-    if lineage.state.started.joined:  # it has heard all the rest
+    if lineage.state.started.joined:  # a joined session already has the rest
         return assignment
     index = await anyio.to_thread.run_sync(refresh_index, task.workbench, task.id)
     found = Rules(task.workspace)
@@ -79,7 +79,7 @@ def news_for(task: Task, key: str, spec: AgentSpec) -> News:
 
 
 def is_outdated(state: TaskState, key: str, spec: AgentSpec) -> bool:
-    """Whether the session's result must be made again. A new goal outdates work, not a document."""
+    """Whether the session must redo its result. A new goal invalidates work, but not a submission."""
     news = _news(state, key, spec)
     return bool(news.messages or news.brief is not None or (news.goal and spec.submits is None))
 

@@ -1,4 +1,4 @@
-"""With `permissions: ask`, a call that no snapshot could take back waits for the user's word."""
+"""With `permissions: ask`, asks the user before any call that a snapshot cannot undo."""
 
 import json
 from contextlib import nullcontext
@@ -22,7 +22,7 @@ _CHOICES = options(allow="Allow once", always="Always allow, in this task", deny
 async def denial(
     lineage: Lineage, write_lock: WriteLock | None, call_id: str, tool: str, arguments: Json
 ) -> str | None:
-    """What the model is told, unless the call may run."""
+    """Returns the denial message for the model, or None if the call may run."""
     run = lineage.run
     if (
         run.state.options.permissions != "ask"
@@ -49,7 +49,7 @@ async def denial(
 
 
 def withdraw(lineage: Lineage) -> None:
-    """A permission is for one call, which ends with its turn."""
+    """Withdraws open permission questions, since each applies to one call in the turn that ended."""
     state = lineage.task.state
     asked = {
         key: state.questions[id_] for key, id_ in state.asked.items() if key.startswith(_prefix(lineage))
@@ -64,7 +64,7 @@ def withdraw(lineage: Lineage) -> None:
 
 
 def described(options: Options, setup_command: str | None) -> str:
-    """For the approval."""
+    """Describes the permissions for the approval question."""
     return " ".join(
         message("permissions", options=options, setup=options.setup_command or setup_command).split("\n")
     )

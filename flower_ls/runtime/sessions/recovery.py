@@ -1,6 +1,6 @@
 """Decides what follows a failed request: a wait, another model, a new session, or a stop.
 
-An error's wording does not tell whether the session's history caused it. So a session that worked and is
+An error's text does not show whether the session's history caused it. So a session that worked and is
 now refused is replaced by a new one. If that is refused too, the old one is restored and nothing is lost.
 """
 
@@ -29,7 +29,7 @@ _TIMEOUT_S = 5
 
 
 async def is_reachable(settings: Settings) -> bool:
-    """True also where only a real request can tell."""
+    """Also returns True when only a real request could show whether the endpoint is reachable."""
     environ = settings.agent_environ(None)
     if environ.keys() & CLOUDS:
         return True
@@ -63,17 +63,17 @@ def _tunnel_request(endpoint: SplitResult, proxy: SplitResult) -> bytes:
 PATIENCE_S = 12 * 3600
 """How long one outage may last before the task stops."""
 SUSPECT_HISTORY_S = 3600
-"""After an outage this long a new session is tried, since a gateway may fail on this one's content."""
+"""After an outage this long, try a new session: a gateway may be failing on this session's content."""
 CRASHES = 3
 DECLINES = 3
 PROBES = 10
-"""After so many failed probes a real request is tried all the same, since a probe can be wrong."""
+"""After this many failed probes, send a real request anyway, since a probe can be wrong."""
 FALL_BACK_AFTER_S = 5
 """How long a session waits for an overloaded model, beyond the binary's own retries, before it falls back."""
 FALLBACK_S = 3600
-"""How long the fallback model is used before the role's own is tried again."""
+"""How long the fallback model is used before the role's own model is tried again."""
 QUOTA_POLL_S = (20, 900)
-"""The first and the longest wait for a quota whose reset time is not given."""
+"""The first and the longest wait for a quota with no known reset time."""
 
 
 class Recovery:
@@ -91,7 +91,7 @@ class Recovery:
         self._resumed_after = None
 
     async def handle(self, fault: Fault, listener: TurnListener) -> None:
-        """Returns when the next request should be made. Raises where the task or the job ends."""
+        """Returns when the next request should be made. Raises if the task or the job must end."""
         session = self._lineage.state
         self._crashes += fault.kind == "crash"
         if session.replaced and session.predecessor and self._is_refused_again(fault, session.predecessor):
@@ -118,12 +118,12 @@ class Recovery:
         return fault.is_rejection or fault.kind in (handoff.fault, "auth", "quota")
 
     def _switch_model(self, fault: Fault, used: str | None) -> bool:
-        """To the fallback model, or back from one that fails too."""
+        """Switches to the fallback model, or back if the fallback fails too. Returns whether to retry."""
         run, own = self._run, self._lineage.own_model
         fallback = run.state.options.fallback_model
         if not fallback or fallback == own:
             return False
-        if used != self._lineage.model:  # a session beside this one has switched meanwhile
+        if used != self._lineage.model:  # a parallel session has already switched
             return True
         is_sustained = self._waited_s + fault.retry_after_s >= FALL_BACK_AFTER_S + BRIEF_RETRY_S
         is_unavailable = fault.kind == "quota" or (fault.kind in ("transient", "rate_limit") and is_sustained)
@@ -143,7 +143,7 @@ class Recovery:
         return True
 
     def _remove_images(self, fault: Fault) -> bool:
-        """An image that the model has not seen yet is the likeliest cause, and costs least to remove."""
+        """An image that the model has not seen yet is the likeliest cause, and the cheapest to remove."""
         entries = trimming.loaded(self._lineage) if fault.is_rejection or fault.status == 500 else []
         if not (call_ids := new_images(entries)) or (fault.status == 500 and self._waits < 2):
             return False
@@ -168,7 +168,7 @@ class Recovery:
         return fault.is_rejection or (fault.kind in ("auth", "quota") and fault.kind == self._resumed_after)
 
     async def _replace_session(self, fault: Fault) -> None:
-        """Also before a stop, so that a resume does not send the refused history again."""
+        """Runs even if the task then stops, so that a resume does not resend the refused history."""
         lineage, turn = self._lineage, self._lineage.state.turn
         assert turn is not None
         pending = pick_up(lineage, turn.message if turn.mark else "", interrupted=False)
@@ -217,15 +217,15 @@ class Recovery:
         if fault.kind in ("auth", "quota", "model"):
             raise StepAbort(text, reason=fault.kind)
         if fault.kind in PASSING:
-            raise StepAbort(f"The model's service does not answer: {text}", reason="outage")
+            raise StepAbort(f"The model's service is not responding: {text}", reason="outage")
         if fault.kind in ("crash", "max_turns"):
             raise SessionFailed(text)
-        # One failed job or judge need not end the task, unless the service refuses whatever is sent.
+        # One failed job or judge need not end the task, unless the service refuses every request.
         run.refused_sessions += 1
         is_isolated_case = (
             fault.kind != "declined" and run.refused_sessions == 1 and not self._tried_new_session
         )
-        # A job that has stopped the task before is given up, so that a resume can get past it.
+        # A job that already stopped the task once is abandoned, so that a resume can get past it.
         is_old_job = job_id is not None and run.state.jobs[job_id].seq <= run.after_seq
         if is_isolated_case or (is_old_job and run.after.reason in ("error", "refusal")):
             if job_id:

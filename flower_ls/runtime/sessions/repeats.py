@@ -12,7 +12,7 @@ from flower_ls.domain.tools import has_effects
 from flower_ls.runtime.prompts import message
 
 FAILURES, READS, COMMANDS, POLLS = 5, 10, 40, 200
-"""How often a call may repeat. A command may be polling something, and one that sleeps plainly is."""
+"""How often a call may repeat. A command may be polling, and one that sleeps almost certainly is."""
 _VARYING = re.compile(
     r"\d+(\.\d+)? ?(ms|s|seconds)\b|\d\d:\d\d:\d\d([.,]\d+)?|\d{10,}(\.\d+)?|0x[0-9a-f]+"
     r"|command-\d+-\d+|\bj\d+\b"
@@ -34,7 +34,7 @@ class Loop(NamedTuple):
 
 
 class Repeats:
-    """Lasts for one attempt of a session, across its turns."""
+    """Counts repeated calls across the turns of one attempt."""
 
     def __init__(self) -> None:
         self.reset()
@@ -84,13 +84,13 @@ class Repeats:
             self._warning = message("repeated", loop_=loop)
 
     def acted_on(self, outcome: str, tree: str | None) -> None:
-        """Takes in the outcome of calls that ended a turn. If it or the tree is new, that is progress."""
+        """Records the outcome of calls that ended a turn. A new outcome or tree counts as progress."""
         if (key := hash((_VARYING.sub("…", outcome), tree))) not in self._seen:
             seen = self._seen
             self.reset()
             self._seen = seen | {key}
 
     def take_warning(self) -> str:
-        """What the model is told, once, halfway to a limit."""
+        """Returns and clears the warning that the model gets halfway to a limit."""
         warning, self._warning = self._warning, ""
         return warning

@@ -1,4 +1,4 @@
-"""Picks up a turn that was cut short, by a stop, a crash, a pause or a failed request."""
+"""Resumes a turn that was interrupted by a stop, a crash, a pause or a failed request."""
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import RECENT_JOBS
@@ -12,9 +12,9 @@ _RECAP_ENTRIES = 400
 
 
 def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
-    """Cuts the transcript to where the turn can go on from, and returns what the session must be told.
+    """Truncates the transcript to a point where the turn can resume, and returns the message to send.
 
-    That begins with `unanswered` if nothing of the turn is left.
+    The message starts with `unanswered` if nothing of the turn is left.
     """
     task, session, transcript = lineage.task, lineage.state, lineage.transcript
     assert session.turn is not None
@@ -25,7 +25,7 @@ def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
     kept = turn[: worth_keeping(turn, made, results)]
     transcript.truncate(session.turn.mark + len(kept))
 
-    # The journal has a call before it runs. After a power cut the transcript may lack even that.
+    # A call is journaled before it runs. After a power failure, the transcript may not have it.
     shown = {block["tool_use_id"] for block in blocks(kept, "tool_result")}
     calls = [
         (call, results.get(id_)) for id_, call in made.items() if id_ not in shown and _may_have_acted(call)
@@ -45,7 +45,7 @@ def _may_have_acted(call: e.ToolCalled) -> bool:
 
 
 def recap(task: Task, key: str | None = None, *, activity: bool = True) -> str:
-    """What has happened lately, from the journal: in the session `key`, or in the whole task."""
+    """Summarises recent activity from the journal, for the session `key` or the whole task."""
     recent = task.store.journal.after(task.id, max(0, task.seq - _RECAP_ENTRIES), _RECAP_ENTRIES)
     doings = [
         stamped.entry

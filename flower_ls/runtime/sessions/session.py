@@ -1,6 +1,6 @@
-"""The one session runner. It looks at the state, sends the message that is due, and looks again.
+"""The session runner: a loop that reads the state and sends the next message.
 
-Nothing about a session is kept in memory that a resume would need, so resuming is simply calling it again.
+Everything that a resume needs is stored rather than kept in memory, so resuming is just calling it again.
 """
 
 from collections.abc import Callable
@@ -41,18 +41,18 @@ class Result:
 
 
 def result_of(spec: AgentSpec, session: SessionState) -> Result | None:
-    """What a session at rest has handed in, if it has. Prose lets an earlier submission stand."""
+    """An idle session's result, if any. A reply in prose keeps the earlier submission."""
     if (ended := session.ended) is None:
         return None
     if spec.submits is None:
         return None if ended.intents else Result(ended.text)
     call = session.standing
-    stands = call and call.tool == spec.submits.name and (call in ended.intents or not ended.intents)
-    return Result(ended.text, spec.submits.read(call.input)) if call and stands else None
+    is_current = call and call.tool == spec.submits.name and (call in ended.intents or not ended.intents)
+    return Result(ended.text, spec.submits.read(call.input)) if call and is_current else None
 
 
 class Session:
-    """A first message has the `assignment` after the rules, the brief and the goal."""
+    """The first message contains the rules, the brief, the goal and then the `assignment`."""
 
     def __init__(self, lineage: Lineage, assignment: Callable[[], str]) -> None:
         self._lineage, self._assignment = lineage, assignment
@@ -65,7 +65,7 @@ class Session:
     ) -> Result | Intents:
         """Runs the lineage to its result, or until it has called tools that the caller must act on.
 
-        The next call passes on their `outcome`. `told` opens `attempt`, unless that is the session's first.
+        The next call passes on their `outcome`. `told` starts `attempt`, unless it is the session's first.
         """
         lineage, task = self._lineage, self._lineage.task
         if lineage.key not in task.state.sessions:
@@ -94,7 +94,7 @@ class Session:
                 await self._send(due, attempt)
 
     async def _check_for_loop(self, outcome: str) -> None:
-        """For a session that repeats calls which end its turn, such as the same job."""
+        """Detects a session that repeats turn-ending calls, such as delegating the same job."""
         lineage, repeats = self._lineage, self._repeats
         repeats.acted_on(outcome, lineage.task.state.tree)
         if loop := repeats.loop:
@@ -106,13 +106,13 @@ class Session:
             await ask_whether_to_go_on(lineage.run, f"loop:{lineage.state.turn_seq}", text)
 
     async def _what_is_due(self, attempt: int, told: str | None) -> str | Result | Intents:
-        """The next message, or the result. An empty message is for a turn that need only go on."""
+        """The next message, or the result. An empty message means that the turn just continues."""
         lineage, spec = self._lineage, self._lineage.spec
         turn, ended = lineage.state.turn, lineage.state.ended
-        at_rest = turn and turn.attempt == attempt and not lineage.state.handoff
-        if at_rest and ended and not ended.intents and self._is_call_in_text(ended.text):
+        is_idle = turn and turn.attempt == attempt and not lineage.state.handoff
+        if is_idle and ended and not ended.intents and self._is_call_in_text(ended.text):
             return self._remind(message("call_in_text"), "wrote its tool calls as text")
-        if at_rest and (result := result_of(spec, lineage.state)):
+        if is_idle and (result := result_of(spec, lineage.state)):
             follows = lineage.hears_news and not lineage.job_id
             if follows and is_outdated(lineage.task.state, lineage.key, spec):
                 return message("again", submits=spec.submits)
@@ -138,7 +138,7 @@ class Session:
         )
 
     def _is_call_in_text(self, text: str) -> bool:
-        """A report that only quotes a call is accepted in the end, if the session has made real calls."""
+        """A report that only quotes a call is accepted after the reminders, if real calls were made."""
         lineage = self._lineage
         ours = (tool.name for tool in Toolbox(lineage).tools)
         if not is_call_in_text(text, [*lineage.spec.allowed_tools, *ours]):
@@ -150,7 +150,7 @@ class Session:
         return False
 
     def _remind(self, reminder: str, mistake: str) -> str:
-        """Only reminders in a row count: a turn that made a real call shows that the model can."""
+        """Only consecutive reminders count: a real call shows that the model can use tools."""
         task, session = self._lineage.task, self._lineage.state
         calls = task.entries(e.ToolReturned, session.turn_seq)
         has_worked = self._lineage.spec.submits is None and any(
@@ -159,14 +159,14 @@ class Session:
         self._reminders = 1 if has_worked else self._reminders + 1
         if self._reminders <= REMINDERS:
             return reminder
-        problem = f"The {self._lineage.spec.name} {mistake}, also after {REMINDERS} reminders."
+        problem = f"The {self._lineage.spec.name} {mistake}, even after {REMINDERS} reminders."
         task.record(e.Warned(code="no_submission", text=problem))
         raise SessionFailed(
             f"{problem} Resume to try again, or choose another model.", reason="no_submission"
         )
 
     def _conflict_reminder(self) -> str | None:
-        """Once for each finish: the work may not be wanted, and the judge is told of it."""
+        """Reminds once per finish, since the work may be unwanted and the judge sees the conflict."""
         task, turn = self._lineage.task, self._lineage.state.turn
         if not task.state.unmerged:
             return None
@@ -176,7 +176,7 @@ class Session:
     async def _pick_up(self, told: str | None) -> str:
         session = self._lineage.state
         assert session.turn is not None
-        # A successor that never answered starts from its handoff as that now stands on disk.
+        # A successor that never responded restarts from the handoff file's current content.
         anew = session.predecessor and session.turn.mark == 0
         unanswered = await opening(self._lineage, self._assignment(), told) if anew else session.turn.message
         return pick_up(self._lineage, unanswered, interrupted=self._interrupted)

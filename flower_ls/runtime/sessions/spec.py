@@ -15,38 +15,36 @@ class AgentSpec:
     instructions: str
     _: KW_ONLY
     allowed_tools: Sequence[str] = READ_TOOLS
-    """The SDK's tools that it has. It has no others, so the list is a wall."""
+    """The SDK tools that the agent can use. All others are unavailable."""
     model: str | None = None
-    """By default the task's."""
+    """Defaults to the task's model."""
     effort: str | None = None
-    """Used where the model has that setting, unless the task's options or the user's settings give one."""
+    """Applies if the model supports it, unless the task's options or the user's settings override it."""
     max_turns: int | None = None
-    """The most responses in one turn."""
+    """The maximum number of responses in one turn."""
     max_budget_usd: float | None = None
-    """The most that its role may spend in one task."""
+    """The maximum that the role may spend in one task."""
     description: str = ""
-    """For a worker: what the coordinator is told that it is good for."""
+    """For a worker: tells the coordinator what to use it for."""
     isolate: bool = False
     """For a worker: each job gets a git worktree of its own, which is merged back."""
     workers: Mapping[str, "AgentSpec"] = field(default_factory=dict)
-    """With any, it has `delegate`. The first is the default."""
+    """If not empty, the agent gets `delegate`. The first worker is the default."""
     plans: bool = False
-    """Whether it keeps milestones, and can try and appeal the goal's checks."""
+    """Whether it keeps milestones, and can run and appeal the goal's checks."""
     can_ask: bool = False
     """Whether it has `ask`."""
     submits: Tool[Any] | None = None
-    """The tool by which it hands in its result. Without one, the result is its last text."""
+    """The tool that submits its result. Without one, the result is its final message."""
     hands_off: bool = True
-    """Whether it writes a handoff near its window. One that does not gets a mechanical one on overflow."""
+    """Whether it writes a handoff as its context fills. Otherwise one is generated on overflow."""
     sees_goal: bool = True
-    """Whether it is shown the goal, and told when that changes. Every agent is shown the brief."""
+    """Whether it sees the goal and changes to it. Every agent sees the brief."""
 
     def __post_init__(self) -> None:
-        # The SDK would drop a name that it does not know without a word.
+        # The SDK would silently ignore an unknown name.
         if unknown := [tool for tool in self.allowed_tools if tool not in SDK_TOOLS]:
-            raise ValueError(
-                f"{self.name} cannot have {unknown[0]!r}. Give a list out of {', '.join(SDK_TOOLS)}."
-            )
+            raise ValueError(f"{self.name} cannot have {unknown[0]!r}. Choose from {', '.join(SDK_TOOLS)}.")
 
     @property
     def tools(self) -> list[str]:

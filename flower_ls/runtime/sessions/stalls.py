@@ -1,4 +1,4 @@
-"""Going nowhere: asks the user whether to go on, and keeps a coordinator at its open milestones."""
+"""Handles stalls: asks the user whether to continue, and reminds a coordinator of open milestones."""
 
 from flower_ls.domain import entries as e
 from flower_ls.domain import plan
@@ -10,7 +10,7 @@ from flower_ls.runtime.task.questions import ask, draft
 from flower_ls.runtime.task.run import Run
 from flower_ls.runtime.task.user_edits import add_message
 
-_STALL_CHOICES = options(**{"continue": "Go on", "stop": "Stop"})
+_STALL_CHOICES = options(**{"continue": "Continue", "stop": "Stop"})
 
 
 async def ask_whether_to_go_on(run: Run, key: str, text: str) -> None:
@@ -18,11 +18,11 @@ async def ask_whether_to_go_on(run: Run, key: str, text: str) -> None:
     if question.answer is not None:
         add_message(run.task, question.answer, question.question_id)
     if question.stops_the_task:
-        raise StepAbort(f"{text}\n\nResume, with a message that helps it on.", reason="no_progress")
+        raise StepAbort(f"{text}\n\nResume with a message that gives it guidance.", reason="no_progress")
 
 
 async def press_on(lineage: Lineage) -> str:
-    """The message for a session that has stopped with milestones open. It costs no round."""
+    """The message for a session that stopped with open milestones. It does not use up a round."""
     run, turn_seq = lineage.run, lineage.state.turn_seq
     if run.state.nudged is None or run.state.nudged.turn_seq != turn_seq:
         tree, done = await run.task.snapshot(), sum(milestone.done for milestone in run.state.plan)

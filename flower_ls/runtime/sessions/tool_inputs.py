@@ -1,4 +1,4 @@
-"""What our tools take, and the three by which a role hands in its result."""
+"""The input types of our tools, and the three tools that submit a role's result."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -23,8 +23,8 @@ class Ask(Record, frozen=True, kw_only=True):
 
 class Delegate(Record, frozen=True, kw_only=True):
     job: Annotated[str, doc("Aim, limits, and how to tell that it is done. Paths, not contents.")]
-    worker: Annotated[str | None, doc("The kind of worker; leave it out for the default.")] = None
-    continues: Annotated[str | None, doc("The id of an earlier job whose worker takes this one.")] = field(
+    worker: Annotated[str | None, doc("The kind of worker; omit it for the default.")] = None
+    continues: Annotated[str | None, doc("The id of an earlier job whose worker does this job.")] = field(
         default=None, name="continue"
     )
     paths: Annotated[tuple[str, ...], doc("The files and folders that the job owns.")] = ()
@@ -35,7 +35,7 @@ class UpdatePlan(Record, frozen=True, kw_only=True):
 
 
 class RunChecks(Record, frozen=True, kw_only=True):
-    ids: Annotated[tuple[str, ...], doc("Leave it out for all.")] = ()
+    ids: Annotated[tuple[str, ...], doc("Omit it for all.")] = ()
 
 
 class AppealCheck(Record, frozen=True, kw_only=True):
@@ -108,9 +108,9 @@ def _check_goal(goal: ProposedGoal, earlier: Sequence[Intent]) -> None:
     goal_text.parse(goal.markdown)
 
 
-SUBMIT_BRIEF = Tool("submit_brief", "Hand in the brief. This ends your work.", Brief, _check_brief)
+SUBMIT_BRIEF = Tool("submit_brief", "Submit the brief. This ends your work.", Brief, _check_brief)
 SUBMIT_GOAL = Tool(
-    "submit_goal", "Hand in the whole goal, for the user to approve.", ProposedGoal, _check_goal
+    "submit_goal", "Submit the whole goal, for the user to approve.", ProposedGoal, _check_goal
 )
 
 
@@ -121,4 +121,4 @@ def submit_verdict(goal: Goal) -> Tool[Rulings]:
         if not ruled or not set(ruled) <= set(known) or len(set(ruled)) < len(ruled):
             raise InvalidInput(f"Rule once on each of the goal's checks, by these ids: {', '.join(known)}.")
 
-    return Tool("submit_verdict", "Hand in your ruling on every check. This ends your work.", Rulings, check)
+    return Tool("submit_verdict", "Submit your ruling on every check. This ends your work.", Rulings, check)

@@ -1,4 +1,4 @@
-"""A session's tools, and what each turns down so that the model can try again in the same turn."""
+"""Builds a session's tools and validates their input, so that the model can retry in the same turn."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.tool_inputs import require_alone, require_text
 
 UNANSWERED_ASKS = 5
-"""How many questions of an unattended task become assumptions before more are turned down."""
+"""How many questions in an unattended task become assumptions before further ones are rejected."""
 
 Earlier = Sequence[e.Intent]
 
@@ -27,14 +27,14 @@ class Toolbox:
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        """Their names, texts and schemas never change while the session lives."""
+        """Their names, descriptions and schemas never change during a session."""
         spec = self._spec
         kinds = "; ".join(f"{name}: {worker.description}" for name, worker in spec.workers.items())
         delegate = (
-            "Give one job to a worker. Calls in one message run side by side. Your turn ends, and the next "
-            f"message brings their reports. Kinds of worker: {kinds}"
+            "Give one job to a worker. Calls in one message run in parallel. Your turn ends, and the next "
+            f"message has their reports. Kinds of worker: {kinds}"
         )
-        ask = "Ask the user one question. Your turn ends, and the next message brings the answer."
+        ask = "Ask the user one question. Your turn ends, and the next message has the answer."
         run_checks = "Run the goal's commands, without a judge, after this message's jobs. Your turn ends."
         appeal = "Propose another command for a check whose command is faulty. Your turn ends."
         offered: list[tuple[object, Tool[Any]]] = [
@@ -61,7 +61,7 @@ class Toolbox:
         options, asked = self._run.state.options, [q for q in self._run.state.questions.values() if q.role]
         too_many = options.max_asks is not None and 0 <= options.max_asks <= len(asked)
         if too_many or (options.unattended and sum(q.state == "timeout" for q in asked) >= UNANSWERED_ASKS):
-            raise InvalidInput("The user takes no more questions. Decide yourself, and state the assumption.")
+            raise InvalidInput("You cannot ask more questions. Decide yourself, and state the assumption.")
 
     def _check_delegate(self, call: t.Delegate, earlier: Earlier) -> None:
         require_text(job=call.job)
@@ -75,7 +75,7 @@ class Toolbox:
                 )
             continued = (jobs.get(str(intent.input.get("continue"))) for intent in earlier)
             if any(job and job.key == jobs[call.continues].key for job in continued):
-                raise InvalidInput("That worker has a job from this message already.")
+                raise InvalidInput("That worker already has a job from this message.")
 
     async def _plan(self, call: t.UpdatePlan) -> None:
         task = self._run.task
@@ -95,7 +95,7 @@ class Toolbox:
 
     def _check_handoff(self, handoff: Handoff, earlier: Earlier) -> None:
         if self._lineage.state.handoff is None:
-            raise InvalidInput("No handoff has been asked for. Go on with the work.")
+            raise InvalidInput("No handoff was requested. Continue the work.")
         require_alone(earlier)
         require_text(doing=handoff.doing, next=handoff.next)
 
@@ -103,7 +103,7 @@ class Toolbox:
         assert self._spec.submits is not None
         self._spec.submits.check(submission, earlier)
         if isinstance(submission, t.ProposedGoal):
-            # What the user has written is theirs to get wrong.
+            # Commands already in the goal may be the user's, so they are not validated.
             theirs = {check.run for check in self._run.state.goal.checks} if self._run.state.goal else set()
             for check in submission.checks:
                 if check.run and check.run.strip() and check.run not in theirs:
@@ -121,7 +121,7 @@ class Toolbox:
     def _require_checks(self, ids: Sequence[str]) -> dict[str, Check]:
         state = self._run.state
         if state.approved_goal is None or not state.options.goal:
-            raise InvalidInput("This task has no approved goal, and so no checks.")
+            raise InvalidInput("This task has no approved goal, so it has no checks.")
         checks = {check.id: check for check in state.approved_goal.checks}
         if not set(ids) <= checks.keys():
             raise InvalidInput(

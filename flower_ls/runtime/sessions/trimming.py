@@ -20,7 +20,7 @@ from flower_ls.store.transcripts import WAS_MASKED
 
 
 def loaded(lineage: Lineage) -> list[Json]:
-    """The session's transcript as the binary gets it."""
+    """The session's transcript as it is passed to the binary."""
     cuts, entries = lineage.state.cuts, with_unique_ids(lineage.transcript.read())
     if cuts:
         pointers = {call_id: text for cut in cuts for call_id, text in cut.pointers.items()}
@@ -30,7 +30,7 @@ def loaded(lineage: Lineage) -> list[Json]:
 
 
 def trim_if_due(lineage: Lineage) -> None:
-    """Trimming voids the prompt cache and signed thinking, so unasked it waits until neither is at stake."""
+    """Trimming invalidates cached prompts and signed thinking, so by default it runs only without them."""
     session, run = lineage.state, lineage.run
     if _prefix_has_changed(lineage) and has_signed_thinking(loaded(lineage)):
         _record(lineage, {}, (), saved=0, drops_thinking=True)
@@ -45,7 +45,7 @@ def trim_if_due(lineage: Lineage) -> None:
 
 
 def remove_images(lineage: Lineage, call_ids: Sequence[str]) -> None:
-    """For results that the model has not responded to, so that no thinking depends on them."""
+    """Only for results that the model has not responded to, so no thinking depends on them."""
     _record(lineage, dict.fromkeys(call_ids, message("no_images")), (), saved=0, drops_thinking=False)
 
 
@@ -59,7 +59,7 @@ def _prefix_has_changed(lineage: Lineage) -> bool:
 
 
 def _make_room_to_write(lineage: Lineage) -> None:
-    """One round of large reads can pass the window itself. The newest go, which keeps most of the cache."""
+    """Large reads can overflow the window in one round. Cutting the newest keeps most of the cache."""
     window = lineage.window
     excess = lineage.state.level - (window.size - window.headroom // 2)
     if excess > 0:
@@ -76,7 +76,7 @@ def _cut(lineage: Lineage, entries: list[Json], large: Mapping[str, str], denial
         for call_id, text in large.items()
     }
     if pointers or denials:
-        # Less than the estimate, which errs on the high side: the handoff must not come late.
+        # Count half of the estimate, which runs high, so that the handoff is not late.
         saved = sum(map(tokens_in, large.values())) // 2
         drops_thinking = precedes_thinking(entries, {*pointers, *denials})
         _record(lineage, pointers, denials, saved=saved, drops_thinking=drops_thinking)

@@ -1,4 +1,4 @@
-"""Takes one turn: records that it begins, runs it, and records how it ended."""
+"""Runs one turn, and records its start and its outcome."""
 
 import importlib
 from contextlib import nullcontext
@@ -26,11 +26,11 @@ from flower_ls.runtime.sessions.trimming import loaded, trim_if_due
 from flower_ls.task_groups import in_background
 
 _FLOOR_ESTIMATE = 6_000
-"""A system prompt and its tools, for the first request to a gateway that reports no usage."""
+"""Tokens for a system prompt and tools, assumed on the first request if a gateway reports no usage."""
 
 
 async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recovery, repeats: Repeats) -> bool:
-    """Returns whether the user interrupted it. Whatever else happened is in the state."""
+    """Returns whether the user interrupted the turn. Every other outcome is recorded in the state."""
     run = lineage.run
     _end_fallback_if_due(lineage)
     trim_if_due(lineage)
@@ -38,7 +38,7 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
     listener = TurnListener(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text), repeats)
     with run.interruptible() as scope:
         try:
-            # Also for an isolated worker, whose commands can reach the tree all the same.
+            # An isolated worker takes the lock too, since its commands can still reach the tree.
             async with listener.write_lock or nullcontext():
                 with run.working(writes=lineage.spec.writes):
                     async with in_background(listener.show_silence):
@@ -46,7 +46,7 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
             if listener.responses:
                 recovery.answered()
             if isinstance(outcome, Ended):
-                # A gateway may give the same id in several sessions, and a task must tell all calls apart.
+                # A gateway may reuse an id across sessions, but call ids must be unique within a task.
                 turn = lineage.state.turn_seq
                 intents = tuple(replace(each, call_id=f"{turn}:{each.call_id}") for each in outcome.intents)
                 run.task.record(e.TurnEnded(key=lineage.key, text=outcome.text, intents=intents))
@@ -69,13 +69,13 @@ def _end_fallback_if_due(lineage: Lineage) -> None:
 
 
 def _begin(lineage: Lineage, text: str, attempt: int, warning: str) -> str:
-    """Records the turn, and returns its whole message: `text` and the news."""
+    """Records the turn's start, and returns its full message: `text` plus any updates."""
     state, session = lineage.task.state, lineage.state
     hears = lineage.hears_news and not session.handoff
     news = news_for(lineage.task, lineage.key, lineage.spec) if hears else News()
     delivered = deliveries(lineage.key, lineage.spec, news)
     if hears and session.turn and not session.ended:
-        # What was passed on in mid-turn may have been cut from the transcript with the rest.
+        # Messages delivered mid-turn may have been truncated from the transcript.
         news = news._replace(messages=state.messages[session.turn.messages_heard :])
     text = "\n\n".join(filter(None, [text or message("go_on"), news.text, warning]))
     window = lineage.window
@@ -98,7 +98,7 @@ def _begin(lineage: Lineage, text: str, attempt: int, warning: str) -> str:
 
 
 async def _run(lineage: Lineage, text: str, listener: TurnListener) -> Outcome:
-    # Importing the SDK takes a second, in which the server must keep answering.
+    # Importing the SDK takes a second, and the server must stay responsive meanwhile.
     await anyio.to_thread.run_sync(importlib.import_module, "flower_ls.agent.turn", abandon_on_cancel=True)
     from flower_ls.agent.launch import Launch
     from flower_ls.agent.turn import run_turn
@@ -148,7 +148,7 @@ def extras_for(lineage: Lineage) -> Extras:
         run.task.warn(
             "project_tools",
             "The project's MCP servers or skills have changed since you opted in, so they are not loaded. "
-            "Look at them, then resume with --project-tools.",
+            "Review them, then resume with --project-tools.",
         )
         return Extras(plugins=plugins)
     servers = tools.servers(run.settings.command_environ())

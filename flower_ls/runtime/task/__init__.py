@@ -1,1 +1,1 @@
-"""One task and what it stands on: its journal, notes, questions, options and write lock."""
+"""One task and its parts: the journal, notes, questions, options and write lock."""

@@ -2,7 +2,7 @@
 
 
 class StepAbort(Exception):
-    """Raised by a gate to stop the task at once. It can be resumed; `reason` becomes its status's."""
+    """Raised by a gate to stop the task immediately. It can be resumed; `reason` goes into its status."""
 
     def __init__(self, message: str, *, reason: str = "aborted") -> None:
         super().__init__(message)
@@ -10,14 +10,14 @@ class StepAbort(Exception):
 
 
 class RequestRejected(StepAbort):
-    """The model's service rejects a request for a reason that is not known. The task fails."""
+    """The model's service rejected a request for an unknown reason. The task fails."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, reason="error")
 
 
 class SessionFailed(Exception):
-    """One session cannot give what it was asked for. Another might."""
+    """A session could not produce its result. A new session might."""
 
     def __init__(self, message: str, *, reason: str = "error") -> None:
         super().__init__(message)
@@ -25,4 +25,4 @@ class SessionFailed(Exception):
 
 
 class Outdated(Exception):
-    """The user has changed what a gate was ruling on. The workflow takes it in, and the gate runs again."""
+    """The user changed what a gate was evaluating. The workflow applies the change and reruns the gate."""

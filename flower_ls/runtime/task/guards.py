@@ -1,4 +1,4 @@
-"""The guards, under a task's options and the user's settings. They stop accidents; they do not confine."""
+"""Applies the guards with a task's options and settings. They prevent accidents and are not a sandbox."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -24,9 +24,9 @@ def guarded_shell(
 def objection_to_command(
     command: str, *, folders: Sequence[Path], settings: Settings, options: Options
 ) -> str | None:
-    """`folders` are where it runs and, if that is a copy, the workspace."""
+    """`folders` are the working directory and, if that is a copy, the workspace."""
     if rule := denying_rule(command, settings.deny_rules):
-        return f"The user's Claude Code settings deny it: {rule}. Do without it, or say that it is needed."
+        return f"The user's Claude Code settings deny it: {rule}. Skip it, or report that it is needed."
     found = (
         objection(command, allowed=options.allow_git, workspace=str(each)) for each in dict.fromkeys(folders)
     )
@@ -34,7 +34,7 @@ def objection_to_command(
 
 
 def objection_to_write(path: Path | None, folder: Path, workbench: Workbench) -> str | None:
-    """`path` is real, so that no link leads a write elsewhere."""
+    """`path` must be resolved, so that a symlink cannot redirect the write."""
     if path is None:
         return "That is not a path."
     if path.is_relative_to(workbench.root):
@@ -42,7 +42,7 @@ def objection_to_write(path: Path | None, folder: Path, workbench: Workbench) ->
         if parts[:1] == ["notes"] and parts[-1] in EDITABLE:
             return "Only the user changes the brief and the goal. If one is wrong, say so in your report."
         return (
-            "That file is flower's own. Use .flower/artifacts/."
+            "That file belongs to flower. Use .flower/artifacts/."
             if parts in (["id"], [".gitignore"])
             else None
         )
@@ -52,5 +52,5 @@ def objection_to_write(path: Path | None, folder: Path, workbench: Workbench) ->
             "scratch files go in .flower/artifacts/. If the task needs this file, say so in your report."
         )
     if ".git" in (part.casefold() for part in path.relative_to(folder).parts):
-        return "The files in .git are git's own. Leave them, and say in your report what the user should set."
+        return "The files in .git belong to git. Leave them, and say in your report what the user should set."
     return None

@@ -1,4 +1,4 @@
-"""Writes a task's notes into the workbench. They follow the journal, and can always be made anew from it."""
+"""Writes a task's notes into the workbench. They mirror the journal and can be rebuilt from it."""
 
 import json
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class Notes:
         return self._store.workbench.notes(self._task_id, archived=state.archived)
 
     def edit_on_disk(self, state: TaskState, name: Editable) -> str | None:
-        """The file's text, where that is not the text in force."""
+        """The file's text, if it differs from the current revision."""
         if (official := state.in_force(name)) is None:
             return None
         try:
@@ -39,7 +39,7 @@ class Notes:
         return None if same_text(text, official) or self._is_behind(state, name, text) else text
 
     def _is_behind(self, state: TaskState, name: Editable, text: str) -> bool:
-        """Whether the file is an earlier revision that a crash or a full disk kept us from replacing."""
+        """Whether the file is an old revision that was not replaced because of a crash or a full disk."""
         modified = (self.folder(state) / name).stat().st_mtime
         if modified > datetime.fromisoformat(state.revised_at[name]).timestamp() + 0.001:
             return False
@@ -55,18 +55,16 @@ class Notes:
         return any(same_text(text, revision) for revision in revisions)
 
     def set_aside(self, state: TaskState, name: Editable, edit: str) -> list[e.Warned]:
-        """Writes the revision in force over `edit`, which is kept beside it."""
+        """Writes the current revision over `edit`, which is saved next to it."""
         kept = f"{Path(name).stem}.unused-{self._store.journal.newest(self._task_id)}.md"
         self.write(state, kept, edit)
         self.write(state, name, state.in_force(name) or "")
         return [
-            e.Warned(
-                code="edit_kept", text=f"{name} held an edit that was not in force. It is now in {kept}."
-            )
+            e.Warned(code="edit_kept", text=f"{name} had an edit that was not applied. It is now in {kept}.")
         ]
 
     def follow(self, before: TaskState, after: TaskState) -> list[e.Warned]:
-        """Brings the files in line with a change of state. Returns what the user should hear of it."""
+        """Updates the files after a state change. Returns warnings for the user."""
         warnings = []
         try:
             if before.archived != after.archived and self.folder(before).is_dir():
@@ -83,7 +81,7 @@ class Notes:
                     json.dumps(self._manifest(after), indent=2, ensure_ascii=False) + "\n",
                 )
         except (OSError, Refusal) as error:
-            # The journal has it all, so the task goes on. One that has ended has said why already.
+            # The journal has everything, so the task continues. An ended task already reported its error.
             if after.active:
                 warnings.append(
                     e.Warned(code="notes", text=f"The task's notes could not be written: {error}")
@@ -91,7 +89,7 @@ class Notes:
         return warnings
 
     def restore(self, state: TaskState) -> None:
-        """Writes the notes that are missing or behind."""
+        """Writes the notes that are missing or out of date."""
         with suppress(OSError, Refusal):  # the next change reports it
             elsewhere = self._store.workbench.notes(self._task_id, archived=not state.archived)
             if not self.folder(state).exists() and elsewhere.is_dir():
@@ -108,7 +106,7 @@ class Notes:
         return not same_text(on_disk, text) and self._is_behind(state, name, on_disk)
 
     def _replace(self, before: TaskState, after: TaskState, name: Editable, text: str) -> list[e.Warned]:
-        """Writes a new revision. An edit on disk that never came into force is kept beside it."""
+        """Writes a new revision. An edit on disk that was never applied is saved next to it."""
         edit = self.edit_on_disk(msgspec.structs.replace(before, archived=after.archived), name)
         if edit is not None and same_text(edit, text):
             return []  # the file is the source of this revision, and may be open in an editor

@@ -1,4 +1,4 @@
-"""Asks the user and takes the answer. A question lives in the journal, so no crash can lose it."""
+"""Asks the user questions and records the answers. Questions are journaled, so they survive a crash."""
 
 from collections.abc import Callable
 
@@ -29,7 +29,7 @@ def draft(
 
 
 def asked(task: Task, key: str) -> Question | None:
-    """The question that stands under `key`."""
+    """The question recorded under `key`, unless it was withdrawn."""
     question = task.state.questions.get(task.state.asked.get(key, ""))
     return None if question is None or question.state == "withdrawn" else question
 
@@ -37,7 +37,7 @@ def asked(task: Task, key: str) -> Question | None:
 async def ask(run: Run, key: str, wording: Callable[[], Question]) -> Question:
     """Asks once per `key`, and returns the question when it has closed.
 
-    While it is open, it is sent again whenever `wording` gives something else.
+    While it is open, it is sent again whenever `wording` returns something different.
     """
     task = run.task
     if not run.writers:
@@ -101,7 +101,7 @@ def answer(
     text = text if text and text.strip() else None
     ids = [each.id for each in question.options]
     if text and option is None and question.kind != "clarify" and text.strip().lower() in ids:
-        option, text = text.strip().lower(), None  # "approve", typed, is not a wish to revise the goal
+        option, text = text.strip().lower(), None  # a typed "approve" is not a request to revise the goal
     _validate(question, text, option, skip)
     options: Json = {**(given or {}), **({} if budget_usd is UNSET else {"budgetUsd": budget_usd})}
     if option == "tools":
@@ -114,7 +114,7 @@ def answer(
     if option == "raise" and budget is not None and budget <= task.state.cost_usd:
         raise InvalidInput(f"The new budget must be over the {dollars(task.state.cost_usd)} spent.")
     if question.kind in ("approval", "unachievable"):
-        # The user may have edited goal.md in an editor that tells us nothing.
+        # The user may have edited goal.md in an editor that is not connected.
         adopt_edits(task, strict=option in ("approve", "leave", "tools"))
     key = next(key for key, id_ in task.state.asked.items() if id_ == question_id)
     closed = replace(question, state="skipped" if skip else "answered", option=option, answer=text)
@@ -125,7 +125,7 @@ def answer(
         *([e.OptionsChanged(options=options)] if options else []),
         *agreement(task.workspace, options),
     )
-    # The text must reach the task even if the question is moot by then.
+    # The text must reach the task even if the question no longer applies.
     if text and question.kind not in ("clarify", "permission"):
         add_message(task, text, question_id)
 
@@ -144,7 +144,7 @@ def _validate(question: Question, text: str | None, option: str | None, skip: bo
     ids = [each.id for each in question.options]
     choices = f"Its options are: {', '.join(ids)}." if ids else "It has no options."
     if skip == (text is not None or option is not None):
-        raise InvalidInput("An answer is `text` or an `option`, or else `skip: true`.")
+        raise InvalidInput("An answer is `text` or an `option`, or `skip: true`.")
     if option is not None and option not in ids:
         raise InvalidInput(f"option {option!r} is not one of question {question.question_id}. {choices}")
     if text is not None and not question.free_text:
@@ -155,7 +155,7 @@ def _validate(question: Question, text: str | None, option: str | None, skip: bo
 def _close(task: Task, key: str, question: Question, *also: e.Entry) -> None:
     if question.role and question.reply is None:
         adopt_edits(task)
-        if task.state.brief is not None:  # the clarifier's go into the brief when it is written
+        if task.state.brief is not None:  # the clarifier's questions are added when the brief is written
             markdown = brief.with_unanswered(task.state.brief, question.text)
             also = (*also, e.BriefRevised(markdown=markdown, author="runtime"))
     task.record(*also, e.QuestionChanged(key=key, question=question))

@@ -1,4 +1,4 @@
-"""One run of a task, from a start or a resume to its next ending: its settings and its waits."""
+"""One run of a task, from a start or resume until it next ends: its settings and its waits."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -18,7 +18,7 @@ from flower_ls.workspace.processes.spill import Spill
 
 
 class Run:
-    """With `aside` it is the oracle's: its text goes there, and it has no part in status or budget."""
+    """With `aside`, this is an oracle run: text goes to `aside`, and status and budget are unaffected."""
 
     def __init__(
         self, task: Task, settings: Settings, *, aside: Callable[[Delta], None] | None = None
@@ -28,10 +28,10 @@ class Run:
         self.aside = aside is not None
         self.show = aside or task.show
         self.after = task.state.status
-        """How the run before this one ended."""
+        """How the previous run ended."""
         self.after_seq = task.seq
         self.fallbacks: dict[str | None, datetime] = {}
-        """The models that the fallback model stands in for, and until when."""
+        """The models currently replaced by the fallback model, and until when."""
         self.refused_sessions = 0
         self.text_only_models: set[str | None] = set()
         self.worker_slots = anyio.CapacityLimiter(settings.workers)
@@ -45,7 +45,7 @@ class Run:
         self.out_of_money = anyio.Lock()
         self.spill = Spill(task.workbench.spill, settings.spill_chars, task.secrets)
         self._working = 0
-        self._rested = anyio.Event()
+        self._work_ended = anyio.Event()
         self._waits: dict[object, e.StatusChanged] = {}
 
     @property
@@ -64,7 +64,7 @@ class Run:
         )
 
     def interrupt(self) -> None:
-        """Cuts the running turns and checks short, and the waits between them. Each goes on with the news."""
+        """Cancels the running turns, checks and retry waits. Each then continues with the new messages."""
         for scope in self._interruptible:
             scope.cancel()
 
@@ -82,7 +82,7 @@ class Run:
 
     @contextmanager
     def working(self, *, writes: bool) -> Iterator[None]:
-        """Around each turn and each check."""
+        """Wraps each turn and each check."""
         self._working += 1
         self.writers += writes
         try:
@@ -91,16 +91,16 @@ class Run:
         finally:
             self._working -= 1
             self.writers -= writes
-            self._rested.set()
+            self._work_ended.set()
 
     def writing(self) -> WriteLock:
-        """Around whatever writes the task's tree."""
+        """The write lock. Hold it around anything that writes to the task's tree."""
         return WriteLock(self.task, self._waiting_for)
 
     @contextmanager
     def _waiting_for(self, other: str) -> Iterator[None]:
         self.wait(
-            waiter := object(), "tree", f"Task {other} is writing these files. This one goes on after it."
+            waiter := object(), "tree", f"Task {other} is writing to these files. Waiting for it to finish."
         )
         try:
             yield
@@ -118,11 +118,11 @@ class Run:
 
     async def at_rest(self) -> None:
         while self._working:
-            self._rested = anyio.Event()
-            await self._rested.wait()
+            self._work_ended = anyio.Event()
+            await self._work_ended.wait()
 
     def _show_status(self) -> None:
-        # A person is told of a question before anything else, since only they can end that wait.
+        # A question is shown before any other wait, since only the user can end it.
         waits = sorted(
             self._waits.values(), key=lambda wait: (wait.reason != "question", wait.retry_at or "")
         )

@@ -31,7 +31,7 @@ class Tree:
         self.folder = folder
         self.snapshots = snapshots
         self.lock = anyio.Lock()
-        """Held from taking a snapshot to recording it, so that the journal has them in their order."""
+        """Held from taking a snapshot until it is recorded, so that the journal has snapshots in order."""
         self.owner: str | None = None
         """The one task that may write here now."""
         self.writers = 0
@@ -47,16 +47,16 @@ class Tree:
         self._freed = anyio.Event()
 
     def name_of(self, path: Path) -> str | None:
-        """An absolute path as snapshots name it, if it is in here."""
+        """Converts an absolute path to its name in snapshots, or None if it is outside the tree."""
         if not path.is_relative_to(self.folder):
             return None
         return path_as_text(os.fsencode(path.relative_to(self.folder).as_posix()))
 
     def relative(self, path: str) -> str:
-        """A client's path, which may be absolute or begin with ./"""
+        """Makes a client's path relative to the tree. It may be absolute or start with `./`."""
         whole = Path(os.path.normpath(self.folder / path))
         if "\0" not in path and not whole.is_relative_to(self.folder):
-            whole = whole.parent.resolve() / whole.name  # the client may know the folder by a link
+            whole = whole.parent.resolve() / whole.name  # the client may reach the folder through a symlink
         if not path or "\0" in path or not whole.is_relative_to(self.folder):
             raise InvalidInput(f"The path {path!r} is not in {self.folder}.")
         return whole.relative_to(self.folder).as_posix()
@@ -71,7 +71,7 @@ def require_folder(workspace: Path) -> None:
 
 
 class Store:
-    """Made by `open`, which adds the database and the journal once it has the lock."""
+    """Created by `open`, which adds the database and the journal once it has the lock."""
 
     database: Database
     journal: Journal
@@ -95,11 +95,11 @@ class Store:
         """Held while copies are removed."""
         self.tree = Tree(workspace, Snapshots(workspace, found.state / "snapshots", environ))
         self.ended_at: float | None = None
-        """When the processes of a host that died here were ended, if that is known."""
+        """When a crashed host's processes were killed, if known."""
         self.notices = [found.notice] if found.notice else []
-        """What the user must be told about the opening."""
+        """Notices for the user from opening the workspace."""
         self.at_work: Counter[str] = Counter()
-        """By task, the agents and checks that run now. They can write the notes of every other task."""
+        """Running agents and checks, counted by task. They can write to any other task's notes."""
         self._trees: dict[str, Tree] = {}
         self._state_home = state_home(environ)
         self._held = ExitStack()
@@ -108,7 +108,7 @@ class Store:
     async def open(
         cls, workspace: Path, environ: Mapping[str, str], secrets: Secrets, unsaved: Unsaved, *, create: bool
     ) -> "Store | None":
-        """None where no task was ever started, unless `create`; then nothing has been written."""
+        """Without `create`, returns None and writes nothing if no task was ever started here."""
         require_folder(workspace)
         found = (identity.establish if create else identity.find)(workspace, state_home(environ))
         if found is None:
@@ -134,14 +134,14 @@ class Store:
         return self._trees[copy.folder]
 
     def home_of(self, copy: Copy) -> Path:
-        """The top of the worktree. The workspace may be a folder further down in its repository."""
+        """The root of the worktree. The workspace may be a subfolder of its repository."""
         return self.state.joinpath(*Path(copy.folder).parts[:2])
 
     def forget(self, copy: Copy) -> None:
         self._trees.pop(copy.folder, None)
 
     def repair_workbench(self) -> None:
-        """Gives a workbench that `git clean` has removed its id and its .gitignore back."""
+        """Restores the workbench's id and .gitignore after `git clean` has removed them."""
         if not (self.workbench.root / "id").exists():
             identity.find(self.workspace, self._state_home)
 
@@ -154,7 +154,7 @@ class Store:
         while True:
             try:
                 lock.acquire(blocking=False)
-                with suppress(OSError):  # only a courtesy, which a full disk must not turn into a refusal
+                with suppress(OSError):  # informational only, so a full disk must not fail the lock
                     holder.write_text(f"{getpid()}\n{self.workspace}", "utf-8", "surrogateescape")
                 return lock
             except Timeout:
@@ -163,11 +163,11 @@ class Store:
                     pid, path = holder.read_text("utf-8", "surrogateescape").split("\n", 1)
             except OSError as error:
                 raise Refusal("storage", f"The workspace cannot be locked: {error}") from error
-            # A host that knows the folder by its old name is about to notice, and to leave.
+            # A host that knows the folder by its old name will soon notice the move and exit.
             if path == str(self.workspace) or anyio.current_time() > deadline:
                 raise Refusal(
                     "workspace_locked",
                     f"Another flower-ls (process {pid}) runs the tasks of {path}. "
-                    "Use the editor or terminal that started it, or end it first.",
+                    "Use the editor or terminal that started it, or stop it first.",
                 )
             await anyio.sleep(0.1)

@@ -1,4 +1,4 @@
-"""One task: its journal, the state folded from it, and those who wait for it to change."""
+"""One task: its journal, the state folded from it, and notification of changes."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 class Delta(NamedTuple):
-    """Text as a model or a check's command writes it. It is shown, never stored."""
+    """Text streamed from a model or a check's command. It is shown, never stored."""
 
     role: str
     job_id: str | None
@@ -60,7 +60,7 @@ class Task:
         self._kept_seq, kept = folds.recall(store.database, task_id)
         self.state: TaskState = fold(store.journal.changes(task_id, self._kept_seq), kept)
         self.seq = store.journal.newest(task_id)
-        self._keep_the_fold()
+        self._cache_state()
         self.notes = Notes(task_id, store)
         self._watchers = watchers
         self._changed = anyio.Event()
@@ -79,12 +79,12 @@ class Task:
         return Transcript(self.store.database, self.id, session_id)
 
     def record(self, *entries: e.Entry) -> None:
-        """The only way to change a task: write first, then fold, then tell. All of `entries` or none."""
+        """The only way to change a task: write, then fold, then notify. Writes all `entries` or none."""
         if not entries:
             return
         written = self.store.journal.append(self.id, self.seq, iso(self.clock.now()), entries)
         before, self.state, self.seq = self.state, reduce(apply, written, self.state), written[-1].seq
-        self._keep_the_fold()
+        self._cache_state()
         warnings = self.notes.follow(before, self.state)
         if self.state is not before:
             self._changed.set()
@@ -101,13 +101,13 @@ class Task:
                 log.exception("a watcher of task %s failed", self.id)
 
     def warn(self, code: str, text: str) -> None:
-        """Records a warning, unless the task has had the very same."""
+        """Records a warning, unless the task already has an identical one."""
         warning = e.Warned(code=code, text=self.secrets.mask(text))
         if warning not in self.entries(e.Warned):
             self.record(warning)
 
     def note_loaded(self, role: str, text: str) -> None:
-        """Lists what a session has loaded, unless the task has listed the very same."""
+        """Records what a session has loaded, unless the task already has an identical entry."""
         if all(each.text != text for each in self.entries(e.Loaded)):
             self.record(e.Loaded(role=role, text=text))
 
@@ -123,12 +123,12 @@ class Task:
         return [e.VerdictChanged(verdict=replace(verdict, stale=True))]
 
     async def snapshot(self) -> str:
-        """The id of the files as they are. A verdict on other files turns stale."""
+        """Returns the id of the current files. A verdict on different files becomes stale."""
         async with self.tree.lock:
             return await self.take_snapshot()
 
     async def take_snapshot(self) -> str:
-        """The same, for a caller that holds the tree's lock. It is journaled where undo will need it."""
+        """Like `snapshot`, for a caller that holds the tree's lock. Journals it if undo will need it."""
         tree, last = self.tree, self.state.snapshot
         if not tree.folder.is_dir():
             raise Refusal(
@@ -143,8 +143,8 @@ class Task:
         self.record(*news, *self.staleness(taken))
         return taken
 
-    def _keep_the_fold(self) -> None:
-        rests_now = not self.state.active and self.seq > max(self._kept_seq, folds.EVERY)
-        if rests_now or self.seq >= self._kept_seq + folds.EVERY:
+    def _cache_state(self) -> None:
+        is_idle = not self.state.active and self.seq > max(self._kept_seq, folds.EVERY)
+        if is_idle or self.seq >= self._kept_seq + folds.EVERY:
             folds.keep(self.store.database, self.id, self.seq, self.state)
             self._kept_seq = self.seq

@@ -12,7 +12,7 @@ from flower_ls.domain.text import same_text
 @dataclass
 class _Draft:
     stamp: tuple[int, int] | None
-    """Of the file on disk, when we last looked."""
+    """The file's mtime and size on disk when last checked."""
     texts: dict[Hashable, str] = field(default_factory=dict)
 
 
@@ -21,7 +21,7 @@ class Unsaved:
         self._drafts: dict[Path, _Draft] = {}
 
     def typed(self, editor: Hashable, path: Path, text: str) -> bool:
-        """Whether the editor has begun an edit or reloaded the file, rather than gone on typing."""
+        """Returns whether the editor started an edit or reloaded the file, rather than kept typing."""
         if _holds(path, text):
             self.closed(editor, path)
             return True
@@ -59,7 +59,7 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 def _holds(path: Path, text: str) -> bool:
     try:
-        # No encoding takes more room than this, and a pipe must not be read.
+        # No encoding needs more bytes than this, and a pipe must not be read.
         return (
             path.is_file()
             and path.stat().st_size <= 4 * len(text) + 64

@@ -1,4 +1,4 @@
-"""What the user changes about a task while it lives: messages, and edits of the brief and the goal."""
+"""Applies the user's changes to a task: messages, and edits of the brief and the goal."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,14 +17,14 @@ from flower_ls.domain.text import same_text
 from flower_ls.runtime.task.task import Task
 
 MAX_TEXT = 1_000_000
-"""The characters in a prompt, a message, an answer, a brief or a goal."""
+"""The maximum characters in a prompt, a message, an answer, a brief or a goal."""
 MESSAGES_A_MINUTE = 60
-"""Each is paid for in every later request, so a client that runs wild is stopped."""
+"""Each message adds to the cost of every later request, so a runaway client is rate-limited."""
 
 
 def require_size(text: str, what: str) -> None:
     if len(text) > MAX_TEXT:
-        advice = "Put the bulk in a file, and name that."
+        advice = "Put the bulk in a file and give its path."
         raise Refusal(
             "too_large", f"The {what} has {len(text):,} characters; the limit is {MAX_TEXT:,}. {advice}"
         )
@@ -34,12 +34,12 @@ def require_pace(task: Task) -> None:
     if len(times := task.state.message_times) >= MESSAGES_A_MINUTE:
         waited_s = (task.clock.now() - datetime.fromisoformat(times[-MESSAGES_A_MINUTE])).total_seconds()
         if 0 <= waited_s < 60:
-            advice = "Wait a moment, and send the rest as one."
-            raise Refusal("too_large", f"A task takes {MESSAGES_A_MINUTE} messages a minute. {advice}")
+            advice = "Wait a moment, and send the rest as one message."
+            raise Refusal("too_large", f"A task accepts {MESSAGES_A_MINUTE} messages a minute. {advice}")
 
 
 def withdrawals(task: Task, *kinds: QuestionKind) -> list[e.Entry]:
-    """What to record so that no question of these kinds, or of any kind, stays open."""
+    """The entries that withdraw open questions of these kinds, or of all kinds if none is given."""
     questions = ((key, task.state.questions[id_]) for key, id_ in task.state.asked.items())
     return [
         e.QuestionChanged(key=key, question=replace(question, state="withdrawn"))
@@ -49,7 +49,7 @@ def withdrawals(task: Task, *kinds: QuestionKind) -> list[e.Entry]:
 
 
 def add_message(task: Task, text: str, message_id: str | None = None) -> str:
-    """Stores the user's words, once per id, and adds them to the brief."""
+    """Stores a user message, once per id, and adds it to the brief."""
     if any(message.message_id == message_id for message in task.state.messages):
         return str(message_id)
     require_size(text, "message")
@@ -64,7 +64,7 @@ def add_message(task: Task, text: str, message_id: str | None = None) -> str:
 
 
 def read_goal(task: Task, markdown: str) -> Goal:
-    """`markdown` as the revision after the one in force."""
+    """Parses `markdown` as the goal's next revision."""
     return parse_goal(markdown, task.state.goal)
 
 
@@ -96,13 +96,13 @@ def edit(task: Task, name: Editable, text: str) -> None:
         task.record(e.BriefRevised(markdown=text, author="user"))
         return
     goal = read_goal(task, text)
-    # What users write needs no approval of theirs, unless it builds on a goal that still awaits one.
+    # The user's own edit needs no approval, unless it builds on a goal that is not approved yet.
     approval = [e.GoalApproved(revision=goal.revision, by="user")] if state.approved_goal else []
     task.record(*goal_change(task, goal, "user"), *approval)
 
 
 def adopt_edits(task: Task, *, strict: bool = False) -> None:
-    """Takes in what was saved while no agent and no check ran, which can only be the user's."""
+    """Applies edits saved while no agent or check was running, which can only be the user's."""
     task.notes.restore(task.state)
     if task.store.at_work.keys() - {task.id} and not task.state.notes_exposed and _is_edited(task):
         task.record(e.NotesExposed())
@@ -119,7 +119,7 @@ def adopt_edits(task: Task, *, strict: bool = False) -> None:
 
 
 def settle_notes(task: Task) -> None:
-    """Call when no agent or check runs. If they left the files alone, the next edit is the user's."""
+    """Call when no agent or check runs. If the notes are unchanged, the next edit is the user's."""
     if task.state.notes_exposed and not _is_edited(task):
         task.record(e.NotesSettled())
 
@@ -137,7 +137,7 @@ def adopt_all_edits(tasks: Iterable[Task]) -> None:
 
 @contextmanager
 def exposing_notes(task: Task, writer: str) -> Iterator[None]:
-    """Around whatever can write files. An edit of any task's notes meanwhile may be that writer's."""
+    """Wraps anything that can write files. Meanwhile, an edit to any task's notes may be that writer's."""
     adopt_all_edits(task.peers.values())
     task.store.at_work[writer] += 1
     try:

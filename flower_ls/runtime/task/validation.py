@@ -1,4 +1,4 @@
-"""What must hold before a task is set going. Nothing has been written or spent when one of these refuses."""
+"""Validates a request before a task starts. A refusal here comes before anything is written or spent."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,7 +19,7 @@ from flower_ls.workspace.worktrees.ignored_files import check_patterns
 Given = Mapping[str, object]
 """Options under the protocol's names, such as {"rounds": 2, "budgetUsd": 5}."""
 
-# An open question is moot once one of these options has settled it.
+# Changing one of these options withdraws open questions of the given kind.
 _SETTLES: dict[str, QuestionKind] = {
     "budgetUsd": "budget",
     "approve": "approval",
@@ -41,7 +41,7 @@ def options_with(options: Options, given: Given) -> Options:
     if options.goal_markdown is not None:
         user_edits.parse_goal(options.goal_markdown, None)
         if not options.goal or options.is_errand:
-            raise InvalidInput("options.goalMarkdown gives a goal to a task that is to have none.")
+            raise InvalidInput("options.goalMarkdown is set, but this task runs without a goal.")
     check_patterns(options.copy_files)
     if unknown := [tool for tool in options.tools if tool not in SDK_TOOLS]:
         raise InvalidInput(f"options.tools has {unknown[0]!r}. The tools are {', '.join(SDK_TOOLS)}.")
@@ -62,19 +62,17 @@ def changed_options(task: Task, given: Given) -> Options:
 
 def require_repository(workspace: Path) -> None:
     if not is_in_repository(workspace):
-        problem = f"Work in a copy needs a git repository, and {workspace} is in none."
-        raise Refusal(
-            "not_a_git_repository", f"{problem} Run `git init`, or do without --isolate and --worktree."
-        )
+        problem = f"Work in a copy needs a git repository, and {workspace} is not in one."
+        raise Refusal("not_a_git_repository", f"{problem} Run `git init`, or omit --isolate and --worktree.")
 
 
 def agreement(workspace: Path, given: Given) -> list[e.Entry]:
-    """To opt in to the project's tools is to agree to them as they are now, not as an agent may make them."""
+    """Opting in covers the project's tools as they are now, not later changes by an agent."""
     return [e.ToolsAgreed(digest=read_project_tools(workspace).digest)] if given.get("projectTools") else []
 
 
 def options_change(task: Task, given: Given) -> list[e.Entry]:
-    """What to record for options that are given to a task that exists."""
+    """The entries that change an existing task's options."""
     if not given:
         return []
     before = task.state.options
@@ -91,7 +89,7 @@ def options_change(task: Task, given: Given) -> list[e.Entry]:
 
 
 def access(settings: Settings, given: Given, state: TaskState) -> list[e.Entry]:
-    """Refuses unless requests can be made. Returns the consent to record, which is for one endpoint."""
+    """Requires credentials and consent. Returns the consent to record, which covers one endpoint."""
     settings.require_credentials()
     endpoint = settings.needs_consent
     if endpoint is None or endpoint == state.consented:
@@ -99,7 +97,7 @@ def access(settings: Settings, given: Given, state: TaskState) -> list[e.Entry]:
     if given.get("consent") is not True:
         raise Refusal(
             "needs_consent",
-            f"This workspace's .env names the endpoint {endpoint}, which would get a credential of yours: "
+            f"This workspace's .env names the endpoint {endpoint}, which would receive your credential: "
             f"{settings.payer}. Give your consent (--consent) only if you trust that endpoint.",
         )
     return [e.ConsentGiven(endpoint=endpoint)]

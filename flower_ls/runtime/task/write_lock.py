@@ -14,12 +14,12 @@ from flower_ls.domain.tools import FILE_WRITERS
 from flower_ls.runtime.task.task import Task
 from flower_ls.workspace.snapshots.paths import path_as_bytes
 
-_PARTING_S = 60
-"""How long the closing snapshot may take. Without one, the next snapshot ends the stretch."""
+_CLOSING_SNAPSHOT_S = 60
+"""How long the closing snapshot may take. If it times out, the next snapshot ends the write span."""
 
 
 class WriteLock:
-    """One writer's hold on its task's tree. Those of one task may overlap; another task's waits."""
+    """Write lock on a task's tree. Writers of the same task share it; other tasks wait."""
 
     def __init__(
         self, task: Task, waiting: Callable[[str], AbstractContextManager[object]] = nullcontext
@@ -29,7 +29,7 @@ class WriteLock:
 
     async def __aenter__(self) -> Self:
         try:
-            await self._hold()
+            await self._acquire()
         except BaseException:
             await self.__aexit__(True)
             raise
@@ -38,16 +38,16 @@ class WriteLock:
     async def __aexit__(self, failure: object, *_: object) -> None:
         self._over = True
         with suppress(Refusal) if failure else nullcontext():  # the first failure is the one to report
-            await self._let_go()
+            await self._release()
 
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
-        """While the writer waits for a person, what changes is that person's."""
-        await self._let_go()
+        """Releases the lock while the writer waits for the user, so changes count as the user's."""
+        await self._release()
         yield
-        await self._hold()
+        await self._acquire()
 
-    async def _hold(self) -> None:
+    async def _acquire(self) -> None:
         tree, task_id = self._task.tree, self._task.id
         if tree.owner not in (None, task_id):
             with self._waiting(str(tree.owner)):
@@ -57,10 +57,10 @@ class WriteLock:
         if self._held:
             await _begin(self._task)
 
-    async def _let_go(self) -> None:
+    async def _release(self) -> None:
         if self._held:
             self._held = False
-            with anyio.move_on_after(_PARTING_S, shield=True):
+            with anyio.move_on_after(_CLOSING_SNAPSHOT_S, shield=True):
                 await _end(self._task)
 
 
@@ -85,7 +85,7 @@ async def _end(task: Task) -> None:
 
 
 async def keep_both_versions(task: Task) -> None:
-    """Where the task has changed a file that has unsaved edits, neither a save nor a reload may lose one."""
+    """Saves both versions of each file that the task changed while an editor had unsaved edits to it."""
     for path, text in task.store.unsaved.take_overwritten(task.tree.folder).items():
         if path.is_relative_to(task.workbench.root):
             continue
@@ -100,7 +100,7 @@ async def keep_both_versions(task: Task) -> None:
 
 
 async def end_after_crash(task: Task, ended_at: float | None) -> None:
-    """Closes the stretch of a dead host. What was written after its processes ended is the user's."""
+    """Closes a crashed host's write span. Changes made after its processes ended are the user's."""
     if not (last := task.state.snapshot) or not last.writing:
         return
     tree = await task.tree.snapshots.take()
@@ -120,7 +120,7 @@ async def end_after_crash(task: Task, ended_at: float | None) -> None:
 
 @asynccontextmanager
 async def users_command(task: Task) -> AsyncIterator[None]:
-    """Around a command that the user runs in the task's tree, perhaps while an agent writes there.
+    """Wraps a command that the user runs in the task's tree, possibly while an agent writes there.
 
     What changes meanwhile counts as the user's, unless a file tool has written it.
     """
@@ -132,14 +132,14 @@ async def users_command(task: Task) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        with anyio.move_on_after(_PARTING_S, shield=True):
+        with anyio.move_on_after(_CLOSING_SNAPSHOT_S, shield=True):
             if tree.owner:
                 await task.peers[tree.owner].snapshot()
             for peer, seq in began.items():
-                await _disown(peer, opened[peer], seq)
+                await _attribute_to_user(peer, opened[peer], seq)
 
 
-async def _disown(task: Task, last: e.Snapshotted | None, after_seq: int) -> None:
+async def _attribute_to_user(task: Task, last: e.Snapshotted | None, after_seq: int) -> None:
     written = {call.path for call in task.entries(e.ToolCalled, after_seq) if call.tool in FILE_WRITERS}
     for seq, _, taken in task.stamped(e.Snapshotted, after_seq):
         assert isinstance(taken, e.Snapshotted)

@@ -1,4 +1,4 @@
-"""A check's command may be wrong. An appeal can change it, in the open, but never what the check says."""
+"""Decides appeals. An appeal can change a check's faulty command, visibly, but never the check's text."""
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from flower_ls.runtime.task.user_edits import goal_change, read_goal
 from flower_ls.runtime.workflow import roles
 
 UNATTENDED_APPEALS = 3
-"""How many appeals in one task a goal setter may decide in the user's place."""
+"""How many appeals in one task a goal setter may decide for the user."""
 
 _CHOICES = options(approve="Use the proposed command", reject="Keep the command as it is")
 
@@ -74,11 +74,11 @@ async def _decide(run: Run, appeal: e.Appealed, check: Check, step: str) -> e.Ap
     )
     try:
         result = await Session(lineage, lambda: message("review_appeal", appeal=text, ran=ran)).advance()
-    except SessionFailed:  # no ruling changes nothing
+    except SessionFailed:  # without a ruling, the command is unchanged
         return replace(appeal, decider="goal_setter")
     assert isinstance(result, Result), "a goal setter has no tool to act on"
     submitted: ProposedGoal = result.submission
-    # Of all that it submits, only this check's command counts, and only under the same words.
+    # Only this check's command is used from the submission, and only if the check's text is unchanged.
     twin = next((each for each in submitted.checks if each.text.split() == check.text.split()), None)
     granted = (
         Command(run=twin.run, expect=twin.expect or None) if twin and twin.run and twin.run.strip() else None

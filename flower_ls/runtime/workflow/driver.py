@@ -1,4 +1,4 @@
-"""Takes a run through its workflow, records how it ended, and runs the user's notify command."""
+"""Drives a run through its workflow, records how it ended, and runs the user's notify command."""
 
 import logging
 from functools import partial
@@ -23,9 +23,9 @@ from flower_ls.workspace.processes import Output
 
 log = logging.getLogger(__name__)
 
-STOPPED = e.StatusChanged(status="stopped", reason="user", message="You stopped the task. Resume to go on.")
+STOPPED = e.StatusChanged(status="stopped", reason="user", message="You stopped the task. Resume when ready.")
 HOST_ENDED = e.StatusChanged(
-    status="interrupted", message="The process that ran the task ended. Resume to go on."
+    status="interrupted", message="The process that ran the task ended. Resume to continue."
 )
 
 
@@ -39,7 +39,7 @@ async def drive(run: Run, workflow: Workflow) -> None:
             ):
                 await move_into_copy(run)
                 seen = None
-                # The user may speak, or undo, while the summary is being written.
+                # The user may send a message or undo changes while the summary is being written.
                 while seen != (run.state.terms, run.state.interventions):
                     await run_workflow(run, workflow)
                     seen = run.state.terms, run.state.interventions
@@ -60,9 +60,9 @@ async def drive(run: Run, workflow: Workflow) -> None:
     except Refusal as refusal:
         ending = e.StatusChanged(status="stopped", reason=refusal.code, message=str(refusal))
     except OSError as error:
-        log.exception("task %s met a failing system call", run.task.id)
+        log.exception("task %s stopped on an OS error", run.task.id)
         ending = e.StatusChanged(
-            status="stopped", reason="storage", message=f"{error}. Mend that, then resume."
+            status="stopped", reason="storage", message=f"{error}. Fix this, then resume."
         )
     except Exception as error:
         log.exception("task %s failed", run.task.id)
@@ -71,13 +71,13 @@ async def drive(run: Run, workflow: Workflow) -> None:
     finally:
         _end(run.task, ending or run.ending or HOST_ENDED)
         with anyio.CancelScope(shield=True):
-            if run.state.status not in (STOPPED, HOST_ENDED):  # the user has caused those
+            if run.state.status not in (STOPPED, HOST_ENDED):  # the user caused these
                 await notify(run)
         run.over.set()
 
 
 async def _stop_in_time(run: Run) -> None:
-    """The limit counts from the start of the run, and may change at any time."""
+    """Enforces the time limit, which counts from the start of the run and may change at any time."""
     task, began = run.task, run.task.clock.now()
 
     async def cancel_on_change() -> None:
@@ -92,13 +92,13 @@ async def _stop_in_time(run: Run) -> None:
                 await task.clock.sleep(max(0, limit_s - int((task.clock.now() - began).total_seconds())))
         if task.state.options.max_time_s == limit_s and not waiting.cancel_called:
             break
-    message = f"The task has run for its limit of {limit_s:g} s. Resume to give it as long again."
+    message = f"The task has run for its limit of {limit_s:g} s. Resume to restart the time limit."
     run.ending = e.StatusChanged(status="stopped", reason="max_time", message=message)
     run.scope.cancel()
 
 
 def recover(task: Task) -> None:
-    """Marks a task that the journal shows as active, although no host runs it."""
+    """Marks a task as interrupted when the journal shows it as active but no host runs it."""
     task.notes.restore(task.state)
     _end(task, HOST_ENDED)
 
@@ -127,7 +127,7 @@ def _outcome(state: TaskState) -> e.StatusChanged:
     verdict = state.verdict
     if state.options.clarify_only:
         return e.StatusChanged(
-            status="stopped", reason="clarify_only", message="The brief is written. Resume to go on."
+            status="stopped", reason="clarify_only", message="The brief is written. Resume to continue."
         )
     if verdict is None or not state.options.goal:
         why = (
@@ -137,7 +137,7 @@ def _outcome(state: TaskState) -> e.StatusChanged:
         )
         return e.StatusChanged(status="done", reason="unjudged", message=f"Finished. {why}")
     has_passed = state.step_state(state.judged_step or "").phase == "passed"
-    if not has_passed or verdict.stale:  # in a workflow that goes on past a failed step
+    if not has_passed or verdict.stale:  # in a workflow that continues past a failed step
         message = (
             f"The workflow has ended, but {state.judged_step} did not pass. Resume to give it more rounds."
         )
@@ -153,11 +153,11 @@ def _outcome(state: TaskState) -> e.StatusChanged:
 
 _LIMIT_S = 10
 _QUIET_S = 900
-"""After a notice of a wait for the service, further ones are held back this long."""
+"""After notifying of a wait for the service, further such notifications are suppressed this long."""
 
 
 async def notify(run: Run) -> None:
-    """Tells of the status as it is. Every text is a variable, so none can become a part of the command."""
+    """Runs the notify command. Text is passed in environment variables to prevent shell injection."""
     if (command := run.settings.notify) is None:
         return
     state, output = run.state, Output()
@@ -175,7 +175,7 @@ async def notify(run: Run) -> None:
         if (ended := await shell.run(command, output, _LIMIT_S)).code != 0:
             how = "timed out" if ended.timed_out else f"exited with {ended.code}"
             run.task.warn("notify", f"The notify command {how}: {one_line(str(output), 300)}")
-    except (OSError, Refusal):  # the disk is full, and the task has said so
+    except (OSError, Refusal):  # the disk is full, which the task has already reported
         return
 
 

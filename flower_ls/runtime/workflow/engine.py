@@ -1,4 +1,4 @@
-"""The workflow engine. It always does the first thing that the journal shows as not done."""
+"""The workflow engine: repeatedly runs the first step that the journal shows as unfinished."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ from flower_ls.store.transcripts import Transcript
 
 
 async def run_workflow(run: Run, workflow: Workflow) -> None:
-    """Returns when every step has ended. Raises StepAbort where one stops the task."""
+    """Returns when every step has ended. Raises StepAbort if a step stops the task."""
     ctx = Context(run, workflow)
     if run.after.reason == "rounds":
         _grant_more_attempts(ctx, workflow)
@@ -37,15 +37,15 @@ async def run_workflow(run: Run, workflow: Workflow) -> None:
                 await _advance(ctx, workflow, step)
             if run.state.verdict and not step.stage:
                 await run.task.snapshot()  # its functions may have changed what was judged
-            await anyio.lowlevel.checkpoint()  # a gate that never waits must not keep a stop from arriving
+            await anyio.lowlevel.checkpoint()  # lets a stop through even if a gate never awaits
     except SystemExit as exit_:  # it would end the host, and every other task with it
         raise StepAbort(
-            f"The workflow called exit({exit_.code!r}). A gate raises StepAbort to stop."
+            f"The workflow called exit({exit_.code!r}). Raise StepAbort in a gate instead."
         ) from None
 
 
 def _grant_more_attempts(ctx: Context, workflow: Workflow) -> None:
-    """To resume a task that ran out of attempts is to ask for more: up to a raised limit, or all anew."""
+    """Resuming a task that ran out of attempts grants more: up to a raised limit, or a full new set."""
     for step in workflow.steps:
         state = ctx.run.state.step_state(step.name)
         if state.phase == "failed" and (step.on_fail == "stop" or _is_judged(step)):
@@ -70,7 +70,7 @@ async def _first_due(ctx: Context, workflow: Workflow) -> Step | None:
         elif stops:
             tries = count(state.attempt, "round")
             raise StepAbort(
-                f"The {step.name} step did not pass in {tries}. Resume to give it more.", reason="rounds"
+                f"The {step.name} step did not pass in {tries}. Resume for more rounds.", reason="rounds"
             )
         return step
     return None
@@ -88,13 +88,13 @@ def _is_outdated(ctx: Context, step: Step, later: Sequence[Step]) -> bool:
         return True
     if state.phase != "passed":
         return False
-    # A verdict must hold at the end. Until then later steps may change the files, or be judged themselves.
+    # The verdict must be current at the end. Before that, later steps may change files or be judged.
     phases = [(each, task.step_state(each.name).phase) for each in later]
-    is_last_word = all(
+    is_final = all(
         phase == "skipped" or (phase in ("passed", "failed") and not _is_judged(each))
         for each, phase in phases
     )
-    if _is_judged(step) and is_last_word and not task.verdict_holds:
+    if _is_judged(step) and is_final and not task.verdict_holds:
         return True
     return step.holds is not None and not step.holds(ctx)
 
@@ -115,7 +115,7 @@ def _is_judged(step: Step) -> bool:
 
 
 async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
-    """Takes `step` through one attempt and its gate."""
+    """Runs one attempt of `step` and its gate."""
     run, name = ctx.run, step.name
     if step.before:
         await resolved(step.before(ctx))
@@ -165,7 +165,7 @@ def _retries(ctx: Context, step: Step) -> int:
 
 
 def _join(lineage: Lineage, step: Step) -> None:
-    """Does nothing for a step that starts afresh, or whose session has begun."""
+    """Continues or forks an earlier session, unless the step starts fresh or already has a session."""
     task = lineage.task
     source_task, source_step = (
         (task.id, step.resume_from) if step.resume_from else (task.state.options.fork_of, "once")
@@ -175,7 +175,7 @@ def _join(lineage: Lineage, step: Step) -> None:
     sessions = task.store.journal.of_kind(source_task, e.SessionStarted)
     own = [each for each in sessions if each.key.startswith(f"{source_step}#")]
     if not own:
-        raise StepAbort(f"The step {step.name} cannot go on from {source_step}, which has had no session.")
+        raise StepAbort(f"The step {step.name} cannot resume from {source_step}, which has no session.")
     started, source = replace(lineage.new_session(), joined=True), own[-1].session_id
     if step.fork or source_task != task.id:
         entries = Transcript(task.store.database, source_task, source).read()

@@ -1,4 +1,4 @@
-"""The six roles of the default flow. In each, `instructions` are added to the role's own."""
+"""The six roles of the default flow. `instructions` are appended to a role's own prompt."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,7 @@ from flower_ls.runtime.sessions.spec import AgentSpec
 
 
 def clarify(name: str = "clarifier", *, instructions: str = "", model: str | None = None) -> AgentSpec:
-    """Asks the user what is unclear, and hands in a brief. For `clarify_step`."""
+    """Asks the user clarifying questions and submits a brief. For `clarify_step`."""
     return AgentSpec(
         name,
         _prompt_with("clarifier", instructions),
@@ -41,7 +41,7 @@ def worker(
     model: str | None = None,
     isolate: bool = False,
 ) -> AgentSpec:
-    """A kind of worker. The coordinator chooses it by `description`; `prompt` is added to a worker's own."""
+    """A kind of worker. The coordinator chooses it by `description`; `prompt` extends its prompt."""
     return AgentSpec(
         "worker",
         _prompt_with("worker", prompt),

@@ -1,4 +1,4 @@
-"""The parts that a workflow is made of. The default flow uses the same ones."""
+"""The building blocks of a workflow. The default flow uses the same ones."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -27,22 +27,22 @@ async def resolved(returned: MaybeAsync[T]) -> T:
 
 @dataclass(frozen=True, kw_only=True)
 class StepResult:
-    """What a step's session has handed in."""
+    """The result of a step's session."""
 
     step: str
     session_id: str
     text: str
-    """Its last text."""
+    """The session's final message."""
     submission: Any
     """The typed input of its submit tool, if it has one. Internal."""
     attempts: int
     cost_usd: float
-    """Of the whole step so far, with its workers and its gate."""
+    """The cost of the whole step so far, including its workers and its gate."""
 
 
 @dataclass(frozen=True)
 class Reject:
-    """A gate's no, with what the same session is told. A `free` one does not count against `retries`."""
+    """A gate's rejection, with feedback for the same session. If `free`, it does not use up a retry."""
 
     feedback: str
     _: KW_ONLY
@@ -62,23 +62,23 @@ class Step:
     prompt: "str | Callable[[Context], str]" = ""
     _: KW_ONLY
     action: "Callable[[Context], MaybeAsync[str | None]] | None" = None
-    """Code in place of an agent. What it returns is the result's text. It runs again if it was cut off."""
+    """Code to run instead of an agent. It returns the result's text, and runs again if interrupted."""
     gate: "Callable[[StepResult, Context], MaybeAsync[bool | Reject]] | None" = None
-    """False has a new session start over, unless `on_reject` gives text for the old one."""
+    """False starts over in a new session, unless `on_reject` returns feedback for the old one."""
     retries: "int | Callable[[Context], int]" = 0
     on_reject: "Callable[[StepResult, Context], MaybeAsync[str | None]] | None" = None
     on_fail: Literal["stop", "skip", "continue"] = "stop"
-    """With no retry left: stop the task, go on without a value, or go on with the rejected text."""
+    """When no retry is left: stop the task, continue with no value, or continue with the rejected text."""
     when: "Callable[[Context], MaybeAsync[bool]] | None" = None
-    """False skips the step. It is not asked once this step or a later one has begun."""
+    """False skips the step. It is not called once this step or a later one has started."""
     reduce: "Callable[[StepResult, Context], object] | None" = None
-    """Makes `ctx[name]` from the result; by default that is its text."""
+    """Computes `ctx[name]` from the result. The default is the result's text."""
     resume_from: str | None = None
-    """An earlier step, whose session this one goes on with."""
+    """An earlier step whose session this step continues."""
     fork: bool = False
-    """Goes on with a copy of that session, so that later steps which resume it do not see this one."""
+    """Continues a copy of that session, so that later steps which resume it do not see this step."""
     before: "Callable[[Context], MaybeAsync[None]] | None" = None
-    """Prepares for the step. It is called whenever the step is taken up, so also after a resume."""
+    """Prepares for the step. It is called each time the step is entered, including after a resume."""
     holds: "Callable[[Context], bool] | None" = None
     """False reopens the step after it has passed."""
     amendable: bool = False
@@ -124,7 +124,7 @@ def result_of_step(step: Step, state: TaskState, returned: str | None = None) ->
 
 
 async def ruling_of(step: Step, result: StepResult, ctx: "Context") -> bool | Reject:
-    """What the step's gate says. Text is no ruling: it would pass as true where a reason was meant."""
+    """Runs the step's gate. A returned string is an error, since a rejection reason would be truthy."""
     ruling: object = await resolved(step.gate(result, ctx)) if step.gate else True
     if not isinstance(ruling, bool | Reject):
         problem = f"The gate of {step.name} returned a {type(ruling).__name__}."
@@ -142,10 +142,10 @@ class Workflow:
     def __post_init__(self) -> None:
         names = [step.name for step in self.steps]
         if len(set(names)) < len(names):
-            raise ValueError(f"The steps of a workflow need names of their own, not {names}.")
+            raise ValueError(f"The steps of a workflow need unique names, not {names}.")
         for index, step in enumerate(self.steps):
             if step.resume_from not in (None, *names[:index]):
-                raise ValueError(f"{step.name} resumes from {step.resume_from!r}, which is no earlier step.")
+                raise ValueError(f"{step.name} resumes from {step.resume_from!r}, not from an earlier step.")
             if step.fork and step.resume_from is None:
                 raise ValueError(f"{step.name} is a fork, so it needs `resume_from`.")
 
@@ -201,7 +201,7 @@ class Context:
         return self.run.task.tree.folder
 
     async def command(self, command: str, *, timeout_s: float | None = None) -> CommandRun:
-        """Runs a bash command as a check's is run. Its `failure` is None if it exits with 0."""
+        """Runs a bash command the same way as a check. Its `failure` is None if it exits with 0."""
         check = Check(id="command", text=command, line=0, run=command, timeout=timeout_s)
         async with self.run.writing(), runner_for(self.run) as runner:
             with self.run.working(writes=True):

@@ -1,4 +1,4 @@
-"""The closing summary of an achieved task. Built from the journal, it costs and invents nothing."""
+"""Writes the closing summary of an achieved task. It is built from the journal, without a model."""
 
 import anyio
 

@@ -32,7 +32,7 @@ from flower_ls.workspace.workbench import refresh_index
 async def run_agent(
     lineage: Lineage, assignment: Callable[[], str], attempt: int = 1, told: str | None = None
 ) -> Result:
-    """`assignment` goes into the first message. `told` opens a later `attempt`."""
+    """`assignment` goes into the first message. `told` starts a later `attempt`."""
     session, outcome = Session(lineage, assignment), None
     while not isinstance(step := await session.advance(attempt, told, outcome), Result):
         async with _without_slot(lineage):
@@ -42,7 +42,7 @@ async def run_agent(
 
 @asynccontextmanager
 async def _without_slot(lineage: Lineage) -> AsyncIterator[None]:
-    """A worker that waits gives up its slot, or its own workers could never get one."""
+    """A waiting worker releases its slot; otherwise its own workers could never get one."""
     if lineage.job_id:
         lineage.run.worker_slots.release()
     yield
@@ -51,15 +51,15 @@ async def _without_slot(lineage: Lineage) -> AsyncIterator[None]:
 
 
 async def _act(lineage: Lineage, intents: Sequence[e.Intent]) -> str:
-    """Each intent is acted on once, however often this is called. The checks run last, on the jobs' work."""
+    """Handles each intent once, even if called again. Checks run last, so they see the jobs' work."""
     task = lineage.task
     batch = Batch(lineage, [intent for intent in intents if intent.tool == "delegate"])
-    at_once: dict[str, Callable[[e.Intent], Awaitable[str]]] = {
+    concurrent: dict[str, Callable[[e.Intent], Awaitable[str]]] = {
         "ask": partial(_ask, lineage),
         "delegate": batch.run,
     }
     outcomes = await gather(
-        [partial(at_once[intent.tool], intent) for intent in intents if intent.tool in at_once]
+        [partial(concurrent[intent.tool], intent) for intent in intents if intent.tool in concurrent]
     )
     for tool, action in {"appeal_check": _appeal, "run_checks": _run_checks}.items():
         outcomes += [await action(lineage, intent) for intent in intents if intent.tool == tool]
@@ -105,7 +105,7 @@ class Batch:
         self._over = {call_id: anyio.Event() for call_id in self._calls}
 
     async def run(self, intent: e.Intent) -> str:
-        """Returns the job's report, as the coordinator is told it."""
+        """Returns the job's report, formatted for the coordinator."""
         call_id, call = intent.call_id, self._calls[intent.call_id]
         if not (job := self._job(call_id)) or not job.ended:
             for earlier in list(self._calls)[: list(self._calls).index(call_id)]:
@@ -115,13 +115,13 @@ class Batch:
             try:
                 await self._work(job.started if job else await self._start(call_id), call)
             finally:
-                with suppress(RuntimeError):  # it ended while it had given up its slot
+                with suppress(RuntimeError):  # the job ended while its slot was released
                     slots.release()
         self._over[call_id].set()
         job = self._job(call_id)
         assert job is not None
         assert job.ended is not None
-        # All the reports of one message must fit, with room to spare, into a session that has just begun.
+        # All reports for one message must fit, with room to spare, into a newly started session.
         share = replace(
             self._parent.run.spill, limit=max(600, self._parent.window.headroom * 3 // 2 // len(self._calls))
         )
@@ -188,7 +188,7 @@ class Batch:
         try:
             result = await run_agent(lineage, lambda: text, job.attempt, text)
             report = parent.run.spill.shorten(result.text)
-        except SessionFailed:  # the journal has the cause; the coordinator learns only the fact
+        except SessionFailed:  # the journal has the cause; the coordinator sees only the failure
             report = None
         merged = [await worktrees.merge_back(run, job.job_id)] if copy else []
         tree = await self._task.snapshot()
@@ -197,7 +197,7 @@ class Batch:
         await worktrees.clear_away(self._task)
 
     def _is_isolated(self, job: e.JobStarted, spec: AgentSpec) -> bool:
-        """A job that has begun stays where it is, whatever the options have become."""
+        """A started job stays in its tree, even if the options have changed."""
         state = self._task.state
         session = state.sessions.get(job.key)
         if state.jobs[job.job_id].copy or (session and session.turn_seq > state.jobs[job.job_id].seq):
@@ -205,7 +205,7 @@ class Batch:
         return spec.writes and (spec.isolate or state.options.isolate)
 
     async def _files_of(self, job: e.JobStarted, tree: str) -> tuple[str, ...]:
-        """What changed while the job ran, less what only the user or the jobs beside it wrote."""
+        """The files changed during the job, except those written only by the user or by parallel jobs."""
         task = self._task
         since = task.state.jobs[job.job_id].seq
         calls = task.entries(e.ToolCalled, since)
