@@ -93,12 +93,12 @@ def test_a_header_that_breaks_off_costs_no_frame():
 
 async def test_goals_past_a_limit_are_refused(capped):
     for markdown, code, words in [
-        (HEAD + "- a\n" * (MAX_CHECKS + 1), "invalid_goal", f"{MAX_CHECKS} is the most"),
+        (HEAD + "- a\n" * (MAX_CHECKS + 1), "invalid_goal", f"the limit is {MAX_CHECKS}"),
         (HEAD + "- a\n" * (LINE // 4), "invalid_goal", f"{MAX_LINES:,} lines"),
         (HEAD + "- a\n" + "  more\n" * (LINE // 7), "invalid_goal", f"{MAX_LINES:,} lines"),
         ("# a\n" * (LINE // 4) + HEAD + "- a", "invalid_goal", f"{MAX_LINES:,} lines"),
         (HEAD + "- a\n  - run: " + "".join("`" * n + "a" for n in range(1, 1400)), "invalid_goal", "Line 6"),
-        (HEAD + "- a\n  - timeout: " + "1" * LINE, "invalid_goal", "no time limit"),
+        (HEAD + "- a\n  - timeout: " + "1" * LINE, "invalid_goal", "not a time limit"),
         (HEAD + "- a\n  - run: `ls`\n  - retries: 11", "invalid_goal", "0 to 10"),
         (HEAD + "- " + TOO_LONG, "too_large", f"{MAX_TEXT:,}"),
     ]:

@@ -31,7 +31,7 @@ def test_headers_stay_with_their_endpoint(home, project):
 
 def test_a_key_beside_another_endpoint_draws_a_warning(home, project):
     create(home, {".claude/settings.json": json.dumps({"env": OF_A})})
-    assert "stands beside another endpoint" in resolved(home, project, {"ANTHROPIC_BASE_URL": B}).warnings[0]
+    assert "is set for another endpoint" in resolved(home, project, {"ANTHROPIC_BASE_URL": B}).warnings[0]
 
 
 def test_a_cloud_switch_or_a_relative_file_gets_a_workspace_no_trust(home, project):

@@ -215,7 +215,7 @@ def test_without_credentials_it_says_where_it_looked(machine):
         f"the environment, {machine.workspace_file}, {machine.user_file}, {machine.claude_file}." in message
     )
     assert f"ANTHROPIC_API_KEY=<your key> in {machine.user_file}" in message
-    assert f"{machine.claude_file} is ignored until it can be read as JSON" in message
+    assert f"{machine.claude_file} is ignored because it cannot be read as JSON" in message
 
 
 def test_claude_codes_whole_connection_is_used_and_the_rest_is_named(machine):

@@ -54,9 +54,9 @@ def test_one_endpoints_key_is_not_kept_for_another():
     [
         ("key", " \n", "The key is missing"),
         ("key", "sk-ant-oat01-abc", "subscription"),
-        ("key", "two halves", "The key holds a space"),
+        ("key", "two halves", "The key contains a space"),
         ("base_url", "sk-pasted-too-early", "looks like a key"),
-        ("window", "12", "The window is not a usable count"),
+        ("window", "12", "The window is not a valid count"),
     ],
 )
 def test_a_bad_answer_is_explained_and_not_repeated(field, typed, words):

@@ -173,9 +173,9 @@ def test_a_check_may_look_like_other_markdown(text):
         ("- a\n\nb", 4, "belongs to no check"),
         ("- a\n<!--\n- b", 3, "-->"),
         ("- a\n## More\n- b\n  - run: x", 5, "would never run"),
-        ("- a\n" * (MAX_CHECKS + 1), MAX_CHECKS + 2, "200 is the most"),
+        ("- a\n" * (MAX_CHECKS + 1), MAX_CHECKS + 2, "the limit is 200"),
         *(
-            (f"- a\n  - timeout: {bad}", 3, "no time limit")
+            (f"- a\n  - timeout: {bad}", 3, "not a time limit")
             for bad in ("soon", "0", "-1", "1e999", "5ms", "")
         ),
     ],
@@ -214,7 +214,7 @@ def test_an_empty_value_is_left_out():
     [
         ([], "checks has 0 items"),
         ([check(" ")], r"checks\[0\].text is empty"),
-        ([check(), check(run="x", expect="a\r\n")], r"checks\[1\].expect holds the character '\\r'"),
+        ([check(), check(run="x", expect="a\r\n")], r"checks\[1\].expect contains the character '\\r'"),
         ([check(run="a\0")], r"checks\[0\].run holds"),
         ([check("\ud800")], r"checks\[0\].text holds"),
         ([check(run=" \n")], r"checks\[0\]: `run` is empty"),

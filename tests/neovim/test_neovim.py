@@ -78,7 +78,7 @@ async def test_from_the_first_question_to_the_verdict_on_its_line(nvim, environ,
 
     assert seen["clients_before"] == 0, "a folder without a task starts no server"
     first, again, how, approval, stuck = seen["prompts"]
-    assert (first, stuck["titles"][:2]) == (again, ["Go on", "Stop"])
+    assert (first, stuck["titles"][:2]) == (again, ["Continue", "Stop"])
     assert first["titles"] == ["English", "German", "Write an answer…", "Skip"]
     assert (how["text"], "cat greeting.txt" in approval["text"]) == ("How?: ", True)
     heard = "".join(model.requests_of("clarifier")[-1].heard)

@@ -67,7 +67,7 @@ async def test_max_asks(client, model):
     await client.answer("clarify", option="o1")
     assert await client.outcome() == ("stopped", "clarify_only")
     assert len(client.seen("question", state="open")) == 1
-    assert "no more questions" in model.requests[-1].latest
+    assert "cannot ask more questions" in model.requests[-1].latest
 
 
 async def test_prose_gets_two_reminders_and_then_fails_but_can_be_resumed(client, model):

@@ -81,7 +81,7 @@ async def test_unmerged_work_outlives_a_stop_the_judge_and_the_task(client, mode
     held.released.set()
     await client.flower("resume")
     assert await client.outcome() == ("done", "achieved")
-    assert "met a conflict" in model.requests_of("judge")[0].opening
+    assert "had a conflict" in model.requests_of("judge")[0].opening
     assert str(copy) in client.seen("event", code="unmerged")[0]["text"]
     assert [(each / "greeting.txt").read_text() for each in (copy, project)] == [
         "worker\n",

@@ -157,7 +157,7 @@ async def test_a_damaged_database_is_set_aside_and_a_newer_one_refused(host, cli
     assert database.read_bytes() == newer
 
     database.write_bytes(damaged := sound[:4096] + b"\xa5" * (len(sound) - 4096))
-    with pytest.raises(Refused, match="damaged and has been set aside"):
+    with pytest.raises(Refused, match="damaged and has been moved"):
         await client.flower("resume")
     assert database.with_name("flower.db.damaged-1").read_bytes() == damaged
     assert await client.run(clarifyOnly=True) == ("stopped", "clarify_only")

@@ -47,7 +47,7 @@ async def test_thirty_overloads_in_a_row_spend_no_round_and_leave_no_trace_in_th
         status["retryAt"] and "529" in status["message"] for status in client.seen("status", status="waiting")
     )
     assert not any("Overloaded" in str(request.body) for request in model.requests)
-    assert model.requests_of("worker")[-1].latest.count("Go on from where you were") == 1
+    assert model.requests_of("worker")[-1].latest.count("Continue where you left off") == 1
     assert "Overloaded" in (await client.note("manifest")).read_text()
 
 

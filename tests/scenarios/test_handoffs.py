@@ -119,7 +119,7 @@ async def test_the_coordinators_successor_starts_from_the_file_as_it_is_on_disk(
     assert await client.outcome() == ("done", "achieved")
 
     _, unasked, _, asked, _, successor = model.requests_of("coordinator")
-    assert "No handoff has been asked for" in unasked.latest
+    assert "No handoff was requested" in unasked.latest
     assert [request for request in model.requests if is_asked_to_hand_off(request)] == [asked]
     assert successor.position == 0
     for known in (

@@ -77,7 +77,7 @@ async def test_the_story(connect, project, model, daemon):
         assert sum(cost[breakdown].values()) == dollars(model.requests)
     assert set(cost["byRole"]) == {"clarifier", "goal_setter", "coordinator", "worker", "judge"}
 
-    assert "goal in force" not in model.requests_of("goal_setter")[1].latest, "its own goal is no news"
+    assert "current goal is now" not in model.requests_of("goal_setter")[1].latest, "its own goal is no news"
     # The judge is new in each round, and the coordinator is not.
     assert [request.position for request in model.requests_of("judge")] == [0, 1, 0, 1]
     assert len({event["sessionId"] for event in client.seen("event", kind="session", role="judge")}) == 2

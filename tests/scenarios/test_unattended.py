@@ -48,7 +48,7 @@ async def test_unattended_appeals_are_bounded(client, model):
     assert await client.run(timeoutS=0, rounds=1) == ("stopped", "rounds")
     assert [each["code"] for each in client.seen("event", kind="appeal")] == [*["goal_setter"] * 3, "runtime"]
     assert "hides its exit status" in model.requests_of("coordinator")[1].latest
-    assert "turned down" in model.requests_of("coordinator")[-1].latest
+    assert "was rejected" in model.requests_of("coordinator")[-1].latest
 
 
 async def test_a_slow_check_does_not_wait_for_one_that_is_unachievable(client, model):

@@ -141,7 +141,7 @@ class flows:
     model.script = {"agent": say("Yes.")}
     client = await connect(daemon=True)
     assert await client.run(workflow="flow.py:flows.flow") == ("done", "unjudged")
-    with pytest.raises(Refused, match="no step of it takes a message"):
+    with pytest.raises(Refused, match="none of its steps accepts a message"):
         await client.flower("start", prompt="And more")
 
 
@@ -150,7 +150,7 @@ class flows:
     [
         (None, "no file"),
         ("x = 1", "has no flow"),
-        ("flow = 1", "is of the type int"),
+        ("flow = 1", "has type int"),
         ("\n1 / 0", "line 2"),
         ("exit(3)", "failed"),
     ],

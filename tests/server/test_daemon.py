@@ -82,7 +82,7 @@ async def test_a_question_comes_back_after_the_daemon_has_died_and_the_task_take
     question = await first.next("question", state="open")
     first.host.kill()
     assert await first.process.wait() == 1
-    assert "Connect again" in await first.close()
+    assert "was lost. Reconnect" in await first.close()
 
     await connect(daemon=True, environ={**environ, "ONLY_THE_SECOND": "1"})
     third = await connect(
@@ -114,7 +114,7 @@ async def test_an_old_daemon_keeps_its_task_and_says_so_and_makes_way_when_idle(
 
     new = await connect(daemon=True)
     assert (new.host, (await new.flower("describe"))["version"]) == (old.host, "0.0.1")
-    assert "0.0.1 is still at work" in new.seen("window/showMessage")[0]["message"]
+    assert "0.0.1 is still running a task" in new.seen("window/showMessage")[0]["message"]
     await new.flower("stop")
 
     newer = await connect(daemon=True)

@@ -137,12 +137,12 @@ async def test_only_what_is_seen_is_approved_or_run_and_a_bad_edit_loses_nothing
 
     goal.type(good + "- Do not touch LICENSE\n- It reads well\n")
     assert [each["code"] for each in await goal.diagnostics()] == ["boundary", "no_command"]
-    assert (await goal.hints())[0].endswith("edit not in force")
+    assert (await goal.hints())[0].endswith("edit not applied")
     with pytest.raises(Refused, match="Nothing was approved"):
         await goal.click("Approve")
     goal.type(good + "  - rnu: x\n")
     goal.save()
-    await told(editor, "The last good revision stays in force")
+    await told(editor, "The last valid revision still applies")
     (problem,) = await goal.diagnostics()
     assert (problem["code"], span(problem)[0]) == ("invalid_goal", goal.line_of("rnu"))
     assert (await editor.flower("getGoal"))["markdown"] == good

@@ -89,7 +89,7 @@ async def test_questions_reach_every_editor_and_the_first_answer_wins(host, clie
     assert (await editor.next("question", state="answered"))["answer"] == "Neither:\n\nC"
     await sent(late, "$/cancelRequest", lambda params: params["id"] == its_prompt["id"])
     choose(late, its_prompt, "B")
-    await told(late, "Your choice was not taken")
+    await told(late, "Your choice was ignored")
 
     choose(late, await sent(late, "window/showMessageRequest"), "Skip")
     assert (await editor.next("question", state="answered"))["option"] == "o1"

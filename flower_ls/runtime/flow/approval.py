@@ -237,4 +237,4 @@ async def _review(run: Run, name: Editable, text: str) -> None:
         elif task.notes.edit_on_disk(task.state, name) == text:
             task.record(*task.notes.set_aside(task.state, name, text))
     except Refusal as refusal:
-        task.warn(refusal.code, f"{refusal} The last good revision stays in force.")
+        task.warn(refusal.code, f"{refusal} The last valid revision still applies.")

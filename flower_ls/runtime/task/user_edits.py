@@ -115,7 +115,7 @@ def adopt_edits(task: Task, *, strict: bool = False) -> None:
             except Refusal as refusal:
                 if strict or refusal.code == "storage":
                     raise
-                task.warn(refusal.code, f"{refusal} The last good revision stays in force.")
+                task.warn(refusal.code, f"{refusal} The last valid revision still applies.")
 
 
 def settle_notes(task: Task) -> None:
