@@ -172,7 +172,8 @@ class Launch:
     def _lay_out_transcript(self, config: Path) -> bool:
         """Writes the history, if any, and returns whether it did. The SDK would use the system temp dir."""
         # Without the saved running total, the usage that the binary reports covers only this process.
-        entries = [entry for entry in self.history if entry.get("type") != "cost-state"]
+        # From a `call-started` entry it would restore a call that we have cut, for one request only.
+        entries = [entry for entry in self.history if entry.get("type") not in ("cost-state", "call-started")]
         if entries:
             folder = config / "projects" / project_key_for_directory(self.workspace)
             folder.mkdir(parents=True)

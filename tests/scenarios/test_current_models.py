@@ -7,7 +7,7 @@ import pytest
 from flower_ls import AgentSpec, Runtime, Step, Workflow
 from flower_ls.testing import Reply, call, error, in_session, say, story, together
 from flower_ls.testing.model import KEY
-from tests.lines import BRIEF, PINNED, WRITE, bash, script
+from tests.lines import BRIEF, PINNED, WRITE, Held, bash, script
 from tests.projects import create
 
 pytestmark = pytest.mark.scenario
@@ -84,6 +84,26 @@ async def test_no_request_holds_an_invalid_thinking_block_after_a_long_job(
         assert (after.usage["cache_read_input_tokens"] > 10_000) == (job_s < 3600)
         assert '"ttl": "1h"' in json.dumps(before.body)
         assert '"ttl"' not in json.dumps(model.requests_of("worker")[0].body)
+
+
+async def test_a_call_that_was_cut_from_the_transcript_does_not_come_back(host, client, model):
+    """The binary notes a call's start before the response that holds it, so a cut can leave that note."""
+    model.script = script(clarifier=in_session(call("Glob", pattern="*"), held := Held(BRIEF)))
+    await client.flower("start", prompt="Greet", options={"clarifyOnly": True})
+    await held.reached.wait()
+    await client.flower("stop")
+    assert await client.outcome() == ("stopped", "user")
+    task = await host.runtime.task()
+    (session,) = task.state.sessions.values()
+    transcript = task.transcript(session.started.session_id)
+    prompt, result = (entry["uuid"] for entry in transcript.read() if entry["type"] == "user")
+    started = {"type": "call-started", "toolUseId": "toolu_cut", "name": "mcp__flower__ask", "input": {}}
+    place = {"sessionId": transcript.session, "promptUuid": prompt, "lastRowUuid": result}
+    transcript.append([started | place | {"timestamp": task.state.since}])
+    held.released.set()
+    await client.flower("resume")
+    assert await client.outcome() == ("stopped", "clarify_only")
+    assert [name for name, _ in model.requests[-1].calls] == ["Glob"]
 
 
 async def test_a_masked_result_or_another_model_does_not_invalidate_thinking(client, model, project):

@@ -185,7 +185,8 @@ class Session:
         lineage = self._lineage
         if lineage.is_over_its_cap:
             cap = dollars(lineage.spec.max_budget_usd or 0)
-            raise SessionFailed(f"The {lineage.spec.name} has spent its cap of {cap}.", reason="budget")
+            problem = f"The {lineage.spec.name} has spent {cap}, the `max_budget_usd` of its role."
+            raise SessionFailed(problem, reason="budget")
         if not lineage.run.aside:
             await budget.require_budget(lineage.run)
         self._interrupted = await take_turn(lineage, text, attempt, self._recovery, self._repeats)

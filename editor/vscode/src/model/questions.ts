@@ -52,7 +52,7 @@ export function questionTexts({ kind, role, permission }: Question): QuestionTex
         icon: "debug-pause",
         placeholder: t("Or say what would help"),
         skip: later,
-        labels: { continue: t("Go on"), stop: t("Stop") },
+        labels: { continue: t("Continue"), stop: t("Stop") },
       };
     case "appeal":
       return {
