@@ -1,4 +1,4 @@
-"""Finds the subcommand among the arguments, implies `go` where that is safe, and completes them."""
+"""Finds the subcommand in the arguments, defaults to `go` where that is safe, and completes them."""
 
 import difflib
 import re
@@ -29,7 +29,7 @@ def route(arguments: Sequence[str]) -> list[str]:
         return [*others, "--help"]
     if word.startswith(ORACLE_MARKS):
         return ["oracle", *arguments]
-    if _may_be_a_slip(word):
+    if _may_be_a_typo(word):
         raise Failure(_not_a_command(word, [arguments[each] for each in words_in(arguments)]))
     return ["go", *arguments]
 
@@ -48,7 +48,7 @@ def _with_prompt_after_dashes(arguments: Sequence[str]) -> list[str]:
 
 
 def words_in(arguments: Sequence[str]) -> Iterator[int]:
-    """Where the arguments are that are neither a flag nor a flag's value."""
+    """The indexes of the arguments that are neither a flag nor a flag's value."""
     numbered = enumerate(arguments)
     for index, argument in numbered:
         if argument == "--":
@@ -63,7 +63,7 @@ def wants_value(argument: str) -> bool:
     if argument in _HELP or not argument.startswith("-"):
         return False
     if argument.startswith("--"):
-        # What follows a mistyped flag is passed over, so that the error is about the flag.
+        # Skip the argument after a mistyped flag, so that the error is about the flag.
         return "=" not in argument and _takes_value(argument) is not False
     # In -vw the value is the next argument; in -wapp it is the rest of this one.
     takers = (index for index, letter in enumerate(argument) if index and _takes_value(f"-{letter}"))
@@ -71,13 +71,13 @@ def wants_value(argument: str) -> bool:
 
 
 def _takes_value(name: str) -> bool | None:
-    """As the first command has it that knows the flag; None if none does."""
+    """Whether the flag takes a value in the first command that has it; None if no command has it."""
     flags = (flag for command in NAMES for flag in load(command).params if isinstance(flag, click.Option))
     return next((not flag.is_flag for flag in flags if name in (*flag.opts, *flag.secondary_opts)), None)
 
 
-def _may_be_a_slip(word: str) -> bool:
-    """One word, even where an input method or a word processor has had its way with it."""
+def _may_be_a_typo(word: str) -> bool:
+    """Whether `word` is a single word, even if an input method or a word processor has altered it."""
     plain = unicodedata.normalize("NFKC", word).strip()
     if len(plain.split()) != 1:
         return False
@@ -102,12 +102,12 @@ SHELLS = ("bash", "zsh", "fish")
 
 def completer(shell: str, program: click.Command) -> ShellComplete:
     if (kind := get_completion_class(shell)) is None:
-        raise Failure(f"{VARIABLE} names no shell. It is for `flower-ls completion` to set.")
+        raise Failure(f"{VARIABLE} does not name a shell. Let `flower-ls completion` set it.")
     return kind(program, {}, "flower-ls", VARIABLE)
 
 
 def complete(instruction: str, program: click.Group) -> str:
-    """The reply to a shell, whose words are in the environment."""
+    """The reply to a shell's completion request. The typed words are in the environment."""
     shell = completer(instruction.removesuffix("_complete"), program)
     typed, begun = shell.get_completion_args()
     items = shell.get_completions(_command_first(typed, begun, program), begun)

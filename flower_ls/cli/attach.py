@@ -1,4 +1,4 @@
-"""Starts, resumes or attaches to a task, as the invocation and the workspace's current task call for."""
+"""Starts, resumes or attaches to a task, depending on the invocation and the workspace's current task."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -24,7 +24,7 @@ async def launch(
     """Returns the id of the task."""
     if payer := (await client.describe()).payer:
         user.screen.show([fact("Paid by", payer)])
-    Dialogue(user).heed_gestures()
+    Dialogue(user).raise_if_interrupted()
     try:
         return await request(options)
     except Refused as refusal:
@@ -45,8 +45,8 @@ async def _ask_for_consent(user: Console, problem: str) -> None:
 _RECENT_ENTRIES = 40
 
 
-class Waking:
-    """The dialogue before a task is set going. Any gesture ends it, with nothing changed."""
+class Launcher:
+    """The dialogue before a task starts or resumes. Any signal ends it without changing anything."""
 
     def __init__(self, client: Client, user: Console, invocation: Invocation) -> None:
         self._client = client
@@ -65,11 +65,11 @@ class Waking:
         self._user.screen.show(summary.banner(current))
         if invocation.own_workflow:
             return await self._continue(current, None)
-        sentence = invocation.prompt or await self._ask_for_sentence(current)
-        if sentence and current.status == "done" and await self._is_new_task():
-            return await self._start(sentence, current)
+        message = invocation.prompt or await self._ask_for_message(current)
+        if message and current.status == "done" and await self._is_new_task():
+            return await self._start(message, current)
         # The dialogue may have taken hours.
-        return await self._continue(await self._client.state(current.task_id), sentence)
+        return await self._continue(await self._client.state(current.task_id), message)
 
     async def _wants_another(self, current: StateResult) -> bool:
         invocation = self._invocation
@@ -106,15 +106,15 @@ class Waking:
         self._user.screen.show([summary.fact("Task", one_line(prompt, 300), "bold")])
         return Feed(self._client, task_id, 0, self._user.notify)
 
-    async def _continue(self, task: StateResult, sentence: str | None) -> Feed:
-        resume = partial(self._client.resume, task.task_id, sentence)
+    async def _continue(self, task: StateResult, message: str | None) -> Feed:
+        resume = partial(self._client.resume, task.task_id, message)
         if not is_live(task):
             await self._launch(resume)
-        elif sentence or self._invocation.options:
+        elif message or self._invocation.options:
             await resume(self._invocation.options)
-        # Whoever joins a task sees what led up to now. A script has no banner, so it sees an ending too.
+        # A client that attaches sees recent entries. --json has no banner, so it gets a done task's too.
         joins = is_live(task) and not self._invocation.detach
-        stays_done = task.status == "done" and not sentence
+        stays_done = task.status == "done" and not message
         recent = _RECENT_ENTRIES if joins or (stays_done and self._invocation.json) else 0
         feed = Feed(self._client, task.task_id, max(task.seq - recent, 0), self._user.notify)
         await feed.subscribe()
@@ -131,16 +131,16 @@ class Waking:
             raise Failure(f'{missing}. Say what should be done: {invocation.program} {flag or "go"} "…"')
         self._user.dialogue.show(questions.menu("What should be done?", []))
         while is_for_oracle(prompt := await self._dialogue.read("a sentence is enough; questions follow")):
-            self._user.dialogue.warn("Text that starts with ? is for a task's oracle, and this starts one.")
+            self._user.dialogue.warn("Text that starts with ? asks the oracle, but this is a new task.")
         if prompt:
             return prompt
         raise Failure("The prompt is empty, so nothing was started.")
 
-    async def _ask_for_sentence(self, task: StateResult) -> str | None:
+    async def _ask_for_message(self, task: StateResult) -> str | None:
         if is_live(task) or self._invocation.detach or not self._user.keyboard.attended:
             return None
         enter = "Enter leaves it as it is" if task.status == "done" else "Enter continues"
-        hint = f"{enter} · or say what you want now · ?text asks the oracle"
+        hint = f"{enter} · or type a message · ?text asks the oracle"
         while is_for_oracle(typed := await self._dialogue.read(hint)):
             consult = partial(consult_on, self._user.dialogue, self._client, task.task_id, typed)
             try:

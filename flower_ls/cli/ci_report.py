@@ -1,4 +1,4 @@
-"""What --report writes for a CI job: the verdict as JSON and JUnit XML, and its evidence."""
+"""Writes the --report folder for a CI job: the verdict as JSON and JUnit XML, and its evidence."""
 
 import errno
 import os
@@ -29,7 +29,7 @@ from flower_ls.protocol.messages import CostResult, StateResult
 class Findings:
     checks: tuple[CheckResult, ...] = ()
     problem: str | None = None
-    """Why the run is no pass, whatever its checks say."""
+    """Why the run fails regardless of its checks."""
     task: StateResult | None = None
     cost: CostResult | None = None
     patch: bytes | None = None
@@ -73,7 +73,7 @@ def junit(findings: Findings) -> bytes:
     suite = Element("testsuite", name="flower-ls", errors="0")
     for check in findings.checks:
         _add_check(suite, check)
-    # A reader of JUnit takes skipped cases, or none at all, for a pass.
+    # JUnit readers treat a suite with only skipped cases, or with no cases, as a pass.
     if findings.problem:
         _explain(_case(suite, "The run as a whole", 0), "failure", findings.problem)
     for name, path in {"tests": "testcase", "failures": "*/failure", "skipped": "*/skipped"}.items():
@@ -136,7 +136,7 @@ def prepare(named: str | None) -> Path | None:
 
 @contextmanager
 def reporting_failure(folder: Path | None, warn: Callable[[str], None]) -> Iterator[None]:
-    """A run that breaks off leaves a report too, or that of an earlier run would be taken for its own."""
+    """Writes a report when the run fails, so that an earlier run's report is not mistaken for this one's."""
     try:
         yield
     except Exception as error:
@@ -146,7 +146,7 @@ def reporting_failure(folder: Path | None, warn: Callable[[str], None]) -> Itera
 
 
 def write(folder: Path, findings: Findings, warn: Callable[[str], None]) -> tuple[CheckResult, ...]:
-    """Returns the checks with their evidence named by its copies, relative to `folder`."""
+    """Returns the checks with evidence paths that point to the copies, relative to `folder`."""
     try:
         _clear(folder)
         checks = tuple(_keep_evidence(folder, check, warn) for check in findings.checks)
@@ -185,7 +185,7 @@ def _keep_evidence(folder: Path, check: CheckResult, warn: Callable[[str], None]
         try:
             shutil.copyfile(file, copy)
         except FileNotFoundError:
-            warn(f"The report lacks {file}, which is gone.")
+            warn(f"The report omits {file}, which no longer exists.")
         else:
             copies.append(copy.relative_to(folder).as_posix())
     if check.output is not None:

@@ -1,4 +1,4 @@
-"""The flower/* requests that the command line makes, and one task's notifications in order."""
+"""Makes the command line's flower/* requests, and delivers one task's notifications in order."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -51,7 +51,7 @@ class Client:
         return await self._call("flower/describe", m.Empty(), m.DescribeResult)
 
     async def current(self, named: str | None = None) -> m.StateResult | None:
-        """The task that is `named`, or else the workspace's current one, if it has one."""
+        """The task with the id `named`, or the workspace's current task if no id is given."""
         try:
             return await self._call("flower/state", m.TaskParams(task_id=named), m.StateResult)
         except Refused as refusal:
@@ -65,7 +65,7 @@ class Client:
         return await self._call("flower/tasks", m.Empty(), m.TasksResult)
 
     async def prompt(self, task_id: str) -> str | None:
-        """What the task was started with, which its first entry has."""
+        """The task's original prompt, from its first journal entry."""
         params = m.HistoryParams(task_id=task_id, before_seq=2, limit=1)
         [first] = (await self._call("flower/history", params, m.HistoryResult)).entries
         return decode(first.params, n.EventNotice).text
@@ -123,7 +123,7 @@ class Client:
 
     @contextmanager
     def streaming(self, role: str, show: Callable[[n.DeltaNotice], None]) -> Iterator[None]:
-        """Passes on what `role` writes while the block waits for a reply."""
+        """Passes the text that `role` streams to `show` while the block runs."""
 
         def tap(notification: Notification) -> None:
             if notification.method == "flower/delta" and notification.params.get("role") == role:
@@ -155,24 +155,24 @@ class Feed:
         self._show = show
 
     async def subscribe(self) -> None:
-        """Asks for all that has not been shown. Call it after a resume, which subscribes to less."""
+        """Subscribes to every entry not yet shown. Call it after a resume, which subscribes to fewer."""
         await self._client.subscribe(self.task_id, self._seq)
 
     async def present(self) -> StateResult:
-        """The task as it stands, once all that led there has been shown."""
+        """The task's current state, after every entry up to that state has been shown."""
         state = await self._client.state(self.task_id)
         await self._catch_up(state.seq)
         return state
 
-    async def until_rest(self, note: Callable[[Question], None] = lambda _: None) -> StateResult:
-        """Shows all until the task has ended. `note` is told of its questions."""
+    async def until_idle(self, note: Callable[[Question], None] = lambda _: None) -> StateResult:
+        """Shows notifications until the task ends. Calls `note` with each question."""
         while True:
             notice = await self._next()
             if isinstance(notice, Question):
                 note(notice)
             elif isinstance(notice, StatusNotice) and not is_live(notice):
                 state = await self._client.state(self.task_id)
-                if not is_live(state):  # else another client has already resumed it
+                if not is_live(state):  # otherwise another client has already resumed it
                     await self._catch_up(state.seq)
                     return state
 
@@ -180,7 +180,7 @@ class Feed:
         while True:
             notification = await self._client.connection.notification()
             seq = notification.params.get("seq")
-            # Two subscriptions overlap for a moment; the later one repeats what is passed over here.
+            # Two subscriptions overlap briefly; the later one repeats the entries skipped here.
             if notification.params.get("taskId") == self.task_id and seq in (None, self._seq + 1):
                 break
         self._seq = seq or self._seq

@@ -1,4 +1,4 @@
-"""JSON-RPC with a server process of our own, from its start to its exit."""
+"""Starts a server process and talks JSON-RPC to it until it exits."""
 
 import itertools
 import math
@@ -67,12 +67,12 @@ class Connection:
         self._waiting: dict[int, MemoryObjectSendStream[Json]] = {}
         self._ended = False
         self.taps: list[Callable[[Notification], None]] = []
-        """Each sees a notification as it arrives, and so before a reply that follows it."""
-        # Unbounded, because a reply may stand behind any number of notifications.
+        """Callbacks that see each notification on arrival, and so before any reply that follows it."""
+        # Unbounded, because any number of notifications may precede a reply.
         self._arrived, self._unread = anyio.create_memory_object_stream[Notification](math.inf)
 
     async def request(self, method: str, params: object = None, *, slow: bool = False) -> Any:
-        """The result. A `slow` request has no time limit, and is withdrawn when it is cancelled."""
+        """Returns the result. A `slow` request has no timeout, and cancelling it sends $/cancelRequest."""
         if self._ended:
             raise self._lost()
         id_ = next(self._ids)
@@ -86,7 +86,7 @@ class Connection:
         except TimeoutError:
             problem = f"The server has not answered {method} in {_REPLY_WITHIN_S} seconds."
             raise Failure(
-                f"{problem} `flower-ls status` tells how the task stands.", Exit.NOT_REACHED
+                f"{problem} `flower-ls status` shows the task's status.", Exit.NOT_REACHED
             ) from None
         except anyio.get_cancelled_exc_class():
             if slow:
@@ -110,7 +110,7 @@ class Connection:
             raise self._lost() from None
 
     async def listen(self) -> None:
-        """Reads what the server sends until it sends no more."""
+        """Reads the server's messages until its output closes."""
         frames = FrameReader()
         try:
             async for chunk in self._stdout:
@@ -123,22 +123,22 @@ class Connection:
                 waiting.close()
 
     async def close(self) -> None:
-        """Takes leave. A server without a daemon needs a moment to stop its task."""
-        with anyio.move_on_after(_EXIT_WITHIN_S) as patience:
-            with suppress(Failure):  # a server that is gone needs no farewell
+        """Shuts the server down. A server without a daemon needs time to stop its task."""
+        with anyio.move_on_after(_EXIT_WITHIN_S) as deadline:
+            with suppress(Failure):  # a server that has exited needs no shutdown
                 await self.request("shutdown")
                 await self.notify("exit")
             with suppress(*_GONE):
                 await self._stdin.aclose()
             await self._process.wait()
-        if patience.cancelled_caught:
-            self._warn(f"The server (process {self._process.pid}) did not exit when asked, and is killed.")
+        if deadline.cancelled_caught:
+            self._warn(f"The server (process {self._process.pid}) did not exit when asked. Killing it.")
             with suppress(ProcessLookupError):
                 self._process.kill()
 
     async def _dispatch(self, body: bytes | BadFrame) -> None:
         if isinstance(body, BadFrame):
-            self._warn(f"The server sent something that is no message. {body.problem}")
+            self._warn(f"The server sent an invalid message. {body.problem}")
             return
         message: Json = msgspec.json.decode(body)
         match message:
@@ -158,23 +158,23 @@ class Connection:
 
     async def _write(self, **fields: object) -> None:
         message = {"jsonrpc": "2.0", **{name: value for name, value in fields.items() if value is not None}}
-        with suppress(*_GONE):  # `listen` meets the same end, and tells whoever waits
+        with suppress(*_GONE):  # `listen` also sees the closed pipe, and wakes pending requests
             await self._stdin.send(frame(msgspec.json.encode(message)))
 
     def _lost(self) -> Failure:
         self._log.seek(0)
-        last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
-        advice = "A task keeps what it has done: run flower-ls again to go on with it."
-        return Failure("\n".join(["The server ended unexpectedly.", *last_words, advice]), Exit.NOT_REACHED)
+        log_tail = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        advice = "The task's progress is saved. Run flower-ls again to continue it."
+        return Failure("\n".join(["The server ended unexpectedly.", *log_tail, advice]), Exit.NOT_REACHED)
 
 
 @asynccontextmanager
 async def connect(place: Place, warn: Callable[[str], None]) -> AsyncIterator[Connection]:
-    """Starts a server and initializes it. `warn` is given what the user should hear on the side."""
-    # -P keeps a folder named flower_ls in the user's project from standing in for us.
+    """Starts a server and initializes it. `warn` receives warnings for the user."""
+    # -P keeps a folder named flower_ls in the user's project from shadowing this package.
     command = [sys.executable, "-P", "-m", "flower_ls", "serve", *([] if place.daemon else ["--no-daemon"])]
     with tempfile.TemporaryFile() as log:
-        # In a session of its own, the terminal's Ctrl-C and hang-up reach only the client.
+        # The server gets its own session, so the terminal's Ctrl-C and hang-up reach only the client.
         apart: Json = {"start_new_session": True} if POSIX else {"creationflags": _NEW_GROUP}
         process = await anyio.open_process(command, stderr=log, env=place.environ, **apart)
         connection = Connection(process, log, warn)
@@ -182,12 +182,12 @@ async def connect(place: Place, warn: Callable[[str], None]) -> AsyncIterator[Co
             listening = anyio.CancelScope(shield=True)
 
             async def listen() -> None:
-                with listening:  # outlasts a cancellation, since taking leave needs a reply
+                with listening:  # survives cancellation, since shutdown needs a reply
                     await connection.listen()
 
             group.start_soon(listen)
             try:
-                await connection.request("initialize", _introduction(place.workspace))
+                await connection.request("initialize", _initialize_params(place.workspace))
                 await connection.notify("initialized", {})
                 yield connection
             finally:
@@ -196,7 +196,7 @@ async def connect(place: Place, warn: Callable[[str], None]) -> AsyncIterator[Co
                 listening.cancel()
 
 
-def _introduction(workspace: Path) -> Json:
+def _initialize_params(workspace: Path) -> Json:
     return {
         "processId": None,
         "clientInfo": {"name": "flower-ls command line", "version": __version__},

@@ -1,4 +1,4 @@
-"""The person or script at the other end, and all that they are shown of a task."""
+"""Connects a task to the user's terminal or script: its output, questions and input."""
 
 import sys
 from collections.abc import AsyncIterator
@@ -20,11 +20,11 @@ from flower_ls.domain.record import Record
 @dataclass(kw_only=True)
 class Console:
     screen: Screen
-    """Takes the account of the task. With --json it is stderr."""
+    """Shows the task's progress. With --json it is stderr."""
     dialogue: Screen
-    """Takes what calls for a reply. It is `screen`, unless that leads away from the person who types."""
+    """Shows prompts that need a reply. It is `screen`, unless that is redirected away from the user."""
     stream: Screen | None
-    """Takes the notifications, with --json."""
+    """Receives the notifications, with --json."""
     keyboard: Keyboard
     signals: Signals
     activity: StatusLine
@@ -55,7 +55,7 @@ def screen_for(invocation: Invocation) -> Screen:
 
 
 @asynccontextmanager
-async def meet_user(
+async def open_console(
     invocation: Invocation, screen: Screen, signals: Signals, *, status: bool = True
 ) -> AsyncIterator[Console]:
     stream = Screen(sys.stdout) if invocation.json else None

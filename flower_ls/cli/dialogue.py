@@ -1,4 +1,4 @@
-"""Asks the command line's own questions, and reads a line as the answer to a question."""
+"""Asks the command line's own questions, and parses a typed line as an answer."""
 
 import re
 import unicodedata
@@ -21,7 +21,7 @@ _AMOUNT = re.compile(r"\$ *(\S*)")
 
 
 class Unclear(Exception):
-    """The line is no answer. The message says what would be one."""
+    """The line is not a valid answer. The message says what to type."""
 
 
 class NewBudget(NamedTuple):
@@ -31,7 +31,7 @@ class NewBudget(NamedTuple):
 
 
 def normal(typed: str) -> str:
-    """`typed` without the differences of case and width, so that ２ from an input method is 2."""
+    """Normalizes case and width, so that ２ from an input method is 2."""
     return unicodedata.normalize("NFKC", typed).casefold()
 
 
@@ -53,10 +53,10 @@ def read_reply(task_id: str, question: Question, typed: str, *, attended: bool) 
     if question.kind in ("approval", "budget") and (amount := _AMOUNT.fullmatch(word)):
         usd = _budget(amount[1])
         return NewBudget(usd) if question.kind == "approval" else answer(option="raise", budget_usd=usd)
-    # Text sends a model off to revise the goal, at a price: a slip of the finger is not worth that.
+    # Free text makes a model revise the goal, which costs money, so a likely typo is rejected.
     if question.free_text and word and not word.isdecimal() and word not in (*YES, *NO):
         return answer(text=typed)
-    otherwise = ", or say in words what should change" if question.free_text else ""
+    otherwise = ", or describe what should change" if question.free_text else ""
     if question.kind == "budget":
         otherwise = ", or with a new budget such as $40"
     raise Unclear(f"Answer with a number from 1 to {len(question.options)}{otherwise}.")
@@ -70,7 +70,7 @@ def _budget(amount: str) -> float | None:
 
 
 class Dialogue:
-    """Only for a user who is at the keyboard."""
+    """Asks questions interactively. It needs a user at the keyboard."""
 
     def __init__(self, user: Console) -> None:
         self._user = user
@@ -91,9 +91,9 @@ class Dialogue:
 
     async def read(self, hint: str) -> str:
         typed = await race(partial(self._user.keyboard.read, hint), self._user.signals.wait)
-        self.heed_gestures()
+        self.raise_if_interrupted()
         return typed if isinstance(typed, str) else ""
 
-    def heed_gestures(self) -> None:
+    def raise_if_interrupted(self) -> None:
         if self._user.signals.pending:
             raise Failure("Interrupted. Nothing was changed.", Exit.INTERRUPTED)

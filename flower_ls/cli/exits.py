@@ -1,4 +1,4 @@
-"""The exit codes, and which one each ending gets."""
+"""Defines the exit codes, and maps each way a task can end to one."""
 
 from enum import IntEnum
 

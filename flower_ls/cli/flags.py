@@ -1,4 +1,4 @@
-"""The flags that several commands share, and how they become an invocation."""
+"""Defines the flags that several commands share, and builds an invocation from them."""
 
 import os
 import shlex
@@ -76,7 +76,7 @@ retired = together(
     ),
     click.option(
         "-W", "--workbench", is_flag=True, hidden=True, expose_value=False,
-        callback=_noting("the workbench, .flower/, is always there."),
+        callback=_noting("the workbench, .flower/, always exists."),
     ),
 )  # fmt: skip
 
@@ -95,13 +95,13 @@ for_report = click.option(
     help="Write the verdict, as JSON and JUnit XML, and its evidence.",
 )  # fmt: skip
 for_one_task = click.option(
-    "--task", type=task_id, metavar="ID", help="That task, not the current one; `status --all` has the ids."
+    "--task", type=task_id, metavar="ID", help="Use this task, not the current one (see `status --all`)."
 )
-for_detaching = click.option("--detach", is_flag=True, help="Set the task going, and leave it to run.")
+for_detaching = click.option("--detach", is_flag=True, help="Run the task in the background.")
 
 
 def invocation(given: Mapping[str, Any]) -> Invocation:
-    """The order that the `common` flags make."""
+    """Builds the invocation from the `common` flags."""
     named = given["workspace"]
     daemon = POSIX and not (given["no_daemon"] or is_ci(os.environ))
     return Invocation(

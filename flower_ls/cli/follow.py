@@ -1,4 +1,4 @@
-"""Stays with a task until it ends, or until the user stops or leaves it."""
+"""Follows a task until it ends, or until the user stops it or detaches."""
 
 import sys
 from functools import partial
@@ -19,7 +19,7 @@ from flower_ls.task_groups import background, race, task_group
 
 
 class Following:
-    """Two things go on side by side: the feed is shown, and the user is listened to."""
+    """Shows the feed and reads the user's input concurrently."""
 
     def __init__(self, client: Client, user: Console, invocation: Invocation, feed: Feed) -> None:
         self._client = client
@@ -34,23 +34,23 @@ class Following:
         if self._invocation.detach:
             return self._detach(state, self._user.screen)
         self._user.activity.begin(state)
-        match await self._stay(state):
+        match await self._follow(state):
             case StateResult() as ended:
                 return await self._report(ended)
             case Signal.LEAVE | Signal.CLOSE_PIPE if self._invocation.place.daemon:
-                # Standard output may be the very thing that closed.
+                # Standard output may be the stream that closed.
                 return self._detach(state, self._user.screen if sys.stdout.isatty() else Screen(sys.stderr))
             case _:
                 return await self._stop()
 
-    async def _stay(self, state: StateResult) -> StateResult | Signal:
-        async with task_group() as errands:  # a message that was typed is sent, however our stay ends
-            steering = Steering(self._client, self._user, state.task_id, errands)
+    async def _follow(self, state: StateResult) -> StateResult | Signal:
+        async with task_group() as sends:  # a typed message is sent even if following ends
+            steering = Steering(self._client, self._user, state.task_id, sends)
             interview = Interview(
                 self._client, self._user, self._feed, steering, state, autopilot=self._invocation.autopilot
             )
             ending = await race(
-                partial(self._feed.until_rest, interview.note), partial(self._listen, interview, steering)
+                partial(self._feed.until_idle, interview.note), partial(self._listen, interview, steering)
             )
             if isinstance(ending, StateResult):
                 await race(steering.oracle_has_answered, self._user.signals.wait)
@@ -58,25 +58,25 @@ class Following:
         return ending
 
     async def _listen(self, interview: Interview, steering: Steering) -> Signal:
-        """Returns the gesture that ends our stay."""
+        """Returns the signal that ends following."""
         signals, keyboard = self._user.signals, self._user.keyboard
         hint = "Enter sends a message · ?text asks the oracle · Ctrl-C interrupts"
         if self._invocation.place.daemon:
             hint += " · Ctrl-D detaches"
         async with background() as group:
             if not self._invocation.autopilot:
-                group.start_soon(keyboard.listen, hint, steering.hear)
+                group.start_soon(keyboard.listen, hint, steering.on_line)
             while True:
-                await race(interview.run, partial(self._gesture, steering))
-                gesture = signals.pending.pop(0)
-                if gesture is not Signal.INTERRUPT or not keyboard.attended:
-                    return gesture
-                # Ctrl-C also ends a `| tee`, which must not rob the user of the second Ctrl-C.
+                await race(interview.run, partial(self._task_signal, steering))
+                received = signals.pending.pop(0)
+                if received is not Signal.INTERRUPT or not keyboard.attended:
+                    return received
+                # Ctrl-C also ends a `| tee`, and that closed pipe must not count as the second Ctrl-C.
                 if second := await race(steering.interrupt, partial(signals.wait, but=Signal.CLOSE_PIPE)):
                     return second
 
-    async def _gesture(self, steering: Steering) -> None:
-        """Waits for a gesture that is meant for the task. While the oracle is at work, Ctrl-C is for that."""
+    async def _task_signal(self, steering: Steering) -> None:
+        """Waits for a signal meant for the task. While the oracle runs, Ctrl-C cancels the oracle."""
         signals, attended = self._user.signals, self._user.keyboard.attended
         while await signals.wait() is Signal.INTERRUPT and attended and steering.cancel_the_oracle():
             signals.pending.pop(0)
@@ -88,7 +88,7 @@ class Following:
         return Exit.INTERRUPTED
 
     def _detach(self, state: StateResult, screen: Screen) -> Exit:
-        screen.show([GAP, line("Detached. The task goes on without this terminal.", style="bold")])
+        screen.show([GAP, line("Detached. The task continues in the background.", style="bold")])
         screen.show(next_steps(state, self._invocation.program, named=self._invocation.in_a_copy))
         return Exit.OK
 

@@ -9,17 +9,17 @@ from flower_ls.domain.record import Json
 
 @dataclass(frozen=True, kw_only=True)
 class Invocation:
-    """`options` holds those of the task's options that were given, under the protocol's names."""
+    """`options` holds the task options that the user gave, under their protocol names."""
 
     place: Place
     program: str | None
-    """How to call flower-ls on this workspace again; None where that leads nowhere, as in the demo."""
+    """The command that runs flower-ls on this workspace again; None if there is none, as in the demo."""
     verbose: bool = False
     json: bool = False
     task_id: str | None = None
     prompt: str | None = None
     default_prompt: str | None = None
-    """Starts a task where there is no `prompt`, but amends none."""
+    """Starts a task when there is no `prompt`, but never amends an existing task."""
     options: Json = field(default_factory=dict)
     new: bool = False
     detach: bool = False

@@ -1,4 +1,4 @@
-"""The entry point: runs a subcommand, and turns every way of ending into a message and an exit code."""
+"""The entry point: runs a subcommand, and turns every outcome into a message and an exit code."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ from flower_ls.cli.terminal.text import line
 
 
 class _Program(click.Group):
-    """Its help also lists the flags of `go`, which is what runs when no command is named."""
+    """The top-level command. Its help also lists the flags of `go`, the default subcommand."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(NAMES)
@@ -55,7 +55,7 @@ def main() -> None:
     except Failure as error:
         failure = error
     except Exception as error:  # noqa: BLE001  (the last resort before a traceback)
-        failure = Failure(_unforeseen(error), Exit.NOT_REACHED)
+        failure = Failure(_unexpected(error), Exit.NOT_REACHED)
     if failure.exit_code is Exit.USAGE and _has_dashed_text(sys.argv[1:]):
         failure = Failure(
             f'{failure}\nText that starts with a dash goes last, after --: flower-ls COMMAND -- "…"'
@@ -83,11 +83,11 @@ def _has_dashed_text(arguments: list[str]) -> bool:
     return "--" not in arguments and any(each.startswith("-") and " " in each for each in arguments)
 
 
-def _unforeseen(error: Exception) -> str:
+def _unexpected(error: Exception) -> str:
     problem = f"flower-ls failed unexpectedly: {type(error).__name__}: {error}"
     try:
         with tempfile.NamedTemporaryFile("w", prefix="flower-ls-", suffix=".log", delete=False) as log:
             traceback.print_exception(error, file=log)
     except OSError as unwritable:
         return f"{problem}\nThe details could not be saved: {unwritable.strerror}."
-    return f"{problem}\nA task keeps what it has done. If you report this, please include {log.name}."
+    return f"{problem}\nThe task's progress is saved. If you report this, please include {log.name}."

@@ -18,7 +18,7 @@ from flower_ls.protocol.messages import OracleResult
 
 
 async def consult(client: Client, task_id: str, typed: str, write: Callable[[str], None]) -> OracleResult:
-    """`write` is given the answer in pieces, with no escape sequence in them."""
+    """Asks the oracle. `write` receives the answer in pieces, without escape sequences."""
     text = Streamed()
     with client.streaming("oracle", lambda delta: write(text.add(delta.text))):
         result = await client.oracle(task_id, without_mark(typed))
@@ -27,7 +27,7 @@ async def consult(client: Client, task_id: str, typed: str, write: Callable[[str
 
 
 async def consult_on(screen: Screen, client: Client, task_id: str, typed: str) -> None:
-    """Shows the answer in whole lines, each with a mark, since a task's account may come between them."""
+    """Shows the answer in whole, marked lines, since the task's progress may be printed between them."""
     rest = ""
 
     def write(piece: str) -> None:
@@ -37,7 +37,7 @@ async def consult_on(screen: Screen, client: Client, task_id: str, typed: str) -
         screen.show(map(_quoted, rows))
 
     screen.show([line(typed, lead=("› ", "magenta"))])
-    screen.unfinished = _quoted("The oracle is looking into it. Ctrl-C cancels.")
+    screen.unfinished = _quoted("The oracle is working. Ctrl-C cancels.")
     try:
         result = await consult(client, task_id, typed, write)
     finally:
@@ -47,7 +47,7 @@ async def consult_on(screen: Screen, client: Client, task_id: str, typed: str) -
 
 
 def price(result: OracleResult, indent: int = 0) -> Line:
-    text = f"The oracle, for {dollars(result.cost_usd)}. The task hears none of this."
+    text = f"Oracle cost: {dollars(result.cost_usd)}. The task does not see this exchange."
     return line(text, indent=indent, style="dim")
 
 
@@ -59,7 +59,7 @@ _AN_ANSWER = re.compile(r"\d{1,2}|[yn]")
 
 
 class Steering:
-    """Messages go in the order in which they were typed, and so do questions for the oracle."""
+    """Sends messages and oracle questions, each in the order in which they were typed."""
 
     def __init__(self, client: Client, user: Console, task_id: str, group: TaskGroup) -> None:
         self._client = client
@@ -70,39 +70,39 @@ class Steering:
         self._consulting = anyio.Lock()
         self._unanswered: dict[anyio.CancelScope, anyio.Event] = {}
 
-    def hear(self, typed: str) -> None:
-        """Takes a line that answers no question."""
+    def on_line(self, typed: str) -> None:
+        """Handles a line that is not an answer to a question."""
         if is_for_oracle(typed):
             scope = anyio.CancelScope()
             self._unanswered[scope] = anyio.Event()
             self._group.start_soon(self._consult, typed, scope)
-        elif _AN_ANSWER.fullmatch(normal(typed)):  # as a message it would enter the brief, at a price
+        elif _AN_ANSWER.fullmatch(normal(typed)):  # as a message it would enter the brief and cost money
             self._user.dialogue.warn(f"“{typed}” was not sent: no question was open when you typed it.")
         else:
             self._group.start_soon(self._send, typed, False)
 
     async def interrupt(self) -> None:
-        """Asks for a message that cuts into the running turns."""
+        """Asks for a message that interrupts the running turns."""
         screen = self._user.dialogue
-        screen.show([GAP, line("What should the task know? It works on while you type.", style="bold")])
-        hint = "a message cuts in · Enter goes on · Ctrl-C stops the task"
+        screen.show([GAP, line("What should the task know? It keeps running while you type.", style="bold")])
+        hint = "a message interrupts · Enter continues · Ctrl-C stops the task"
         while typed := await self._user.keyboard.read(hint, takes_draft=True):
             if not is_for_oracle(typed):
                 self._group.start_soon(self._send, typed, True)
                 return
-            self.hear(typed)
-        screen.show([line("No message: the task goes on.", style="dim"), GAP])
+            self.on_line(typed)
+        screen.show([line("No message sent. The task continues.", style="dim"), GAP])
 
     async def oracle_has_answered(self) -> None:
         while self._unanswered:
             await next(iter(self._unanswered.values())).wait()
 
     def cancel_the_oracle(self) -> bool:
-        """Returns whether it was at work."""
-        at_work = [scope for scope in self._unanswered if not scope.cancel_called]
-        for scope in at_work:
+        """Returns whether the oracle was running."""
+        running = [scope for scope in self._unanswered if not scope.cancel_called]
+        for scope in running:
             scope.cancel()
-        return bool(at_work)
+        return bool(running)
 
     async def _send(self, text: str, interrupt: bool) -> None:
         async with self._sending:

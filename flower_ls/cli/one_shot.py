@@ -1,4 +1,4 @@
-"""What the commands share that make a request or two of the server and leave."""
+"""Shared code for commands that send a few requests to the server and exit."""
 
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -23,13 +23,13 @@ from flower_ls.task_groups import race
 T = TypeVar("T")
 
 
-class Errand(NamedTuple):
+class OneShot(NamedTuple):
     invocation: Invocation
     client: Client
     signals: Signals
 
     async def task(self) -> StateResult:
-        """The one that --task names, or else the current one."""
+        """The task that --task names, or the current task."""
         if state := await self.client.current(self.invocation.task_id):
             return state
         raise Failure(no_task(self.invocation))
@@ -42,7 +42,7 @@ class Errand(NamedTuple):
 
     @asynccontextmanager
     async def watching_checks(self, doing: str) -> AsyncIterator[None]:
-        """Shows on stderr how checks get on: a status line on a terminal, and with -v all their output."""
+        """Shows check progress on stderr: a status line on a terminal, and all output with -v."""
         screen, checking = Screen(sys.stderr), Checking(doing)
 
         def show(delta: DeltaNotice) -> None:
@@ -56,14 +56,14 @@ class Errand(NamedTuple):
 
 
 @asynccontextmanager
-async def errand(invocation: Invocation, settings_on: Screen | None = None) -> AsyncIterator[Errand]:
-    """Whatever is said on the side goes to stderr, so that stdout holds the result alone."""
+async def open_server(invocation: Invocation, settings_on: Screen | None = None) -> AsyncIterator[OneShot]:
+    """Connects to the server. Warnings go to stderr, so that stdout holds only the result."""
     aside = Screen(sys.stderr)
     async with catch_signals() as signals, connect(invocation.place, aside.warn) as connection:
         client = Client(connection)
         if invocation.verbose:
             (settings_on or aside).show(summary.settings(await client.describe()))
-        yield Errand(invocation, client, signals)
+        yield OneShot(invocation, client, signals)
 
 
 def print_json(invocation: Invocation, result: object) -> None:

@@ -1,4 +1,4 @@
-"""Puts a task's open questions to the user, one at a time."""
+"""Asks the user a task's open questions, one at a time."""
 
 from functools import partial
 
@@ -17,7 +17,7 @@ from flower_ls.task_groups import race
 
 
 class Interview:
-    """A question is asked until it closes, whoever closes it, and anew when its content changes."""
+    """Asks each question until any client closes it, and asks again when its content changes."""
 
     def __init__(
         self,
@@ -67,15 +67,15 @@ class Interview:
         await anyio.sleep_forever()  # until the notification says that it has closed or changed
 
     async def _try(self, question: Question) -> bool:
-        """Takes one line. Returns whether the question is out of our hands."""
+        """Reads one line. Returns whether the question needs no more input."""
         keyboard, task_id = self._user.keyboard, self._feed.task_id
         typed = "1" if self._autopilot else await keyboard.read(questions.hint(question))
         if typed is None:
             await self._go_unattended()
             return True
         if is_for_oracle(typed):
-            self._steering.hear(typed)
-            if not keyboard.attended:  # the next line was written for after the answer
+            self._steering.on_line(typed)
+            if not keyboard.attended:  # the next piped line expects the oracle's answer first
                 await self._steering.oracle_has_answered()
             return False
         try:
@@ -89,26 +89,26 @@ class Interview:
             self._user.dialogue.warn(str(refusal))
             return refusal.code == "question_closed"
         except Unclear as unclear:
-            self._user.dialogue.warn(f"“{typed}” is no answer here. {unclear}" if typed else str(unclear))
+            self._user.dialogue.warn(f"“{typed}” is not a valid answer. {unclear}" if typed else str(unclear))
             return False
         return True
 
     async def _set_budget(self, approval: Question, usd: float | None) -> bool:
-        """Returns whether it differs, in which case the server sends the approval again."""
+        """Returns whether the budget changed, in which case the server sends the approval again."""
         if approval.proposal and approval.proposal.budget_usd == usd:
-            self._user.dialogue.say("That is the budget already.", "dim")
+            self._user.dialogue.say("That is already the budget.", "dim")
             return False
         await self._set_options({"budgetUsd": usd})
         return True
 
     async def _go_unattended(self) -> None:
         self._user.dialogue.warn(
-            "The input has ended, so the task goes on unattended (--timeout none undoes this)."
+            "The input has ended, so the task continues unattended (--timeout none undoes this)."
         )
         await self._set_options({"timeoutS": 0})
 
     async def _set_options(self, options: Json) -> None:
-        # Shielded: the resume outdates the question, which cancels us, and the feed must not miss an entry.
+        # Shielded: the resume outdates the question, which cancels this call. The feed must miss no entry.
         with anyio.CancelScope(shield=True):
             await self._client.resume(self._feed.task_id, None, options)
             await self._feed.subscribe()

@@ -25,7 +25,7 @@ def _git_rights(typed: str) -> list[str]:
 def _model(typed: str) -> str:
     """A prompt that starts with "--model=" must not resume a task on a model of that name."""
     if len(typed.split()) > 4:
-        raise ValueError(f"“{typed}” is not a model's name")
+        raise ValueError(f"“{typed}” is not a model name")
     return text(typed)
 
 
@@ -45,7 +45,7 @@ for_any_agent = together(
     click.option("--effort", type=click.Choice(get_args(Effort)), help="The effort of every role."),
     click.option(
         "--fallback-model", "fallbackModel", type=_model_or_none, metavar="NAME|none",
-        help="Use this model while a role's own is overloaded or out of quota.",
+        help="Use this model while a role's model is overloaded or out of quota.",
     ),
     click.option(
         "--wait-for-quota/--no-wait-for-quota", "waitForQuota",
@@ -66,23 +66,23 @@ for_any_agent = together(
     ),
     click.option(
         "-T", "--trim/--no-trim",
-        help="Trim old results whenever a session is loaded, or never.  [default: when that loses nothing]",
+        help="Trim old results whenever a session is loaded, or never.  [default: only if nothing is lost]",
     ),
     click.option("--consent", is_flag=True, help="Send your credential to the workspace's own endpoint."),
 )  # fmt: skip
 
 _for_copies = together(
     click.option("--isolate/--no-isolate", help="Whether each worker has a git worktree, merged back."),
-    click.option("--worktree", is_flag=True, help="Start the task in a copy, to be applied when you say so."),
-    click.option("--setup", "setupCommand", type=text, metavar="COMMAND", help="Prepare each new worktree."),
+    click.option("--worktree", is_flag=True, help="Start the task in a copy, to merge later with `apply`."),
+    click.option("--setup", "setupCommand", type=text, metavar="COMMAND", help="Run in each new worktree."),
     click.option(
         "--copy", "copyFiles", type=text, multiple=True, metavar="PATTERN", shell_complete=arguments.files,
-        help="Give each worktree these ignored files. May be repeated.",
+        help="Copy these ignored files into each worktree. May be repeated.",
     ),
 )  # fmt: skip
 
 for_task = together(
-    click.option("-y", "--yes", "approve", flag_value=False, help="Approve the goal and its checks unseen."),
+    click.option("-y", "--yes", "approve", flag_value=False, help="Approve the goal without reviewing it."),
     click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Allow N rounds of work."),
     click.option(
         "--asks", "maxAsks", type=click.IntRange(min=-1), metavar="N",
@@ -94,7 +94,7 @@ for_task = together(
     ),
     click.option(
         "--permissions", type=click.Choice(["auto", "ask"]),
-        help="Whether commands run unasked within the guards, or each is asked.",
+        help="Whether commands run automatically within the guards, or each needs approval.",
     ),
     click.option(
         "--project-tools/--no-project-tools", "projectTools",
@@ -114,13 +114,13 @@ for_default_flow = together(
     click.option("--clarify-only", "clarifyOnly", is_flag=True, help="Stop once the brief is written."),
     click.option("--no-goal", "goal", flag_value=False, help="Work without a goal or a judge."),
     click.option(
-        "--quick", "workflow", flag_value="quick", help="One worker and no judge, beside the current task."
+        "--quick", "workflow", flag_value="quick", help="One worker, no judge; the current task is kept."
     ),
 )  # fmt: skip
 
 
 def options(given: Mapping[str, Any]) -> Json:
-    """Those of the task's options that were typed. Sending a default would undo what the task keeps."""
+    """The task options that the user typed. Sending a default would overwrite the task's saved value."""
     source = click.get_current_context().get_parameter_source
     names = (field.encode_name for field in msgspec.structs.fields(Options))
     return {name: given[name] for name in names if source(name) is ParameterSource.COMMANDLINE}

@@ -1,4 +1,4 @@
-"""Reads the values that a user types: limits, paths and goal files. A bad one is refused, never defaulted."""
+"""Parses the limits, paths and goal files that a user types. A bad value is an error, never a default."""
 
 import os
 import re
@@ -60,20 +60,20 @@ def _limit(typed: str, *, zero: bool, example: str) -> float | None:
 
 
 def within(workspace: Path, typed: Sequence[str]) -> tuple[str, ...] | None:
-    """Each relative to `workspace`, as the protocol wants them; None for all of it."""
+    """The paths relative to `workspace`, as the protocol requires; None for the whole workspace."""
     paths = tuple(_relative(workspace, each) for each in typed)
     return None if not paths or "." in paths else paths
 
 
 def _relative(workspace: Path, typed: str) -> str:
     if not typed:  # an unset shell variable must not mean every file
-        raise Failure("A path is empty. Name a file or a folder, or give no path for all.")
+        raise Failure("A path is empty. Name a file or a folder, or omit it to select all files.")
     path = Path(os.path.normpath(workspace / typed))
     # The workspace may be reached through a symlink, but a symlink inside it is a file of its own.
     for folder in reversed([path, *path.parents]):
         if os.path.realpath(folder) == str(workspace):
             return path.relative_to(folder).as_posix()
-    raise Failure(f"{typed} is outside the workspace, {workspace}. Name a path relative to that.")
+    raise Failure(f"{typed} is outside the workspace, {workspace}. Name a path inside it.")
 
 
 _MOST_BYTES = 1 << 22
@@ -82,7 +82,7 @@ _MOST_BYTES = 1 << 22
 class GoalFile(NamedTuple):
     markdown: str
     prompt: str
-    """What a task on this goal is asked, where the user says nothing else."""
+    """The prompt for a task on this goal, if the user gives none."""
 
 
 def read_goal_file(named: str) -> GoalFile:

@@ -1,1 +1,1 @@
-"""Examines the installation, the settings and the model's service, and says what to do about each fault."""
+"""Checks the installation, the settings and the model's service, and says how to fix each problem."""

@@ -1,16 +1,16 @@
-"""Tells a wrong key from a wrong URL from an unknown model from no credit, by what the endpoint answers."""
+"""Classifies the endpoint's response: a wrong key, a wrong URL, an unknown model or no credit."""
 
 import re
 
 from flower_ls.config import names
 from flower_ls.config.settings import Settings
 from flower_ls.doctor.endpoint import Answer
-from flower_ls.doctor.findings import ok, problem, struck_out, warning
+from flower_ls.doctor.findings import ok, problem, redact, warning
 from flower_ls.domain.faults import classify
 from flower_ls.protocol.messages import Finding
 
 _BASE_URL = (
-    f"Correct {names.BASE_URL}. It names an API like Anthropic's, and /v1/messages is added to it; "
+    f"Correct {names.BASE_URL}. It must be an Anthropic-compatible API, and /v1/messages is appended; "
     "at many gateways it ends in /anthropic."
 )
 
@@ -29,10 +29,10 @@ def diagnose(answer: Answer, model: str, settings: Settings) -> Finding:
     match _kind(status, "" if is_page else unescaped, model):
         case "url":
             return problem(
-                "request", f"The URL is wrong: {url} is no Messages API ({said}).", _BASE_URL, "url"
+                "request", f"The URL is wrong: {url} is not a Messages API ({said}).", _BASE_URL, "url"
             )
         case "auth":
-            return problem("request", f"The key is refused at {url} ({said}).", _key_advice(settings), "auth")
+            return problem("request", f"Key rejected at {url} ({said}).", _key_advice(settings), "auth")
         case "model":
             advice = (
                 f"Set {names.MODEL}, or whichever setting names {model}, to one that the endpoint serves."
@@ -42,15 +42,15 @@ def diagnose(answer: Answer, model: str, settings: Settings) -> Finding:
             advice = "Top up the account, or wait for its next period."
             return problem("request", f"The account has no credit left ({said}).", advice, "quota")
         case "rate_limit":
-            advice = "A task waits this out by itself."
-            return warning("request", f"{url} is limiting the rate ({said}).", advice, "rate_limit")
+            advice = "A task waits and retries automatically."
+            return warning("request", f"{url} is rate limiting requests ({said}).", advice, "rate_limit")
         case "transient":
             return problem(
                 "request", f"The service at {url} is failing ({said}).", "Try again later.", "outage"
             )
         case _:
-            advice = "Its own words are the best clue. The request is the plainest that there is."
-            return problem("request", f"{url} turns the request down ({said}).", advice, "request")
+            advice = "See the endpoint's error message. The request was the simplest possible."
+            return problem("request", f"{url} rejected the request ({said}).", advice, "request")
 
 
 def _kind(status: int, text: str, model: str) -> str:
@@ -71,7 +71,7 @@ def _is_message(answer: Answer) -> bool:
     match answer.json:
         case {"content": list()}:
             return True
-        case _:  # a gateway that streams, whatever it is asked
+        case _:  # some gateways stream even when not asked to
             return answer.json is None and '"message_start"' in answer.text
 
 
@@ -81,13 +81,13 @@ def _words(answer: Answer, settings: Settings) -> str:
             pass
         case _:
             words = answer.text
-    # Struck out before it is cut, or half a key would be left.
-    return " ".join(struck_out(words, settings.secrets).split())[:300]
+    # Redact before truncating, or half a key could remain.
+    return " ".join(redact(words, settings.secrets).split())[:300]
 
 
 def _key_advice(settings: Settings) -> str:
     used, other = names.KEYS if names.TOKEN in settings.describe() else reversed(names.KEYS)
     return (
         f"Replace {used} ({settings.describe()[used].source}); `flower-ls setup` writes your own file. "
-        f"If the key is right, this endpoint may want it as {other}."
+        f"If the key is right, this endpoint may expect it as {other}."
     )

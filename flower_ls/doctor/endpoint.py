@@ -15,12 +15,12 @@ from flower_ls.config.settings import Settings
 from flower_ls.domain.record import Json
 from flower_ls.version import __version__
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 _LONGEST_ANSWER = 4 << 20
 
 
 class NoAnswer(Exception):
-    """The message says why."""
+    """The endpoint did not respond. The message says why."""
 
 
 class Answer(NamedTuple):
@@ -30,7 +30,7 @@ class Answer(NamedTuple):
 
     @property
     def json(self) -> Any:
-        """None if it is something else."""
+        """The parsed body, or None if it is not JSON."""
         try:
             return json.loads(self.text)
         except (ValueError, RecursionError):
@@ -44,7 +44,7 @@ async def ask(settings: Settings, path: str, body: Json | None = None) -> Answer
     try:
         proxy = proxy_for(settings.base_url, environ)
         url, headers = urlsplit(settings.base_url + path), _headers(environ)
-        if "authorization" in headers:  # which leaves no room for a login in the URL
+        if "authorization" in headers:  # the header conflicts with a login in the URL
             url = url._replace(netloc=url.netloc.rpartition("@")[2])
         async with aiohttp.request(
             "POST" if body else "GET",
@@ -54,7 +54,7 @@ async def ask(settings: Settings, path: str, body: Json | None = None) -> Answer
             proxy=proxy.geturl() if proxy else None,
             ssl=_tls(environ) if url.scheme == "https" else True,
             allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(total=PATIENCE_S, connect=10),
+            timeout=aiohttp.ClientTimeout(total=TIMEOUT_S, connect=10),
         ) as response:
             data = b""
             while len(data) < _LONGEST_ANSWER and (chunk := await response.content.readany()):
@@ -105,13 +105,13 @@ def _cause(error: Exception) -> str:
             return f"the host {error.host} is not known"
         case aiohttp.ClientConnectorError(os_error=ConnectionRefusedError()):
             return "the connection was refused"
-        case aiohttp.ClientHttpProxyError():  # whose own text has the proxy's password
+        case aiohttp.ClientHttpProxyError():  # its own message contains the proxy's password
             return f"the tunnel was refused with HTTP {error.status}"
         case aiohttp.ClientResponseError():
-            return "what it sent is not HTTP"
+            return "the response is not HTTP"
         case aiohttp.InvalidURL():
             return "the URL of the endpoint or of the proxy is not valid"
         case TimeoutError():
-            return "it stayed silent"
+            return "the request timed out"
         case _:
             return str(error) or type(error).__name__

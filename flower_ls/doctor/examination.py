@@ -1,4 +1,4 @@
-"""The doctor's whole round. Whatever is broken is a finding, and the rest is still looked at."""
+"""Runs all of the doctor's checks. Each problem becomes a finding, and the remaining checks still run."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -23,7 +23,7 @@ async def examine(
     params: DoctorParams,
     daemon: Finding,
 ) -> DoctorResult:
-    """`daemon` is the caller's own finding, since a server and a client see it from different sides."""
+    """`daemon` is the caller's own finding, since a server and a client check the daemon differently."""
     editor = {**editor, **params.settings}
     findings = [*await examine_installation(environ), daemon]
     try:
@@ -46,7 +46,7 @@ def _project(workspace: Path) -> Iterator[Finding]:
 
 
 def _settings(settings: Settings) -> Iterator[Finding]:
-    # A command of the user's often holds a secret that we cannot recognise, such as a webhook's URL.
+    # A user's command often contains a secret that cannot be recognised, such as a webhook URL.
     rows = [
         f"{name} = {'(a command)' if name in (names.NOTIFY, names.SETUP) else value}  ({source})"
         for name, (value, source) in settings.describe().items()

@@ -1,4 +1,4 @@
-"""Makes findings, and writes them up for a bug report."""
+"""Creates findings, and formats them for a bug report."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -23,19 +23,19 @@ def problem(name: str, text: str, advice: str | None = None, code: str | None = 
     return Finding(name=name, state="problem", text=text, advice=advice, code=code)
 
 
-def struck_out(text: str, secrets: Iterable[str]) -> str:
+def redact(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, "***")
     return text
 
 
 def without(secrets: Sequence[str], finding: Finding) -> Finding:
-    advice = finding.advice and struck_out(finding.advice, secrets)
-    return msgspec.structs.replace(finding, text=struck_out(finding.text, secrets), advice=advice)
+    advice = finding.advice and redact(finding.advice, secrets)
+    return msgspec.structs.replace(finding, text=redact(finding.text, secrets), advice=advice)
 
 
 def report(findings: Iterable[Finding], home: Path | None) -> str:
-    """Markdown to be made public, so it lacks even the ends of a key and the name of the home folder."""
+    """Markdown that is safe to publish: it omits even the ends of a key and the home folder's name."""
     rows = []
     for each in findings:
         first, *rest = [*each.text.splitlines(), *(each.advice or "").splitlines()]

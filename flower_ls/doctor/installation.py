@@ -1,4 +1,4 @@
-"""Examines what flower-ls needs on this machine: its programs, its folder and its plugins."""
+"""Checks what flower-ls needs on this machine: its programs, its folder and its plugins."""
 
 import os
 import platform
@@ -25,7 +25,7 @@ _NAME = "flower-ls.exe" if sys.platform == "win32" else "flower-ls"
 
 
 def own_command() -> Path | None:
-    """From the installer's record, since the folder differs between pip, pip --user, pipx, uv and macOS."""
+    """Finds the command in the installer's record, since pip, pip --user, pipx, uv and macOS differ."""
     try:
         recorded = [
             Path(str(file.locate())) for file in metadata.files("flower-ls") or () if file.name == _NAME
@@ -52,18 +52,20 @@ def examine_commands(own: Path | None, environ: Mapping[str, str]) -> Finding:
         return ok("command", str(found[0]))
     listed = [f"{path}{' (this one)' if ours else ''}" for path, ours in zip(found, is_ours, strict=True)]
     lead = (
-        "The PATH has several copies" if is_ours[0] else f"A shell runs another copy than {own or 'this one'}"
+        "The PATH has several copies"
+        if is_ours[0]
+        else f"A shell runs a different copy than {own or 'this one'}"
     )
     return warning(
         "command",
-        "\n".join([f"{lead}. The first of these wins:", *listed]),
-        "Keep one. Remove the others with what installed them: `uv tool uninstall flower-ls`, "
+        "\n".join([f"{lead}. The first one is used:", *listed]),
+        "Keep one. Remove the others with their installer: `uv tool uninstall flower-ls`, "
         f"`pipx uninstall flower-ls` or `pip uninstall flower-ls`.\nThis one also runs as {by_module}",
     )
 
 
 def _on_path(environ: Mapping[str, str]) -> list[Path]:
-    """In order. A link to an earlier one is no further copy."""
+    """The copies on the PATH, in order. A link to an earlier copy is not counted again."""
     found: dict[Path, Path] = {}
     for folder in filter(None, environ.get("PATH", "").split(os.pathsep)):
         if os.access(path := Path(folder, _NAME), os.X_OK) and path.is_file():
@@ -72,7 +74,7 @@ def _on_path(environ: Mapping[str, str]) -> list[Path]:
 
 
 def _same_program(path: Path, own: Path) -> bool:
-    """Where there are no links, uv and pipx copy the command."""
+    """Also compares contents, because uv and pipx copy the command where links are unavailable."""
     return path.samefile(own) or (os.access(path, os.R_OK) and path.read_bytes() == own.read_bytes())
 
 
@@ -87,7 +89,7 @@ def _how_to_add(folder: Path, environ: Mapping[str, str]) -> str:
     return f'Add this line to {files.get(shell, "~/.profile")}: export PATH={quoted}:"$PATH"'
 
 
-_PATIENCE_S = 30
+_TIMEOUT_S = 30
 _TO_START = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "DEVELOPER_DIR")
 _REINSTALL = "Install flower-ls again."
 
@@ -114,12 +116,12 @@ async def examine_installation(environ: Mapping[str, str]) -> list[Finding]:
 async def examine_program(name: str, path: Path, environ: Mapping[str, str], advice: str) -> Finding:
     bare = {variable: environ[variable] for variable in _TO_START if variable in environ}
     try:
-        with anyio.fail_after(_PATIENCE_S):
+        with anyio.fail_after(_TIMEOUT_S):
             ran = await anyio.run_process(
                 [path, "--version"], env=bare, stdin=subprocess.DEVNULL, check=False
             )
     except TimeoutError:
-        cause = f"it said nothing for {_PATIENCE_S} seconds"
+        cause = f"it timed out after {_TIMEOUT_S} seconds"
     except OSError as error:
         cause = str(error.strerror)
     else:
@@ -146,9 +148,9 @@ def _state(environ: Mapping[str, str]) -> Finding:
     nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
         return ok("state", str(folder))
-    advice = "Correct that, or set XDG_STATE_HOME to another folder."
+    advice = "Fix this, or set XDG_STATE_HOME to another folder."
     return problem(
-        "state", f"Journals go to {folder}, but {nearest} is no writable folder.", advice, "storage"
+        "state", f"Journals go to {folder}, but {nearest} is not a writable folder.", advice, "storage"
     )
 
 
@@ -159,14 +161,14 @@ def examine_plugins(built_in: Path, added: Sequence[Path]) -> Iterator[Finding]:
         readable = os.access(folder, os.R_OK | os.X_OK) and folder.is_dir()
         skills = sorted(path.parent.name for path in folder.glob("skills/*/SKILL.md")) if readable else []
         if not readable:
-            faults = [f"{folder} is not a folder that can be read."]
+            faults = [f"{folder} is not a readable folder."]
         elif not (faults or skills or manifest):
             faults = [f"{folder} has neither .claude-plugin/plugin.json nor skills/NAME/SKILL.md."]
         if folder == built_in and (faults or not skills):
             yield problem("plugin", f"flower's own skills are missing from {folder}.", _REINSTALL)
         elif faults:
             yield warning(
-                "plugin", faults[0], "It will not load. Correct it, or remove it from your plugins."
+                "plugin", faults[0], "The plugin will not load. Fix it, or remove it from your plugins."
             )
         else:
             yield ok("plugin", f"{folder}: {', '.join(skills) or 'no skills'}")

@@ -1,4 +1,4 @@
-"""The connection that `flower-ls setup` is about to keep: checks each answer, and tries them together."""
+"""Validates and tests the connection settings that `flower-ls setup` is about to save."""
 
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -28,7 +28,7 @@ _CALLED = {"base_url": "The endpoint", "key": "The key", "model": "The model", "
 
 
 def checked(field: str, typed: str) -> str:
-    """The answer as it is kept. A refusal does not repeat it, since it may be a key in the wrong place."""
+    """Returns the answer to save. An error does not quote it, since it may be a misplaced key."""
     text = typed.strip().strip("\"'")
     if field == "key":
         text = text.removeprefix("Bearer ")
@@ -39,7 +39,7 @@ def checked(field: str, typed: str) -> str:
             "bad_setting", "That is a Claude subscription's token, which cannot be used. Give an API key."
         )
     if field != "key" and text.startswith("sk-"):
-        raise Refusal("bad_setting", f"{_CALLED[field]} was asked for, and that looks like a key.")
+        raise Refusal("bad_setting", f"{_CALLED[field]} was expected, but this looks like a key.")
     value = Value(_VARIABLES[field], text, Source("user", "", ()))
     try:
         values.require_usable(value)
@@ -92,9 +92,9 @@ class Proposal:
 
     @property
     def changes(self) -> Changes:
-        """Another credential in the file would compete with this one, so it goes.
+        """The edits to the file. Any other credential is removed, since it would compete with this one.
 
-        So do the headers and the models of an endpoint that is left.
+        If the endpoint changes, the old endpoint's headers and models are removed too.
         """
         moves = _host(self.others.get(names.BASE_URL, _ANTHROPIC)) != _host(self.base_url)
         return {
@@ -107,7 +107,7 @@ class Proposal:
         }
 
     async def tried(self, environ: Mapping[str, str]) -> tuple[Self, list[Finding]]:
-        """A gateway takes its key in one of two headers. What comes back has the one that works."""
+        """Tests the key in both headers that gateways use. The returned proposal has the one that works."""
         findings = await self._findings(environ)
         if any(finding.code == "auth" for finding in findings):
             other = replace(self, key_variable=next(name for name in names.KEYS if name != self.key_variable))
@@ -117,7 +117,7 @@ class Proposal:
         return self, [_for_setup(finding) for finding in findings]
 
     async def _findings(self, environ: Mapping[str, str]) -> list[Finding]:
-        """For the file as it will be, without what the environment or a workspace would lay over it."""
+        """Tests the file as it will be saved, without overrides from the environment or a workspace."""
         from flower_ls.doctor.service import examine_service
 
         kept = {name: text for name, text in self.others.items() if name in _IN_A_REQUEST}
@@ -136,12 +136,12 @@ def _host(url: str) -> list[str]:
 
 
 def _for_setup(finding: Finding) -> Finding:
-    """The doctor's advice about a key is to run setup."""
+    """Drops the advice about a key, because that advice is to run setup."""
     return msgspec.structs.replace(finding, advice=None) if finding.code == "auth" else finding
 
 
-def outranked(proposal: Proposal, workspace: Path, environ: Mapping[str, str]) -> Iterator[str]:
-    """Warnings about what keeps the saved settings from being used here."""
+def override_warnings(proposal: Proposal, workspace: Path, environ: Mapping[str, str]) -> Iterator[str]:
+    """Warnings about anything that stops the saved settings from being used here."""
     try:
         settings = resolve(workspace, environ)
     except Refusal as refusal:
@@ -151,5 +151,5 @@ def outranked(proposal: Proposal, workspace: Path, environ: Mapping[str, str]) -
         saved = proposal.changes.get(name)
         competes = name in names.PAYERS or saved is not None
         if competes and settings.agent_environ(None).get(name, value) != saved:
-            yield f"{name} ({source}) comes before your file. Remove it there to use what you have saved."
+            yield f"{name} ({source}) overrides your file. Remove it there to use the saved value."
     yield from settings.warnings

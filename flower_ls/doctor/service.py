@@ -1,4 +1,4 @@
-"""Makes one tiny request of each model that a task would use, and looks at the window."""
+"""Sends one small request to each model that a task would use, and checks the context window."""
 
 import msgspec
 
@@ -12,7 +12,7 @@ from flower_ls.domain.record import Json
 from flower_ls.protocol.messages import Finding
 from flower_ls.runtime.sessions.lineage import model_for, window_for
 
-# What the SDK's binary makes of each alias, and so of no model at all. A contract test compares them.
+# The model that the SDK's binary uses for each alias, and by default. A contract test compares them.
 ALIASES = {
     "default": "claude-opus-5-6",
     "opus": "claude-opus-5-6",
@@ -21,16 +21,16 @@ ALIASES = {
     "fable": "claude-fable-5-2",
 }
 _TOO_SMALL = 12_000
-"""Below this, a worker's first request leaves it next to no room before it must hand off."""
-_CRAMPED = 32_000
+"""Below this, a worker's first request leaves almost no room before it must hand off."""
+_RECOMMENDED = 32_000
 
 
 async def examine_service(settings: Settings, *, request: bool, consent: bool) -> list[Finding]:
-    """The window, then the requests. There must be a credential."""
+    """Checks the window, then sends the requests. `settings` must have a credential."""
     cloud = next((name for variable, name in names.CLOUDS.items() if variable in settings.describe()), None)
     if cloud:
         advice = 'The SDK signs its own requests there. To try it: flower-ls once "Say OK"'
-        return [_window(settings), warning("request", f"No request is made of {cloud}.", advice, "cloud")]
+        return [_window(settings), warning("request", f"No request was sent to {cloud}.", advice, "cloud")]
     if settings.needs_consent and not consent:
         text = f"This workspace's .env names the endpoint {settings.needs_consent}, so your key was not sent."
         advice = "If you trust that endpoint, give your consent (--consent). A task asks for it too."
@@ -41,13 +41,13 @@ async def examine_service(settings: Settings, *, request: bool, consent: bool) -
     for model in models_in_use(settings):
         finding, served = await _try(model, settings)
         findings.append(finding)
-        if finding.code not in (None, "model"):  # the next model would fare no better
+        if finding.code not in (None, "model"):  # the next model would fail the same way
             break
     return [_window(settings, served), *findings]
 
 
 def models_in_use(settings: Settings) -> list[str]:
-    """Under the names that the endpoint would be asked for."""
+    """The models that a task would use, by the names that are sent to the endpoint."""
     chosen = [model_for(role, Options(), settings) for role in names.ROLE_MODELS]
     chosen += [kind.model for kind in settings.worker_kinds.values() if kind.model]
     if names.MODEL_ALIASES["haiku"] in settings.describe():
@@ -62,12 +62,12 @@ def _real_name(model: str | None, settings: Settings) -> str:
 
 
 async def _try(model: str, settings: Settings) -> tuple[Finding, int | None]:
-    """Also the size of the window, where the server tells it."""
+    """Returns the finding, and the window size if the server reports it."""
     body = {"model": model, "max_tokens": 16, "messages": [{"role": "user", "content": "Say OK."}]}
     try:
         answer = await ask(settings, "/v1/messages", body)
     except NoAnswer as cause:
-        text = f"Nothing answers at the URL {settings.shown_url}/v1/messages: {cause}."
+        text = f"There is no response from {settings.shown_url}/v1/messages: {cause}."
         advice = f"Check {names.BASE_URL}, that the server is running, and the network."
         return problem("request", text, advice, "unreachable"), None
     finding = diagnose(answer, model, settings)
@@ -97,12 +97,12 @@ def _window(settings: Settings, served: int | None = None) -> Finding:
     window = window_for(model_for("worker", Options(), settings), Options(), settings)
     size = min(window.size, served or window.size)
     text = f"The server's window is {served:,} tokens" if size < window.size else f"The window is {window}"
-    larger = f"Give the model {_CRAMPED:,} or more (llama-server -c), and set {names.WINDOW} to its size."
+    larger = f"Give the model {_RECOMMENDED:,} or more (llama-server -c), and set {names.WINDOW} to match."
     if size < _TOO_SMALL:
         return problem("window", f"{text}, which is too small for a task.", larger, "window")
     if size < window.size:
         advice = f"Set {names.WINDOW}={size}, so that a session hands off before it overflows."
-        return warning("window", f"{text}, but flower takes it to be {window}.", advice, "window")
-    if size < _CRAMPED:
+        return warning("window", f"{text}, but flower assumes {window}.", advice, "window")
+    if size < _RECOMMENDED:
         return warning("window", f"{text}, so sessions will hand off often.", larger, "window")
     return ok("window", str(window))

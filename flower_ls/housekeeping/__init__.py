@@ -1,1 +1,1 @@
-"""Finds and frees the state that nobody needs any more."""
+"""Finds and frees state that is no longer needed."""

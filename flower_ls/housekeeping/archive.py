@@ -1,4 +1,4 @@
-"""The old archived tasks in one workspace's journal."""
+"""Finds and deletes the old archived tasks in one workspace's journal."""
 
 import re
 import sqlite3
@@ -21,10 +21,10 @@ _SIZE = "SELECT total(length(CAST(data AS BLOB))) FROM"
 
 
 class Archive:
-    """Open it under the workspace's lock."""
+    """One workspace's journal. Open it only while holding the workspace's lock."""
 
     def __init__(self, file: Path, workspace: Path) -> None:
-        _require_sound(file)
+        _require_intact(file)
         self._database = Database(file)
         self._journal = Journal(self._database)
         self._workspace = workspace
@@ -49,7 +49,7 @@ class Archive:
         return found
 
     def snapshots_named(self, but: Collection[str]) -> set[bytes]:
-        """All that looks like a snapshot's id in the entries of the tasks, except those in `but`."""
+        """Every string that looks like a snapshot id in the tasks' entries, except the tasks in `but`."""
         named: set[str] = set()
         sql = "SELECT rowid, task, data FROM entries WHERE rowid > ? ORDER BY rowid LIMIT ?"
         last = 0
@@ -69,17 +69,17 @@ class Archive:
                 connection.execute("DELETE FROM tasks WHERE id = ?", (task,))
 
     def shrink(self) -> None:
-        """Gives the freed pages back. That needs room for a while, so it comes last."""
+        """Releases the freed pages. This needs temporary disk space, so it runs last."""
         self._database.query("VACUUM")
 
     def _notes(self, task: str) -> Path | None:
-        """None where a symlink would lead out of the workbench."""
+        """The task's notes folder, or None if a symlink leads out of the workbench."""
         notes = Workbench(self._workspace.resolve()).notes(task, archived=True)
         return notes if notes.parent.resolve() == notes.parent else None
 
 
-def _require_sound(file: Path) -> None:
-    """Opening a damaged journal would set it aside, which is for its workspace to do, and to tell."""
+def _require_intact(file: Path) -> None:
+    """Rejects a damaged journal. Opening it would move it aside, which its server must do and report."""
     try:
         with closing(sqlite3.connect(file)) as connection:
             problem = connection.execute("PRAGMA quick_check(1)").fetchone()[0]

@@ -1,4 +1,4 @@
-"""What a look at the state directory has found."""
+"""The results of scanning the state directory."""
 
 import os
 import stat
@@ -18,13 +18,13 @@ class Waste(Record, frozen=True, kw_only=True):
     path: str
     """The workspace that it belongs to, or the log file."""
     id: str
-    """The workspace's, the task's or the log's."""
+    """The id of the workspace, task or log."""
     bytes: int
     title: str | None = None
 
 
 class Kept(Record, frozen=True, kw_only=True):
-    """Something that is left alone, though it may look like waste."""
+    """Something that is kept, although it may look unused."""
 
     reason: Reason
     path: str
@@ -44,7 +44,7 @@ def size_of(path: Path) -> int:
     """The bytes in a file, or in a folder and all below it. No symlink is followed."""
     total, waiting = 0, [str(path)]
     for place in waiting:
-        with suppress(OSError):  # It went meanwhile, or is closed to us.
+        with suppress(OSError):  # It was just deleted, or is not readable.
             if stat.S_ISDIR((status := os.lstat(place)).st_mode):
                 waiting += [entry.path for entry in os.scandir(place)]
             else:

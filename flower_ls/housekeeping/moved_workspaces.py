@@ -1,4 +1,4 @@
-"""Tells a deleted workspace from one that was moved, or whose disk is away."""
+"""Distinguishes a deleted workspace from one that was moved or is on an unmounted disk."""
 
 import os
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _NOT_ENTERED = {"node_modules", "site-packages", "__pycache__", "Library", "AppD
 
 
 class Unreachable(Exception):
-    """Nobody can say whether the workspace still exists."""
+    """It cannot be determined whether the workspace still exists."""
 
 
 class Search:
@@ -24,13 +24,13 @@ class Search:
         self._seen: dict[str, tuple[list[str], dict[int, str], bool]] = {}
 
     def locate(self, record: Record) -> Path | None:
-        """Where the workspace is now; None if it is not around its old place, nor in the home folder."""
+        """Where the workspace is now; None if it is neither near its old path nor in the home folder."""
         try:
             with suppress(FileNotFoundError, NotADirectoryError):
                 if record.describes(record.path):
                     return record.path
         except OSError as error:
-            raise Unreachable(f"it cannot be looked at ({error.strerror})") from error
+            raise Unreachable(f"it cannot be accessed ({error.strerror})") from error
         if not (record.disk.is_mounted if record.disk else record.path.parent.is_dir()):
             raise Unreachable("the disk that it was on is not mounted")
         above = [folder for folder in record.path.parents if os.access(folder, os.F_OK)][:_LEVELS_UP]
@@ -43,7 +43,7 @@ class Search:
         return None
 
     def _candidates(self, root: Path, inode: int) -> Iterator[Path]:
-        """The folders that have this number or a workbench, nearest first."""
+        """The folders that have this inode or a workbench, nearest first."""
         waiting = [str(root)]
         for count, folder in enumerate(waiting):
             if count == _MOST_FOLDERS:

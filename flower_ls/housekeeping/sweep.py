@@ -1,4 +1,4 @@
-"""One pass over the state directory, which lists what can be freed, or frees it."""
+"""Scans the state directory, and lists or frees what is no longer needed."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,7 +22,7 @@ from flower_ls.workspace.worktrees.ignored_files import remove_folder
 
 
 class Sweep:
-    """`before` is the age at which things are old. `log_of` names the log of a workspace's daemon."""
+    """Anything last active before `before` is old. `log_of` returns the log of a workspace's daemon."""
 
     def __init__(self, environ: Mapping[str, str], before: datetime, log_of: Callable[[Path], Path]) -> None:
         self._environ = environ
@@ -34,7 +34,7 @@ class Sweep:
         return await self._pass(None)
 
     async def free(self, listed: Findings) -> Findings:
-        """Frees what was listed, as far as it is still waste: the user may have taken long to answer."""
+        """Frees the listed items that are still unused, since the user may have taken long to answer."""
         return await self._pass({(item.kind, item.id) for item in listed.items})
 
     async def _pass(self, agreed: set[tuple[str, str]] | None) -> Findings:
@@ -61,7 +61,7 @@ class Sweep:
     def _visit(self, store: Store) -> None:
         state = store.path.parent
         if (record := read_record(state)) is None:
-            raise Refusal("storage", "Nothing says which workspace this is the state of.")
+            raise Refusal("storage", "This state folder has no record of its workspace.")
         copies = sorted(path for path in state.glob("copies/*") if path.is_dir())
         for copy in copies:
             message = f"A copy of {record.path} with work that is not merged. Its task is kept too."
@@ -78,22 +78,22 @@ class Sweep:
                 keep("moved", f"It is now at {workspace}.")
             with _locked(state):
                 if read_record(state) != record:
-                    raise Timeout(str(state))  # It was opened in a new place while we searched.
+                    raise Timeout(str(state))  # It was opened in a new place during the search.
                 if workspace is not None:
                     self._old_tasks(store, workspace, copies)
                 elif not copies:
                     self._deleted(state, record.path)
         except Unreachable as why:
-            keep("unreachable", f"It may still exist: {why}. If it is gone for good, delete {state}.")
+            keep("unreachable", f"It may still exist: {why}. If it no longer exists, delete {state}.")
         except Timeout:
-            keep("in_use", "flower-ls is at work there. Close its editor or stop its task to clean it.")
+            keep("in_use", "flower-ls is running there. Close its editor or stop its task to clean it.")
 
     def _deleted(self, state: Path, workspace: Path) -> None:
         item = Waste(kind="workspace", path=str(workspace), id=state.name, bytes=size_of(state))
         if not self._wants(item):
             return
         if self._agreed is not None:
-            # The record goes last, so that what an interruption leaves is found again.
+            # The record is deleted last, so that an interrupted cleanup is found again.
             for path in sorted(state.iterdir(), key=lambda path: path.name == "workspace.json"):
                 if path.name != "lock":
                     remove_folder(path)
@@ -112,7 +112,7 @@ class Sweep:
                 if self._wants(task) and not any(f"{copy.name}-".startswith(f"{task.id}-") for copy in copies)
             ]
             ids = {task.id for task in tasks}
-            # A journal that was set aside may yet be repaired, and names snapshots that we cannot see.
+            # A journal that was moved aside may still be repaired, and its snapshot ids are unknown.
             blind = any(state.glob("flower.db.damaged-*"))
             files = [] if blind else unneeded(Trees(store), archive.snapshots_named(but=ids))
             item = Waste(kind="snapshots", path=str(workspace), id=state.name, bytes=sum(map(size_of, files)))
@@ -142,9 +142,9 @@ class Sweep:
 
 @contextmanager
 def _locked(state: Path) -> Iterator[None]:
-    """Holds the lock that a host holds. A state folder that was emptied goes with it."""
+    """Holds the same lock as a host. Afterwards, removes the state folder if it is empty."""
     with FileLock(state / "lock", blocking=False):
-        with suppress(OSError):  # A host that comes now waits, since the holder is not at its workspace.
+        with suppress(OSError):  # A host that starts now waits, since the holder is not its workspace.
             (state / "holder").write_text(f"{os.getpid()}\nthis workspace (`flower-ls gc`)")
         yield
     if {path.name for path in state.iterdir()} <= {"lock"}:
@@ -152,7 +152,7 @@ def _locked(state: Path) -> Iterator[None]:
 
 
 def unneeded(trees: Trees, named: Iterable[bytes]) -> list[Path]:
-    """In the order in which to remove them: what vouches for an object goes before it."""
+    """The unneeded files in removal order: a reference is removed before the object it points to."""
     store = trees.store
     wanted = {digest for digest in named if _is_snapshot(trees, digest)}
     needed, waiting = set(wanted), list(wanted)
@@ -174,7 +174,7 @@ def unneeded(trees: Trees, named: Iterable[bytes]) -> list[Path]:
 
 
 def _is_snapshot(trees: Trees, digest: bytes) -> bool:
-    """A journal also names commits of the user's, and whatever else a command has printed."""
+    """A journal also names the user's commits, and any other hash that a command has printed."""
     try:
         trees.store.snapshot(digest.hex())
     except InvalidInput:

@@ -1,4 +1,4 @@
-"""The subcommands, each in the module of its name, which is imported only when it is needed."""
+"""The subcommands. Each is in a module of the same name, which is imported on demand."""
 
 import importlib
 

@@ -1,4 +1,4 @@
-"""flower-ls completion: the script that teaches a shell our commands and flags."""
+"""flower-ls completion: prints the shell script that completes commands and flags."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""flower-ls demo: a whole task on a small real project, with only the model scripted."""
+"""flower-ls demo: runs a whole task on a small real project, with only the model scripted."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ import anyio
 import click
 
 from flower_ls.cli import flags
-from flower_ls.cli.commands.go import carry_out
+from flower_ls.cli.commands.go import run_task
 from flower_ls.cli.connection import Place
 from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit
@@ -18,11 +18,11 @@ from flower_ls.cli.views.summary import fact
 
 _SECONDS_PER_WORD = 0.04
 _INTRODUCTION = (
-    "Only the model is scripted, so there is no key, no network and no bill: the cost shown is that of "
+    "Only the model is scripted, so the demo is free and needs no key or network. The cost shown is for "
     "made-up usage. The server, the agents' tools, the files and the checks are real."
 )
-_FAREWELL = (
-    "Nothing was paid, and the project is left for you to look at. For a task of your own, set "
+_CLOSING_NOTE = (
+    "The demo cost nothing, and the project is kept for you to inspect. To run your own task, set "
     'ANTHROPIC_API_KEY and run: flower-ls go "…"'
 )
 
@@ -58,15 +58,15 @@ async def _demo(autopilot: bool, verbose: bool, json: bool) -> Exit:
             )
             screen = screen_for(invocation)
             screen.show([fact("Demo", _INTRODUCTION, "magenta"), fact("Project", str(project))])
-            exit_code = await carry_out(invocation, screen)
-    screen.show([fact("Project", str(project)), fact("Demo", _FAREWELL, "magenta")])
+            exit_code = await run_task(invocation, screen)
+    screen.show([fact("Project", str(project)), fact("Demo", _CLOSING_NOTE, "magenta")])
     return exit_code
 
 
 def _serve() -> int:
-    """The demo's server, for the VS Code extension, which makes a scratch folder and removes it again.
+    """Runs the demo's server for the VS Code extension, which creates and removes a scratch folder.
 
-    The workspace is an empty folder in that one, and the server's home comes to lie beside it.
+    The workspace is an empty folder in the scratch folder. The server's home is created next to it.
     """
     from anyio.from_thread import start_blocking_portal
 
@@ -82,8 +82,8 @@ def _serve() -> int:
     if list(project.parent.iterdir()) == [project] and not any(project.iterdir()):
         create_project(project)
         home.mkdir()
-    elif set(project.parent.iterdir()) != {project, home}:  # as a server that was restarted finds them
-        raise click.UsageError(f"The demo runs only in an empty scratch folder, which {project} is not.")
+    elif set(project.parent.iterdir()) != {project, home}:  # a restarted server finds exactly these
+        raise click.UsageError(f"{project} is not an empty scratch folder, which the demo needs.")
     with (
         start_blocking_portal() as portal,
         portal.wrap_async_context_manager(
@@ -94,7 +94,7 @@ def _serve() -> int:
 
 
 def _environ(home: str) -> dict[str, str]:
-    """Built from nothing, so that no key, proxy or setting of the user's can take part."""
+    """A fresh environment, so that the demo uses none of the user's keys, proxies or settings."""
     locale = {name: value for name, value in os.environ.items() if name == "LANG" or name.startswith("LC_")}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     return {**locale, "PATH": path, "HOME": home}

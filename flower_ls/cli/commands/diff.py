@@ -1,4 +1,4 @@
-"""flower-ls diff: what a task has changed."""
+"""flower-ls diff: shows what a task has changed."""
 
 import sys
 from functools import partial
@@ -10,7 +10,7 @@ import click
 from flower_ls.cli import arguments, flags
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.invocation import Invocation
-from flower_ls.cli.one_shot import errand, print_json
+from flower_ls.cli.one_shot import open_server, print_json
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.text import exact, line
 from flower_ls.cli.values import within
@@ -21,7 +21,7 @@ from flower_ls.protocol.messages import ChangesResult
 @click.command(short_help="Show what the task has changed.")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=flags.text, shell_complete=arguments.files)
 @click.option("--stat", is_flag=True, help="List the files, with the lines added and removed.")
-@click.option("--name-only", is_flag=True, help="List the files' names.")
+@click.option("--name-only", is_flag=True, help="List only the file names.")
 @flags.for_one_task
 @flags.common
 def diff(paths: tuple[str, ...], stat: bool, name_only: bool, **given: Any) -> Exit:
@@ -31,7 +31,7 @@ def diff(paths: tuple[str, ...], stat: bool, name_only: bool, **given: Any) -> E
     flower/changes.
     """
     if stat and name_only:
-        raise Failure("--stat and --name-only are two ways to list the files. Drop one.")
+        raise Failure("--stat and --name-only cannot be used together. Remove one.")
     invocation = flags.invocation(given)
     with_patch = not (name_only or (stat and invocation.json))
     changes = anyio.run(_fetch, invocation, within(invocation.place.workspace, paths), with_patch)
@@ -40,7 +40,7 @@ def diff(paths: tuple[str, ...], stat: bool, name_only: bool, **given: Any) -> E
         print_json(invocation, changes)
         return Exit.OK
     if not changes.files:
-        aside.say(f"The task has changed nothing{' there' if paths else ''}.")
+        aside.say(f"The task has changed nothing{' in those paths' if paths else ''}.")
     elif name_only:
         out.show(line(files.name(file.path)) for file in changes.files)
     elif stat:
@@ -54,6 +54,6 @@ def diff(paths: tuple[str, ...], stat: bool, name_only: bool, **given: Any) -> E
 
 
 async def _fetch(invocation: Invocation, paths: tuple[str, ...] | None, patch: bool) -> ChangesResult:
-    async with errand(invocation) as server:
+    async with open_server(invocation) as server:
         fetch = partial(server.client.changes, (await server.task()).task_id, paths=paths, patch=patch)
         return await server.unless_interrupted(fetch, "Interrupted.")

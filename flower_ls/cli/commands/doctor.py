@@ -1,4 +1,4 @@
-"""flower-ls doctor: examines the installation, the settings and the model's service."""
+"""flower-ls doctor: checks the installation, the settings and the model's service."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -25,16 +25,16 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗",
 _OF_THE_SERVICE = ("auth", "quota", "outage", "unreachable")
 
 
-@click.command(short_help="Examine the installation, the settings and the service.")
-@click.option("--no-request", is_flag=True, help="Make no request of the model's service.")
+@click.command(short_help="Check the installation, the settings and the service.")
+@click.option("--no-request", is_flag=True, help="Do not send a request to the model's service.")
 @click.option("--consent", is_flag=True, help="Send your credential to the workspace's own endpoint.")
 @click.option("--report", metavar="FILE", help="Also write the findings, without secrets, for a bug report.")
 @flags.common
 def doctor(no_request: bool, consent: bool, report: str | None, **given: Any) -> Exit:
-    """Examine the installation, the settings and the daemon, and make one tiny request of each model.
+    """Check the installation, the settings and the daemon, and send one small request to each model.
 
     Exits with 0 if a task could run, 2 for a fault in the installation or the settings, and 3 if the service
-    refuses the key, has no credit or cannot be reached. --json prints the result of flower/doctor.
+    rejects the key, has no credit or cannot be reached. --json prints the result of flower/doctor.
     """
     invocation = flags.invocation(given)
     result = anyio.run(_examine, invocation, DoctorParams(request=not no_request, consent=consent))
@@ -48,12 +48,12 @@ def doctor(no_request: bool, consent: bool, report: str | None, **given: Any) ->
             Path(report).write_text(result.report, encoding="utf-8", errors="replace")
         except OSError as error:
             raise Failure(f"The report cannot be written to {report}: {error.strerror}.") from None
-        screen.say(f"The report is in {report}. It holds no key.")
+        screen.say(f"The report is in {report}. It contains no key.")
     return exit_for(result.findings)
 
 
 async def _examine(invocation: Invocation, params: DoctorParams) -> DoctorResult:
-    """Here and not in the server, which may be what is broken."""
+    """Runs in this process, because the server may be the broken part."""
     from flower_ls.doctor.examination import examine
 
     return await examine(
@@ -65,14 +65,14 @@ async def _daemon(place: Place) -> Finding:
     if not place.daemon or sys.platform == "win32":
         return ok("daemon", "Not used, so a task pauses when flower-ls exits")
     notices: list[str] = []
-    text, cause = None, f"It is silent for {_DAEMON_ANSWERS_WITHIN_S} seconds."
+    text, cause = None, f"It timed out after {_DAEMON_ANSWERS_WITHIN_S} seconds."
     with anyio.move_on_after(_DAEMON_ANSWERS_WITHIN_S):
         try:
             async with connect(place, notices.append) as connection:
                 described = await Client(connection).describe()
                 text = f"Process {described.pid}, version {described.version}"
-        except Refused:  # for the settings, which have a finding of their own
-            text = "It answers"
+        except Refused:  # caused by the settings, which have their own finding
+            text = "The daemon responds"
         except Failure as failure:
             cause = str(failure)
     if text and not notices:
@@ -81,7 +81,7 @@ async def _daemon(place: Place) -> Finding:
         return warning("daemon", " ".join(notices))
     return problem(
         "daemon",
-        f"The daemon of {place.workspace} does not answer. {cause}",
+        f"The daemon of {place.workspace} does not respond. {cause}",
         f"End the process `python -P -m flower_ls.server.daemon {place.workspace}`. Its task can be resumed.",
     )
 
@@ -104,4 +104,4 @@ def exit_for(findings: Iterable[Finding]) -> Exit:
 def _summary(findings: Iterable[Finding]) -> Line:
     states = [each.state for each in findings]
     counts = [count(states.count(state), state) for state in ("problem", "warning") if state in states]
-    return line(f"{' and '.join(counts) or 'Nothing is wrong'}.", style="bold")
+    return line(f"{' and '.join(counts) or 'No problems found'}.", style="bold")

@@ -21,7 +21,7 @@ from flower_ls.server.rendezvous import daemon_name, daemons_folder
 if TYPE_CHECKING:
     from flower_ls.housekeeping.sweep import Sweep
 
-_MOVED_FAR = (
+_MOVED_NOTE = (
     "A workspace counts as deleted when it is neither near its old place nor in your home folder. "
     "If you moved one elsewhere, run `flower-ls status` in it first."
 )
@@ -39,9 +39,9 @@ _MOVED_FAR = (
 @click.option("-y", "--yes", is_flag=True, help="Free what is listed without asking.")
 @click.option("--json", "as_json", is_flag=True, help="Print the list as JSON, and never ask.")
 def gc(days: int, yes: bool, as_json: bool) -> Exit:
-    """List what flower-ls keeps of deleted workspaces and old archived tasks, and free it after a yes.
+    """List what flower-ls keeps of deleted workspaces and old archived tasks, and offer to free it.
 
-    It looks at all of your workspaces. A current task, a workspace in use, and a copy with unmerged
+    This covers all of your workspaces. A current task, a workspace in use, and a copy with unmerged
     work are never touched.
     """
     screen = Screen(sys.stdout)
@@ -50,7 +50,7 @@ def gc(days: int, yes: bool, as_json: bool) -> Exit:
         findings = listed = anyio.run(sweep.survey)
         if not as_json:
             screen.show(_listing(listed))
-        if listed.items and (yes or (not as_json and _agrees(screen, listed))):
+        if listed.items and (yes or (not as_json and _confirm(screen, listed))):
             findings = anyio.run(sweep.free, listed)
     except Refusal as refusal:
         raise Failure(str(refusal)) from None
@@ -62,14 +62,14 @@ def gc(days: int, yes: bool, as_json: bool) -> Exit:
 
 
 def _sweep(days: int) -> "Sweep":
-    from flower_ls.housekeeping.sweep import Sweep  # Every other command starts sooner without it.
+    from flower_ls.housekeeping.sweep import Sweep  # A lazy import lets other commands start faster.
 
     logs = daemons_folder(os.environ)
     before = datetime.now(UTC) - timedelta(days=days)
     return Sweep(os.environ, before, lambda workspace: logs / f"{daemon_name(workspace)}.log")
 
 
-def _agrees(screen: Screen, listed: Findings) -> bool:
+def _confirm(screen: Screen, listed: Findings) -> bool:
     screen.say(f"Free {_size(listed.bytes)}? This cannot be undone. [y/N]", "bold")
     return sys.stdin.buffer.readline(80).strip().lower() in (b"y", b"yes")
 
@@ -89,7 +89,7 @@ def _listing(findings: Findings) -> Iterator[Line]:
     yield GAP
     yield from _kept(findings, but=None)
     if any(item.kind == "workspace" for item in findings.items):
-        yield from (line(_MOVED_FAR, style="dim"), GAP)
+        yield from (line(_MOVED_NOTE, style="dim"), GAP)
 
 
 def _describe(item: Waste) -> str:
@@ -114,7 +114,7 @@ def _outcome(listed: Findings, findings: Findings) -> Iterator[Line]:
         yield from _kept(findings, but=listed)
         yield line(f"Freed {_size(findings.bytes)}.")
     elif findings.items:
-        yield line("Nothing was freed. With --yes it is freed without a question.")
+        yield line("Nothing was freed. Use --yes to free it without confirmation.")
     else:
         yield line("There is nothing to free.")
 

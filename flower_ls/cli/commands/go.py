@@ -7,11 +7,11 @@ import anyio
 import click
 
 from flower_ls.cli import arguments, ci_report, flags, task_flags
-from flower_ls.cli.attach import Waking
+from flower_ls.cli.attach import Launcher
 from flower_ls.cli.ci_report import Findings, of_task
 from flower_ls.cli.client import Client
 from flower_ls.cli.connection import Refused, connect
-from flower_ls.cli.console import meet_user, screen_for
+from flower_ls.cli.console import open_console, screen_for
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.follow import Following
 from flower_ls.cli.invocation import Invocation
@@ -31,7 +31,7 @@ from flower_ls.cli.views.summary import fact, settings
     "goal_file",
     metavar="FILE",
     shell_complete=arguments.files,
-    help="Be judged by this goal, which no agent can change.",
+    help="Judge the task by this goal, which no agent can change.",
 )
 @flags.for_report
 @task_flags.for_default_flow
@@ -42,7 +42,7 @@ def go(
 ) -> Exit:
     """Run the task that PROMPT describes: clarify, agree on a goal, then work until a judge passes it.
 
-    Where the workspace has a task, PROMPT amends it. Without PROMPT, that task is resumed.
+    If the workspace has a task, PROMPT amends it. Without PROMPT, that task is resumed.
     """
     invocation = replace(
         flags.invocation(given), prompt=prompt, new=new, detach=detach, options=task_flags.options(given)
@@ -55,7 +55,7 @@ def go(
             default_prompt=goal.prompt,
             options={**invocation.options, "goalMarkdown": goal.markdown},
         )
-    return anyio.run(carry_out, replace(invocation, report=ci_report.prepare(report)), screen_for(invocation))
+    return anyio.run(run_task, replace(invocation, report=ci_report.prepare(report)), screen_for(invocation))
 
 
 def refuse_conflicts(invocation: Invocation, *, pinned: bool, reported: bool) -> None:
@@ -64,24 +64,24 @@ def refuse_conflicts(invocation: Invocation, *, pinned: bool, reported: bool) ->
             "--detach needs the daemon: with --no-daemon, in CI or on Windows, a task stops on exit."
         )
     if invocation.detach and reported:
-        raise Failure("--report is written when the task ends, which --detach does not wait for. Drop one.")
+        raise Failure("--report waits for the task to end, and --detach does not. Remove one.")
     for flag, starts in {
         "--new": invocation.new,
         "--quick": invocation.quick,
         "--worktree": invocation.in_a_copy,
     }.items():
         if starts and invocation.task_id:
-            raise Failure(f"--task goes on with a task, and {flag} starts one. Drop one.")
+            raise Failure(f"--task continues a task, and {flag} starts one. Remove one.")
     if invocation.quick and invocation.new:
-        raise Failure("--quick leaves the current task alone, and --new archives it. Drop one.")
+        raise Failure("--quick keeps the current task, and --new archives it. Remove one.")
     if pinned and (invocation.quick or invocation.options.get("goal") is False):
         flag = "--quick" if invocation.quick else "--no-goal"
-        raise Failure(f"--goal names what is judged, and with {flag} nothing is. Drop one.")
+        raise Failure(f"--goal needs a judge, and {flag} runs without one. Remove one.")
     if invocation.quick and invocation.prompt is None:
         raise Failure(f'--quick needs a prompt. Say what should be done: {invocation.program} go --quick "…"')
 
 
-async def carry_out(invocation: Invocation, screen: Screen) -> Exit:
+async def run_task(invocation: Invocation, screen: Screen) -> Exit:
     with ci_report.reporting_failure(invocation.report, screen.warn):
         exit_code, findings = await _follow(invocation, screen)
     if invocation.report and findings:
@@ -95,18 +95,18 @@ async def _follow(invocation: Invocation, screen: Screen) -> tuple[Exit, Finding
     async with (
         catch_signals() as signals,
         connect(invocation.place, screen.warn) as connection,
-        meet_user(invocation, screen, signals) as user,
+        open_console(invocation, screen, signals) as user,
     ):
         client = Client(connection)
         if invocation.verbose:
             screen.show(settings(await client.describe()))
-        feed = await Waking(client, user, invocation).run()
+        feed = await Launcher(client, user, invocation).run()
         exit_code = await Following(client, user, invocation, feed).run()
         return exit_code, await _findings(client, feed.task_id, screen) if invocation.report else None
 
 
 async def _findings(client: Client, task_id: str, screen: Screen) -> Findings:
-    """All is fetched before any is written, since the report's folder may lie in the workspace."""
+    """Fetches everything before the report is written, since its folder may be inside the workspace."""
     try:
         patch = (await client.changes(task_id, patch=True)).patch
     except Refused as refusal:

@@ -1,4 +1,4 @@
-"""flower-ls once: one agent, one prompt, one answer."""
+"""flower-ls once: gives one agent one prompt, and prints its answer."""
 
 import re
 import sys
@@ -14,10 +14,10 @@ from flower_ls.cli import flags, task_flags
 from flower_ls.cli.attach import launch
 from flower_ls.cli.client import Client, Feed
 from flower_ls.cli.connection import Notification
-from flower_ls.cli.console import Console, meet_user
+from flower_ls.cli.console import Console, open_console
 from flower_ls.cli.exits import Exit, Failure, exit_for
 from flower_ls.cli.invocation import Invocation
-from flower_ls.cli.one_shot import errand
+from flower_ls.cli.one_shot import open_server
 from flower_ls.cli.terminal.footer import ticking
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.signals import Signal
@@ -29,7 +29,7 @@ from flower_ls.protocol.messages import StateResult
 from flower_ls.task_groups import race
 
 _MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
-_ONLY_LOOKING = (*READ_TOOLS, *WEB_TOOLS)
+_READ_ONLY = (*READ_TOOLS, *WEB_TOOLS)
 
 
 def _tools(typed: str) -> list[str]:
@@ -38,18 +38,18 @@ def _tools(typed: str) -> list[str]:
 
 @click.command(short_help="Give one agent one prompt, and print its answer.")
 @click.argument("prompt", type=flags.prompt)
-@click.option("-t", "--tools", type=_tools, metavar="A,B", help="Its tools.  [default: Read,Glob,Grep]")
+@click.option("-t", "--tools", type=_tools, metavar="A,B", help="Allowed tools.   [default: Read,Glob,Grep]")
 @click.option(
     "-p", "--permission-mode", "mode", type=click.Choice(_MODES), metavar="MODE",
     help="plan drops the tools that write or run. default, acceptEdits and bypassPermissions all allow the "
     "given tools, within the guards.",
 )  # fmt: skip
-@click.option("--resume", metavar="ID", type=flags.task_id, help="Go on with the session of an earlier once.")
-@click.option("--fork", is_flag=True, help="With --resume: go on in a copy of that session.")
+@click.option("--resume", metavar="ID", type=flags.task_id, help="Continue the session of an earlier `once`.")
+@click.option("--fork", is_flag=True, help="With --resume: continue in a copy of that session.")
 @task_flags.for_any_agent
 @flags.common
 def once(prompt: str, mode: str | None, resume: str | None, fork: bool, **given: Any) -> Exit:
-    """Give PROMPT to one agent, with no brief, goal or judge. The current task is left alone.
+    """Give PROMPT to one agent, with no brief, goal or judge. The current task is not affected.
 
     The answer goes to standard output; the tool calls, the cost, the time and the id to standard error.
     """
@@ -60,9 +60,9 @@ def once(prompt: str, mode: str | None, resume: str | None, fork: bool, **given:
     return anyio.run(_once, invocation, mode == "plan", fork)
 
 
-async def _once(invocation: Invocation, only_looking: bool, fork: bool) -> Exit:
+async def _once(invocation: Invocation, read_only: bool, fork: bool) -> Exit:
     began, screen, said = time.monotonic(), Screen(sys.stderr), answer.Answer()
-    async with errand(invocation) as server, meet_user(invocation, screen, server.signals) as user:
+    async with open_server(invocation) as server, open_console(invocation, screen, server.signals) as user:
 
         def show(notification: Notification, notice: Record | None) -> None:
             said.note(notice)
@@ -71,16 +71,16 @@ async def _once(invocation: Invocation, only_looking: bool, fork: bool) -> Exit:
             elif notice:
                 user.activity.note(notice)
 
-        task_id, before = await _start(server.client, user, invocation, only_looking, fork)
+        task_id, before = await _start(server.client, user, invocation, read_only, fork)
         feed = Feed(server.client, task_id, before.seq if before else 0, show)
         await feed.subscribe()
         async with ticking(screen, user.activity.status_line):
-            ending = await race(feed.until_rest, server.signals.wait)
+            ending = await race(feed.until_idle, server.signals.wait)
             if isinstance(ending, Signal):
                 await server.client.stop(task_id)
         state = await feed.present()
     if not invocation.json and (state.status == "done" or not invocation.verbose):
-        out = Screen(sys.stdout) if state.status == "done" else screen  # no answer, but it was paid for
+        out = Screen(sys.stdout) if state.status == "done" else screen  # partial text, but it was paid for
         out.flow(said.text)
         out.end_line()
     screen.show(
@@ -90,18 +90,18 @@ async def _once(invocation: Invocation, only_looking: bool, fork: bool) -> Exit:
 
 
 async def _start(
-    client: Client, user: Console, invocation: Invocation, only_looking: bool, fork: bool
+    client: Client, user: Console, invocation: Invocation, read_only: bool, fork: bool
 ) -> tuple[str, StateResult | None]:
-    """The task's id, and how it stood if it is resumed."""
+    """Returns the task's id, and its earlier state if it is resumed."""
     assert invocation.prompt
     earlier = await client.current(invocation.task_id) if invocation.task_id else None
     if earlier and earlier.workflow != "once":
         raise Failure(
-            f"{earlier.task_id} is not from `once`. To go on with it: {invocation.program} --task ID"
+            f"{earlier.task_id} is not a `once` task. To continue it: {invocation.program} --task ID"
         )
     options = dict(invocation.options)
     tools = options.get("tools", (earlier.options if earlier else Options()).tools)
-    options["tools"] = [tool for tool in tools if tool in _ONLY_LOOKING or not only_looking]
+    options["tools"] = [tool for tool in tools if tool in _READ_ONLY or not read_only]
     if dropped := [tool for tool in tools if tool not in options["tools"]]:
         user.screen.warn(f"-p plan leaves out {', '.join(dropped)}.")
     if earlier and not fork:

@@ -1,4 +1,4 @@
-"""flower-ls oracle: questions about a task, which the task never hears."""
+"""flower-ls oracle: answers questions about a task without affecting it."""
 
 import sys
 from functools import partial
@@ -12,7 +12,7 @@ from flower_ls.cli.client import without_mark
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.invocation import Invocation
 from flower_ls.cli.messages import consult, consult_on, price
-from flower_ls.cli.one_shot import Errand, errand, print_json
+from flower_ls.cli.one_shot import OneShot, open_server, print_json
 from flower_ls.cli.terminal.keyboard import open_keyboard
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.signals import Signal
@@ -26,9 +26,9 @@ _CANCELLED = "The oracle was cancelled. The task is not affected."
 @flags.for_one_task
 @flags.common
 def oracle(words: tuple[str, ...], **given: Any) -> Exit:
-    """Ask a read-only agent about the task, while it runs, waits or has ended. The task hears none of it.
+    """Ask a read-only agent about a running, waiting or finished task. The task does not see the exchange.
 
-    The oracle remembers your last questions. On a terminal it goes on asking for more, until Enter or
+    The oracle remembers your last questions. On a terminal it prompts for more until you press Enter or
     Ctrl-D. With --json the output is the result of flower/oracle.
     """
     invocation, question = flags.invocation(given), without_mark(" ".join(words))
@@ -38,11 +38,11 @@ def oracle(words: tuple[str, ...], **given: Any) -> Exit:
 
 
 async def ask(invocation: Invocation, question: str) -> Exit:
-    """One question. Standard output gets the answer alone."""
+    """Asks one question. Only the answer goes to standard output."""
     if not without_mark(question):
         raise Failure(f'There is no question. Ask one: {invocation.program} oracle "…"')
     out = Screen(sys.stdout)
-    async with errand(invocation) as server:
+    async with open_server(invocation) as server:
         task = await server.task()
         write = (lambda _: None) if invocation.json else out.flow
         asking = partial(consult, server.client, task.task_id, question, write)
@@ -56,18 +56,16 @@ async def ask(invocation: Invocation, question: str) -> Exit:
 
 
 async def _converse(invocation: Invocation, question: str) -> Exit:
-    async with errand(invocation) as server:
+    async with open_server(invocation) as server:
         return await _take_questions(server, (await server.task()).task_id, question)
 
 
-async def _take_questions(server: Errand, task_id: str, first: str) -> Exit:
+async def _take_questions(server: OneShot, task_id: str, first: str) -> Exit:
     screen, signals = Screen(sys.stdout), server.signals
     async with open_keyboard(screen, signals, lambda _: "") as keyboard:
 
         async def read() -> str:
-            typed = await race(
-                partial(keyboard.read, "ask the oracle · Enter or Ctrl-D leaves"), signals.wait
-            )
+            typed = await race(partial(keyboard.read, "ask the oracle · Enter or Ctrl-D exits"), signals.wait)
             return typed if isinstance(typed, str) else ""
 
         question = first or await read()

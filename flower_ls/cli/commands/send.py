@@ -1,4 +1,4 @@
-"""flower-ls send: a message for a task, without attaching to it."""
+"""flower-ls send: sends a message to a task without attaching to it."""
 
 from typing import Any
 
@@ -11,17 +11,17 @@ from flower_ls.cli.commands.oracle import ask
 from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.invocation import Invocation
-from flower_ls.cli.one_shot import errand, print_json
+from flower_ls.cli.one_shot import open_server, print_json
 from flower_ls.cli.views.next_steps import calling
 
 
 @click.command(short_help="Send the task a message, without attaching.")
 @click.argument("text", type=flags.text)
-@click.option("--interrupt", is_flag=True, help="Cut the running turns short, so that they hear it at once.")
+@click.option("--interrupt", is_flag=True, help="Interrupt the running turns to deliver it immediately.")
 @flags.for_one_task
 @flags.common
 def send(text: str, interrupt: bool, **given: Any) -> Exit:
-    """Add TEXT to the brief, and pass it to the agents at work. It starts nothing and resumes nothing.
+    """Add TEXT to the brief, and pass it to the running agents. This does not start or resume a task.
 
     With --json the output is the result of flower/send.
     """
@@ -34,12 +34,12 @@ def send(text: str, interrupt: bool, **given: Any) -> Exit:
 
 
 async def _send(invocation: Invocation, text: str, interrupt: bool) -> Exit:
-    async with errand(invocation) as server:
+    async with open_server(invocation) as server:
         task = await server.task()
         sent = await server.client.send(task.task_id, text, interrupt=interrupt)
     print_json(invocation, sent)
     if not is_live(task):
-        when = f"It is not running, and gets it when you run: {calling(task, invocation.program)}"
+        when = f"The task is not running. To resume it, run: {calling(task, invocation.program)}"
     elif task.questions:
         when = f"A question is still open. To answer it, run: {calling(task, invocation.program)}"
     else:

@@ -1,4 +1,4 @@
-"""flower-ls serve: the language server, for an editor to start."""
+"""flower-ls serve: runs the language server for an editor."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""flower-ls setup: asks for endpoint, credential, model and window, tries them, and keeps them."""
+"""flower-ls setup: asks for the endpoint, credential, model and window, then tests and saves them."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.config.env_file import changed, read_user_file, variables_in, write_user_file
 from flower_ls.config.places import config_home
-from flower_ls.doctor.proposal import NONE, Proposal, checked, outranked
+from flower_ls.doctor.proposal import NONE, Proposal, checked, override_warnings
 from flower_ls.domain.errors import Refusal
 
 _QUESTIONS = {
@@ -25,21 +25,21 @@ _QUESTIONS = {
 }
 
 
-@click.command(short_help="Set your endpoint, key and model, and try them.")
+@click.command(short_help="Set your endpoint, key and model, and test them.")
 @click.option("--base-url", type=flags.text, metavar="URL", help="The endpoint: Anthropic's, or a gateway.")
 @click.option("--model", type=flags.text, metavar=f"NAME|{NONE}", help="The model of every role.")
 @click.option("--window", metavar=f"TOKENS|{NONE}", help="The model's context window, such as 200k.")
 @click.option("--key-stdin", is_flag=True, help="Read the key from standard input, and ask nothing else.")
-@click.option("--no-request", is_flag=True, help="Keep the settings without trying them.")
+@click.option("--no-request", is_flag=True, help="Save the settings without testing them.")
 @click.option("-w", "--workspace", hidden=True)
 @click.option("-v", "--verbose", "-T", "--trim", "--no-daemon", is_flag=True, hidden=True, expose_value=False)
 @flags.retired
 def setup(key_stdin: bool, no_request: bool, workspace: str | None, **flagged: str | None) -> Exit:
-    """Ask for what the flags leave open, try it with one tiny request, and write your own settings file.
+    """Ask for the settings not given as flags, test them with one small request, and save them for your user.
 
-    An empty answer keeps the present value, and "auto" leaves a model or a window to flower. Without a
+    An empty answer keeps the current value, and "auto" lets flower choose the model or window. Without a
     terminal, each line of standard input is one answer. There is no flag for the key, since other users
-    could read it there.
+    could read it on the command line.
     """
     environ, screen = dict(os.environ), Screen(sys.stdout)
     try:
@@ -58,7 +58,7 @@ def setup(key_stdin: bool, no_request: bool, workspace: str | None, **flagged: s
             if (code := exit_for(findings)) is Exit.OK:
                 break
             if key_stdin or not sys.stdin.isatty():
-                raise Failure("Nothing was saved. To keep these settings untried, add --no-request.", code)
+                raise Failure("Nothing was saved. To save these settings untested, add --no-request.", code)
             choice = click.prompt("Now", type=click.Choice(["correct", "save", "quit"]), default="correct")
             if choice == "save":
                 break
@@ -78,7 +78,7 @@ def _interview(proposal: Proposal, fields: list[str]) -> Proposal:
 
 
 def _ask(field: str, proposal: Proposal) -> str:
-    """A checked answer, which is empty to keep the present value. Only a terminal is asked again."""
+    """Returns a validated answer, or "" to keep the current value. Asks again only on a terminal."""
     present = proposal.shown(field)
     while True:
         if sys.stdin.isatty():
@@ -92,8 +92,8 @@ def _ask(field: str, proposal: Proposal) -> str:
             return ""
         except Refusal as refusal:
             if not sys.stdin.isatty():
-                lines = "the endpoint, the key, the model and the window, but for those given as flags"
-                advice = f"Standard input's lines are {lines}. With --key-stdin it is the key alone."
+                lines = "the endpoint, the key, the model and the window, except those given as flags"
+                advice = f"The input lines are {lines}. With --key-stdin the input is only the key."
                 raise Failure(f"{refusal}\n{advice}") from None
             Screen(sys.stdout).warn(str(refusal))
 
@@ -101,10 +101,10 @@ def _ask(field: str, proposal: Proposal) -> str:
 def _save(
     proposal: Proposal, path: Path, workspace: Path, environ: Mapping[str, str], screen: Screen
 ) -> None:
-    text = read_user_file(path)  # anew, since it may have been edited meanwhile
+    text = read_user_file(path)  # read again, since it may have been edited in the meantime
     write_user_file(path, changed(text, proposal.changes))
     if removed := [name for name in variables_in(text) if proposal.changes.get(name, "") is None]:
         screen.say(f"Removed {', '.join(removed)}.")
     screen.say(f'Saved in {path}. Start a task in a project\'s folder: flower-ls go "…"', "bold")
-    for warning in outranked(proposal, workspace, environ):
+    for warning in override_warnings(proposal, workspace, environ):
         screen.warn(warning)

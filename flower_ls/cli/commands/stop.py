@@ -1,4 +1,4 @@
-"""flower-ls stop: stops the workspace's task, whoever started it."""
+"""flower-ls stop: stops the workspace's task, whichever client started it."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from flower_ls.cli.client import is_live
 from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit
 from flower_ls.cli.invocation import Invocation
-from flower_ls.cli.one_shot import errand, print_json
+from flower_ls.cli.one_shot import open_server, print_json
 from flower_ls.cli.views import summary
 from flower_ls.cli.views.next_steps import next_steps
 
@@ -19,7 +19,7 @@ from flower_ls.cli.views.next_steps import next_steps
 @flags.for_one_task
 @flags.common
 def stop(**given: Any) -> Exit:
-    """Stop the current task, any quick edit or `once`, and their processes; with --task, that task alone.
+    """Stop the current task, any quick edit or `once`, and their processes; with --task, only that task.
 
     Running flower-ls resumes the task. With --json the output is what `status --json` gives afterwards.
     """
@@ -28,10 +28,10 @@ def stop(**given: Any) -> Exit:
 
 async def _stop(invocation: Invocation) -> Exit:
     screen = screen_for(invocation)
-    async with errand(invocation) as server:
+    async with open_server(invocation) as server:
         client = server.client
-        asides = [] if invocation.task_id else [t for t in await client.tasks() if t.archived and is_live(t)]
-        for task in asides:
+        others = [] if invocation.task_id else [t for t in await client.tasks() if t.archived and is_live(t)]
+        for task in others:
             await client.stop(task.task_id)
             screen.say(f"Stopped the {'quick edit' if task.workflow == 'quick' else 'run'}: {task.title}")
         state = await client.current(invocation.task_id)
@@ -39,9 +39,9 @@ async def _stop(invocation: Invocation) -> Exit:
             await client.stop(state.task_id)
             state = await client.state(state.task_id)
             screen.show([*summary.banner(state), *next_steps(state, invocation.program)])
-        elif state and not asides:
+        elif state and not others:
             screen.say(f"Nothing to stop: the task is not running ({summary.status(state)}).")
-        elif not asides:
+        elif not others:
             screen.say(f"Nothing to stop: there is no task in {invocation.place.workspace}.")
         screen.show(summary.others(await client.tasks(), state, invocation.program))
     print_json(invocation, state)

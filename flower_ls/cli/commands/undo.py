@@ -1,4 +1,4 @@
-"""flower-ls undo: takes back a task's changes, and keeps the user's."""
+"""flower-ls undo: reverts a task's changes and keeps the user's."""
 
 import sys
 from typing import Any
@@ -8,11 +8,11 @@ import click
 from msgspec.structs import replace
 
 from flower_ls.cli import arguments, flags
-from flower_ls.cli.console import meet_user, screen_for
+from flower_ls.cli.console import open_console, screen_for
 from flower_ls.cli.dialogue import Dialogue
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.invocation import Invocation
-from flower_ls.cli.one_shot import Errand, errand, print_json
+from flower_ls.cli.one_shot import OneShot, open_server, print_json
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.values import within
 from flower_ls.cli.views import files
@@ -20,26 +20,26 @@ from flower_ls.cli.views.next_steps import calling
 from flower_ls.protocol.messages import RevertParams, RevertResult
 
 
-@click.command(short_help="Take back the task's changes, and keep yours.")
+@click.command(short_help="Revert the task's changes, and keep yours.")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=flags.text, shell_complete=arguments.files)
 @click.option(
-    "--to-round", type=click.IntRange(min=0), metavar="N", help="Go back to the files as round N left them."
+    "--to-round", type=click.IntRange(min=0), metavar="N", help="Restore the files to the end of round N."
 )
-@click.option("--redo", is_flag=True, help="Take back the last undo instead.")
+@click.option("--redo", is_flag=True, help="Revert the last undo instead.")
 @click.option("--dry-run", is_flag=True, help="List the files, and change nothing.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
 @flags.for_one_task
 @flags.common
 def undo(
     paths: tuple[str, ...], to_round: int | None, redo: bool, dry_run: bool, yes: bool, **given: Any
 ) -> Exit:
-    """Take back what the task has changed, or only in each PATH, which is relative to the workspace.
+    """Revert the task's changes, or only those in each PATH. A PATH is relative to the workspace.
 
-    The files are listed first, and on a terminal you are asked. A file in which you changed the same lines
-    is left alone, and the exit code is 1. With --json the output is the result of flower/revert.
+    The files are listed first, and on a terminal you confirm. A file in which you changed the same lines
+    is skipped, and the exit code is 1. With --json the output is the result of flower/revert.
     """
     if redo and (paths or to_round is not None):
-        raise Failure("--redo takes back the whole of the last undo, so it takes no path and no round.")
+        raise Failure("--redo reverts the whole last undo, so it takes no path and no round.")
     invocation = flags.invocation(given)
     params = RevertParams(
         paths=within(invocation.place.workspace, paths), to_round=to_round, redo=redo, dry_run=dry_run
@@ -51,7 +51,7 @@ def undo(
 
 async def _undo(invocation: Invocation, params: RevertParams, yes: bool) -> RevertResult:
     screen = screen_for(invocation)
-    async with errand(invocation) as server:
+    async with open_server(invocation) as server:
         task = await server.task()
         params = replace(params, task_id=task.task_id)
         plan = await server.client.revert(replace(params, dry_run=True))
@@ -66,6 +66,6 @@ async def _undo(invocation: Invocation, params: RevertParams, yes: bool) -> Reve
     return result
 
 
-async def _agreed(server: Errand, screen: Screen, *, redo: bool) -> bool:
-    async with meet_user(server.invocation, screen, server.signals, status=False) as user:
+async def _agreed(server: OneShot, screen: Screen, *, redo: bool) -> bool:
+    async with open_console(server.invocation, screen, server.signals, status=False) as user:
         return await Dialogue(user).confirm("Redo this?" if redo else "Undo this?")

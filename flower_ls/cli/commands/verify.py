@@ -13,7 +13,7 @@ from flower_ls.cli.ci_report import of_commands
 from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.invocation import Invocation
-from flower_ls.cli.one_shot import errand, print_json
+from flower_ls.cli.one_shot import open_server, print_json
 from flower_ls.cli.values import read_goal_file
 from flower_ls.cli.views.checks import verification_table
 from flower_ls.cli.views.summary import fact
@@ -27,23 +27,23 @@ from flower_ls.protocol.messages import VerifyParams, VerifyResult
     "goal_file",
     metavar="FILE",
     shell_complete=arguments.files,
-    help="Run this goal's commands; it needs no task.",
+    help="Run this goal's commands; no task is needed.",
 )
 @flags.for_report
 @flags.for_one_task
 @flags.common
 def verify(check_ids: tuple[str, ...], goal_file: str | None, report: str | None, **given: Any) -> Exit:
-    """Run the commands of the current task's checks, or of those named. No judge rules, and nothing is paid.
+    """Run the commands of the current task's checks, or of the named checks. No judge runs, so it is free.
 
     Exits 0 if a command ran and none failed. With --json the output is the result of flower/verify.
     """
     invocation = flags.invocation(given)
     if goal_file is not None and invocation.task_id:
-        raise Failure("--goal and --task each name the checks to run. Drop one.")
+        raise Failure("--goal and --task each name the checks to run. Remove one.")
     markdown = None if goal_file is None else read_goal_file(goal_file).markdown
     invocation = replace(invocation, report=ci_report.prepare(report))
     screen = screen_for(invocation)
-    # The evidence waits outside the workspace, where a later check cannot come upon it.
+    # Evidence is stored outside the workspace, so that a later check cannot see it.
     with tempfile.TemporaryDirectory(prefix="flower-evidence-") as saved:
         params = VerifyParams(
             task_id=invocation.task_id,
@@ -66,7 +66,7 @@ def verify(check_ids: tuple[str, ...], goal_file: str | None, report: str | None
 
 
 async def _run(invocation: Invocation, params: VerifyParams) -> VerifyResult:
-    async with errand(invocation) as server:
+    async with open_server(invocation) as server:
         if params.markdown is None and await server.client.current(invocation.task_id) is None:
             problem = f"There is no task in {invocation.place.workspace}."
             raise Failure(f"{problem} Name a goal: {invocation.program} verify --goal FILE")

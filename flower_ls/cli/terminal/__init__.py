@@ -1,1 +1,1 @@
-"""The user's end: where text goes, and where lines and signals come from."""
+"""Terminal input and output: text, typed lines and signals."""

@@ -1,4 +1,4 @@
-"""The last rows of a terminal: an unfinished line, the live status line, and the prompt."""
+"""Draws the last rows of a terminal: an unfinished line, the live status line, and the prompt."""
 
 import os
 import time
@@ -37,7 +37,7 @@ class _Asked:
 
 
 class Prompt:
-    """A line stays with whomever it was begun for, so nothing answers a question that came later."""
+    """The input line. Text begun before a question was asked never answers that question."""
 
     attended = True
 
@@ -47,14 +47,14 @@ class Prompt:
         )
         self._screen = screen
         self._asked: _Asked | None = None
-        self._hear: Callable[[str], None] | None = None
+        self._on_line: Callable[[str], None] | None = None
         self._listening_hint = ""
         self._begun_earlier = False
         self._quiet_at = 0.0
 
     @property
     def is_open(self) -> bool:
-        return bool(self._asked or self._hear) and time.monotonic() >= self._quiet_at
+        return bool(self._asked or self._on_line) and time.monotonic() >= self._quiet_at
 
     @property
     def is_asking(self) -> bool:
@@ -78,12 +78,12 @@ class Prompt:
                 self._asked = None
         return asked.reply
 
-    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
-        self._listening_hint, self._hear = hint, hear
+    async def listen(self, hint: str, on_line: Callable[[str], None]) -> None:
+        self._listening_hint, self._on_line = hint, on_line
         try:
             await anyio.sleep_forever()
         finally:
-            self._hear = None
+            self._on_line = None
             self._withdraw()
 
     def enter(self) -> None:
@@ -92,11 +92,11 @@ class Prompt:
         if asked:
             asked.reply, self._asked = typed, None
             asked.entered.set()
-        elif self._hear and typed:
-            self._hear(typed)
+        elif self._on_line and typed:
+            self._on_line(typed)
 
     def await_a_pause(self) -> None:
-        """Someone in mid-sentence has not seen what changed, so the prompt stays shut while they type."""
+        """Closes the prompt until typing pauses, since a user in mid-sentence has not seen the change."""
         self._quiet_at = time.monotonic() + _QUIET_S
 
     def _withdraw(self) -> None:
@@ -105,7 +105,7 @@ class Prompt:
             self.await_a_pause()
 
     def _take(self) -> str:
-        """Empties the line. What it held can be had again with the up arrow."""
+        """Empties the line and returns its text. The up arrow recalls it."""
         text = self.buffer.text.encode(errors="replace").decode().strip()
         self.buffer.reset(append_to_history=True)
         self._begun_earlier = False
@@ -120,7 +120,7 @@ _UNFINISHED_ROWS = 8
 
 
 class Footer:
-    """Holds the keyboard for the whole run, so that keys pressed between prompts answer nothing."""
+    """Owns the keyboard for the whole run, so that keys pressed between prompts are discarded."""
 
     def __init__(self, screen: Screen, signals: Signals, status: Callable[[int], str]) -> None:
         self.prompt = Prompt(screen)
@@ -136,7 +136,7 @@ class Footer:
             layout=self._layout(),
             key_bindings=self._keys(),
             output=output,
-            color_depth=ColorDepth.from_env(),  # heeds NO_COLOR
+            color_depth=ColorDepth.from_env(),  # respects NO_COLOR
             erase_when_done=True,
             refresh_interval=_FRAME_S,
         )
@@ -217,7 +217,7 @@ async def open_footer(
 
 @asynccontextmanager
 async def ticking(screen: Screen, status: Callable[[int], str]) -> AsyncIterator[None]:
-    """Keeps `status`, which is given the width, under what `screen` shows. In a pipe it does nothing."""
+    """Draws `status(width)` below the output of `screen`. In a pipe it does nothing."""
     descriptor = screen.stream.fileno()
     if not can_draw(descriptor):
         yield

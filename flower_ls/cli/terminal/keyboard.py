@@ -13,7 +13,7 @@ from flower_ls.cli.terminal.system import Input, can_draw
 
 
 class PipedLines:
-    """Lines that were written in advance. A cancelled read loses none."""
+    """Lines from a pipe or a file. A cancelled read loses no input."""
 
     attended = False
 
@@ -32,8 +32,8 @@ class PipedLines:
         first, _, self._buffer = self._buffer.partition(b"\n")
         return first.decode("utf-8-sig", "replace").strip()
 
-    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
-        """Every line is kept for a question."""
+    async def listen(self, hint: str, on_line: Callable[[str], None]) -> None:
+        """Reads nothing, because every piped line is reserved for a question."""
         await anyio.sleep_forever()
 
 
@@ -55,20 +55,20 @@ class TypedLines:
         self._listening.cancel()
         try:
             async with self._turn:
-                self._input.forget()  # what was typed earlier answers nothing
+                self._input.forget()  # earlier input must not answer this question
                 self._prompts.say(f"› {hint}", "dim")
                 return await self._line()
         finally:
             self._asking = False
 
-    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
+    async def listen(self, hint: str, on_line: Callable[[str], None]) -> None:
         self._input.forget()
         self._prompts.say(f"› {hint}", "dim")
         while True:
             async with self._turn:
                 with anyio.CancelScope() as self._listening:
                     if not self._asking and (typed := await self._line()):
-                        hear(typed)
+                        on_line(typed)
 
     async def _line(self) -> str:
         typed = await self._input.read()
@@ -79,21 +79,21 @@ class TypedLines:
 
 
 StatusLine = Callable[[int], str]
-"""Gives the live status line for a width."""
+"""Returns the live status line for a width."""
 
 
 class Keyboard(Protocol):
-    """`hint` says what may be typed."""
+    """A source of the user's lines. `hint` says what may be typed."""
 
     @property
     def attended(self) -> bool:
         """Whether a person types the lines, as they are asked for."""
 
     async def read(self, hint: str, *, takes_draft: bool = False) -> str | None:
-        """The next line, or None when a pipe has no more. Only with `takes_draft` may it be begun already."""
+        """The next line, or None at the end of a pipe. `takes_draft` accepts a line begun earlier."""
 
-    async def listen(self, hint: str, hear: Callable[[str], None]) -> None:
-        """Passes on each line that a person types unasked, until it is cancelled."""
+    async def listen(self, hint: str, on_line: Callable[[str], None]) -> None:
+        """Passes on each line that is typed while no question is open, until cancelled."""
 
 
 @asynccontextmanager

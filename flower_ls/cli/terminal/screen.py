@@ -32,23 +32,23 @@ codecs.register_error("flower-spell", _spell)
 
 
 class Screen:
-    """One output stream. Once its reader has gone, it calls `on_close` and drops what follows."""
+    """One output stream. Once its reader closes it, it calls `on_close` and drops further output."""
 
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
         self.on_close: Callable[[], None] = lambda: None
         self.make_room: Callable[[], None] = lambda: None
-        """Called before each write, by whoever draws below the output."""
-        # Rich only renders. Given the stream, it would flush it, and fail where the reader has gone.
+        """Called before each write, so that the footer can erase itself."""
+        # Rich only renders. If it had the stream, it would flush it and fail on a closed pipe.
         styles = stream.isatty() and not os.environ.get("NO_COLOR") and not detect_legacy_windows()
         self._console = Console(
             file=io.StringIO(), force_terminal=styles, color_system="auto" if styles else None
         )
         self.unfinished: Line | None = None
-        """A line that is still being written, for whoever draws below the output."""
+        """A line that is still being written. The footer draws it."""
         self._after_gap = True
         self._mid_line = False
-        self._pencilled = False
+        self._has_transient_row = False
 
     def show(self, lines: Iterable[Line]) -> None:
         width = self._width()
@@ -60,7 +60,7 @@ class Screen:
         self.unwrapped(rows)
 
     def unwrapped(self, rows: Iterable[Text]) -> None:
-        """Leaves long rows to the terminal."""
+        """Writes rows unwrapped, so that the terminal wraps long ones."""
         rest = iter(rows)
         while batch := list(itertools.islice(rest, _ROWS_AT_ONCE)):
             with self._console.capture() as capture:
@@ -68,7 +68,7 @@ class Screen:
             self._write(capture.get())
 
     def flow(self, text: str) -> None:
-        """Plain text, which may end in the middle of a line."""
+        """Writes plain text, which may end in the middle of a line."""
         if text := harmless(text):
             self._write(text)
             self._mid_line = not text.endswith("\n")
@@ -77,16 +77,16 @@ class Screen:
         self.flow("\n" if self._mid_line else "")
 
     def raw(self, data: bytes) -> None:
-        """Byte for byte, so never for a terminal."""
+        """Writes bytes unfiltered. Never use it on a terminal."""
         with self._writing():
             rest = memoryview(data)
-            while rest:  # an unbuffered stream may take only a part
+            while rest:  # an unbuffered stream may write only a part
                 rest = rest[self.stream.buffer.write(rest) :]
 
     def pencil(self, row: str) -> None:
         """Shows `row` until the next write, on a terminal that can be drawn on."""
         self._write(harmless(row))
-        self._pencilled = bool(row)
+        self._has_transient_row = bool(row)
 
     def unfinished_rows(self) -> list[str]:
         return [row.plain for row in self._rows(self.unfinished, self._width())] if self.unfinished else []
@@ -98,11 +98,11 @@ class Screen:
         self.show([line(text, lead="! ", style="yellow")])
 
     def json(self, value: object) -> None:
-        """One line, in ASCII, which is the same in every locale and holds no escape sequence."""
+        """Writes one ASCII line, which is the same in every locale and contains no escape sequence."""
         self._write(json.dumps(value) + "\n")
 
     def encodable(self, text: str) -> str:
-        """`text` with a stand-in for each character that the locale lacks."""
+        """`text` with a substitute for each character that the locale lacks."""
         return text.encode(self.stream.encoding, "flower-spell").decode(self.stream.encoding)
 
     def _width(self) -> int | None:
@@ -126,8 +126,8 @@ class Screen:
 
     def _write(self, text: str) -> None:
         with self._writing():
-            self.stream.write(("\r\x1b[K" if self._pencilled else "") + self.encodable(text))
-            self._pencilled = False
+            self.stream.write(("\r\x1b[K" if self._has_transient_row else "") + self.encodable(text))
+            self._has_transient_row = False
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -140,11 +140,11 @@ class Screen:
             if error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):  # the last is Windows's
                 problem = f"The output cannot be written: {error.strerror}."
                 raise Failure(
-                    f"{problem} `flower-ls status` tells how the task stands.", Exit.NOT_REACHED
+                    f"{problem} `flower-ls status` shows the task's status.", Exit.NOT_REACHED
                 ) from None
 
     def close(self) -> None:
-        """Points the stream at nothing, so that no later write fails, not even Python's at exit."""
+        """Redirects the stream to the null device, so that no later write fails, even at exit."""
         nothing = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nothing, self.stream.fileno())
         os.close(nothing)

@@ -1,4 +1,4 @@
-"""What the user wants that is not a line of text: signals, control keys, a closed terminal."""
+"""Collects user input other than text: signals, control keys and a closed terminal."""
 
 import asyncio
 import signal
@@ -23,12 +23,12 @@ class Signals:
         self.pending: list[Signal] = []
         self._added = anyio.Event()
 
-    def add(self, gesture: Signal) -> None:
-        self.pending.append(gesture)
+    def add(self, received: Signal) -> None:
+        self.pending.append(received)
         self._added.set()
 
     async def wait(self, *, but: Signal | None = None) -> Signal:
-        """The oldest one, once there is one. It stays pending, so a cancelled wait loses none."""
+        """Waits for the oldest signal. It stays pending, so a cancelled wait loses no signal."""
         while (oldest := next((each for each in self.pending if each is not but), None)) is None:
             self._added = anyio.Event()
             await self._added.wait()
@@ -40,7 +40,7 @@ async def catch_signals() -> AsyncIterator[Signals]:
     signals, loop = Signals(), asyncio.get_running_loop()
     meanings = {signal.SIGINT: Signal.INTERRUPT, signal.SIGTERM: Signal.STOP}
     hang_up = getattr(signal, "SIGHUP", None)
-    if hang_up and signal.getsignal(hang_up) is not signal.SIG_IGN:  # nohup asks us to stay
+    if hang_up and signal.getsignal(hang_up) is not signal.SIG_IGN:  # nohup has disabled it
         meanings[hang_up] = Signal.LEAVE
 
     def handle(number: int, _frame: object) -> None:
@@ -48,10 +48,10 @@ async def catch_signals() -> AsyncIterator[Signals]:
 
     before = {number: signal.getsignal(number) for number in meanings}
     with ExitStack() as restoring:
-        for number, gesture in meanings.items():
+        for number, received in meanings.items():
             restoring.callback(signal.signal, number, before[number])
             try:
-                loop.add_signal_handler(number, signals.add, gesture)
+                loop.add_signal_handler(number, signals.add, received)
                 restoring.callback(loop.remove_signal_handler, number)
             except NotImplementedError:  # Windows
                 signal.signal(number, handle)

@@ -1,4 +1,4 @@
-"""What a terminal needs from the operating system, with what stands in for it on Windows."""
+"""Wraps the operating system's terminal calls, with fallbacks for Windows."""
 
 import os
 import sys
@@ -18,7 +18,7 @@ else:
     POSIX = True
     TERMINAL_GONE = (EOFError, OSError, termios.error)
 
-_LOOK_AGAIN_S = 0.5
+_POLL_S = 0.5
 
 
 def in_foreground(descriptor: int) -> bool:
@@ -30,13 +30,13 @@ def in_foreground(descriptor: int) -> bool:
 
 
 def can_draw(descriptor: int) -> bool:
-    """Whether it is a terminal that moves its cursor, and is ours alone."""
+    """Whether `descriptor` is a terminal with cursor movement, and this job is in the foreground."""
     dumb = os.environ.get("TERM", "dumb" if POSIX else "") == "dumb"
     return os.isatty(descriptor) and not dumb and in_foreground(descriptor)
 
 
 class Input:
-    """The bytes of standard input. A cancelled read loses none."""
+    """The bytes of standard input. A cancelled read loses no input."""
 
     def __init__(self) -> None:
         self._descriptor = sys.stdin.fileno()
@@ -46,26 +46,26 @@ class Input:
     def forget(self) -> None:
         """Drops what was typed at the terminal and has not been read."""
         if POSIX and in_foreground(self._descriptor):
-            with suppress(*TERMINAL_GONE):  # a closed terminal shows in the read
+            with suppress(*TERMINAL_GONE):  # the next read detects a closed terminal
                 termios.tcflush(self._descriptor, termios.TCIFLUSH)
         elif self._reading and self._reading.is_set():
             self._reading = None
 
     async def read(self) -> bytes:
-        """Some bytes, or none at the end."""
+        """Returns the available bytes, or b"" at the end of input."""
         if not POSIX:
             return await self._read_in_a_thread()
         with suppress(PermissionError):  # a file cannot be waited for, and need not be
             await anyio.wait_readable(self._descriptor)
             while not in_foreground(self._descriptor):  # reading would suspend a background job
-                await anyio.sleep(_LOOK_AGAIN_S)
+                await anyio.sleep(_POLL_S)
                 await anyio.wait_readable(self._descriptor)
         return self._take()
 
     async def _read_in_a_thread(self) -> bytes:
         if self._reading is None:
             self._reading = anyio.Event()
-            # Not one of anyio's, which would hold up the exit for as long as nothing is typed.
+            # An anyio worker thread would block the exit until something is typed.
             threading.Thread(target=self._fetch, args=(self._reading, current_token()), daemon=True).start()
         await self._reading.wait()
         self._reading = None
@@ -73,7 +73,7 @@ class Input:
 
     def _fetch(self, fetched: anyio.Event, loop: EventLoopToken) -> None:
         self._chunk = self._take()
-        with suppress(RuntimeError):  # the program has ended meanwhile
+        with suppress(RuntimeError):  # the event loop has already closed
             run_sync(fetched.set, token=loop)
 
     def _take(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Lines for the screen, made so that text from users, models and commands stays text."""
+"""Builds screen lines in which text from users, models and commands cannot control the terminal."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ _LINE_BREAK = re.compile(r"\r\n?|[\u2028\u2029]")
 _CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
-# Letters, marks and symbols by category, yet they leave no trace on the screen.
+# These are letters, marks and symbols by category, but they are invisible.
 _BLANK = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
@@ -23,13 +23,13 @@ Piece = str | tuple[str, str] | Text
 
 
 class Line(NamedTuple):
-    """`body` hangs beside `lead`. Where it is too long it wraps, or with `clip` is cut."""
+    """`body` is indented after `lead`. A long body wraps, or is truncated with `clip`."""
 
     lead: Text
     body: Text
     clip: bool = False
     whole: bool = False
-    """Left to the terminal to wrap, so that it can be copied in one piece."""
+    """Whether the terminal wraps the line, so that it can be copied in one piece."""
 
 
 GAP = Line(Text(), Text())
@@ -41,7 +41,7 @@ def line(*body: Piece, lead: Piece = "", indent: int = 0, style: str = "", clip:
 
 
 def styled(*pieces: Piece, style: str = "") -> Text:
-    """Joins `pieces`. No markup is read in them, and no escape sequence is left."""
+    """Joins `pieces` without parsing markup, and strips escape sequences."""
     text = Text(style=style)
     for piece in pieces:
         match piece:
@@ -59,14 +59,14 @@ def harmless(text: str) -> str:
 
 
 def is_hidden(character: str) -> bool:
-    """Whether it shows as nothing, passes for a space, or moves the text around it."""
+    """Whether the character is invisible, looks like a space, or moves the text around it."""
     return character != " " and (
         unicodedata.category(character)[0] in "CZ" or _BLANK.match(character) is not None
     )
 
 
 def exact(text: str, *, shown: str = "\n") -> Text:
-    """`text` with nothing left out: each hidden character but those `shown` is spelled, as in <U+202E>."""
+    """`text` in full: each hidden character that is not in `shown` is written out, as in <U+202E>."""
     if text.isascii() and text.isprintable():
         return Text(text)
     return styled(
@@ -75,6 +75,6 @@ def exact(text: str, *, shown: str = "\n") -> Text:
 
 
 def split_unfinished(text: str) -> tuple[str, str]:
-    """`text` without, and then only, an escape sequence or a line end whose rest is still to come."""
+    """Splits `text` before a trailing escape sequence or line end that is still incomplete."""
     at = found.start() if (found := _UNFINISHED.search(text)) else len(text)
     return text[:at], text[at:]

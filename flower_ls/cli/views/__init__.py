@@ -1,1 +1,1 @@
-"""What the protocol's messages look like as lines. Nothing here reads or writes."""
+"""Formats protocol messages as lines. This package does no I/O."""

@@ -1,4 +1,4 @@
-"""What is shown of `once`: its answer, and what that took."""
+"""Formats the output of `once`: its answer, cost and duration."""
 
 from collections.abc import Iterator
 
@@ -34,7 +34,7 @@ class Answer:
 
 
 def is_news(notice: Record | None) -> bool:
-    """Whether it is worth a line beside the answer."""
+    """Whether the notification is shown in addition to the answer."""
     return isinstance(notice, HandoffNotice) or (isinstance(notice, EventNotice) and notice.kind in _NEWS)
 
 
@@ -47,4 +47,4 @@ def receipt(state: StateResult, spent_before: float, seconds: float, program: st
     yield summary.fact("Cost", f"{dollars(state.cost_usd - spent_before, state.estimated)}{in_all} · {took}")
     yield summary.fact("Id", state.task_id)
     command = (f'{program} once --resume {state.task_id} "…"', "cyan")
-    yield line(command, ("  goes on from here", "dim"), lead=(f"{'Next':<9}", "dim"))
+    yield line(command, ("  continues from here", "dim"), lead=(f"{'Next':<9}", "dim"))

@@ -1,4 +1,4 @@
-"""A goal's checks: with their commands, as they stand, and as a round's verdict."""
+"""Formats a goal's checks: with their commands, with their current state, and as a round's verdict."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,21 +26,19 @@ def with_commands(checks: Sequence[Check]) -> Iterator[Line]:
     for check in checks:
         yield line(check.text, lead=(f"{check.id:<4}", "bold"), indent=2)
         if check.serve:
-            yield from exactly(check.serve, 6, "serves with: ")
+            yield from exactly(check.serve, 6, "server: ")
         if check.ready:
             yield from exactly(
-                check.ready, 6, "is ready by: ", mark="  " if _is_address(check.ready) else "$ "
+                check.ready, 6, "ready check: ", mark="  " if _is_address(check.ready) else "$ "
             )
         if check.run:
             yield from _command(Command(run=check.run, expect=check.expect), 6)
         if check.retries:
-            yield line(
-                f"is run again up to {count(check.retries, 'time')} if it fails", indent=6, style="dim"
-            )
+            yield line(f"is retried up to {count(check.retries, 'time')} if it fails", indent=6, style="dim")
         if check.unverifiable:
             yield line(f"cannot be checked here: {check.unverifiable}", indent=6, style="yellow")
         elif not check.run:
-            yield line("no command: the judge rules on it", indent=6, style="dim")
+            yield line("no command: the judge decides", indent=6, style="dim")
 
 
 def _is_address(ready: str) -> bool:
@@ -54,7 +52,7 @@ def _command(command: Command, indent: int, label: str = "") -> Iterator[Line]:
 
 
 def exactly(command: str, indent: int, label: str = "", mark: str = "$ ") -> Iterator[Line]:
-    # Each line of a command has a mark, so that a wrapped one cannot pass for two, nor two for one.
+    # Each line of a command has a mark, so that a wrapped line and two lines look different.
     for index, part in enumerate(command.split("\n")):
         lead = f"{' ' * len(label)}> " if index else label + mark
         yield line(exact(part), lead=(lead, "dim"), indent=indent, style="cyan")
@@ -91,7 +89,7 @@ def verdict_table(verdict: Verdict, *, verbose: bool) -> Iterator[Line]:
 def verification_table(
     results: Sequence[CheckResult], problem: str | None, *, verbose: bool
 ) -> Iterator[Line]:
-    """`problem` is why this is no pass although no command failed."""
+    """`problem` is why the verification fails although no command failed."""
     for result in results:
         yield from _row(result, verbose)
     yield GAP
@@ -104,7 +102,7 @@ def verification_table(
         yield line(f"{count(len(ran), 'command')} passed.", lead="✓ ", style="bold green")
     if left := [result.id for result in results if result.state == "not_run"]:
         yield line(
-            f"Not checked: {', '.join(left)}. Only commands are run here, and no judge.",
+            f"Not checked: {', '.join(left)}. Only commands run here; there is no judge.",
             lead="! ",
             style="yellow",
         )

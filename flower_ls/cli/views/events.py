@@ -32,16 +32,14 @@ def handoff(notice: n.HandoffNotice) -> Iterator[Line]:
     who, context = speaker(notice.role, notice.job_id), tokens(notice.context)
     match notice.phase:
         case "near":
-            yield row(
-                who, (f"nears a handoff: {context}, and it is due at {tokens(notice.threshold)}", "dim")
-            )
+            yield row(who, (f"nears a handoff: {context}, due at {tokens(notice.threshold)}", "dim"))
         case "writing":
             yield row(who, (f"writes its handoff at {context}", "dim"))
         case "done":
             yield row(who, "handed off to a new session: ", (notice.path or "", "dim"))
             if notice.degraded:
                 yield warning(
-                    "That handoff is degraded: it was built from the journal, and may lack reasons."
+                    "That handoff is degraded: it was built from the journal, and may omit reasoning."
                 )
 
 
@@ -52,7 +50,7 @@ def check(run: CommandRun) -> Line:
     elif run.timed_out:
         result = ("timed out", "red")
     elif run.flaky:
-        result = (f"is flaky: it passes at attempt {run.attempts}", "yellow")
+        result = (f"is flaky: it passed on attempt {run.attempts}", "yellow")
     took = f" after {duration(run.duration_s)}" if run.duration_s >= 1 else ""
     return row(f"check {run.id}", result, (f"{took}: {one_line(run.run, SUMMARY)}", "dim"), clip=True)
 
@@ -62,7 +60,7 @@ def of_files(event: n.EventNotice, *, clip: bool) -> Iterator[Line]:
     match event.kind, event.state:
         case "revert", _:
             yield row("you", "redid " if event.state == "redone" else "undid ", files, clip=clip)
-            trouble = "left alone, in conflict"
+            trouble = "skipped, in conflict"
         case "saved", _:
             yield row("you", "saved ", files, clip=clip)
         case "copy", _:
@@ -94,7 +92,7 @@ _APPROVED = {
 
 
 class Progress:
-    """Turns notifications into lines. It remembers the little that a later one refers to."""
+    """Turns notifications into lines. It keeps the state that later notifications refer to."""
 
     def __init__(self, *, verbose: bool) -> None:
         self._verbose = verbose
@@ -123,7 +121,7 @@ class Progress:
             case n.GoalNotice():
                 self._goal = notice
             case n.VerdictNotice(stale=True):
-                if notice.state != "not_achieved":  # that one is meant to be overtaken by the next round
+                if notice.state != "not_achieved":  # the next round is expected to outdate a failing verdict
                     yield checks.stale(notice)
             case n.VerdictNotice():
                 yield from checks.verdict_table(notice, verbose=self._verbose)
@@ -146,7 +144,7 @@ class Progress:
             case n.EventNotice(kind="plan"):
                 yield from self._planned(event.milestones or ())
             case n.EventNotice(kind="nudge"):
-                yield row("coordinator", ("stopped with milestones open, and is told to go on", "dim"))
+                yield row("coordinator", ("stopped with milestones open, and was asked to continue", "dim"))
             case n.EventNotice(kind="appeal"):
                 self._appealed = event.check_ids or ()
                 ruling = (f"{event.state}{_DECIDERS.get(event.code or '', '')}", "yellow")
@@ -176,25 +174,25 @@ class Progress:
                 yield from (*_output(self._output.end()), check(run))
             case n.EventNotice(kind="evidence", round=0, check_ids=(_, *_)):
                 self._failed_before_work = True
-                yield row("checks", ("That was the run before the work, where failing is expected.", "dim"))
+                yield row("checks", ("These ran before the work began, so failures are expected.", "dim"))
             case n.EventNotice(kind="approval", state=str(way)) if way in _APPROVED:
-                yield from self._approved_unseen(way)
+                yield from self._auto_approved(way)
             case n.EventNotice(kind="message", state="queued"):
                 self._messages[event.message_id] = text
                 yield row("you", (text, "bold"), ("  queued", "dim"))
             case n.EventNotice(kind="message", state="delivered"):
                 said = one_line(self._messages.get(event.message_id, ""), _QUOTE)
-                yield by(event, (f"has your message{f' “{said}”' if said else ''}  delivered", "dim"))
+                yield by(event, (f"received your message{f' “{said}”' if said else ''}  delivered", "dim"))
             case n.EventNotice(kind="revert" | "saved" | "copy" | "merge" | "apply"):
                 yield from of_files(event, clip=not self._verbose)
             case n.EventNotice(kind="notes", state="inherited"):
-                yield row("task", "goes on from what flower left: ", ", ".join(event.files or ()))
+                yield row("task", "continues from flower's files: ", ", ".join(event.files or ()))
             case n.EventNotice(kind="loaded") if text:
                 yield by(event, (f"has loaded its tools. {text}", "dim"))
             case n.EventNotice(kind="warning") if event.code != "unverifiable":  # the goal shows those
                 yield warning(text)
             case n.EventNotice(kind="retry", retry_at=str(at)) if self._verbose or event.code != self._outage:
-                self._outage = event.code  # said once; the status line counts down to each further try
+                self._outage = event.code  # shown once; the status line counts down to each retry
                 yield warning(f"{one_line(text, SUMMARY)} ({words(event.code or 'fault')}; {next_try(at)})")
             case n.EventNotice(kind="error"):
                 yield by(event, (f"✗ {one_line(text, SUMMARY)}", "red"))
@@ -204,7 +202,7 @@ class Progress:
     def _step(self, event: n.EventNotice, step: str) -> Iterator[Line]:
         if (step, event.state) == ("goal", "rejected") and self._failed_before_work:
             self._repairing = True
-            yield row("goal setter", ("looks over its commands", "dim"))
+            yield row("goal setter", ("reviews its commands", "dim"))
         elif event.state == "started":
             if not (step == "goal" and self._repairing):
                 counts = event.is_work or (step != "goal" and (event.round or 1) > 1)
@@ -219,13 +217,13 @@ class Progress:
         self._plan = plan
 
     def _window(self, session: n.EventNotice, window: str) -> Iterator[Line]:
-        # Kept by role, so that two roles with different models do not repeat theirs at every turn.
+        # Tracked by role, so that roles with different models do not repeat their windows every turn.
         if window != self._windows.get(session.role, self._window_shown):
             self._window_shown = window
             yield by(session, (f"has a window of {window}", "dim"))
         self._windows[session.role] = window
 
-    def _approved_unseen(self, way: str) -> Iterator[Line]:
+    def _auto_approved(self, way: str) -> Iterator[Line]:
         if self._goal and self._goal.revision != self._revision_asked:
             yield from (GAP, line(("Goal", "bold underline"), (f" ({_APPROVED[way]})", "dim")))
             yield line(self._goal.statement, indent=2)
@@ -249,5 +247,5 @@ def _output(rows: Iterable[str]) -> Iterator[Line]:
 
 
 def _is_ours(tool: str) -> bool:
-    """Calls of these show as what they bring about: a question, a job, a verdict."""
+    """Whether the tool is flower's own. Its calls are shown as their effect: a question, job or verdict."""
     return tool.startswith(OUR_PREFIX) or tool.islower()

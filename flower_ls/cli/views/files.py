@@ -14,7 +14,7 @@ from flower_ls.protocol.messages import ApplyResult, RevertResult
 
 
 def name(path: str) -> Text:
-    """On one line, whatever is in it."""
+    """The path on one line, with hidden characters written out."""
     return exact(path, shown="")
 
 
@@ -24,16 +24,16 @@ def to_revert(plan: RevertResult, *, redo: bool) -> Iterator[Line]:
         yield from _names(plan.reverted)
     elif not plan.conflicts:
         yield line(f"There is nothing to {'redo' if redo else 'undo'}.")
-    yield from _left_alone(plan.conflicts)
+    yield from _skipped(plan.conflicts)
     yield GAP
 
 
 def reverted(result: RevertResult, plan: RevertResult, program: str, *, redo: bool) -> Iterator[Line]:
     yield line(f"{'Redone' if redo else 'Undone'}: {_many(result.reverted)}", lead="✓ ", style="bold green")
     if result != plan:  # the files have changed since they were listed
-        yield from (*_names(result.reverted), *_left_alone(result.conflicts))
+        yield from (*_names(result.reverted), *_skipped(result.conflicts))
     if result.reverted and not redo:
-        yield from listed(program, {" undo --redo": "takes this back"})
+        yield from listed(program, {" undo --redo": "reverts this"})
 
 
 def applied(result: ApplyResult, program: str, *, update: bool) -> Iterator[Line]:
@@ -44,17 +44,17 @@ def applied(result: ApplyResult, program: str, *, update: bool) -> Iterator[Line
     elif not result.conflicts:
         yield line(f"There was nothing to merge into {where}.")
     if result.conflicts:
-        effect = "The task has a message about it." if update else "Nothing was changed."
+        effect = "The task was sent a message about it." if update else "Nothing was changed."
         problem = f"You and the task changed the same lines in {_many(result.conflicts)}. {effect}"
         yield from (line(problem, lead="✗ ", style="bold red"), *_names(result.conflicts), GAP)
         ways = {} if update else {" apply --update": "merges your changes into the copy"}
-        yield from listed(program, ways | {"": "has the task settle the conflicts", " apply": "tries again"})
+        yield from listed(program, ways | {"": "has the task fix the conflicts", " apply": "tries again"})
     yield GAP
 
 
-def _left_alone(conflicts: Sequence[str]) -> Iterator[Line]:
+def _skipped(conflicts: Sequence[str]) -> Iterator[Line]:
     if conflicts:
-        problem = f"Left alone, since you changed the same lines: {_many(conflicts)} in conflict"
+        problem = f"Skipped, because you changed the same lines: {_many(conflicts)} in conflict"
         yield from (line(problem, lead="✗ ", style="bold red"), *_names(conflicts))
 
 
@@ -81,10 +81,10 @@ class _Tally:
 
 
 def coloured(patch: bytes) -> Iterator[Text]:
-    """Nothing in a file is hidden from its reviewer: what a terminal would obey or swallow is spelled."""
+    """Colours a patch. Control and invisible characters are written out, so the reviewer sees them."""
     for _, row, in_a_hunk in _rows(patch):
         if row == _BINARY:
-            yield styled("A binary file, which a piped patch holds in full.", style="dim")
+            yield styled("A binary file. Pipe the patch to get its content.", style="dim")
         else:
             style = _IN_A_HUNK.get(row[:1], "") if in_a_hunk else "bold"
             yield styled(exact(row.decode(errors="backslashreplace"), shown="\t"), style=style)
@@ -110,7 +110,7 @@ def stat(patch: bytes) -> Iterator[Line]:
 
 
 def _rows(patch: bytes) -> Iterator[tuple[bytes, bytes, bool]]:
-    """Each row after the header of its file, and whether it is in a hunk. Binary data is passed over."""
+    """Each row with its file's header, and whether it is in a hunk. Binary data is skipped."""
     header, in_a_hunk, binary = b"", False, False
     for row in patch.split(b"\n"):
         if row.startswith(_HEADER):
@@ -122,7 +122,7 @@ def _rows(patch: bytes) -> Iterator[tuple[bytes, bytes, bool]]:
 
 
 def _path(header: bytes) -> str:
-    """A header names its file twice, since no renames are looked for; an odd name is quoted as in C."""
+    """A header names its file twice, since rename detection is off. An unusual name is C-quoted."""
     both = header.removeprefix(_HEADER)
     path = both[: len(both) // 2]
     if path.startswith(b'"'):

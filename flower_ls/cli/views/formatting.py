@@ -29,7 +29,7 @@ def next_try(at: str) -> str:
 
 
 def words(name: str) -> str:
-    """A name from the protocol, such as `not_achieved`, as it is said."""
+    """A name from the protocol, such as `not_achieved`, with spaces."""
     return name.replace("_", " ")
 
 
@@ -37,7 +37,7 @@ BULLET = re.compile(r" *[-*] ")
 
 
 def paragraphs(text: str, indent: int = 0) -> Iterator[Line]:
-    """Every line of `text`. Those that go on from an item of a list hang under it."""
+    """Every line of `text`. The continuation lines of a list item are indented under it."""
     hang = 0
     for row in text.splitlines():
         if not row.strip():
@@ -51,7 +51,7 @@ def paragraphs(text: str, indent: int = 0) -> Iterator[Line]:
 
 
 SUMMARY = 300
-"""The characters of a long text that stand for all of it."""
+"""The number of characters to which a long text is shortened."""
 
 
 def speaker(role: str | None, job_id: str | None) -> str:

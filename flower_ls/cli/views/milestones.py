@@ -1,4 +1,4 @@
-"""The coordinator's plan: in full, and as what has changed in it."""
+"""Formats the coordinator's plan, in full or as its changes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ def listed(plan: Sequence[Milestone], indent: int) -> Iterator[Line]:
 
 
 def news(plan: Sequence[Milestone], before: Sequence[Milestone]) -> Sequence[Milestone]:
-    """A plan that is only ticked off is not repeated."""
+    """The milestones to show: all if their texts changed, otherwise those whose state changed."""
     if [milestone.text for milestone in plan] != [milestone.text for milestone in before]:
         return plan
     return [now for now, then in zip(plan, before, strict=True) if now != then]

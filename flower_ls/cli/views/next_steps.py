@@ -1,4 +1,4 @@
-"""The commands that lead on from a task as it stands."""
+"""Suggests the commands to run next, given a task's state."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -41,21 +41,21 @@ def _is_beside(task: StateResult) -> bool:
 def _ways(task: StateResult) -> dict[str, str]:
     match task.status, task.reason:
         case "running" | "waiting", _:
-            return {"": "attaches to the task", " status": "tells how it stands", " stop": "stops it"}
+            return {"": "attaches to the task", " status": "shows its status", " stop": "stops it"}
         case "done", _:
-            review = {} if task.copy else {" diff": "shows its changes", " undo": "takes them back"}
+            review = {} if task.copy else {" diff": "shows its changes", " undo": "reverts them"}
             return review | {' go "…"': "follows up on this task", ' --new "…"': "starts another"}
         case _, "rounds":
-            return {f" --rounds {task.round + 2}": "goes on for two more rounds"}
+            return {f" --rounds {task.round + 2}": "continues for two more rounds"}
         case _, "budget":
-            return {f" --budget {math.ceil(task.cost_usd * 2)}": "goes on with a higher budget"}
+            return {f" --budget {math.ceil(task.cost_usd * 2)}": "continues with a higher budget"}
         case _, "max_time":
-            return {"": "goes on for as long again", " --max-time none": "goes on without a limit"}
+            return {"": "continues for the same time again", " --max-time none": "continues without a limit"}
         case _, "no_progress":
-            return {' go "…"': "goes on with your advice"} | _ANOTHER
+            return {' go "…"': "continues with your advice"} | _ANOTHER
         case _, "startup_floor" | "degraded_handoffs":
-            return {" --window TOKENS": "goes on with another window", " --model NAME": "with another model"}
+            return {" --window TOKENS": "retries with another window", " --model NAME": "with another model"}
         case _, "model":
-            return {" --model NAME": "goes on with another model"}
+            return {" --model NAME": "continues with another model"}
         case _:
-            return {"": "goes on from here"} | _ANOTHER
+            return {"": "continues from here"} | _ANOTHER

@@ -1,4 +1,4 @@
-"""Formats a question, an approval, and how each was settled."""
+"""Formats a question, an approval, and how each was closed."""
 
 import re
 from collections.abc import Iterator
@@ -16,14 +16,14 @@ _HEADING = re.compile(r"(#{1,6}) +(.*)")
 
 
 def proposed(proposal: Proposal, goal_path: str, *, after: Proposal | None) -> Iterator[Line]:
-    """`after` is the one that was shown last. A new budget alone does not repeat brief and goal."""
+    """`after` is the proposal shown last. If only the budget changed, only the budget is shown."""
     if _only_budget_differs(proposal, after):
         return iter((_term("Budget", _budget(proposal)), GAP))
     return _proposal(proposal, goal_path)
 
 
 def _brief(markdown: str) -> Iterator[Line]:
-    """Every line of it: a full renderer would hide comments and the targets of links."""
+    """Shows every line, since a Markdown renderer would hide comments and link targets."""
     yield line("Brief", style="bold underline")
     for row in markdown.splitlines():
         if heading := _HEADING.fullmatch(row):
@@ -50,7 +50,7 @@ def _proposal(proposal: Proposal, goal_path: str) -> Iterator[Line]:
     if proposal.permissions:
         yield _term("Agents", proposal.permissions)
     if proposal.project_tools:
-        loaded = "loaded for the workers" if proposal.loads_project_tools else "not loaded unless you say so"
+        loaded = "loaded for the workers" if proposal.loads_project_tools else "loaded only if you allow it"
         yield _term("Tools", f"The project's own, {loaded}:")
         for tool in proposal.project_tools:
             yield line(exact(tool, shown=""), lead="- ", indent=11, style="cyan")
@@ -80,7 +80,7 @@ _UNANSWERED = {
 _TEXT_MEANS = {
     "approval": "say what to change",
     "unachievable": "say how to amend the goal",
-    "stuck": "say what would help it on",
+    "stuck": "give the task advice",
 }
 
 
@@ -120,11 +120,11 @@ def hint(question: Question) -> str:
 
 
 def in_full(question: Question) -> Iterator[Line]:
-    """Its text, without the options or the proposal."""
+    """The question's text, without the options or the proposal."""
     if question.permission:
         return _permission(question.permission)
     if question.kind in ("appeal", "edit", "permission"):
-        return _to_the_letter(question.text, commands=question.kind != "edit")
+        return _verbatim(question.text, commands=question.kind != "edit")
     return menu(_APPROVE if question.proposal else question.text, [])
 
 
@@ -139,8 +139,8 @@ def _permission(wanted: Permission) -> Iterator[Line]:
     yield GAP
 
 
-def _to_the_letter(text: str, *, commands: bool) -> Iterator[Line]:
-    """Every character, the fences too: a model wrote the reason, which may hold a fence of its own."""
+def _verbatim(text: str, *, commands: bool) -> Iterator[Line]:
+    """Shows every character, including fences: a model wrote the reason, which may contain a fence."""
     first, *rest = text.strip("\n").split("\n")
     yield line(exact(first), lead=("? ", "bold cyan"), style="bold")
     fence, mark = None, "$ "

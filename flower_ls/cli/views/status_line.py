@@ -20,7 +20,7 @@ _LONGEST = 4000
 
 
 class LiveOutput:
-    """Puts the pieces together as lines."""
+    """Assembles streamed output into lines."""
 
     def __init__(self) -> None:
         self._unfinished = ""
@@ -46,21 +46,21 @@ class LiveOutput:
 
 
 class Streamed:
-    """An answer that comes in pieces, any of which may be dropped, and then as a whole."""
+    """An answer that arrives in pieces, any of which may be dropped, and then in full."""
 
     def __init__(self) -> None:
         self._shown = ""
         self._held = ""
 
     def add(self, piece: str) -> str:
-        """What can be shown now."""
+        """Returns the text that can be shown now."""
         ready, self._held = split_unfinished(self._held + piece)
         ready = harmless(ready) if self._shown else harmless(ready).lstrip()
         self._shown += ready
         return ready
 
     def end(self, whole: str) -> str:
-        """What is still to be shown."""
+        """Returns the text that has not been shown yet."""
         whole = harmless(whole).strip()
         if self._shown.rstrip().endswith(whole):
             return ""
@@ -76,7 +76,7 @@ _KEPT = 200
 
 
 class StatusLine:
-    """The present moment of a task, as far as its notifications tell."""
+    """A task's current activity, derived from its notifications."""
 
     def __init__(self) -> None:
         self._began = time.monotonic()
@@ -93,11 +93,11 @@ class StatusLine:
         self._cost = dollars(state.cost_usd, state.estimated)
         self._wait = state if state.status == "waiting" else None
         self._at_step(state)
-        self._do(_in_words(state.activity))
+        self._do(_describe(state.activity))
 
     @contextmanager
     def aside(self, what: str) -> Iterator[None]:
-        """Shows `what`, which the user waits for, in place of what the task does."""
+        """Shows `what`, which the user is waiting for, instead of the task's activity."""
         self._aside = what
         try:
             yield
@@ -107,7 +107,7 @@ class StatusLine:
     def note(self, notice: Record) -> None:
         match notice:
             case n.DeltaNotice(role="oracle") | n.EventNotice(role="oracle"):
-                pass  # it is no part of the task, and its asker shows it
+                pass  # the oracle is not part of the task, and its caller shows it
             case n.CostNotice():
                 self._cost = dollars(notice.cost_usd, notice.estimated)
             case n.StatusNotice():
@@ -167,7 +167,7 @@ class StatusLine:
 
 
 class Checking:
-    """The present moment of checks that run outside a task, as far as their output tells."""
+    """The progress of checks that run outside a task, derived from their output."""
 
     def __init__(self, doing: str) -> None:
         self._began = time.monotonic()
@@ -176,7 +176,7 @@ class Checking:
         self._output = LiveOutput()
 
     def note(self, delta: n.DeltaNotice) -> list[Line]:
-        """The lines of output that are complete with it."""
+        """Returns the output lines that `delta` completes."""
         lines = [] if delta.check_id == self._check_id else self.end()
         self._check_id = delta.check_id
         lines += self._lines(self._output.add(delta.text))
@@ -196,7 +196,7 @@ class Checking:
         return [line(row, lead=(f"{self._check_id} │ ", "dim"), indent=2, style="dim") for row in rows]
 
 
-def _in_words(activity: Activity | None) -> str:
+def _describe(activity: Activity | None) -> str:
     match activity:
         case Activity(kind="role", role=role):
             return f"{speaker(role, None)} is thinking"

@@ -1,4 +1,4 @@
-"""Formats a task at a glance, its cost, and a workspace's list of tasks."""
+"""Formats a task's summary, its cost, and a workspace's list of tasks."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -15,7 +15,7 @@ from flower_ls.domain.text import count
 from flower_ls.protocol.messages import ChangesResult, CostResult, DescribeResult, StateResult, TaskSummary
 
 FROM_FLOWER = (
-    "flower, which was used here. The task goes on from its brief and goal, whose files stay as they are."
+    "flower, which was used here. The task continues from its brief and goal; their files are not changed."
 )
 STYLES = {"done": "green", "stopped": "yellow", "interrupted": "yellow", "failed": "red"}
 _CAUSES = {
@@ -25,10 +25,10 @@ _CAUSES = {
     "rounds": "out of rounds",
     "budget": "out of budget",
     "max_time": "out of time",
-    "no_progress": "it is getting nowhere",
+    "no_progress": "no progress",
     "degraded_handoffs": "its handoffs keep failing",
     "startup_floor": "the window is too small",
-    "auth": "the credentials were refused",
+    "auth": "the credentials were rejected",
     "quota": "out of quota",
     "question": "for an answer",
 }
@@ -54,7 +54,7 @@ def banner(state: StateResult) -> Iterator[Line]:
     if state.window:
         yield fact("Window", f"{state.window:,} tokens ({state.window_source})")
     if state.unattended:
-        yield fact("Asks", "nothing: it is unattended. --timeout none changes that", "yellow")
+        yield fact("Asks", "nothing: the task is unattended. --timeout none changes that", "yellow")
     yield from checks.standing(state.checks, state.verdict)
     if state.milestones:
         yield fact("Plan", milestones.tally(state.milestones))
@@ -88,7 +88,7 @@ def outcome(state: StateResult, cost: CostResult, changes: ChangesResult | None 
         yield line(dollars(amount), lead=(f"{words(role):<12} ", "dim"), indent=9)
     if cost.oracle_cost_usd:
         yield line(f"and {dollars(cost.oracle_cost_usd)} for the oracle", indent=9, style="dim")
-    yield fact("Cache", f"{share(cost.cache_share)} of the input was read from it")
+    yield fact("Cache", f"{share(cost.cache_share)} of the input was read from cache")
     if state.status == "done" and state.reason != "unjudged":
         yield fact("Summary", state.paths.summary)
     if state.checks:
@@ -132,9 +132,9 @@ def ledger(title: str, cost: CostResult) -> Iterator[Line]:
     if cost.estimated:
         yield fact("", _ESTIMATE, "yellow")
     if cost.oracle_cost_usd:
-        yield fact("Oracle", f"{dollars(cost.oracle_cost_usd)}, counted apart")
+        yield fact("Oracle", f"{dollars(cost.oracle_cost_usd)}, counted separately")
     yield fact("Tokens", _tokens(cost))
-    yield fact("Cache", f"{share(cost.cache_share)} of the input was read from it")
+    yield fact("Cache", f"{share(cost.cache_share)} of the input was read from cache")
     yield from _breakdowns(cost)
 
 
@@ -149,15 +149,15 @@ def _tokens(cost: CostResult) -> str:
 
 
 def _breakdowns(cost: CostResult) -> Iterator[Line]:
-    """Steps and rounds stand in the order of time, the others with the dearest first."""
+    """Steps and rounds are in chronological order. The other tables list the most expensive first."""
     tables = {
-        "By role": _dearest_first({words(role): amount for role, amount in cost.by_role.items()}),
+        "By role": _by_cost({words(role): amount for role, amount in cost.by_role.items()}),
         "By step": cost.by_step,
         "By round": cost.by_round,
-        "By job": _dearest_first(
+        "By job": _by_cost(
             {words(job) if job in cost.by_role else f"job {job}": usd for job, usd in cost.by_job.items()}
         ),
-        "By model": _dearest_first(cost.by_model),
+        "By model": _by_cost(cost.by_model),
     }
     width = max((cell_len(name) for table in tables.values() for name in table), default=0)
     for title, table in tables.items():
@@ -169,7 +169,7 @@ def _breakdowns(cost: CostResult) -> Iterator[Line]:
             yield line(f"{row}{padding}{dollars(amount):>11}", part, lead=label)
 
 
-def _dearest_first(amounts: Mapping[str, float]) -> dict[str, float]:
+def _by_cost(amounts: Mapping[str, float]) -> dict[str, float]:
     return dict(sorted(amounts.items(), key=lambda item: -item[1]))
 
 
@@ -187,7 +187,7 @@ def table(tasks: Sequence[TaskSummary]) -> Iterator[Line]:
 
 
 def others(tasks: Sequence[TaskSummary], shown: TaskSummary | None, program: str | None) -> Iterator[Line]:
-    """Those beside `shown` that are at work, or have work to apply."""
+    """The tasks other than `shown` that are running or have work to apply."""
     for task in tasks:
         if (is_live(task) or task.copy) and not (shown and shown.task_id == task.task_id):
             yield GAP
