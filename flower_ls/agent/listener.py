@@ -26,7 +26,7 @@ class Paused:
 
 
 @dataclass(frozen=True)
-class GoOn:
+class Continue:
     """Continue the turn. `note` is sent to the model with the round's results."""
 
     note: str = ""
@@ -70,7 +70,7 @@ class Listener(Protocol):
     def pause(self) -> Paused | None:
         """Returns Paused if no further request is allowed."""
 
-    async def between_rounds(self, *, must_end: bool) -> GoOn | Paused | Ended:
+    async def between_rounds(self, *, must_end: bool) -> Continue | Paused | Ended:
         """Decides whether the turn continues. All usage so far has been reported.
 
         With `must_end` this process cannot make another request, so the result must not be GoOn.

@@ -10,7 +10,7 @@ import anyio
 import claude_agent_sdk as sdk
 
 from flower_ls.agent.launch import Launch
-from flower_ls.agent.listener import Ended, GoOn, Listener, Outcome, Paused
+from flower_ls.agent.listener import Continue, Ended, Listener, Outcome, Paused
 from flower_ls.agent.meter import Meter
 from flower_ls.agent.salvage import salvage
 from flower_ls.agent.session_store import WatchedStore
@@ -313,7 +313,7 @@ class _Turn:
         if must_end := self._has_repeated_id:
             self._listener.warns("repeated_ids", _REPEATED_IDS)
         decision = Paused() if self._is_cut else await self._listener.between_rounds(must_end=must_end)
-        if not isinstance(decision, GoOn):
+        if not isinstance(decision, Continue):
             self._stopping_with = decision
             return {"continue_": False, "stopReason": "The turn is over."}
         if not decision.note:

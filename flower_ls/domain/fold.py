@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.options import Options
 from flower_ls.domain.sessions import InSession, advance, succeed
-from flower_ls.domain.state import RECENT_JOBS, Account, Activity, FileNews, Job, TaskState
+from flower_ls.domain.state import RECENT_JOBS, Activity, CostKey, FileNews, Job, TaskState
 from flower_ls.domain.verdict import Verdict
 
 K = TypeVar("K")
@@ -136,7 +136,7 @@ def _apply(state: TaskState, stamped: e.Stamped) -> TaskState:
         case e.GoalApproved():
             checks = state.goal.checks if state.goal and entry.by in ("user", "flag") else ()
             seen = {check.text for check in checks if check.unverifiable}
-            return replace(state, approved=state.goal, foregone=state.foregone | seen)
+            return replace(state, approved=state.goal, waived_checks=state.waived_checks | seen)
 
         case e.JobStarted():
             state = _seen(state, entry.tree)
@@ -170,7 +170,7 @@ def _apply(state: TaskState, stamped: e.Stamped) -> TaskState:
         case e.GoalAccepted():
             results = state.verdict.checks if state.verdict else ()
             accepted = {result.text for result in results if result.id in entry.check_ids}
-            return replace(state, by_hand=entry.check_ids, foregone=state.foregone | accepted)
+            return replace(state, by_hand=entry.check_ids, waived_checks=state.waived_checks | accepted)
         case e.CheckEnded(run=run) if not run.deferred:
             return replace(state, durations=_put(state.durations, run.run, run.duration_s / run.attempts))
         case e.Appealed():
@@ -269,7 +269,7 @@ def _spent(state: TaskState, entry: e.Spent) -> TaskState:
     if entry.aside:
         state = replace(state, oracle_cost_usd=state.oracle_cost_usd + entry.cost_usd)
     else:
-        account = Account(
+        account = CostKey(
             entry.role, entry.step, entry.model, f"{entry.step} {entry.round}", entry.job_id or entry.role
         )
         ledger = _put(state.ledger, account, state.ledger.get(account, 0) + entry.cost_usd)

@@ -104,7 +104,7 @@ class Options(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.timeout_s == 0
 
     @property
-    def is_errand(self) -> bool:
+    def runs_beside(self) -> bool:
         """Whether the task starts archived and runs alongside the current task, never as the current one."""
         return self.workflow in ("quick", "once")
 

@@ -15,7 +15,7 @@ class SessionState(Record, frozen=True, kw_only=True):
     turn_seq: int = 0
     ended: e.TurnEnded | None = None
 
-    standing: e.Intent | None = None
+    submission: e.Intent | None = None
     """Its last submission, until the user sends a message or edits the brief."""
     rules: tuple[str, ...] = ()
     """The nested rule files that it has been given."""
@@ -79,13 +79,13 @@ def advance(session: SessionState, entry: InSession, stamped: e.Stamped) -> Sess
             return replace(session, rules=(*session.rules, *entry.names))
         case e.TurnStarted():
             if session.turn is None or _user_input(entry) != _user_input(session.turn):
-                session = replace(session, standing=None)
+                session = replace(session, submission=None)
             return replace(
                 session, turn=entry, turn_seq=stamped.seq, ended=None, messages_heard=entry.messages_heard
             )
         case e.TurnEnded():
             submitted = next((each for each in entry.intents if each.tool.startswith("submit_")), None)
-            session = replace(session, standing=submitted or session.standing)
+            session = replace(session, submission=submitted or session.submission)
             return replace(session, ended=entry, writing_turns=session.writing_turns + bool(session.handoff))
         case e.TurnPaused():
             return replace(session, level=entry.level)

@@ -66,7 +66,7 @@ class Activity(Record, frozen=True, kw_only=True):
     check_id: str | None = None
 
 
-class Account(NamedTuple):
+class CostKey(NamedTuple):
     """The key of one row in the cost ledger."""
 
     role: str
@@ -124,7 +124,7 @@ class TaskState(Record, frozen=True, kw_only=True):
     notes_exposed: bool = False
     """An agent or a check has been able to write brief.md and goal.md since they were last compared."""
     approved: Goal | None = None
-    foregone: frozenset[str] = frozenset()
+    waived_checks: frozenset[str] = frozenset()
     """The texts of the checks that the user has approved or accepted as unachievable."""
     appeals: Mapping[str, e.Appealed] = field(default_factory=dict)
 
@@ -155,7 +155,7 @@ class TaskState(Record, frozen=True, kw_only=True):
     """How many rounds in a row have left the tree and the failing checks as they were."""
     summary_tree: str | None = None
 
-    ledger: Mapping[Account, float] = field(default_factory=dict)
+    ledger: Mapping[CostKey, float] = field(default_factory=dict)
     tokens: Tokens = field(default_factory=Tokens)
     cost_usd: float = 0
     estimated: bool = False

@@ -8,7 +8,7 @@ from flower_ls.domain.record import Json
 from flower_ls.domain.tools import OUR_PREFIX, SUBMIT_HANDOFF, UPDATE_PLAN, has_effects
 
 
-def worth_keeping(turn: Sequence[Json], called: Container[str], returned: Container[str]) -> int:
+def entries_to_keep(turn: Sequence[Json], called: Container[str], returned: Container[str]) -> int:
     """Returns how many entries of an interrupted turn to keep. With 0, its message is sent again.
 
     `called` and `returned` are the ids that the journal has. What comes after them happened while the

@@ -16,7 +16,7 @@ from flower_ls.housekeeping.findings import Findings, Kept, Reason, Waste, size_
 from flower_ls.housekeeping.moved_workspaces import Search, Unreachable
 from flower_ls.workspace.identity import read_record
 from flower_ls.workspace.snapshots.objects import Store
-from flower_ls.workspace.snapshots.stat_cache import Memory, load
+from flower_ls.workspace.snapshots.stat_cache import StatCache, load
 from flower_ls.workspace.snapshots.trees import Trees
 from flower_ls.workspace.worktrees.ignored_files import remove_folder
 
@@ -163,7 +163,7 @@ def unneeded(trees: Trees, named: Iterable[bytes]) -> list[Path]:
                 if row.is_folder:
                     waiting.append(row.id)
     snapshots, objects = {tree.hex() for tree in wanted}, {digest.hex() for digest in needed}
-    memories = ((path, load(path, Memory)) for path in store.path.glob("memory/*"))
+    memories = ((path, load(path, StatCache)) for path in store.path.glob("memory/*"))
     return [
         *(path for path in store.path.glob("refs/snapshots/*") if path.name not in snapshots),
         *(path for path, memory in memories if memory is None or memory.root.tree not in wanted),

@@ -138,7 +138,7 @@ class Supervisor:
         why = self._store.notices if self._store else []
         raise Refusal("no_task", " ".join([f"{missing} in {self.workspace}. Start one.", *why]))
 
-    async def freshen(self, task: Task) -> None:
+    async def check_staleness(self, task: Task) -> None:
         """Checks whether an idle task's verdict is stale. A running task checks this itself."""
         if task.state.active or task.state.archived:
             return
@@ -160,7 +160,7 @@ class Supervisor:
         require_words(prompt, "prompt")
         options = options_with(Options(), request.given)
         async with self._control:
-            if not (options.is_errand or options.worktree):
+            if not (options.runs_beside or options.worktree):
                 if task := await self.current():
                     return await self._resume(task, prompt, request)
                 if options.workflow == "default" and (left := await self.legacy_notes()):
@@ -199,13 +199,13 @@ class Supervisor:
         """The notes that flower left in the workspace, as long as flower-ls has no task there."""
         if not (self.workspace / BRIEF).is_file() or await self.current(or_copy=True):
             return None
-        one_shots = (state.options.is_errand for state in (await self.outlines()).values())
+        one_shots = (state.options.runs_beside for state in (await self.outlines()).values())
         return legacy_notes(self.workspace) if all(one_shots) else None
 
     def send(self, task: Task, text: str, *, interrupt: bool = False) -> str:
         """Stores a message for `task` and returns its id. This does not start or resume the task."""
         require_words(text, "text")
-        user_edits.require_pace(task)
+        user_edits.limit_rate(task)
         message_id = user_edits.add_message(task, text)
         if interrupt and task.id in self.runs:
             self.runs[task.id].interrupt()
@@ -237,12 +237,12 @@ class Supervisor:
             if options.workflow != "once" or original.state.workflow != "once":
                 raise Refusal("no_task", "Only a `once` can be forked, and only into another.")
         await self._open(create=True)
-        if not (options.is_errand or options.worktree):
+        if not (options.runs_beside or options.worktree):
             await self._archive_current()
         task = self._load(f"{self._clock.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}")
         first = [
             e.TaskCreated(prompt=prompt, workflow=workflow.name, options=given),
-            *([e.ArchiveChanged(archived=True)] if options.is_errand else []),
+            *([e.ArchiveChanged(archived=True)] if options.runs_beside else []),
             *consent,
             *validation.agreement(self.workspace, given),
             *(left.entries if left else []),
@@ -279,7 +279,7 @@ class Supervisor:
         if message and state.status.status == "done" and not any(step.amendable for step in workflow.steps):
             problem = f"The workflow {workflow.name!r} has finished, and none of its steps accepts a message."
             raise Refusal("invalid_workflow", f"{problem} Start a new task (--new).")
-        if state.archived and not options.is_errand:
+        if state.archived and not options.runs_beside:
             if not state.in_copy:
                 await self._archive_current()
             task.record(e.ArchiveChanged(archived=False))

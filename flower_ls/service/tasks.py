@@ -140,7 +140,7 @@ async def tasks(call: Call, _params: m.Empty) -> m.TasksResult:
 @operation("flower/state")
 async def state(call: Call, params: m.TaskParams) -> m.StateResult:
     task = await call.task(params)
-    await call.supervisor.freshen(task)
+    await call.supervisor.check_staleness(task)
     state = task.state
     session = state.sessions.get(state.step_state(state.step or "").session_key)
     turn = session.turn if session else None
@@ -216,6 +216,6 @@ def _summary(task_id: str, state: TaskState) -> dict[str, Any]:
 
 
 def _placement(state: TaskState) -> str:
-    if state.options.is_errand or state.in_copy:
-        return "beside" if state.options.is_errand else "copy"
+    if state.options.runs_beside or state.in_copy:
+        return "beside" if state.options.runs_beside else "copy"
     return "archived" if state.archived else "current"

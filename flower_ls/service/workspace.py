@@ -81,9 +81,9 @@ class Service:
     async def view(self, task_id: str | None = None) -> TaskView:
         return TaskView(await self.supervisor.task(task_id))
 
-    async def freshen(self, task: TaskView) -> None:
+    async def check_staleness(self, task: TaskView) -> None:
         """Applies pending edits and, if the task is not running, checks whether its verdict is stale."""
-        await self.supervisor.freshen(await self.supervisor.task(task.id))
+        await self.supervisor.check_staleness(await self.supervisor.task(task.id))
 
     @contextmanager
     def watching(self, watch: Callable[[TaskView, e.Entry], None]) -> Iterator[None]:

@@ -31,7 +31,7 @@ def leaves_no_trace(model, project):
         (["Fix it", "--budget", "nan"], "not an amount in dollars"),
         (["Fix it", "--detach"], "--detach needs the daemon"),
         (["--quick"], "--quick needs a prompt"),
-        (["Fix it", "--quick", "--goal", "goal.md"], "with --quick nothing is"),
+        (["Fix it", "--quick", "--goal", "goal.md"], "--goal needs a judge, and --quick runs without one"),
         (["Fix it", "--max-time", "soon"], "not a time such as"),
         (["--goal", "goal.md"], "goal.md cannot be read"),
         (["verify", "--goal", "/dev/null"], "/dev/null:1: The goal has no checks"),

@@ -130,5 +130,5 @@ async def test_a_quick_edit_leaves_the_current_task_alone(cli, model, project):
     assert "Done: unjudged" in ended.out
     assert "Changed  1 file\n         modified     orders.py\nCost" in ended.out
     assert PROMPT not in ended.out
-    assert re.search(r"flower-ls --task \S+ undo +takes them back", ended.out)
+    assert re.search(r"flower-ls --task \S+ undo +reverts them", ended.out)
     assert await cli.state() == current

@@ -102,7 +102,7 @@ async def test_a_stuck_task_takes_a_message_and_then_stops(cli, model):
 
     assert ended.code == 1
     assert "Look in count.py" in model.requests_of("coordinator")[2].latest
-    stop = ended.out.partition("Stopped: it is getting nowhere")[2]
+    stop = ended.out.partition("Stopped: no progress")[2]
     assert re.search(r"\n  - c1 \(It counts\): .+\n    I looked", stop), ended.out
 
 

@@ -45,7 +45,7 @@ async def test_a_person_corrects_a_wrong_key_which_is_never_shown(cli, model, us
         ("window", "200k"),
     ]:
         await setup.answer(hint, typed)
-    await setup.expect("The key is refused")
+    await setup.expect("Key rejected")
     for hint, typed in [
         ("[correct]", ""),
         ("Endpoint", ""),
@@ -74,7 +74,7 @@ async def test_a_script_is_told_what_outranks_the_saved_key(cli, model, user_fil
     cli.environ["ANTHROPIC_API_KEY"] = "an-older-key"
     ended = await cli.run("setup", "--base-url", model.url, "--key-stdin", stdin=f"{TOKEN}\r\n")
     assert [request.headers["authorization"] for request in model.requests] == [f"Bearer {TOKEN}"]
-    assert (ended.code, "ANTHROPIC_API_KEY (environment) comes before" in ended.out) == (0, True)
+    assert (ended.code, "ANTHROPIC_API_KEY (environment) overrides" in ended.out) == (0, True)
 
 
 async def test_settings_that_fail_are_not_saved(cli, model, user_file):

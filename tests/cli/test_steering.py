@@ -31,10 +31,10 @@ async def test_a_line_is_a_message_and_answers_no_later_question(cli, model):
     await program.answer("still a message", "tals")
     await program.expect("Use capitals  queued")
     await program.answer("Enter skips", "？how far")
-    await program.expect("The oracle, for $")
+    await program.expect("Oracle cost: $")
     await program.answer("Enter skips", "2")
     await program.expect("→ French")
-    await program.expect("has your message “Use capitals”  delivered")
+    await program.expect("received your message “Use capitals”  delivered")
 
     assert (await program.end()).code == 0
     assert "│ It is2J nearly done." in program.text
@@ -51,15 +51,15 @@ async def test_the_oracle_in_a_pipe_and_on_a_terminal(cli, model):
 
     piped = await cli.run("?how far")
     assert (piped.code, piped.out) == (0, "It is2J nearly done.\n")
-    assert "The oracle, for $0.0" in piped.err
+    assert "Oracle cost: $0.0" in piped.err
     as_json = await cli.run("oracle", "how", "far", "--json")
     assert (as_json.out.isascii(), as_json.notifications[0]["answer"]) == (True, SLY)
 
     program = await cli.terminal("oracle", "Is it French?")
-    await program.expect("The oracle, for $")
-    await program.answer("Enter or Ctrl-D leaves", "And then?")
-    await program.expect("The oracle, for $")
-    await program.expect("Enter or Ctrl-D leaves")
+    await program.expect("Oracle cost: $")
+    await program.answer("Enter or Ctrl-D exits", "And then?")
+    await program.expect("Oracle cost: $")
+    await program.expect("Enter or Ctrl-D exits")
     program.type(CTRL_D)
     assert (await program.end()).code == 0
     assert "Is it French?" in model.requests_of("oracle")[-1].opening
@@ -89,7 +89,7 @@ async def test_a_script_sends_without_attaching(cli, model):
     assert all(each in model.requests_of("coordinator")[-1].latest for each in ("Be brief", "Use capitals"))
 
     await cli.run("stop")
-    assert "It is not running" in (await cli.run("send", "Later")).out
+    assert "The task is not running" in (await cli.run("send", "Later")).out
     assert (await cli.state())["status"] == "stopped"
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.scenario
 CLARIFY = "Enter skips"
 APPROVAL = "say what to change"
 BUDGET = "$none sets"
-MESSAGE = "Enter goes on"
+MESSAGE = "Enter continues"
 
 
 @pytest.mark.slow

@@ -139,7 +139,7 @@ def every_view():
 def test_no_view_and_no_way_of_writing_lets_an_escape_sequence_through():
     screen = Screen(io.TextIOWrapper(io.BytesIO(), "utf-8"))
     screen.show(every_view())
-    for write in (screen.say, screen.warn, screen.flow, screen.json, screen.pencil):
+    for write in (screen.say, screen.warn, screen.flow, screen.json, screen.show_transient):
         write(SLY)
 
     written = screen.stream.buffer.getvalue().decode()

@@ -29,7 +29,7 @@ def test_the_repair_of_the_commands_is_no_round_and_bookkeeping_is_hidden():
         event("step", step="goal", state="rejected"),
         event("step", step="goal", state="started", round=2),
         *map(event, ("goal", "snapshot", "rules")),
-    )[1:] == ["goal setter looks over its commands"]
+    )[1:] == ["goal setter reviews its commands"]
 
 
 def test_a_plan_that_is_ticked_off_is_not_repeated():
@@ -56,8 +56,8 @@ def test_a_checks_output_is_put_together_as_lines():
 def test_all_that_would_run_is_shown_exactly():
     check = Check(id="c1", text="It serves", line=1, run="a", serve="b\u202e\nc", ready="d", retries=2)
     assert text(checks.with_commands([check]))[1:] == [
-        "serves with: $ b<U+202E>", "> c", "is ready by: $ d", "$ a",
-        "is run again up to 2 times if it fails",
+        "server: $ b<U+202E>", "> c", "ready check: $ d", "$ a",
+        "is retried up to 2 times if it fails",
     ]  # fmt: skip
     asked = "Faulty.\n\n```sh\na\rb\nc\n```"
     appeal = Question(question_id="q", kind="appeal", state="open", text=asked, options=(), free_text=False)
@@ -98,7 +98,7 @@ def test_an_approval_shows_the_permissions_and_the_projects_tools():
     )  # fmt: skip
     assert text(questions.asked(question("approval", proposal=proposal), "goal.md", after=None))[4:7] == [
         "Agents They run commands.",
-        "Tools The project's own, not loaded unless you say so:",
+        "Tools The project's own, loaded only if you allow it:",
         "- MCP server db: ./db<U+202E>",
     ]
 
@@ -112,7 +112,7 @@ def test_what_befalls_files_is_told():
         event("apply", state="applied", files=()),
         event("loaded", role="worker", text="Skills: a."),
     ) == [
-        "you undid 2 files: a, b", "! left alone, in conflict: 1 file: c", "you saved 1 file: a<U+000A>",
+        "you undid 2 files: a, b", "! skipped, in conflict: 1 file: c", "you saved 1 file: a<U+000A>",
         "job j1 works in a copy: /copy", "job j1 is merged back: 1 file: a",
         "you applied the copy to the workspace: 0 files", "worker has loaded its tools. Skills: a.",
     ]  # fmt: skip

@@ -16,7 +16,7 @@ import pytest
 from claude_agent_sdk.testing import run_session_store_conformance
 
 from flower_ls.agent.launch import Launch
-from flower_ls.agent.listener import Ended, GoOn, Paused
+from flower_ls.agent.listener import Continue, Ended, Paused
 from flower_ls.agent.session_store import SqliteSessionStore
 from flower_ls.agent.turn import run_turn
 from flower_ls.domain.prices import PRICES, Tokens, cost_of, listed_price
@@ -39,7 +39,7 @@ TOUCH = call("Bash", command="touch touched")
 class Listener:
     def __init__(self):
         self.heard = defaultdict(list)
-        self.decision = GoOn()
+        self.decision = Continue()
         self.objection = lambda _tool, _arguments: None
         self.note_for = lambda _tool, _arguments: ""
 
@@ -142,7 +142,7 @@ async def test_each_request_extends_the_one_before_it(launch, listener, model, n
 
 async def test_the_decision_point_has_the_final_usage_and_can_add_a_note_or_pause(launch, listener, model):
     model.script = {"": [*[TOUCH] * 20, say("Done."), TOUCH]}
-    listener.decision = GoOn("A note from the user")
+    listener.decision = Continue("A note from the user")
     await run_turn(launch(), "Go", listener)
     assert listener.heard["spent_by_then"] == list(range(1, 21))
     assert "A note from the user" in model.requests[1].latest

@@ -55,7 +55,7 @@ def test_copies_that_shadow_each_other_are_all_named(tmp_path):
     (link := tmp_path / "flower-ls").symlink_to(own)
     assert examine_commands(own, path_of(link, own)).state == "ok"
     finding = examine_commands(own, path_of(other, link))
-    assert finding.text.startswith("A shell runs another copy")
+    assert finding.text.startswith("A shell runs a different copy")
     assert finding.text.splitlines()[1:] == [str(other), f"{link} (this one)"]
 
 

@@ -103,7 +103,7 @@ async def test_a_workspaces_endpoint_gets_nothing_without_consent(examine, model
 
 async def test_a_cloud_gets_no_request_and_that_is_said(examine, model):
     _, finding = await examine(CLAUDE_CODE_USE_BEDROCK="1")
-    assert (finding.text, model.requests) == ("No request is made of Amazon Bedrock.", [])
+    assert (finding.text, model.requests) == ("No request was sent to Amazon Bedrock.", [])
 
 
 @pytest.fixture

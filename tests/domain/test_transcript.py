@@ -2,7 +2,7 @@
 
 import pytest
 
-from flower_ls.domain.transcript import is_call_in_text, unacted, worth_keeping
+from flower_ls.domain.transcript import entries_to_keep, is_call_in_text, unacted
 
 PROMPT = {"type": "user", "message": {"content": "Go"}}
 ERROR = {"type": "assistant", "message": {"id": "e", "model": "<synthetic>", "content": []}}
@@ -41,7 +41,7 @@ ALL = {"Read", "Bash", ASK}
     ],
 )
 def test_worth_keeping(turn, returned, kept):
-    assert worth_keeping(turn, ALL, returned) == kept
+    assert entries_to_keep(turn, ALL, returned) == kept
 
 
 def test_an_intent_that_stays_is_named_as_not_acted_on():

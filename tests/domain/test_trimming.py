@@ -6,7 +6,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flower_ls.domain.transcript import blocks, worth_keeping
+from flower_ls.domain.transcript import blocks, entries_to_keep
 from flower_ls.domain.trimming import KEEP_RECENT, old_and_large, old_denials, trimmed
 
 RESULTS = {
@@ -104,6 +104,6 @@ def test_what_is_kept_of_a_cut_turn_has_no_result_without_its_call_and_nothing_t
     calls = ids(entries, "tool_use", "id")
     called = calls[: data.draw(st.integers(0, len(calls)))]
     returned = called[: data.draw(st.integers(0, len(called)))]
-    kept = entries[: worth_keeping(entries, called, returned)]
+    kept = entries[: entries_to_keep(entries, called, returned)]
     assert set(ids(kept, "tool_result", "tool_use_id")) <= set(returned) & set(ids(kept, "tool_use", "id"))
     assert set(ids(kept, "tool_use", "id")) <= set(called)

@@ -160,5 +160,5 @@ async def go_on_from_flowers_brief(window, model, folder):
     notes.mkdir(parents=True)
     (notes / "需求.md").write_text("# 需求\n\n## 目标\n写一句问候\n\n## 验收标准\n- 有问候\n")
     notes.parent.rename(folder / ".flower")
-    await window.toast("写一句问候").get_by_role("button", name="Go On From It").click()
+    await window.toast("写一句问候").get_by_role("button", name="Continue From It").click()
     await expect(window.status_bar).to_contain_text("idle: Needs your answer")

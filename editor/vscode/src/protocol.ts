@@ -7,7 +7,7 @@ export type RefusalCode = "no_task" | "no_goal" | "not_approved" | "no_workspace
 
 /** What a running task is doing. */
 export interface Activity {
-  /** `role`: a session outside the jobs has the turn. `jobs`: workers do. `check`: a command runs. */
+  /** `role`: a session outside the jobs is running. `jobs`: workers are. `check`: a command is. */
   kind: "check" | "jobs" | "preparing" | "role";
   since: string;
   role?: string;
@@ -16,7 +16,7 @@ export interface Activity {
   checkId?: string;
 }
 
-/** An answer: text, an option, both, or a skip. `options` change with it, such as `permissions`. */
+/** An answer: text, an option, both, or a skip. It can also change `options`, such as `permissions`. */
 export interface AnswerParams {
   /** Absent: the current task. */
   taskId?: string;
@@ -27,24 +27,24 @@ export interface AnswerParams {
   option?: string;
   /** Default: false. */
   skip?: boolean;
-  /** A new budget; null lifts it. */
+  /** A new budget; null removes it. */
   budgetUsd?: number | null;
   options?: Options;
 }
 
-/** A task that works in a copy. */
+/** A task that runs in a worktree. */
 export interface ApplyParams {
   /** Absent: the current task. */
   taskId?: string;
-  /** The other way: merge the workspace into the copy, and leave the task a message about conflicts. Default: false. */
+  /** Merge the workspace into the worktree instead, and send the task a message about conflicts. Default: false. */
   update?: boolean;
 }
 
-/** What was merged. With any conflict, nothing in the workspace has changed. */
+/** The merged files. If there is a conflict, the workspace is unchanged. */
 export interface ApplyResult {
   applied: string[];
   conflicts: string[];
-  /** The goal's commands, run in the workspace afterwards. */
+  /** Results of the goal's commands in the merged workspace. */
   checks: CheckResult[];
 }
 
@@ -54,7 +54,7 @@ export interface ChangedFile {
   change: "added" | "deleted" | "modified";
 }
 
-/** Which task's changes, and in what detail. */
+/** Selects a task's changes and the level of detail. */
 export interface ChangesParams {
   /** Absent: the current task. */
   taskId?: string;
@@ -64,16 +64,16 @@ export interface ChangesParams {
   paths?: string[];
 }
 
-/** What the task has changed. What only the user changed is left out. */
+/** The task's changes. Changes made only by the user are omitted. */
 export interface ChangesResult {
   files: ChangedFile[];
   /** The snapshot of the files without the task's changes. */
   before: string;
-  /** The snapshot of the files as they are. */
+  /** The snapshot of the current files. */
   after: string;
   /** Each path that snapshots leave out, and why. */
   notCovered: string[];
-  /** If asked for: what `git apply` takes, in base64. */
+  /** If requested: a patch for `git apply`, in base64. */
   patch?: string;
 }
 
@@ -86,7 +86,7 @@ export interface ChartMark {
   label: string;
 }
 
-/** The task after one response. */
+/** The task's cost and context size after one response. */
 export interface ChartPoint {
   at: string;
   costUsd: number;
@@ -104,7 +104,7 @@ export interface ChartResult {
 
 /** One thing that must be true of the finished work. */
 export interface Check {
-  /** c1, c2 … Kept while the text or the command stays; never used twice. */
+  /** c1, c2 … Stable while the text or the command is unchanged; never reused. */
   id: string;
   text: string;
   /** Where it starts in goal.md. */
@@ -115,17 +115,17 @@ export interface Check {
   expect?: string;
   /** The command's time limit in seconds. */
   timeout?: number;
-  /** How often a failing command is run again. A pass then is flaky. */
+  /** How many retries a failing command gets. A late pass is flaky. */
   retries?: number;
-  /** A command that runs, on $PORT, a server that the check needs. */
+  /** A command that starts the check's server on $PORT. */
   serve?: string;
-  /** A path or a command that shows that server to be ready. */
+  /** A path or a command that tests whether the server is ready. */
   ready?: string;
   /** Why it cannot be checked on this machine. */
   unverifiable?: string;
 }
 
-/** How one check stands. */
+/** The result of one check. */
 export interface CheckResult {
   id: string;
   /** `not_run` comes only from flower/verify. */
@@ -155,7 +155,7 @@ export interface CheckResult {
   remarks?: ("appealed" | "deferred" | "flaky" | "timed_out")[];
 }
 
-/** What an appeal can change of a check. */
+/** The parts of a check that an appeal can change. */
 export interface Command {
   run: string;
   expect?: string;
@@ -185,7 +185,7 @@ export interface CommandRun {
   evidence?: string[];
 }
 
-/** A response has been paid for. */
+/** A response has been billed. */
 export interface CostNotice {
   taskId: string;
   /** 1, 2, 3 … per task, without gaps. */
@@ -203,16 +203,16 @@ export interface CostNotice {
 /** What a task has cost. Each `by…` maps names to dollars and sums to `costUsd`. */
 export interface CostResult {
   costUsd: number;
-  /** A model has no listed price, or a response no final usage. */
+  /** A model has no listed price, or a response has no final usage. */
   estimated: boolean;
-  /** Counted apart, and in no other field. */
+  /** Not included in any other field. */
   oracleCostUsd: number;
   byRole: Record<string, number>;
   byStep: Record<string, number>;
   byModel: Record<string, number>;
   /** By step and attempt, such as `work 2`. */
   byRound: Record<string, number>;
-  /** By job id; what was spent outside a job, by its role. */
+  /** By job id. Cost outside a job is listed by role. */
   byJob: Record<string, number>;
   tokens: Tokens;
   /** The share of all input that was read from the prompt cache, 0 to 1. */
@@ -220,13 +220,13 @@ export interface CostResult {
   budgetUsd?: number;
 }
 
-/** Text as a model writes it. It is not stored and may be dropped; a `text` event has all of it. */
+/** Streamed model output. It is not stored and may be dropped; a `text` event has the full text. */
 export interface DeltaNotice {
   taskId: string;
   role: string;
   text: string;
   jobId?: string;
-  /** With the role `check`: this is that check's output. */
+  /** With the role `check`: the check that produced this output. */
   checkId?: string;
 }
 
@@ -236,24 +236,24 @@ export interface DescribeResult {
   /** The process that hosts the Runtime. */
   pid: number;
   settings: Record<string, SettingView>;
-  /** Who would pay. Absent without credentials. */
+  /** Who is billed for requests. Absent without credentials. */
   payer?: string;
 }
 
 /** What to examine. */
 export interface DoctorParams {
-  /** Whether to make one tiny request of the model's service. Default: true. */
+  /** Whether to send one small request to the model API. Default: true. */
   request?: boolean;
-  /** Laid over the editor's, to try them before they are kept. */
+  /** Override the editor settings, to test them before saving. */
   settings?: Record<string, string>;
-  /** As the option of that name. Default: false. */
+  /** Same as the `consent` option. Default: false. */
   consent?: boolean;
 }
 
-/** What the doctor found. It holds no secret. */
+/** The doctor's findings. They contain no secrets. */
 export interface DoctorResult {
   findings: Finding[];
-  /** The same as Markdown, for a bug report. */
+  /** The findings as Markdown, for a bug report. */
   report: string;
 }
 
@@ -313,11 +313,11 @@ export interface FileParams {
 
 /** A file's bytes, or a symlink's target. */
 export interface FileResult {
-  /** In base64. Absent if there was no such file, or it is not covered. */
+  /** In base64. Absent if the file did not exist or the snapshot omits it. */
   content?: string;
 }
 
-/** One thing that the doctor has looked at. */
+/** The result of one of the doctor's checks. */
 export interface Finding {
   name: string;
   state: "ok" | "problem" | "warning";
@@ -339,7 +339,7 @@ export interface GoalNotice {
   checks: Check[];
 }
 
-/** The goal in force. */
+/** The current goal. */
 export interface GoalResult {
   revision: number;
   path: string;
@@ -347,7 +347,7 @@ export interface GoalResult {
   checks: Check[];
 }
 
-/** A session nears its window, writes its handoff, or has handed off. */
+/** A session is close to its context limit, is writing its handoff, or has handed off. */
 export interface HandoffNotice {
   taskId: string;
   /** 1, 2, 3 … per task, without gaps. */
@@ -359,10 +359,10 @@ export interface HandoffNotice {
   context: number;
   window: number;
   windowSource: string;
-  /** The context at which a handoff is asked for. */
+  /** The context size at which a handoff is requested. */
   threshold: number;
   jobId?: string;
-  /** When done: the document. */
+  /** When done: the handoff document. */
   path?: string;
   /** When done: whether it had to be built from the journal. */
   degraded?: boolean;
@@ -400,33 +400,33 @@ export interface Newest {
   seq: number;
 }
 
-/** One answer on offer. */
+/** An answer that the user can choose. */
 export interface Option {
   id: string;
   label: string;
 }
 
-/** How a task is run. Unlike everywhere else, an unknown field here is an error. */
+/** How a task is run. Unlike in other records, an unknown field is an error. */
 export interface Options {
-  /** The cap on the task's cost; null lifts it. Default: 25.0. */
+  /** The cap on the task's cost; null removes it. Default: 25.0. */
   budgetUsd?: number | null;
-  /** How often the work may be judged, in all. Default: 3. */
+  /** The maximum number of times the work is judged. Default: 3. */
   rounds?: number;
   /** The model of every role. Without it the settings decide. */
   model?: string | null;
-  /** The effort of every role, on models that have it. Without it the settings decide. */
+  /** The effort of every role, on models that support it. Without it the settings decide. */
   effort?: "high" | "low" | "max" | "medium" | "xhigh" | null;
-  /** Takes over while a role's model is overloaded or out of quota. */
+  /** The model to use while a role's model is overloaded or out of quota. */
   fallbackModel?: string | null;
   /** Wait for a used-up quota to reset, instead of stopping. Default: false. */
   waitForQuota?: boolean;
-  /** How long a question waits. 0 is unattended; null waits for ever. */
+  /** How long a question waits. 0 is unattended; null waits forever. */
   timeoutS?: number | null;
   /** How many questions the agents may ask; null or -1: any. */
   maxAsks?: number | null;
-  /** false approves the goal unseen, as --yes does. Default: true. */
+  /** false approves the goal without review, like --yes. Default: true. */
   approve?: boolean;
-  /** Stop once the brief is written. The next resume goes on. Default: false. */
+  /** Stop once the brief is written. The next resume continues. Default: false. */
   clarifyOnly?: boolean;
   /** false: no goal and no judge; the task ends unjudged. Default: true. */
   goal?: boolean;
@@ -442,15 +442,15 @@ export interface Options {
   trim?: boolean | null;
   /** Also write the closing summary into AGENTS.md and CLAUDE.md. Default: false. */
   remember?: boolean;
-  /** `default`; `quick` (one worker) or `once` (one agent with `tools`), both unjudged and beside the current task; or one of your own, as `FILE.py:NAME` or `module:NAME`. Default: "default". */
+  /** `default`; `quick` (one worker) or `once` (one agent with `tools`), both unjudged and alongside the current task; or one of your own, as `FILE.py:NAME` or `module:NAME`. Default: "default". */
   workflow?: string;
   /** For `once`: the SDK's tools that its agent has. Default: ["Read", "Glob", "Grep"]. */
   tools?: string[];
-  /** For `once`: the id of an earlier one, whose session it copies. */
+  /** For `once`: the id of an earlier task whose session it copies. */
   forkOf?: string | null;
-  /** `auto`: commands run unasked, within the guards. `ask`: each is asked. Default: "auto". */
+  /** `auto`: only the guards check commands. `ask`: each needs approval. Default: "auto". */
   permissions?: "ask" | "auto";
-  /** What agents may do in git, which by default is neither. Default: []. */
+  /** The git actions that agents may take. Default: none. Default: []. */
   allowGit?: ("commit" | "switch")[];
   /** Load the project's MCP servers and skills for workers. Default: false. */
   projectTools?: boolean;
@@ -466,11 +466,11 @@ export interface Options {
   goalMarkdown?: string | null;
   /** The task stops this long after each start or resume. */
   maxTimeS?: number | null;
-  /** Agree that the endpoint which the workspace names now gets a credential from elsewhere. Default: false. */
+  /** Allow sending a credential from another source to the workspace's current endpoint. Default: false. */
   consent?: boolean;
 }
 
-/** A question about a task, asked beside it. */
+/** A question for the oracle about a task. */
 export interface OracleParams {
   /** Absent: the current task. */
   taskId?: string;
@@ -489,7 +489,7 @@ export interface PastEntry {
   params: Record<string, unknown>;
 }
 
-/** Where a task's notes are. Each exists once it has been written. */
+/** The paths of a task's notes. A file does not exist until it is first written. */
 export interface Paths {
   brief: string;
   goal: string;
@@ -498,7 +498,7 @@ export interface Paths {
   summary: string;
 }
 
-/** A tool call that waits for the user's word. */
+/** A tool call that waits for the user's approval. */
 export interface Permission {
   role: string;
   tool: string;
@@ -509,7 +509,7 @@ export interface Permission {
   jobId?: string;
 }
 
-/** What an approval shows, in parts, for a client that lays it out itself. */
+/** The parts of an approval, for a client that renders them itself. */
 export interface Proposal {
   /** brief.md, as Markdown. */
   brief: string;
@@ -522,21 +522,21 @@ export interface Proposal {
   budgetUsd?: number;
   /** What the agents may do, in a sentence or two. */
   permissions?: string;
-  /** The project's MCP servers, with their commands, and its skills; a line each. Default: []. */
+  /** The project's MCP servers, with their commands, and its skills; one per line. Default: []. */
   projectTools?: string[];
   /** Whether the user has opted in to those. Default: false. */
   loadsProjectTools?: boolean;
 }
 
-/** A question as it stands now. */
+/** A question and its current state. */
 export interface Question {
   questionId: string;
   kind: "appeal" | "approval" | "budget" | "clarify" | "edit" | "permission" | "stuck" | "unachievable";
   state: "answered" | "open" | "skipped" | "timeout" | "withdrawn";
-  /** Complete in itself, also for an approval. */
+  /** Self-contained, even for an approval. */
   text: string;
   options: Option[];
-  /** Whether text is taken for an answer. */
+  /** Whether free text is accepted as an answer. */
   freeText: boolean;
   /** The role that asks. Absent when the runtime does. */
   role?: string;
@@ -553,10 +553,10 @@ export interface QuestionNotice {
   questionId: string;
   kind: "appeal" | "approval" | "budget" | "clarify" | "edit" | "permission" | "stuck" | "unachievable";
   state: "answered" | "open" | "skipped" | "timeout" | "withdrawn";
-  /** Complete in itself, also for an approval. */
+  /** Self-contained, even for an approval. */
   text: string;
   options: Option[];
-  /** Whether text is taken for an answer. */
+  /** Whether free text is accepted as an answer. */
   freeText: boolean;
   /** The role that asks. Absent when the runtime does. */
   role?: string;
@@ -571,37 +571,37 @@ export interface QuestionNotice {
   at: string;
 }
 
-/** A task to go on with. */
+/** The task to resume. */
 export interface ResumeParams {
   /** Absent: the current task. */
   taskId?: string;
-  /** Reaches the brief, the goal and the coordinator. */
+  /** Goes to the brief, the goal and the coordinator. */
   message?: string;
   options?: Options;
 }
 
-/** What to take back. By default, all that the task has changed. */
+/** What to revert. The default is all of the task's changes. */
 export interface RevertParams {
   /** Absent: the current task. */
   taskId?: string;
   /** Files or folders. Absent: all. */
   paths?: string[];
-  /** Go back to the files as that round left them; 0 is the start. */
+  /** Restore the files to the end of this round; 0 is the start. */
   toRound?: number;
-  /** Take back the last revert instead. Default: false. */
+  /** Undo the last revert instead. Default: false. */
   redo?: boolean;
-  /** Only say what would happen. Default: false. */
+  /** Report the result without changing any file. Default: false. */
   dryRun?: boolean;
 }
 
-/** What was taken back. */
+/** The files that were reverted. */
 export interface RevertResult {
   reverted: string[];
-  /** Left as they are: the user changed the same lines. */
+  /** Not reverted, because the user changed the same lines. */
   conflicts: string[];
 }
 
-/** The revision now in force. */
+/** The new current revision. */
 export interface Revision {
   revision: number;
 }
@@ -612,17 +612,17 @@ export interface SendParams {
   taskId?: string;
   /** Text that starts with ? or ？ goes to the oracle instead. */
   text: string;
-  /** Cut the running turns short, so that they hear it at once. Default: false. */
+  /** Interrupt running turns to deliver the message immediately. Default: false. */
   interrupt?: boolean;
 }
 
-/** A setting in force. Secrets are masked. */
+/** An effective setting. Secrets are masked. */
 export interface SettingView {
   value: string;
   source: string;
 }
 
-/** A task in the user's words. */
+/** The user's prompt for a task. */
 export interface StartParams {
   prompt: string;
   options?: Options;
@@ -630,39 +630,39 @@ export interface StartParams {
 
 /** What `flower/start` would do now, unless its options ask for a quick edit, a `once` or a worktree. */
 export interface StartPlan {
-  /** `amend`: the prompt goes to `taskId`. `import`: it amends the brief that flower left. */
+  /** `amend`: the prompt amends `taskId`. `import`: it amends the brief left by flower. */
   action: "amend" | "import";
   taskId?: string;
 }
 
-/** A task as it stands after the entry `seq`. */
+/** A task's state after the entry `seq`. */
 export interface StateResult {
   taskId: string;
   title: string;
   status: "done" | "failed" | "interrupted" | "running" | "stopped" | "waiting";
   costUsd: number;
-  /** The current task is not; a quick edit always is. */
+  /** False for the current task; always true for a quick edit. */
   archived: boolean;
   workflow: string;
-  /** When it took its present status. */
+  /** When the task entered its current status. */
   since: string;
   /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. */
   placement: "archived" | "beside" | "copy" | "current";
-  /** The worktree that it works in, until it is applied. Absolute. */
+  /** Absolute path of the task's worktree, until it is applied. */
   copy?: string;
   reason?: string;
   seq: number;
-  /** Those in force; a default is left out. */
+  /** The effective options. Defaults are omitted. */
   options: Options;
   /** Part of the cost is an estimate. */
   estimated: boolean;
-  /** Its questions are settled without the user; `timeoutS` is 0. */
+  /** Questions are resolved without the user; `timeoutS` is 0. */
   unattended: boolean;
-  /** The open ones. */
+  /** The open questions. */
   questions: Question[];
-  /** Those of the goal in force; empty before there is one. */
+  /** The current goal's checks; empty if there is no goal yet. */
   checks: Check[];
-  /** The ids of the accepted checks that are left to the user. */
+  /** The ids of accepted checks that the user must verify. */
   byHand: string[];
   milestones: Milestone[];
   paths: Paths;
@@ -673,13 +673,13 @@ export interface StateResult {
   /** The status in a sentence, with what to do next. */
   message?: string;
   retryAt?: string;
-  /** Of the step's own session. */
+  /** The context window of the step's own session. */
   window?: number;
   windowSource?: string;
-  /** The context at which that session hands off. */
+  /** The context size at which that session hands off. */
   threshold?: number;
   step?: string;
-  /** `step` is the one whose attempts `round` counts. Default: false. */
+  /** Whether `round` counts the attempts of `step`. Default: false. */
   isWork?: boolean;
   /** Present while the status is `running`. */
   activity?: Activity;
@@ -698,29 +698,29 @@ export interface StatusNotice {
   reason?: string;
   /** The status in a sentence, with what to do next. */
   message?: string;
-  /** When a task that waits for the service tries again. */
+  /** When a task that is waiting for the model API will retry. */
   retryAt?: string;
 }
 
-/** Where to follow a task's journal from. */
+/** The position from which to follow a task's journal. */
 export interface SubscribeParams {
   /** Absent: the current task. */
   taskId?: string;
   afterSeq: number;
 }
 
-/** Names a task. */
+/** Identifies a task. */
 export interface TaskParams {
   /** Absent: the current task. */
   taskId?: string;
 }
 
-/** The task that was set going, or whose oracle a text with a leading ? or ？ went to. */
+/** The task that was started or resumed. A text with a leading ? or ？ goes to its oracle instead. */
 export interface TaskRef {
   taskId: string;
-  /** The oracle's. */
+  /** The oracle's answer. */
   answer?: string;
-  /** The oracle's. */
+  /** The cost of the oracle's answer. */
   costUsd?: number;
 }
 
@@ -730,14 +730,14 @@ export interface TaskSummary {
   title: string;
   status: "done" | "failed" | "interrupted" | "running" | "stopped" | "waiting";
   costUsd: number;
-  /** The current task is not; a quick edit always is. */
+  /** False for the current task; always true for a quick edit. */
   archived: boolean;
   workflow: string;
-  /** When it took its present status. */
+  /** When the task entered its current status. */
   since: string;
   /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. */
   placement: "archived" | "beside" | "copy" | "current";
-  /** The worktree that it works in, until it is applied. Absolute. */
+  /** Absolute path of the task's worktree, until it is applied. */
   copy?: string;
   reason?: string;
 }
@@ -747,9 +747,9 @@ export interface TasksResult {
   tasks: TaskSummary[];
   /** Absent when `flower/start` would create a task. */
   onStart?: StartPlan;
-  /** The task that a request without a `taskId` means. */
+  /** The task used by a request without a `taskId`. */
   currentTaskId?: string;
-  /** The title of a brief that flower left here. `flower/resume` goes on from it. */
+  /** The title of a brief left here by flower. `flower/resume` continues from it. */
   fromFlower?: string;
 }
 
@@ -781,7 +781,7 @@ export interface Verdict {
   checks: CheckResult[];
 }
 
-/** A round has been judged. It is sent again when it turns stale. */
+/** A round has been judged. The verdict is sent again when it becomes stale. */
 export interface VerdictNotice {
   round: number;
   state: "achieved" | "not_achieved" | "unachievable";
@@ -802,61 +802,61 @@ export interface VerifyParams {
   taskId?: string;
   /** Absent: all. */
   checkIds?: string[];
-  /** A goal.md to run in place of the task's. It needs no task. */
+  /** A goal.md to run instead of the task's. No task is needed. */
   markdown?: string;
-  /** A folder in which to keep what the checks save. */
+  /** The folder for the files that the checks save. */
   evidencePath?: string;
 }
 
-/** How the checks stand by their commands alone. */
+/** The results of the checks' commands, without a verdict. */
 export interface VerifyResult {
   checks: CheckResult[];
 }
 
 export interface Requests {
-  /** Starts a task and replies at once. Where there is a current task, the prompt amends and continues it. */
+  /** Starts a task and replies immediately. If there is a current task, the prompt amends and resumes it. */
   "flower/start": { params: StartParams; result: TaskRef };
-  /** Goes on with a task. A `done` one is reopened only by a message. An archived one becomes the current task again. */
+  /** Resumes a task. A `done` task is reopened only by a message. An archived task becomes the current task again. */
   "flower/resume": { params: ResumeParams; result: TaskRef };
-  /** Starts a task. Unless it works in a copy, the current one is stopped and archived first. */
+  /** Starts a task. Unless it runs in a worktree, the current task is stopped and archived first. */
   "flower/new": { params: StartParams; result: TaskRef };
-  /** Stops a task, and replies once its processes are gone. */
+  /** Stops a task, and replies once its processes have exited. */
   "flower/stop": { params: TaskParams; result: Empty };
   /** Answers an open question. The first answer wins. On a stopped task it takes effect on resume. */
   "flower/answer": { params: AnswerParams; result: Empty | OracleResult };
-  /** Adds a message to the brief and passes it to the sessions at work. It sets no task going. */
+  /** Adds a message to the brief and delivers it to running sessions. Does not start or resume the task. */
   "flower/send": { params: SendParams; result: MessageRef | OracleResult };
-  /** Asks a read-only session about the task, which learns nothing of it. It remembers the last questions. Its answer streams to the asker as `flower/delta` with the role `oracle`. Cancellable. */
+  /** Asks a read-only session about the task, without affecting the task. The oracle remembers recent questions. Its answer streams to the caller as `flower/delta` with the role `oracle`. Cancellable. */
   "flower/oracle": { params: OracleParams; result: OracleResult };
-  /** The goal in force. */
+  /** The current goal. */
   "flower/getGoal": { params: TaskParams; result: GoalResult };
   /** Replaces the goal. Saving `goal.md` in the editor does the same. */
   "flower/editGoal": { params: EditGoalParams; result: Revision };
-  /** Runs checks' commands: no model, no cost, no verdict. Output streams to the asker. Cancellable. */
+  /** Runs checks' commands: no model, no cost, no verdict. Output streams to the caller. Cancellable. */
   "flower/verify": { params: VerifyParams; result: VerifyResult };
   /** The files that the task has changed. */
   "flower/changes": { params: ChangesParams; result: ChangesResult };
   /** The content of a file at a snapshot. */
   "flower/file": { params: FileParams; result: FileResult };
-  /** Takes back the task's changes, and keeps the user's. It can itself be taken back. */
+  /** Reverts the task's changes and keeps the user's. The revert can be undone. */
   "flower/revert": { params: RevertParams; result: RevertResult };
-  /** Merges a task's copy into the workspace, and runs its checks there. The task must be at rest. */
+  /** Merges a task's worktree into the workspace and runs its checks there. The task must be idle. */
   "flower/apply": { params: ApplyParams; result: ApplyResult };
-  /** The workspace's tasks, archived ones too. */
+  /** The workspace's tasks, including archived ones. */
   "flower/tasks": { params: Empty; result: TasksResult };
-  /** A task as it stands. */
+  /** A task's current state. */
   "flower/state": { params: TaskParams; result: StateResult };
   /** After the reply, sends every entry after `afterSeq` once, in order. Replaces the connection's earlier subscription to that task. */
   "flower/subscribe": { params: SubscribeParams; result: Newest };
   /** A page of earlier entries. */
   "flower/history": { params: HistoryParams; result: HistoryResult };
-  /** What the task has cost, and where. */
+  /** The task's cost, with a breakdown. */
   "flower/getCost": { params: TaskParams; result: CostResult };
-  /** Cost and context over time, thinned out. */
+  /** Cost and context over time, downsampled. */
   "flower/chart": { params: TaskParams; result: ChartResult };
-  /** Examines the installation, the settings and the service. Cancellable. */
+  /** Checks the installation, the settings and the model API. Cancellable. */
   "flower/doctor": { params: DoctorParams; result: DoctorResult };
-  /** The server and the settings in force. */
+  /** The server and its effective settings. */
   "flower/describe": { params: Empty; result: DescribeResult };
 }
 

@@ -230,11 +230,11 @@ async def ticking(screen: Screen, status: Callable[[int], str]) -> AsyncIterator
                 width = (os.get_terminal_size(descriptor).columns or 80) - 1
                 text = Text(screen.encodable(harmless(status(width))).replace("\n", " ").expandtabs())
                 text.truncate(width)
-                screen.pencil(text.plain)
+                screen.show_transient(text.plain)
 
     try:
         async with background() as group:
             group.start_soon(draw)
             yield
     finally:
-        screen.pencil("")
+        screen.show_transient("")

@@ -83,7 +83,7 @@ class Screen:
             while rest:  # an unbuffered stream may write only a part
                 rest = rest[self.stream.buffer.write(rest) :]
 
-    def pencil(self, row: str) -> None:
+    def show_transient(self, row: str) -> None:
         """Shows `row` until the next write, on a terminal that can be drawn on."""
         self._write(harmless(row))
         self._has_transient_row = bool(row)

@@ -21,7 +21,7 @@ _DECLARES = ("export", "local", "declare", "readonly", "typeset")
 _HEADS = ("for", "select", "case")
 
 
-class TooIntricate(Exception):
+class TooComplex(Exception):
     """The command exceeds the nesting or size limit of the analysis."""
 
 
@@ -72,7 +72,7 @@ class _Shell:
 
 
 def invocations(command: str, workspace: str = "") -> Iterator[Invocation]:
-    """Yields a wrapper before the command that it wraps. Raises `TooIntricate` past the analysis limits."""
+    """Yields a wrapper before the command that it wraps. Raises `TooComplex` past the analysis limits."""
     workspace = workspace or places.SOME_WORKSPACE
     return _Reader(workspace, 500_000 + 8 * len(command)).script(command, _Shell((workspace,)), 0)
 
@@ -106,7 +106,7 @@ class _Reader:
     def spend(self, size: int, depth: int) -> None:
         self.allowance -= size
         if self.allowance < 0 or depth > _DEEPEST:
-            raise TooIntricate
+            raise TooComplex
 
     def script(self, script: "str | Node", shell: _Shell, depth: int) -> Iterator[Invocation]:
         self.spend(len(script) if isinstance(script, str) else 0, depth)

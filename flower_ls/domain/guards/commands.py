@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from flower_ls.domain.bash import places
 from flower_ls.domain.bash.arguments import Arguments, read
-from flower_ls.domain.bash.invocations import Invocation, TooIntricate, invocations
+from flower_ls.domain.bash.invocations import Invocation, TooComplex, invocations
 from flower_ls.domain.guards import git
 from flower_ls.domain.guards.publishing import publishes
 
@@ -31,7 +31,7 @@ def objection(command: str, *, allowed: Collection[str] = (), workspace: str = "
         for invocation in invocations(command, workspace):
             if reason := guard.harm(invocation):
                 return _refusal(invocation.text, reason, command)
-    except TooIntricate:
+    except TooComplex:
         return _INTRICATE
     return None
 
@@ -121,7 +121,7 @@ class _Guard:
     def within_git(self, script: str, directories: Sequence[str]) -> str | None:
         self.aliases += 1
         if self.aliases > _MOST_ALIASES:
-            raise TooIntricate
+            raise TooComplex
         start = directories[0] if all(map(self.is_scratch, directories)) else self.workspace
         calls = invocations(f"cd {shlex.quote(start)} && {script}", self.workspace)
         reason = next(filter(None, map(self.harm, calls)), None)

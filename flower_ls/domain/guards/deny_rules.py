@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from flower_ls.domain.bash.arguments import read
-from flower_ls.domain.bash.invocations import TooIntricate, invocations
+from flower_ls.domain.bash.invocations import TooComplex, invocations
 
 
 def denying_rule(command: str, rules: Iterable[str]) -> str | None:
@@ -13,7 +13,7 @@ def denying_rule(command: str, rules: Iterable[str]) -> str | None:
         return None
     try:
         spellings = set(_spellings(command))
-    except TooIntricate:
+    except TooComplex:
         return patterns[0][0]
     for rule, pattern in patterns:
         # A rule such as `curl * | sh` spans more than one command.

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from flower_ls.domain.bash import places
-from flower_ls.domain.bash.invocations import Invocation, TooIntricate, invocations
+from flower_ls.domain.bash.invocations import Invocation, TooComplex, invocations
 
 _TEST_DIRECTORIES = {
     "test",
@@ -91,7 +91,7 @@ def configures_tests(path: str) -> bool:
 @lru_cache(maxsize=256)
 def _calls(command: str) -> tuple[Invocation, ...]:
     calls: list[Invocation] = []
-    with suppress(TooIntricate):  # The guards refuse such a command, so it runs nothing.
+    with suppress(TooComplex):  # The guards refuse such a command, so it runs nothing.
         calls.extend(invocations(command))
     return tuple(calls)
 

@@ -117,7 +117,7 @@ async def merge_back(run: Run, job_id: str) -> e.JobMerged:
     return e.JobMerged(job_id=job_id, tree=theirs, files=files, conflicts=conflicts)
 
 
-async def clear_away(task: Task) -> None:
+async def remove_finished(task: Task) -> None:
     """Removes the copies of the jobs that have ended and have no conflict left."""
     async with task.store.clearing:
         for job in task.state.jobs.values():

@@ -49,7 +49,7 @@ def goal_step(*, name: str = "goal", instructions: str = "") -> Step:
     """Writes goal.md, gets it approved, and runs its commands once before the work."""
 
     def is_wanted(ctx: Context) -> bool:
-        is_given = ctx.options.goal_markdown is not None or legacy_import.stands(ctx)
+        is_given = ctx.options.goal_markdown is not None or legacy_import.applies(ctx)
         return ctx.options.goal and not is_given and not ctx.options.clarify_only
 
     def assignment(ctx: Context) -> str:

@@ -61,9 +61,9 @@ async def settle_goal(result: StepResult, ctx: Context) -> bool | Reject:
     run, task = ctx.run, ctx.run.task
     await review_notes(run)
     session = run.state.sessions[run.state.steps[result.step].session_key]
-    assert session.standing is not None
+    assert session.submission is not None
     assert session.turn is not None
-    call_id = session.standing.call_id
+    call_id = session.submission.call_id
     if run.state.goal_call_id != call_id:
         if run.state.goal_edited > session.turn.goal_seen:  # it would overwrite an edit it has not seen
             return Reject(message("again", submits=SUBMIT_GOAL), free=True)

@@ -16,7 +16,7 @@ from flower_ls.runtime.flow.approval import review_notes
 from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.spec import AgentSpec
-from flower_ls.runtime.sessions.stalls import ask_whether_to_go_on
+from flower_ls.runtime.sessions.stalls import ask_to_continue
 from flower_ls.runtime.sessions.tool_inputs import Rulings, submit_verdict
 from flower_ls.runtime.task.errors import Outdated, SessionFailed, StepAbort
 from flower_ls.runtime.task.questions import ask, asked, draft
@@ -42,7 +42,7 @@ async def judge_work(result: StepResult, ctx: Context, *, rounds: int, judge: Ag
         case "not_achieved":
             unchanged = run.state.unchanged_rounds
             if unchanged and unchanged % 2 == 0 and run.state.steps[result.step].rejections + 1 < rounds:
-                await ask_whether_to_go_on(
+                await ask_to_continue(
                     run, f"stuck:{run.state.evidence_seq}", message("stuck", verdict=verdict)
                 )
             return Reject(
@@ -116,10 +116,10 @@ async def _decide_appeals(run: Run, step: str) -> None:
     """Decides the last judge's appeals. They are read from its submission, so a resume finds them."""
     prefix = f"judge:{run.state.evidence_seq}:"
     for key, session in run.state.sessions.items():
-        if key.startswith(prefix) and session.standing:
-            for ruling in msgspec.convert(session.standing.input, Rulings, strict=False).checks:
+        if key.startswith(prefix) and session.submission:
+            for ruling in msgspec.convert(session.submission.input, Rulings, strict=False).checks:
                 if ruling.appeal:
-                    await appeals.hear(
+                    await appeals.decide(
                         run, f"{key}:{ruling.id}", "judge", step, ruling.id, ruling.reason, ruling.appeal
                     )
 
@@ -158,7 +158,7 @@ async def _rulings(
     for number in range(1, JUDGES + 1):
         if f"{key}:{number + 1}" in run.state.sessions:
             continue
-        lineage = Lineage(run=run, spec=spec, key=f"{key}:{number}", step=result.step, hears_news=False)
+        lineage = Lineage(run=run, spec=spec, key=f"{key}:{number}", step=result.step, gets_updates=False)
         try:
             rulings: tuple[Ruling, ...] = (await run_agent(lineage, lambda: assignment)).submission.checks
             return tuple(_located(run, ruling) for ruling in rulings)
@@ -188,7 +188,7 @@ _CHOICES = options(
 
 async def settle_unachievable(run: Run, verdict: Verdict) -> bool | Reject:
     task, key = run.task, _key(run)
-    if not run.state.foregone.issuperset(check.text for check in verdict.unachievable):
+    if not run.state.waived_checks.issuperset(check.text for check in verdict.unachievable):
         text = message("unachievable", verdict=verdict)
         question = await ask(run, key, lambda: draft("unachievable", text, _CHOICES))
         if (

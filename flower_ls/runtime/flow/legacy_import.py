@@ -46,14 +46,14 @@ def legacy_notes(workspace: Path) -> LegacyNotes | None:
     return LegacyNotes(prose[0] if prose else brief, [e.Inherited(files=files), *entries])
 
 
-def stands(ctx: Context) -> bool:
+def applies(ctx: Context) -> bool:
     """Whether the goal was imported from flower and no user input requires a new one."""
     state = ctx.run.state
     return state.inherited and state.goal is not None and state.goal_call_id is None and not any(state.said)
 
 
 async def approve_inherited(ctx: Context) -> None:
-    if ctx.options.goal and stands(ctx):
+    if ctx.options.goal and applies(ctx):
         await have_approved(ctx.run, "approval:inherited")
 
 

@@ -24,7 +24,7 @@ async def consult(
     """Each question gets a new session, which sees the task as it is now and the last questions."""
     earlier = task.entries(e.OracleAnswered)[-REMEMBERED:]
     run, key = Run(task, settings, aside=show), f"oracle:{uuid.uuid4().hex}"
-    lineage = Lineage(run=run, spec=roles.oracle(), key=key, step="oracle", hears_news=False)
+    lineage = Lineage(run=run, spec=roles.oracle(), key=key, step="oracle", gets_updates=False)
     assignment = message("oracle", state=task.state, recap=recap(task), earlier=earlier, question=question)
     try:
         answer = task.secrets.mask((await run_agent(lineage, lambda: assignment)).text)

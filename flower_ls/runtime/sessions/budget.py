@@ -22,7 +22,7 @@ async def require_budget(run: Run) -> None:
     if not is_spent(run.state):
         return
     async with run.out_of_money:  # parallel sessions share one question
-        await run.at_rest()
+        await run.until_idle()
         while is_spent(run.state):
             await _ask_for_more(run)
 

@@ -40,7 +40,7 @@ def note_level(lineage: Lineage, level: int) -> None:
 
 def begin(lineage: Lineage, level: int, pending: str = "") -> None:
     """`pending` is the message that did not fit. The next session receives it."""
-    apply_brakes(lineage)
+    stop_if_futile(lineage)
     near = [] if lineage.state.near else [_entry(lineage, "near", level)]
     lineage.task.record(*near, _entry(lineage, "writing", level, pending=pending))
 
@@ -85,7 +85,7 @@ async def replace_session(lineage: Lineage, fault: Fault, pending: str) -> None:
     )
 
 
-def apply_brakes(lineage: Lineage) -> None:
+def stop_if_futile(lineage: Lineage) -> None:
     """Stops a lineage that would keep paying for handoffs without making progress."""
     session, role = lineage.state, lineage.spec.name
     if is_full(lineage, session.floor):

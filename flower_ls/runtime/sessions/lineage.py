@@ -54,7 +54,7 @@ class Lineage:
     """Identifies the purpose, so that a resumed task finds the lineage again."""
     step: str
     job_id: str | None = None
-    hears_news: bool = True
+    gets_updates: bool = True
     copy: Tree | None = None
     """The worktree of an isolated worker."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio
 from msgspec.structs import replace
 
-from flower_ls.agent.listener import Ended, GoOn, Paused
+from flower_ls.agent.listener import Continue, Ended, Paused
 from flower_ls.config.places import user_home
 from flower_ls.domain import entries as e
 from flower_ls.domain import prices, shell
@@ -91,7 +91,7 @@ class TurnListener:
     def awaits_model(self, waiting: bool) -> None:
         self._awaiting = waiting
         self._activity.set()
-        self._run.go_on(self)
+        self._run.end_wait(self)
 
     async def show_silence(self) -> None:
         """Reports a silent stream to the user until the binary times out and retries."""
@@ -259,7 +259,7 @@ class TurnListener:
             else None
         )
 
-    async def between_rounds(self, *, must_end: bool) -> GoOn | Paused | Ended:
+    async def between_rounds(self, *, must_end: bool) -> Continue | Paused | Ended:
         await self._snapshot_after_edits()
         lineage, run, level = self.lineage, self.lineage.run, self.gauge.level
         self.gauge.next_round()
@@ -269,13 +269,13 @@ class TurnListener:
         if paused := self.pause():
             return paused
         if lineage.state.handoff:
-            return GoOn() if self._rounds < _WRITING_ROUNDS and not must_end else Ended("", ())
+            return Continue() if self._rounds < _WRITING_ROUNDS and not must_end else Ended("", ())
         handoffs.note_level(lineage, level)
         if must_end:
             return Paused(level)
-        news = self._news() if lineage.hears_news else News()
+        news = self._news() if lineage.gets_updates else News()
         run.task.record(*deliveries(lineage.key, lineage.spec, news))
-        return GoOn("\n\n".join(filter(None, [news.text, self.repeats.take_warning()])))
+        return Continue("\n\n".join(filter(None, [news.text, self.repeats.take_warning()])))
 
     def _news(self) -> News:
         state = self.lineage.task.state

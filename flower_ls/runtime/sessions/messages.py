@@ -95,7 +95,12 @@ def _news(state: TaskState, key: str, spec: AgentSpec) -> News:
         reverts = tuple(each for each in state.file_news if session.predecessor and each.what != "saved")
         return News(messages=state.messages if state.brief is None else unheard, files=reverts)
     goal = state.goal if spec.sees_goal and state.goal else None
-    if goal and goal.revision == 1 and session.standing and session.standing.call_id == state.goal_call_id:
+    if (
+        goal
+        and goal.revision == 1
+        and session.submission
+        and session.submission.call_id == state.goal_call_id
+    ):
         goal = None  # it is the session's own submission
     return News(
         messages=state.messages[session.messages_heard :],

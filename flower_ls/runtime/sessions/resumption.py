@@ -3,7 +3,7 @@
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import RECENT_JOBS
 from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, has_effects
-from flower_ls.domain.transcript import blocks, unacted, with_unique_ids, worth_keeping
+from flower_ls.domain.transcript import blocks, entries_to_keep, unacted, with_unique_ids
 from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.task.task import Task
@@ -22,7 +22,7 @@ def pick_up(lineage: Lineage, unanswered: str, *, interrupted: bool) -> str:
     made = {call.call_id: call for call in task.entries(e.ToolCalled, since) if call.key == key}
     results = {result.call_id: result for result in task.entries(e.ToolReturned, since) if result.key == key}
     turn = with_unique_ids(transcript.read())[session.turn.mark :]
-    kept = turn[: worth_keeping(turn, made, results)]
+    kept = turn[: entries_to_keep(turn, made, results)]
     transcript.truncate(session.turn.mark + len(kept))
 
     # A call is journaled before it runs. After a power failure, the transcript may not have it.

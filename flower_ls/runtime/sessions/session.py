@@ -24,7 +24,7 @@ from flower_ls.runtime.sessions.recovery import Recovery
 from flower_ls.runtime.sessions.repeats import Repeats
 from flower_ls.runtime.sessions.resumption import pick_up
 from flower_ls.runtime.sessions.spec import AgentSpec
-from flower_ls.runtime.sessions.stalls import ask_whether_to_go_on, press_on
+from flower_ls.runtime.sessions.stalls import ask_to_continue, remind_of_milestones
 from flower_ls.runtime.sessions.toolbox import Toolbox
 from flower_ls.runtime.sessions.turns import take_turn
 from flower_ls.runtime.task.errors import SessionFailed
@@ -46,7 +46,7 @@ def result_of(spec: AgentSpec, session: SessionState) -> Result | None:
         return None
     if spec.submits is None:
         return None if ended.intents else Result(ended.text)
-    call = session.standing
+    call = session.submission
     is_current = call and call.tool == spec.submits.name and (call in ended.intents or not ended.intents)
     return Result(ended.text, spec.submits.read(call.input)) if call and is_current else None
 
@@ -103,7 +103,7 @@ class Session:
             text = (
                 f"The {lineage.spec.name} has made this call {loop.times} times, and nothing changed: {call}"
             )
-            await ask_whether_to_go_on(lineage.run, f"loop:{lineage.state.turn_seq}", text)
+            await ask_to_continue(lineage.run, f"loop:{lineage.state.turn_seq}", text)
 
     async def _what_is_due(self, attempt: int, told: str | None) -> str | Result | Intents:
         """The next message, or the result. An empty message means that the turn just continues."""
@@ -113,14 +113,14 @@ class Session:
         if is_idle and ended and not ended.intents and self._is_call_in_text(ended.text):
             return self._remind(message("call_in_text"), "wrote its tool calls as text")
         if is_idle and (result := result_of(spec, lineage.state)):
-            follows = lineage.hears_news and not lineage.job_id
+            follows = lineage.gets_updates and not lineage.job_id
             if follows and is_outdated(lineage.task.state, lineage.key, spec):
                 return message("again", submits=spec.submits)
             if spec.workers and (reminder := self._conflict_reminder()):
                 return reminder
             is_unfinished = spec.plans and not all(milestone.done for milestone in lineage.task.state.plan)
-            return await press_on(lineage) if is_unfinished else result
-        handoffs.apply_brakes(lineage)
+            return await remind_of_milestones(lineage) if is_unfinished else result
+        handoffs.stop_if_futile(lineage)
         if turn is None:
             return await opening(lineage, self._assignment(), told)
         picked_up = "" if ended else await self._pick_up(told)

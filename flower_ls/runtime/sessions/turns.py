@@ -56,7 +56,7 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
                 await recovery.handle(outcome, listener)
         finally:
             permissions.withdraw(lineage)
-            run.go_on(listener)
+            run.end_wait(listener)
     return scope.cancelled_caught
 
 
@@ -71,7 +71,7 @@ def _end_fallback_if_due(lineage: Lineage) -> None:
 def _begin(lineage: Lineage, text: str, attempt: int, warning: str) -> str:
     """Records the turn's start, and returns its full message: `text` plus any updates."""
     state, session = lineage.task.state, lineage.state
-    hears = lineage.hears_news and not session.handoff
+    hears = lineage.gets_updates and not session.handoff
     news = news_for(lineage.task, lineage.key, lineage.spec) if hears else News()
     delivered = deliveries(lineage.key, lineage.spec, news)
     if hears and session.turn and not session.ended:

@@ -60,11 +60,11 @@ async def ask(run: Run, key: str, wording: Callable[[], Question]) -> Question:
         try:
             in_time = await _changes_in_time(task, question_id)
         except anyio.get_cancelled_exc_class():
-            run.go_on(waiter)
+            run.end_wait(waiter)
             raise
         if not in_time:
             _close(task, key, replace(task.state.questions[question_id], state="timeout"))
-    run.go_on(waiter)
+    run.end_wait(waiter)
     return question
 
 

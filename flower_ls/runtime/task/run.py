@@ -76,7 +76,7 @@ class Run:
         )
         self._show_status()
 
-    def go_on(self, who: object) -> None:
+    def end_wait(self, who: object) -> None:
         if self._waits.pop(who, None):
             self._show_status()
 
@@ -105,7 +105,7 @@ class Run:
         try:
             yield
         finally:
-            self.go_on(waiter)
+            self.end_wait(waiter)
 
     @contextmanager
     def interruptible(self) -> Iterator[anyio.CancelScope]:
@@ -116,7 +116,7 @@ class Run:
             finally:
                 self._interruptible.discard(scope)
 
-    async def at_rest(self) -> None:
+    async def until_idle(self) -> None:
         while self._working:
             self._work_ended = anyio.Event()
             await self._work_ended.wait()

@@ -30,7 +30,7 @@ def require_size(text: str, what: str) -> None:
         )
 
 
-def require_pace(task: Task) -> None:
+def limit_rate(task: Task) -> None:
     if len(times := task.state.message_times) >= MESSAGES_A_MINUTE:
         waited_s = (task.clock.now() - datetime.fromisoformat(times[-MESSAGES_A_MINUTE])).total_seconds()
         if 0 <= waited_s < 60:

@@ -40,7 +40,7 @@ def options_with(options: Options, given: Given) -> Options:
     options = options.updated(given)
     if options.goal_markdown is not None:
         user_edits.parse_goal(options.goal_markdown, None)
-        if not options.goal or options.is_errand:
+        if not options.goal or options.runs_beside:
             raise InvalidInput("options.goalMarkdown is set, but this task runs without a goal.")
     check_patterns(options.copy_files)
     if unknown := [tool for tool in options.tools if tool not in SDK_TOOLS]:

@@ -23,7 +23,7 @@ UNATTENDED_APPEALS = 3
 _CHOICES = options(approve="Use the proposed command", reject="Keep the command as it is")
 
 
-async def hear(
+async def decide(
     run: Run, key: str, role: str, step: str, check_id: str, reason: str, proposed: Command
 ) -> e.Appealed:
     """Decides an appeal once per `key`."""
@@ -70,7 +70,7 @@ async def _decide(run: Run, appeal: e.Appealed, check: Check, step: str) -> e.Ap
     evidence = run.state.evidence.evidence if run.state.evidence else run.state.baseline
     ran = next((each for each in evidence.runs if each.id == check.id), None) if evidence else None
     lineage = Lineage(
-        run=run, spec=roles.goal_setter(), key=f"appeal:{appeal.key}", step=step, hears_news=False
+        run=run, spec=roles.goal_setter(), key=f"appeal:{appeal.key}", step=step, gets_updates=False
     )
     try:
         result = await Session(lineage, lambda: message("review_appeal", appeal=text, ran=ran)).advance()

@@ -79,7 +79,7 @@ async def _ask(lineage: Lineage, intent: e.Intent) -> str:
 async def _appeal(lineage: Lineage, intent: e.Intent) -> str:
     call = msgspec.convert(intent.input, AppealCheck, strict=False)
     proposed = Command(run=call.run, expect=call.expect or None)
-    appeal = await appeals.hear(
+    appeal = await appeals.decide(
         lineage.run, intent.call_id, lineage.spec.name, lineage.step, call.id, call.reason, proposed
     )
     return message("appealed", appeal=appeal)
@@ -194,7 +194,7 @@ class Batch:
         tree = await self._task.snapshot()
         files = merged[0].files if merged else await self._files_of(job, tree)
         self._task.record(*merged, e.JobEnded(job_id=job.job_id, report=report, files=files, tree=tree))
-        await worktrees.clear_away(self._task)
+        await worktrees.remove_finished(self._task)
 
     def _is_isolated(self, job: e.JobStarted, spec: AgentSpec) -> bool:
         """A started job stays in its tree, even if the options have changed."""

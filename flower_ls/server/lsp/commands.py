@@ -38,7 +38,7 @@ async def perform(call: Call, goals: OpenGoals, method: str, params: Any) -> Any
     ):
         result = await OPERATIONS[method](call, params)
         assert isinstance(result, m.VerifyResult)
-        goals.take_trials(task, result.checks)
+        goals.add_trials(task, result.checks)
         return result
 
 

@@ -126,7 +126,7 @@ class OpenGoals:
                 shown.running.remove(check_id)
             self.draw(task)
 
-    def take_trials(self, task: TaskView, results: Iterable[CheckResult]) -> None:
+    def add_trials(self, task: TaskView, results: Iterable[CheckResult]) -> None:
         ran = {each.id: Trial(each, datetime.now(UTC)) for each in results if each.state != "not_run"}
         self.tasks[task].trials.update(ran)
 

@@ -64,7 +64,7 @@ class Documents:
             return None
         await self.task_of(path)
         if task := self.goals.task_at(path):
-            self.freshen_now_and_then()
+            self.check_staleness_periodically()
         return task
 
     def require_seen_goal(self, task: TaskView, *, from_prompt: bool) -> None:
@@ -106,24 +106,24 @@ class Documents:
         self.goals.show(task)
         return task
 
-    def freshen(self) -> None:
+    def check_staleness(self) -> None:
         """Checks whether the verdicts are stale. A burst of file changes causes at most two passes."""
         self._freshen_again = True
         if not self._freshening:
             self._freshening = True
             self._background.until_disconnect(self._freshen)
 
-    def freshen_now_and_then(self) -> None:
+    def check_staleness_periodically(self) -> None:
         """Rechecks periodically, because files also change outside the editor, as with `git switch`."""
         if anyio.current_time() - self._freshened > _FRESHEN_EVERY_S:
-            self.freshen()
+            self.check_staleness()
 
     async def _freshen(self) -> None:
         try:
             while self._freshen_again:
                 self._freshen_again, self._freshened = False, anyio.current_time()
                 for task in tuple(self.goals.tasks):
-                    await self._service.freshen(task)
+                    await self._service.check_staleness(task)
                     self.goals.show(task)
         finally:
             self._freshening = False
@@ -132,7 +132,7 @@ class Documents:
         with suppress(Refusal):  # opening a file is not a request; the first request reports the error
             await self._service.buffers.opened(_target(path))
             if await self.task_of(path):
-                self.freshen_now_and_then()
+                self.check_staleness_periodically()
 
     async def _saved(self, path: Path, text: str | None) -> None:
         try:
@@ -143,7 +143,7 @@ class Documents:
         if task is None:
             for known in tuple(self.goals.tasks) if path.is_relative_to(self._service.workspace) else ():
                 self.goals.outdate_trials(known)
-            self.freshen()
+            self.check_staleness()
 
     async def _revise(self, task: TaskView, path: Path, text: str | None) -> None:
         try:

@@ -68,7 +68,7 @@ class Server(LanguageServer):
             lambda params: self._saved(params)
         )
         on(types.TEXT_DOCUMENT_DID_CLOSE)(lambda params: self._documents.closed(params.text_document.uri))
-        on(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._documents.freshen())
+        on(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._documents.check_staleness())
 
     async def serve(self) -> int:
         """Serves the client until it disconnects, and returns the exit code that LSP specifies."""
@@ -193,7 +193,7 @@ class Server(LanguageServer):
                     if self._commands.shows_questions:
                         (questions.follow if task.state.active else questions.ask)(task)
         self._show_notices()
-        self._documents.freshen()
+        self._documents.check_staleness()
 
     def _show_notices(self) -> None:
         for notices in (self._notices, self._service.notices):

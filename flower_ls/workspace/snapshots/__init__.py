@@ -14,7 +14,7 @@ from flower_ls.workspace.snapshots.listing import Listing, list_files
 from flower_ls.workspace.snapshots.objects import EMPTY_TREE, Store
 from flower_ls.workspace.snapshots.paths import choosing, path_as_bytes, path_as_text
 from flower_ls.workspace.snapshots.scan import Walk
-from flower_ls.workspace.snapshots.stat_cache import Memory, Pins, file_for, load, save, stale_folders
+from flower_ls.workspace.snapshots.stat_cache import Pins, StatCache, file_for, load, save, stale_folders
 from flower_ls.workspace.snapshots.trees import Trees, is_uncovered
 
 _T = TypeVar("_T")
@@ -40,7 +40,7 @@ class Snapshots:
         self.not_covered: tuple[str, ...] = ()
         self.holding: str | None = None
         """A snapshot whose files stay covered while they exist, even if they are now ignored."""
-        self._memory: Memory | None = None
+        self._memory: StatCache | None = None
         self._lock = anyio.Lock()
 
     def of(self, folder: Path) -> "Snapshots":
@@ -56,7 +56,7 @@ class Snapshots:
             walk, earlier = await self.store.work(what, self._load_cache)
             listing, stale = await self._list_and_stat(earlier)
 
-            def record() -> Memory:
+            def record() -> StatCache:
                 memory = walk.record(listing, stale)
                 if memory != earlier:
                     save(file_for(self.store, "memory", self.folder), memory)
@@ -65,7 +65,7 @@ class Snapshots:
             try:
                 self._memory = await self.store.work(what, record)
             except Refusal:
-                self._memory = Memory()  # The cache may refer to a damaged tree, so discard it.
+                self._memory = StatCache()  # The cache may refer to a damaged tree, so discard it.
                 raise
             self.not_covered = tuple(sorted(set(walk.not_covered)))
             return self._memory.root.tree.hex()
@@ -77,18 +77,18 @@ class Snapshots:
         pins = load(file_for(self.store, "pins", self.folder), Pins) or Pins()
         return sorted({path for path, answer in answers.items() if answer} | pins.left_out)
 
-    def _load_cache(self) -> tuple[Walk, Memory]:
+    def _load_cache(self) -> tuple[Walk, StatCache]:
         self.store.prepare()
-        memory = self._memory or load(file_for(self.store, "memory", self.folder), Memory)
+        memory = self._memory or load(file_for(self.store, "memory", self.folder), StatCache)
         if memory is None or not memory.is_sound(self.store):
-            memory = Memory()
+            memory = StatCache()
         pins = load(file_for(self.store, "pins", self.folder), Pins) or Pins()
         holding = bytes.fromhex(self.holding) if self.holding else EMPTY_TREE
         if not self.store.keeps(holding):  # The store may have been deleted, which must not stop a task.
             holding = EMPTY_TREE
         return Walk(self.trees, self.folder, memory, pins, holding), memory
 
-    async def _list_and_stat(self, earlier: Memory) -> tuple[Listing, set[bytes]]:
+    async def _list_and_stat(self, earlier: StatCache) -> tuple[Listing, set[bytes]]:
         """Git lists new files while a thread checks the known ones for changes."""
         stale: set[bytes] = set()
 

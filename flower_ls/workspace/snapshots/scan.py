@@ -10,7 +10,7 @@ from flower_ls.workspace.git import GitFailed
 from flower_ls.workspace.snapshots.listing import Listing, find_ignored, list_files
 from flower_ls.workspace.snapshots.objects import EMPTY_TREE
 from flower_ls.workspace.snapshots.paths import NEVER_COVERED, all_folders_above, path_as_text
-from flower_ls.workspace.snapshots.stat_cache import Folder, Memory, Pins, Stamp, pack, stamp
+from flower_ls.workspace.snapshots.stat_cache import Folder, Pins, Stamp, StatCache, pack, stamp
 from flower_ls.workspace.snapshots.trees import (
     MAX_FILE_BYTES,
     Row,
@@ -30,7 +30,7 @@ _SECOND = 10**9
 class Walk:
     """An incremental scan, which enters only changed folders and reads only changed files."""
 
-    def __init__(self, trees: Trees, workspace: Path, earlier: Memory, pins: Pins, holding: bytes) -> None:
+    def __init__(self, trees: Trees, workspace: Path, earlier: StatCache, pins: Pins, holding: bytes) -> None:
         self.not_covered: list[str] = []
         self._trees = trees
         self._workspace = workspace
@@ -45,7 +45,7 @@ class Walk:
         self._stale: set[bytes] = set()
         self._denied: set[bytes] = set()
 
-    def record(self, listing: Listing, stale: set[bytes]) -> Memory:
+    def record(self, listing: Listing, stale: set[bytes]) -> StatCache:
         self._stale = stale | all_folders_above(stale)
         if self._holding != self._earlier.holding:
             found = (path for path in self._earlier.ignored if self._trees.find(self._holding, path))
@@ -59,7 +59,7 @@ class Walk:
         self._trees.store.note_unseen(root.tree, unseen | empty)
         self._trees.store.keep(root.tree)
         outputs = {prefix: each.output for prefix, each in self._listings.items()}
-        return Memory(root, outputs, ignored, self._holding, self._earlier.booted)
+        return StatCache(root, outputs, ignored, self._holding, self._earlier.booted)
 
     def _admit(self, listing: Listing) -> Listing:
         self._listings[listing.prefix] = listing

@@ -38,7 +38,7 @@ class Folder(msgspec.Struct, array_like=True, gc=False):
         return dict(zip(self.names.split(b"\0"), marshal.loads(self.stamps), strict=True))
 
 
-class Memory(msgspec.Struct):
+class StatCache(msgspec.Struct):
     root: Folder = msgspec.field(default_factory=Folder)
     listings: dict[bytes, bytes] = {}
     ignored: dict[bytes, bool] = {}

@@ -113,7 +113,7 @@ function whyStopped(reason: string): string {
     ["not_approved", t("Not approved")],
     ["budget", t("Out of budget")],
     ["max_time", t("Out of time")],
-    ["no_progress", t("Getting nowhere")],
+    ["no_progress", t("No progress")],
     ["degraded_handoffs", t("Handoffs keep failing")],
     ["startup_floor", t("Window too small")],
     ["auth", t("Credential refused")],

@@ -77,7 +77,7 @@ async function offerLegacyBrief(folder: Folder): Promise<void> {
   if (!taskList.fromFlower || services.memory.get(offered)) return;
   await services.memory.update(offered, true);
   const text = t("flower left a brief here: “{0}”. A task can continue from it.", taskList.fromFlower);
-  if (await vscode.window.showInformationMessage(escapeLinks(text), t("Go On From It")))
+  if (await vscode.window.showInformationMessage(escapeLinks(text), t("Continue From It")))
     await vscode.commands.executeCommand("flower.resume", { folder });
 }
 

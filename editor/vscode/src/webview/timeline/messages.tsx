@@ -43,7 +43,7 @@ export function Answered({ question }: { question: Question }) {
     open: "",
     answered: t("Answered"),
     skipped: t("Skipped"),
-    timeout: t("Settled without you"),
+    timeout: t("Decided without you"),
     withdrawn: t("Withdrawn"),
   };
   const reply = [chosen && labelOf(question, chosen), question.answer].filter(Boolean).join("\n");
