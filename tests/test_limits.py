@@ -20,6 +20,8 @@ from flower_ls.workspace.snapshots import trees
 from tests.client import Refused
 from tests.lines import Held
 
+pytestmark = pytest.mark.slow
+
 CAPPED = """
 import resource
 resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))

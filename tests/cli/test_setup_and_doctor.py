@@ -11,6 +11,8 @@ from flower_ls.cli.arguments import route
 from flower_ls.cli.exits import Failure
 from flower_ls.testing import error, say
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "gateway-0123456789abcdefghij"
 
 

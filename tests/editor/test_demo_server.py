@@ -20,7 +20,7 @@ def test_it_refuses_all_but_an_empty_scratch_folder(file, tmp_path, bare_environ
     sent = frame(json.dumps(opening).encode())
     ended = subprocess.run(command, input=sent, env=bare_environ, capture_output=True, check=False)
     assert ended.returncode == 2
-    assert b"only in an empty scratch folder" in ended.stderr
+    assert b"is not an empty scratch folder" in ended.stderr
     assert set(project.parent.rglob("*")) == {project, project.parent / file}
 
 

@@ -7,6 +7,8 @@ from tests.client import Client, Refused
 from tests.lines import script
 from tests.processes import is_running, process_in
 
+pytestmark = pytest.mark.slow
+
 BOTH_WAYS = pytest.mark.parametrize("daemon", [False, True], ids=["no-daemon", "daemon"])
 
 NOISY = """

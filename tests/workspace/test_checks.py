@@ -97,14 +97,14 @@ def bystander(unavailable, bare_environ):
 
 
 async def test_without_a_subreaper_the_marker_finds_the_survivors(bystander, project, bare_environ, tmp_path):
-    script = "import sys, flower_ls.workspace.keeper as k; k.keep(sys.argv[1], sys.argv[2:], adopts=False)"
-    with process_tree(tmp_path / "s") as leash:
-        leash.admit(bare_environ)
+    script = "import sys, flower_ls.workspace.processes.keeper as k; k.keep(sys.argv[1], sys.argv[2:], adopts=False)"
+    with process_tree(tmp_path / "s") as tree:
+        tree.admit(bare_environ)
         command = [
             sys.executable,
             "-c",
             script,
-            leash.folder,
+            tree.folder,
             shutil.which("bash"),
             "-c",
             ESCAPES + "sleep 600",
@@ -112,16 +112,16 @@ async def test_without_a_subreaper_the_marker_finds_the_survivors(bystander, pro
         with subprocess.Popen(command, cwd=project, env=bare_environ) as process:
             escaped = await process_in(project / "pid")
             await eventually(lambda: escaped not in psutil.Process(process.pid).children(recursive=True))
-            leash.end()
+            tree.end()
         assert not is_running(escaped)
 
 
 async def test_survivors_are_ended_even_if_their_keeper_was_killed(
     bystander, project, bare_environ, tmp_path
 ):
-    with process_tree(tmp_path / "s") as leash:
-        leash.admit(bare_environ)
-        command = leash.command(shutil.which("bash"), "-c", ESCAPES + "sleep 600")
+    with process_tree(tmp_path / "s") as tree:
+        tree.admit(bare_environ)
+        command = tree.command(shutil.which("bash"), "-c", ESCAPES + "sleep 600")
         with subprocess.Popen(command, cwd=project, env=bare_environ) as process:
             escaped = await process_in(project / "pid")
             os.kill(process.pid, signal.SIGKILL)
