@@ -97,7 +97,10 @@ def bystander(unavailable, bare_environ):
 
 
 async def test_without_a_subreaper_the_marker_finds_the_survivors(bystander, project, bare_environ, tmp_path):
-    script = "import sys, flower_ls.workspace.processes.keeper as k; k.keep(sys.argv[1], sys.argv[2:], adopts=False)"
+    script = (
+        "import sys, flower_ls.workspace.processes.keeper as k; "
+        "k.keep(sys.argv[1], sys.argv[2:], adopts=False)"
+    )
     with process_tree(tmp_path / "s") as tree:
         tree.admit(bare_environ)
         command = [
