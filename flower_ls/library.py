@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, overload
 
+import anyio
 import msgspec
 
 from flower_ls.domain.errors import InvalidInput
@@ -166,6 +167,8 @@ class Runtime:
                     await run.over.wait()
         except BaseException:
             run.scope.cancel()  # the caller is gone, so the task must stop spending
+            with anyio.CancelScope(shield=True):
+                await run.over.wait()
             raise
         return Context(run, workflow)
 

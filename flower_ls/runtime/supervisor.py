@@ -135,8 +135,9 @@ class Supervisor:
         if task_id is not None and (task_id in self._tasks or task_id in await self.outlines()):
             return self._load(task_id)
         missing = "There is no current task" if task_id is None else f"There is no task {task_id}"
+        advice = "Start one." if task_id is None else "Check its id."
         why = self._store.notices if self._store else []
-        raise Refusal("no_task", " ".join([f"{missing} in {self.workspace}. Start one.", *why]))
+        raise Refusal("no_task", " ".join([f"{missing} in {self.workspace}. {advice}", *why]))
 
     async def check_staleness(self, task: Task) -> None:
         """Checks whether an idle task's verdict is stale. A running task checks this itself."""

@@ -4,8 +4,8 @@ import pytest
 
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
-from tests.lines import BRIEF, GREETS, PINNED, WRITE, Held, goal, ruling, script
-from tests.processes import eventually
+from tests.lines import BRIEF, GREETS, PINNED, WRITE, Held, bash, goal, ruling, script
+from tests.processes import eventually, process_in
 from tests.projects import files_in
 
 pytestmark = pytest.mark.scenario
@@ -121,6 +121,23 @@ async def test_max_time_can_be_changed_and_lifted_while_the_task_runs(client, mo
     await eventually(lambda: limits() == [5000])
     await clock.wake(lambda seconds: seconds > 500)
     assert "5000 s" in (await client.ending())["message"]
+
+
+async def test_what_a_workers_command_writes_during_verify_is_the_tasks(client, model, project):
+    wait = "until [ -e ../{} ]; do sleep 0.05; done"
+    check = f"test ! -e ../pid || {{ touch ../verifying; {wait.format('written')}; }}"
+    work = bash(f"echo $$ > ../pid; {wait.format('verifying')}; echo x > late.txt; touch ../written")
+    model.script = script(worker=in_session(WRITE, work, report := Held(say("Wrote it."))))
+    markdown = f"{PINNED}- It waits\n  - run: `{check}`\n"
+    await client.flower("start", prompt="Greet", options={"goalMarkdown": markdown})
+    await process_in(project.parent / "pid")
+    await client.flower("verify")
+    report.released.set()
+    assert await client.outcome() == ("done", "achieved")
+    assert [each["path"] for each in (await client.flower("changes"))["files"]] == [
+        "greeting.txt",
+        "late.txt",
+    ]
 
 
 async def test_what_verify_writes_during_a_job_is_not_the_tasks(client, model, project):

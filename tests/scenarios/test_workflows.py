@@ -360,3 +360,32 @@ async def test_the_server_reports_the_round_and_activity_of_a_step_with_any_name
     write_it.released.set()
     assert await client.outcome() == ("done", "achieved")
     assert "activity" not in await client.flower("state")
+
+
+@pytest.mark.parametrize("failure", [asyncio.CancelledError, TimeoutError, ConnectionRefusedError])
+async def test_what_an_action_raises_fails_only_its_task(environ, project, failure):
+    async def fail(_ctx):
+        raise failure
+
+    async with Runtime(project, environ) as runtime:
+        ctx = await runtime.run(Workflow([Step("fetch", action=fail)]), "Go")
+        message = ctx.run.state.status.message
+        assert (ctx.status, failure.__name__ in message, "fetch" in message) == ("failed", True, True)
+        assert (await runtime.run(Workflow([Step("next", action=lambda _: "ok")]), "Again"))["next"] == "ok"
+
+
+async def test_a_run_that_its_caller_cancelled_is_resumed_by_the_next(environ, project):
+    began = asyncio.Event()
+
+    async def once_for_ever(_ctx):
+        if not began.is_set():
+            began.set()
+            await asyncio.Event().wait()
+
+    workflow = Workflow([Step("wait", action=once_for_ever)])
+    async with Runtime(project, environ) as runtime:
+        first = asyncio.create_task(runtime.run(workflow, "Go"))
+        await began.wait()
+        first.cancel()
+        await asyncio.wait([first])
+        assert (await runtime.run(workflow, "Go")).status == "done"

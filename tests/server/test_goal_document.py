@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from flower_ls.testing import call, say
 from tests.client import Refused
-from tests.lines import Held, script
+from tests.lines import PINNED, Held, script
 from tests.server.editors import CAPABLE, EVERYTHING, Document, sent, told
 
 pytestmark = pytest.mark.scenario
@@ -189,3 +189,26 @@ async def test_a_new_cost_refreshes_the_hints_without_another_event(host, model)
         lambda m: m.get("method") == "workspace/inlayHint/refresh" and m in editor.received[before:]
     )
     assert (await goal.hints())[0].startswith("○ not judged yet · $0.000")
+
+
+@pytest.mark.scenario
+async def test_an_editor_that_bends_the_protocol_is_served(host, client, model):
+    model.script = script()
+    await client.run(goalMarkdown=PINNED)
+    editor = await host.connect(trace="compact", processId=2**32)
+    goal = Document(editor, await client.note("goal"))
+    start, end = {"line": 0, "character": 0}, {"line": 2**32 - 1, "character": 0}
+    top = {"start": start, "end": start}
+
+    async def hint_lines():
+        hints = await goal.ask("inlayHint", range={"start": start, "end": end})
+        return [hint["position"]["line"] for hint in hints]
+
+    before = await hint_lines()
+    change = {
+        "textDocument": {"uri": goal.uri, "version": None},
+        "contentChanges": [{"range": top, "text": "\n"}],
+    }
+    editor.notify("textDocument/didChange", change)
+    assert (await hint_lines())[-1] == before[-1] + 1
+    assert await goal.actions("It says", diagnostics=[{"range": top, "message": "x", "tags": [3]}])

@@ -14,6 +14,7 @@ from flower_ls.domain.tools import FILE_WRITERS
 from flower_ls.runtime.task.task import Task
 from flower_ls.workspace.snapshots.paths import path_as_bytes
 
+_RECENT_ENTRIES = 2000
 _CLOSING_SNAPSHOT_S = 60
 """How long the closing snapshot may take. If it times out, the next snapshot ends the write span."""
 
@@ -122,7 +123,7 @@ async def end_after_crash(task: Task, ended_at: float | None) -> None:
 async def users_command(task: Task) -> AsyncIterator[None]:
     """Wraps a command that the user runs in the task's tree, possibly while an agent writes there.
 
-    What changes meanwhile counts as the user's, unless a file tool has written it.
+    What changes meanwhile counts as the user's, unless a file tool or an agent's command may have written it.
     """
     tree = task.tree
     if tree.owner:
@@ -140,7 +141,12 @@ async def users_command(task: Task) -> AsyncIterator[None]:
 
 
 async def _attribute_to_user(task: Task, last: e.Snapshotted | None, after_seq: int) -> None:
-    written = {call.path for call in task.entries(e.ToolCalled, after_seq) if call.tool in FILE_WRITERS}
+    recent = task.store.journal.after(task.id, max(0, after_seq - _RECENT_ENTRIES), task.seq)
+    ended = {each.call_id for seq, _, each in recent if isinstance(each, e.ToolReturned) and seq <= after_seq}
+    calls = [each for *_, each in recent if isinstance(each, e.ToolCalled) and each.call_id not in ended]
+    if any(call.tool == "Bash" for call in calls):
+        return
+    written = {call.path for call in calls if call.tool in FILE_WRITERS}
     for seq, _, taken in task.stamped(e.Snapshotted, after_seq):
         assert isinstance(taken, e.Snapshotted)
         if last and last.writing:

@@ -59,15 +59,19 @@ async def drive(run: Run, workflow: Workflow) -> None:
         )
     except Refusal as refusal:
         ending = e.StatusChanged(status="stopped", reason=refusal.code, message=str(refusal))
-    except OSError as error:
-        log.exception("task %s stopped on an OS error", run.task.id)
-        ending = e.StatusChanged(
-            status="stopped", reason="storage", message=f"{error}. Fix this, then resume."
-        )
     except Exception as error:
         log.exception("task %s failed", run.task.id)
-        problem = f"{type(error).__name__}: {error}. The server's log has the details."
-        ending = e.StatusChanged(status="failed", reason="error", message=problem)
+        where = f" in the step {run.state.step}" if run.state.step else ""
+        problem = f"{type(error).__name__}: {error}".removesuffix(": ")
+        ending = e.StatusChanged(
+            status="failed",
+            reason="error",
+            message=f"{problem}. The log has the details of this failure{where}.",
+        )
+        if isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError):
+            ending = e.StatusChanged(
+                status="stopped", reason="storage", message=f"{error}. Fix this, then resume."
+            )
     finally:
         _end(run.task, ending or run.ending or HOST_ENDED)
         with anyio.CancelScope(shield=True):

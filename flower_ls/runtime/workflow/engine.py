@@ -139,9 +139,7 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
         async with run.writing():
             text = await resolved(step.action(ctx))
         if not isinstance(text := "" if text is None else text, str):
-            raise StepAbort(
-                f"The action of {name} returned a {type(text).__name__}. It must return text or None."
-            )
+            raise StepAbort(f"The action of {name} must return text or None, not {type(text).__name__}.")
     if await _first_due(ctx, workflow) is not step:
         return  # a message has reopened an earlier step, which comes before this gate
     result = result_of_step(step, run.state, text)

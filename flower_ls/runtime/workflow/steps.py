@@ -1,5 +1,6 @@
 """The building blocks of a workflow. The default flow uses the same ones."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -22,7 +23,13 @@ MaybeAsync: TypeAlias = T | Awaitable[T]
 
 
 async def resolved(returned: MaybeAsync[T]) -> T:
-    return cast("T", await returned if inspect.isawaitable(returned) else returned)
+    """The result of a user's function. A cancellation that is not ours must not end the whole host."""
+    try:
+        return cast("T", await returned if inspect.isawaitable(returned) else returned)
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError("A function of the workflow raised CancelledError") from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +134,7 @@ async def ruling_of(step: Step, result: StepResult, ctx: "Context") -> bool | Re
     """Runs the step's gate. A returned string is an error, since a rejection reason would be truthy."""
     ruling: object = await resolved(step.gate(result, ctx)) if step.gate else True
     if not isinstance(ruling, bool | Reject):
-        problem = f"The gate of {step.name} returned a {type(ruling).__name__}."
+        problem = f"The gate of {step.name} returned a value of type {type(ruling).__name__}."
         raise StepAbort(f"{problem} It must return True, False or Reject(feedback).")
     return ruling
 

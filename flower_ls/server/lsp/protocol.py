@@ -27,12 +27,20 @@ from flower_ls.server.outbox import Outbox
 from flower_ls.service import Cancelled
 
 log = logging.getLogger(__name__)
-converter = cache(new_converter)
-"""Shared by all connections, since it compiles a function for each type that it meets."""
 _USED_CAPABILITIES = (
     "positionEncodings", "publishDiagnostics", "hover", "codeAction", "inlayHint", "codeLens",
     "showMessage", "showDocument", "workDoneProgress",
 )  # fmt: skip
+
+
+@cache  # shared by all connections, because it compiles a function for each type
+def converter() -> cattrs.Converter:
+    """Some editors mean "the end" by a position over LSP's maximum."""
+    made: cattrs.Converter = new_converter()  # type: ignore[no-untyped-call]
+    made.register_structure_hook(
+        types.Position, lambda at, _: types.Position(*(min(at[n], 2**31 - 1) for n in ("line", "character")))
+    )
+    return made
 
 
 class Protocol(LanguageServerProtocol):
@@ -96,8 +104,16 @@ class Protocol(LanguageServerProtocol):
         kind: Any = types.METHOD_TO_TYPES[method][2]
         if kind is None:
             return None
-        if method == types.INITIALIZE and isinstance(params, dict):
-            params = {**params, "capabilities": self._readable(params.get("capabilities"))}
+        match method, params:  # a field that we do not use must not fail the message
+            case types.INITIALIZE, dict():
+                used = {name: params.get(name) for name in ("rootUri", "initializationOptions")}
+                params = used | {"capabilities": self._readable(params.get("capabilities"))}
+            case types.TEXT_DOCUMENT_CODE_ACTION, {"context": dict(context)}:
+                params["context"] = {"diagnostics": [], "only": context.get("only")}
+            case types.TEXT_DOCUMENT_DID_OPEN | types.TEXT_DOCUMENT_DID_CHANGE, {"textDocument": dict(item)}:
+                item.update(version=0, languageId="")
+            case _:
+                pass
         try:
             return self._converter.structure(params, kind)
         except Exception as error:  # noqa: BLE001  (its hooks can raise any exception)
@@ -120,6 +136,10 @@ class Protocol(LanguageServerProtocol):
         result: types.InitializeResult = yield from super().lsp_initialize(params)
         offered = result.capabilities
         offered.experimental, offered.workspace = {"flower": {"version": VERSION}}, None
+        # pygls splits lines differently from LSP, so ask for whole texts. Ranges still apply if they come.
+        offered.text_document_sync = types.TextDocumentSyncOptions(
+            open_close=True, change=types.TextDocumentSyncKind.Full, save=types.SaveOptions(include_text=True)
+        )
         offered.execute_command_provider = types.ExecuteCommandOptions(list(self.fm.commands), True)
         options = params.initialization_options
         if isinstance(options, dict) and options.get("ownUi") is True:

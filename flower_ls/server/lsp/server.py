@@ -39,7 +39,7 @@ class Server(LanguageServer):
         super().__init__(
             "flower-ls",
             __version__,
-            types.TextDocumentSyncKind.Full,
+            types.TextDocumentSyncKind.Incremental,
             protocol_cls=Protocol,
             converter_factory=converter,
         )
@@ -64,9 +64,7 @@ class Server(LanguageServer):
         on(types.SHUTDOWN)(lambda _: self._cancel_pending())
         on(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: self._opened(params))
         on(types.TEXT_DOCUMENT_DID_CHANGE)(lambda params: self._documents.changed(params.text_document.uri))
-        on(types.TEXT_DOCUMENT_DID_SAVE, types.SaveOptions(include_text=True))(
-            lambda params: self._saved(params)
-        )
+        on(types.TEXT_DOCUMENT_DID_SAVE)(lambda params: self._saved(params))
         on(types.TEXT_DOCUMENT_DID_CLOSE)(lambda params: self._documents.closed(params.text_document.uri))
         on(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._documents.check_staleness())
 
