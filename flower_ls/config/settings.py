@@ -12,11 +12,10 @@ from flower_ls.config.credentials import Choice, choose
 from flower_ls.config.masking import masked, secrets_among, secrets_in
 from flower_ls.config.names import CREDENTIALS
 from flower_ls.config.places import config_home, state_home, user_home
-from flower_ls.config.plugins import plugin_folders
-from flower_ls.config.price_file import read_prices
 from flower_ls.config.project_file import WorkerKind, read_project_file
 from flower_ls.config.source import Source
 from flower_ls.config.sources import read_sources
+from flower_ls.config.user_folder import plugin_folders, read_prices
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.prices import Price
 from flower_ls.domain.window import SMALLEST

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from flower_ls.domain.bash.expansion import value
-from flower_ls.domain.bash.tree import descendants, parse, text_of
+from flower_ls.domain.bash.statements import descendants, parse, text_of
 from flower_ls.domain.bash.wrappers import SHELLS, inner_commands
 
 if TYPE_CHECKING:

@@ -1,16 +1,44 @@
-"""Expands shell words statically. A variable with an unknown value is left as `$NAME`."""
+"""Expands shell words and resolves paths statically.
 
+A variable with an unknown value stays `$NAME`. A path that starts with one is placed under `/?/`.
+"""
+
+import posixpath
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from flower_ls.domain.bash.statements import Word
-from flower_ls.domain.bash.tree import text_of
+from flower_ls.domain.bash.statements import Word, text_of
+
+FRESH = "$(mktemp)"
+"""Placeholder for a new temporary directory."""
+HOME = "/?/$HOME"
+UNKNOWN = "/?/?"
+SOME_WORKSPACE = "/?/workspace"
+TEMPORARY = ("/?/$TMPDIR", "/?/$FLOWER_TMP", f"/?/{FRESH}")
+
+
+def resolve(path: str, directory: str, workspace: str) -> str:
+    if path == "~" or path.startswith("~/"):
+        path = HOME + path[1:]
+    elif path.startswith(TOP):
+        path = (directory if is_temporary(directory) else workspace) + path.removeprefix(TOP)
+    elif path.startswith(("$", "`", "~")):
+        path = f"/?/{path}"
+    resolved = posixpath.normpath(posixpath.join(directory, path)).replace("//", "/")
+    return UNKNOWN if resolved == "/?" or len(resolved) > 4096 else resolved
+
+
+def is_within(path: str, directory: str) -> bool:
+    return path == directory or path.startswith(directory.rstrip("/") + "/")
+
+
+def is_temporary(path: str) -> bool:
+    return any(is_within(path, root) for root in TEMPORARY)
+
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-FRESH = "$(mktemp)"
-"""Placeholder for a new temporary directory."""
 TOP = "$(toplevel)"
 """Placeholder for the repository root."""
 _LONGEST_VALUE = 2000

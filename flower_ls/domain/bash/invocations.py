@@ -4,11 +4,10 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from flower_ls.domain.bash import places
+from flower_ls.domain.bash import expansion
 from flower_ls.domain.bash.arguments import read
 from flower_ls.domain.bash.expansion import substitutions, value, values, with_line_ends
-from flower_ls.domain.bash.statements import Simple, statements
-from flower_ls.domain.bash.tree import parse
+from flower_ls.domain.bash.statements import Simple, parse, statements
 from flower_ls.domain.bash.wrappers import inner_commands, is_wrapper, program
 
 if TYPE_CHECKING:
@@ -48,12 +47,12 @@ class _Shell:
     variables: Mapping[str, str] = field(default_factory=dict)
     if_failed: tuple[str, ...] = ()
     """The directories that the shell may be in if the current `&&` chain fails."""
-    previous: tuple[str, ...] = (places.UNKNOWN,)
+    previous: tuple[str, ...] = (expansion.UNKNOWN,)
     errexit: bool = False
 
     def may_be_in(self, others: Sequence[str]) -> None:
         merged = tuple(dict.fromkeys([*self.directories, *others]))
-        self.directories = merged if len(merged) <= _MOST_PLACES else (merged[0], places.UNKNOWN)
+        self.directories = merged if len(merged) <= _MOST_PLACES else (merged[0], expansion.UNKNOWN)
 
     def enter_block(self) -> "_Shell":
         """Returns the state outside the block. A block runs only if the chain before it succeeded."""
@@ -73,7 +72,7 @@ class _Shell:
 
 def invocations(command: str, workspace: str = "") -> Iterator[Invocation]:
     """Yields a wrapper before the command that it wraps. Raises `TooComplex` past the analysis limits."""
-    workspace = workspace or places.SOME_WORKSPACE
+    workspace = workspace or expansion.SOME_WORKSPACE
     return _Reader(workspace, 500_000 + 8 * len(command)).script(command, _Shell((workspace,)), 0)
 
 
@@ -190,16 +189,18 @@ class _Reader:
                 )
 
     def resolve(self, path: str, shell: _Shell) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(places.resolve(path, each, self.workspace) for each in shell.directories))
+        return tuple(
+            dict.fromkeys(expansion.resolve(path, each, self.workspace) for each in shell.directories)
+        )
 
     def follow(self, words: Sequence[str], shell: _Shell) -> None:
         """Applies the effect of the builtin in `words` to `shell`."""
         match words:
             case ["cd", "-"] | ["popd", *_]:
-                shell.directories, shell.previous = shell.previous, (places.UNKNOWN,)
+                shell.directories, shell.previous = shell.previous, (expansion.UNKNOWN,)
             case ["cd" | "pushd", *rest]:
                 target = self.resolve([*read(rest, in_order=True).operands, "~"][0], shell)
-                if not (shell.errexit or target[0] in places.TEMPORARY or target[0] in self.made):
+                if not (shell.errexit or target[0] in expansion.TEMPORARY or target[0] in self.made):
                     shell.if_failed = (*shell.if_failed, *shell.directories)[: _MOST_PLACES + 1]
                 shell.directories, shell.previous = target, shell.directories
             case ["mkdir", *rest] | ["git", "init" | "clone", *rest]:

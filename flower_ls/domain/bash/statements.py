@@ -1,4 +1,4 @@
-"""Flattens a syntax tree into simple commands, and the operators and keywords between them.
+"""Parses Bash, and flattens the syntax tree into simple commands and the operators between them.
 
 Only the tree's words and their order are relied on. Its grouping is lost where the text has an error,
 and differs from Bash's around redirections and some line ends.
@@ -6,9 +6,35 @@ and differs from Bash's around redirections and some line ends.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
-from flower_ls.domain.bash.tree import text_of
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+
+@cache
+def _parser() -> "Parser":
+    import tree_sitter
+    import tree_sitter_bash
+
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+
+
+def parse(command: str) -> "Node":
+    return _parser().parse(command.encode("utf-8", "replace")).root_node
+
+
+def text_of(node: "Node | None") -> str:
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
+
+
+def descendants(node: "Node") -> Iterator["Node"]:
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        pending.extend(reversed(node.children))
+
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,11 +6,60 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-from flower_ls.domain.bash import places
+from flower_ls.domain.bash import expansion
 from flower_ls.domain.bash.arguments import Arguments, read
 from flower_ls.domain.bash.invocations import Invocation, TooComplex, invocations
 from flower_ls.domain.guards import git
-from flower_ls.domain.guards.publishing import publishes
+
+_NODE = "publish, unpublish, deprecate, npm publish, dist-tag add, dist-tag rm"
+_IMAGES = "push, image push, manifest push, compose push"
+_SUBCOMMANDS = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _NODE),
+    **dict.fromkeys(("docker", "podman", "buildah", "nerdctl", "docker-compose", "helm", "oras"), _IMAGES),
+    **dict.fromkeys(("poetry", "uv", "flit", "hatch", "pdm", "rye", "maturin"), "publish, upload"),
+    **dict.fromkeys(("deno", "jsr", "lerna", "changeset", "ovsx", "vsce", "sbt"), "publish, unpublish"),
+    **dict.fromkeys(("twine", "cabal", "stack", "conan", "anaconda"), "upload"),
+    **dict.fromkeys(("dart", "flutter"), "pub publish"),
+    "cargo": "publish, yank",
+    "dotnet": "nuget push, nuget delete",
+    "gem": "push, yank",
+    "gh": "pr create, pr merge, pr close, pr comment, pr review, pr edit, pr ready, release create, "
+    "release upload, release edit, release delete, repo create, repo delete, repo edit, repo archive, "
+    "repo rename, gist create, issue create, issue comment, issue close, issue edit, issue delete",
+    "glab": "mr create, mr merge, release create, repo create, repo delete, issue create",
+    "hg": "push",
+    "jj": "git push",
+    "mix": "hex.publish",
+    "nuget": "push, delete",
+    "pod": "trunk push",
+}
+_GOALS = {
+    **dict.fromkeys(("mvn", "mvnw"), ("deploy", "release:perform")),
+    **dict.fromkeys(("gradle", "gradlew"), ("publish", "publishPlugins")),
+}
+_VALUED = (
+    "-C -R -F -H --repo --prefix --workspace --filter --dir --cwd --directory --registry --tag --access "
+    "--config --context --host --manifest-path --project --file"
+)
+
+
+def publishes(program: str, words: Sequence[str]) -> bool:
+    if program not in _SUBCOMMANDS and program not in _GOALS:
+        return False
+    own = {"npm": " -w", "docker": " -f", "docker-compose": " -f"}.get(program, "")
+    operands = [word for word in read(words, _VALUED + own).operands if not word.startswith("+")]
+    is_dry = {"--dry-run", "--dry-run=true", "--help", "-h"} & {*words}
+    if is_dry or (program in ("cargo", "dart", "flutter") and "-n" in words):
+        return False
+    if program in _GOALS:
+        return any(goal in operands for goal in _GOALS[program])
+    if program in ("docker", "podman") and "--push" in words and operands[:1] in (["build"], ["buildx"]):
+        return True
+    if program == "yarn" and operands[:1] == ["workspace"]:
+        operands = operands[2:]
+    subcommands = (each.split() for each in _SUBCOMMANDS[program].split(", "))
+    return any(operands[: len(each)] == each for each in subcommands)
+
 
 _GIT_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 _SHARED_TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp")
@@ -25,7 +74,7 @@ def objection(command: str, *, allowed: Collection[str] = (), workspace: str = "
 
     `allowed` may hold "commit" and "switch". `workspace` is the absolute path that the command starts in.
     """
-    workspace = places.resolve(workspace or places.SOME_WORKSPACE, "/", "/")
+    workspace = expansion.resolve(workspace or expansion.SOME_WORKSPACE, "/", "/")
     guard = _Guard(allowed, workspace)
     try:
         for invocation in invocations(command, workspace):
@@ -73,10 +122,10 @@ class _Guard:
                 return git.PUBLISHES if publishes(name.partition("@")[0], arguments) else None
 
     def resolve(self, path: str, directory: str) -> str:
-        return places.resolve(path, directory, self.workspace)
+        return expansion.resolve(path, directory, self.workspace)
 
     def is_scratch(self, path: str) -> bool:
-        return places.is_temporary(path) or any(places.is_within(path, each) for each in self.created)
+        return expansion.is_temporary(path) or any(expansion.is_within(path, each) for each in self.created)
 
     def git_harm(self, call: Invocation, arguments: Sequence[str]) -> str | None:
         given = read(arguments, _GIT_VALUED, in_order=True)
@@ -97,7 +146,7 @@ class _Guard:
         elif subcommand == "worktree" and len(targets) > 1:
             if operands[0] == "add":
                 self.linked.add(targets[1])
-            elif operands[0] == "remove" and places.is_temporary(targets[1]):
+            elif operands[0] == "remove" and expansion.is_temporary(targets[1]):
                 return None
         named = given.values("--git-dir --work-tree")
         named += [call.variables[name] for name in ("GIT_DIR", "GIT_WORK_TREE") if name in call.variables]
@@ -105,14 +154,14 @@ class _Guard:
         if not (given.has("--git-dir") and given.has("--work-tree")):
             touched += directories
         is_shared = subcommand not in ("checkout", "restore", "clean", "bisect") and any(
-            places.is_within(directories[0], each) for each in self.linked
+            expansion.is_within(directories[0], each) for each in self.linked
         )
         if all(map(self.is_scratch, touched)) and not is_shared:
             return None
         reason = git.harm(subcommand, rest, self.allowed)
         if reason and self.is_scratch(directories[0]) and not all(map(self.is_scratch, directories)):
             return "if the `cd` before it fails, it runs in the user's repository. Join the two with `&&`."
-        if reason and not places.is_within(directories[0], self.workspace):
+        if reason and not expansion.is_within(directories[0], self.workspace):
             return (
                 f'{reason} A scratch repository is exempt if it is clearly one: `cd "$TMPDIR/name" && git …`.'
             )
@@ -129,7 +178,7 @@ class _Guard:
         return reason
 
     def note_repository(self, path: str) -> None:
-        overlaps = places.is_within(path, self.workspace) or places.is_within(self.workspace, path)
+        overlaps = expansion.is_within(path, self.workspace) or expansion.is_within(self.workspace, path)
         if not overlaps and any(path.startswith(f"{root}/") for root in _SHARED_TEMPORARY):
             self.created.add(path)
 
@@ -148,12 +197,12 @@ class _Guard:
         whole = (parent or "/") if name in ("*", "**") else target
         if whole == "/":
             return "everything on this machine"
-        if whole in (places.HOME, "/root", "/home", "/Users") or whole.rpartition("/")[0] in (
+        if whole in (expansion.HOME, "/root", "/home", "/Users") or whole.rpartition("/")[0] in (
             "/home",
             "/Users",
         ):
             return "the home directory"
-        if places.is_within(self.workspace, whole):
+        if expansion.is_within(self.workspace, whole):
             return "the whole workspace"
         if target == f"{self.workspace}/.flower" or whole == f"{self.workspace}/.flower":
             return "`.flower`, which holds this task's files"

@@ -3,8 +3,7 @@
 from collections.abc import Collection
 
 from flower_ls.domain.bash.expansion import value
-from flower_ls.domain.bash.statements import Simple, spelling, statements
-from flower_ls.domain.bash.tree import descendants, parse
+from flower_ls.domain.bash.statements import Simple, descendants, parse, spelling, statements
 from flower_ls.domain.bash.wrappers import SHELLS, is_wrapper, program
 
 _PLAIN_SYNTAX = frozenset(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from flower_ls.domain.bash import places
+from flower_ls.domain.bash import expansion
 from flower_ls.domain.bash.invocations import Invocation, TooComplex, invocations
 
 _TEST_DIRECTORIES = {
@@ -98,10 +98,10 @@ def _calls(command: str) -> tuple[Invocation, ...]:
 
 def _use(path: str, call: Invocation) -> str | None:
     def is_meant(word: str) -> bool:
-        named = places.resolve(word, call.directories[0], places.SOME_WORKSPACE)
-        if not places.is_within(named, places.SOME_WORKSPACE):
-            return "/" in word and named.endswith(f"/{path}") and not places.is_temporary(named)
-        named = named.removeprefix(f"{places.SOME_WORKSPACE}/")
+        named = expansion.resolve(word, call.directories[0], expansion.SOME_WORKSPACE)
+        if not expansion.is_within(named, expansion.SOME_WORKSPACE):
+            return "/" in word and named.endswith(f"/{path}") and not expansion.is_temporary(named)
+        named = named.removeprefix(f"{expansion.SOME_WORKSPACE}/")
         return named == path or (
             "*" in named and named.count("/") == path.count("/") and fnmatchcase(path, named)
         )
