@@ -54,6 +54,8 @@ SWITCHES = {
     # For some models the binary adds a tip to each request and drops it from the next, which invalidates
     # the thinking after it.
     "CLAUDE_CODE_TOASTY_THIMBLE": "0",
+    # Compaction (--no-handoff) keeps the last messages. This drops their thinking, which is invalid by then.
+    "CLAUDE_CODE_WISE_COMET": "1",
     # The runtime decides what follows a declined response, and when the model changes.
     "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
     "CLAUDE_CODE_DISABLE_REFUSAL_RETRY": "1",

@@ -40,7 +40,9 @@ async def open_window(programs, extensions, project, model, tmp_path, request):
         playwright = await stack.enter_async_context(async_playwright())
         browser = await playwright.chromium.launch(executable_path=programs.chromium, args=["--disable-gpu"])
         stack.push_async_callback(browser.close)
-        page = await browser.new_page(viewport={"width": 1280, "height": 900}, color_scheme="dark")
+        # A spinner would keep a core busy with software rendering.
+        size = {"width": 1280, "height": 900}
+        page = await browser.new_page(viewport=size, color_scheme="dark", reduced_motion="reduce")
         page.set_default_timeout(PATIENCE_MS)
         stack.push_async_callback(page.screenshot, path=SCREENSHOTS / "last" / f"{request.node.name}.png")
         await page.goto(f"{address}?{query(folders, tmp_path)}")

@@ -22,6 +22,7 @@ BUILT_IN = ("markdown-basics", "python", "theme-defaults", "theme-seti")
 SETTINGS = {
     "breadcrumbs.enabled": False,
     "chat.disableAIFeatures": True,
+    "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,
     "extensions.autoCheckUpdates": False,
     "extensions.autoUpdate": False,

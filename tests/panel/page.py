@@ -43,7 +43,9 @@ class PanelPage:
         self._intents = asyncio.Queue()
 
     async def __aenter__(self):
-        self.page = page = await self._browser.new_page(viewport={"width": 300, "height": 800})
+        self.page = page = await self._browser.new_page(
+            viewport={"width": 300, "height": 800}, reduced_motion="reduce"
+        )
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("console", lambda line: "Content Security" in line.text and self.faults.append(line.text))
         await page.route("**", self._serve)

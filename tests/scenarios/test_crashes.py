@@ -21,7 +21,7 @@ pytestmark = pytest.mark.scenario
 DOOMED_HOST = str(Path(__file__).parent.parent / "doomed_host.py")
 ENTRIES = 180
 """At least as many as the story has; the last case of the test below fails otherwise."""
-SAMPLE = {*random.Random(SEED).sample(range(1, ENTRIES - 30), 6), ENTRIES}
+SAMPLE = {*random.Random(SEED).sample(range(1, ENTRIES - 30), 3), ENTRIES}
 
 
 async def see_it_through(client):

@@ -201,7 +201,7 @@ async def test_a_change_of_model_in_mid_turn_is_reported(client, model):
     model.script = {"worker": [bash("true"), say("Done.").but(model="claude-opus-4-8")]}
     assert await client.run(workflow="quick") == ("done", "unjudged")
     (warning,) = client.seen("event", code="model_mismatch")
-    assert "claude-opus-4-8 answers" in warning["text"]
+    assert "claude-opus-4-8 responded" in warning["text"]
 
 
 @pytest.mark.parametrize("name", ["claude-fable-5-1", "claude-fable-6"])

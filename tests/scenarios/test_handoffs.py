@@ -249,8 +249,8 @@ async def test_without_usage_the_handoff_still_comes_in_time_and_the_cost_is_an_
 
 
 async def test_no_handoff_leaves_it_to_the_sdk(client, model):
-    model.script = script(worker=[LOOK, LOOK, at(175_000), say("<summary>So far.</summary>"), say("Done.")])
-    assert await client.run(handoff=False, goal=False, model="claude-sonnet-4-6") == ("done", "unjudged")
+    model.script = script(worker=[LOOK, LOOK, at(975_000), say("<summary>So far.</summary>"), say("Done.")])
+    assert await client.run(handoff=False, goal=False) == ("done", "unjudged")
     assert client.seen("handoff") == []
     assert "So far." in model.requests_of("worker")[-1].opening
 

@@ -166,7 +166,7 @@ async def test_a_message_that_comes_after_the_last_verdict_is_still_taken_in(hos
             loop = asyncio.get_running_loop()
             loop.call_soon(loop.call_soon, loop.call_soon, host.runtime.send, task, "One more thing")
 
-    host.runtime.watchers.append(speak_once_the_work_has_passed)
+    host.runtime._watchers.append(speak_once_the_work_has_passed)
     model.script = script()
     assert await client.run() == ("done", "achieved")
     assert "One more thing" in model.requests_of("coordinator")[-1].latest
