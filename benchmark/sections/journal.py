@@ -18,7 +18,7 @@ async def measure(plan: Plan) -> Table:
         for size in plan.in_turn(growth.sizes):
             growth.readings[size].add(await _run(stages[size], plan))
     growth.row("Spawn to attached, no daemon", "cold", "ms", factor=1.5)
-    growth.row("Spawn to attached, task at rest", "resting", "ms", factor=1.5)
+    growth.row("Spawn to attached, task idle", "resting", "ms", factor=1.5)
     growth.row("Spawn to attached, task running", "running", "ms", factor=1.5)
     growth.row("Spawn to the resumed model request", "resume", "ms", factor=1.5)
     growth.row("The daemon's memory, RSS", "memory", "MB", factor=1.1)
