@@ -31,12 +31,11 @@ def _leaves(failure: BaseException) -> list[BaseException]:
 
 
 @asynccontextmanager
-async def in_background(background: Callable[[], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
-    """Runs `background` until the block exits."""
-    async with task_group() as group:
-        group.start_soon(background)
+async def in_background(action: Callable[[], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
+    """Runs `action` until the block exits."""
+    async with background() as group:
+        group.start_soon(action)
         yield
-        group.cancel_scope.cancel()
 
 
 async def gather(actions: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
