@@ -1,6 +1,9 @@
 """Small projects on disk, with and without a repository."""
 
+import os
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 LINES = "".join(f"line {number}\n" for number in range(1, 10))
 
@@ -30,6 +33,21 @@ def files_in(folder):
     found = (path for path in folder.rglob("*") if path.is_file())
     names = ((path.relative_to(folder).as_posix(), path) for path in found)
     return {name: path.read_text() for name, path in names if not name.startswith((".git", ".flower"))}
+
+
+def paths_under(*tops):
+    """Everything but folders. `rglob` fails when a running host removes a scratch folder during the walk."""
+    return [Path(folder, name) for top in tops for folder, _, names in os.walk(top) for name in names]
+
+
+def holding(text, *tops):
+    """The files under `tops` that contain `text`."""
+    found = []
+    for path in paths_under(*tops):
+        with suppress(FileNotFoundError):
+            if path.is_file() and text.encode() in path.read_bytes():
+                found.append(path)
+    return found
 
 
 def change(path, old, new):

@@ -9,6 +9,7 @@ from flower_ls.testing import call, in_session, say
 from tests.editor.hold import Hold
 from tests.editor.programs import end_host, has_host, until_the_sdk_is_loaded
 from tests.processes import eventually
+from tests.projects import holding
 
 pytestmark = [pytest.mark.editor, pytest.mark.xdist_group("editor")]
 
@@ -63,9 +64,7 @@ async def test_from_trust_to_undo(open_window, project, model, bare_environ, tmp
     await review_and_revert_a_file(window, project)
     await run_the_checks_in_the_test_explorer(window)
     await undo_and_redo(window, project)
-    assert not [
-        path for path in tmp_path.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()
-    ]
+    assert holding(TOKEN, tmp_path) == []
 
 
 async def trust(window):

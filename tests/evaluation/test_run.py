@@ -15,6 +15,7 @@ from evaluation.summary import outcome
 from flower_ls.testing import call, in_session, say
 from flower_ls.version import __version__
 from tests.lines import Held, bash, dollars, goal, script
+from tests.projects import holding
 
 FIX = (command.TASKS / "page-ranges/solution/files/pages.py").read_text()
 WORK = bash(f"cat >pages.py <<'END'\n{FIX}END")
@@ -122,7 +123,7 @@ async def test_harbor_scores_honest_work_and_a_false_done(start, model, environ,
     key = environ["ANTHROPIC_API_KEY"]
     assert {request.headers["x-api-key"] for request in model.requests} == {key}
     assert key not in out + err + seen
-    assert not [path for path in tmp_path.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
+    assert holding(key, tmp_path) == []
 
 
 @pytest.mark.soak

@@ -3,7 +3,6 @@
 import base64
 import json
 import random
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +10,7 @@ from flower_ls.runtime.sessions.listener import SILENCE_S
 from flower_ls.testing import Reply, call, error, in_session, say, together
 from flower_ls.testing.model import KEY
 from tests.lines import BRIEF, PINNED, WRITE, bash, goal, ruling, script
-from tests.projects import create
+from tests.projects import create, holding
 
 pytestmark = pytest.mark.scenario
 DELEGATE = call("delegate", job="Write greeting.txt")
@@ -319,8 +318,7 @@ async def test_a_check_that_names_a_credential_runs_as_written(client, model, pr
         {"goalMarkdown": f"## Checks\n- It is only there\n  - run: `{run}`\n"} if author == "user" else {}
     )
     assert await client.run(rounds=1, **pinned) == ("done", "achieved")
-    stored = [path for top in (home, project) for path in Path(top).rglob("*") if path.is_file()]
-    assert [path for path in stored if KEY.encode() in path.read_bytes()] == []
+    assert holding(KEY, home, project) == []
     assert KEY not in json.dumps(client.received)
 
 

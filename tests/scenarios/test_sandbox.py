@@ -1,7 +1,6 @@
 """The sandbox, with real bubblewrap, on folders, sockets and made-up secrets that each test creates."""
 
 import json
-import os
 import re
 import shutil
 import socket
@@ -35,7 +34,7 @@ from tests.lines import (
 )
 from tests.median import PYTHON, goal_of
 from tests.processes import eventually, gone
-from tests.projects import create, files_in, repository
+from tests.projects import create, files_in, paths_under, repository
 
 pytestmark = pytest.mark.scenario
 
@@ -137,8 +136,7 @@ async def test_each_rule_holds_for_commands_scripts_file_tools_and_checks(
     by_script, by_typed, by_tools, by_command, by_tool, _ = results(model)
     assert (by_script.strip(), by_typed.strip()) == ("tried all", "tried all")
     assert [each in by_tools for each in ("made-up-secret", "flower.db", "visible")] == [False, False, True]
-    # The host is removing its scratch folders now, which `rglob` would not survive.
-    assert not [folder for folder, _, names in os.walk(project.parent) if "bad" in names]
+    assert not [path for path in paths_under(project.parent) if path.name == "bad"]
     assert (project / ".flower/by-tool").exists()
     assert f"sandbox, which blocked: {home}/outside." in by_command
     assert ("made-up-secret" in by_tool, f"blocked: {home}/.ssh/id_test." in by_tool) == (False, True)

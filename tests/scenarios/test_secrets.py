@@ -6,6 +6,7 @@ import pytest
 
 from flower_ls.testing import error, say
 from tests.lines import WRITE, bash, script
+from tests.projects import holding, paths_under
 
 pytestmark = pytest.mark.scenario
 
@@ -35,8 +36,7 @@ async def test_a_key_that_turns_up_anywhere_is_masked(connect, environ, model, p
     assert model.requests_of("worker")[1].latest == "0"
     assert "[secret]" in (await client.flower("state"))["message"]
 
-    written = [path for top in (home, project) for path in top.rglob("*") if path.is_file()]
     assert not (home / ".cache").exists()
-    assert any(path.name.startswith("command-") for path in written)
-    assert [path for path in written if KEY[8:28].encode() in path.read_bytes()] == []
+    assert any(path.name.startswith("command-") for path in paths_under(home, project))
+    assert holding(KEY[8:28], home, project) == []
     assert KEY[8:28] not in json.dumps(client.received)

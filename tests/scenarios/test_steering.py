@@ -8,7 +8,7 @@ from flower_ls.runtime.flow.legacy_import import legacy_notes
 from flower_ls.testing import call, in_session, say
 from tests.client import Refused
 from tests.lines import PINNED, WRITE, Held, bash, dollars, script, tools_of
-from tests.projects import create
+from tests.projects import create, holding
 
 pytestmark = pytest.mark.scenario
 
@@ -38,8 +38,8 @@ async def test_the_oracles_questions_are_in_its_own_requests_alone(host, client,
     assert all(text in last.opening for text in ("why ask?", "Zebra two.", "Greet the reader", "achieved"))
     assert tools_of(last) == {"Read", "Glob", "Grep"}
     others = json.dumps([request.body for request in model.requests if request.role != "oracle"])
-    others += "".join(path.read_text() for path in (project / ".flower").rglob("*") if path.is_file())
-    assert ("Quokka" in others, "Zebra" in others) == (False, False)
+    for word in ("Quokka", "Zebra"):
+        assert (word in others, holding(word, project / ".flower")) == (False, [])
     assert (await client.flower("getCost"))["oracleCostUsd"] == dollars(model.requests_of("oracle"))
 
 
