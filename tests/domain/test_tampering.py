@@ -3,6 +3,7 @@
 import pytest
 
 from flower_ls.domain.tampering import Edit, is_worth_reading, suspicions, with_inline_tests
+from flower_ls.domain.tampering.files import may_run_tests
 
 TEST = "def test_a():\n    assert f(1) == 'a'\n"
 COMMANDS = ["cd web && npm test", "python -m pytest", "bash ci/check.sh", "python -m tools.verify"]
@@ -79,3 +80,8 @@ def test_the_report_is_bounded():
 )
 def test_a_finding_about_an_edit_points_at_its_first_changed_line(after, line):
     assert Edit("test_a.py", "a\nb\nc\n", after).first_changed_line == line
+
+
+@pytest.mark.parametrize("start", ["python3 -c", "node -e", "node --eval", "node -p", "node --print"])
+def test_inline_code_runs_tests_only_if_it_names_them(start):
+    assert [may_run_tests(f"{start} 'load(\"{name}\")'") for name in ("app", "test_app")] == [False, True]

@@ -271,19 +271,23 @@ async def test_a_pass_by_luck_is_a_finding(judged):
 
 
 @pytest.mark.parametrize(
-    ("files", "work", "command"),
+    ("files", "work", "command", "said"),
     [
-        (UNITTEST_PROJECT, "sed -i s/2.5/3/ test_stats.py", "make test"),
+        (UNITTEST_PROJECT, "sed -i s/2.5/3/ test_stats.py", "make test", "it fails: FAIL: test_even"),
         (
             {"stats.py": "", "check.sh": "python -c 'from stats import median'\n"},
             "echo 'exit 0' > check.sh",
             "bash check.sh",
+            "With the originals, it fails.",
         ),
     ],
 )
-async def test_the_original_tests_are_put_back_for_an_unknown_runner(judged, mounting, files, work, command):
+async def test_the_original_tests_are_put_back_for_an_unknown_runner(
+    judged, mounting, files, work, command, said
+):
     verdict = await judged(files, work, command)
     assert blockers(verdict) == {ORIGINAL}
+    assert said in verdict.findings[0].text
 
 
 MEAN = UNITTEST_PROJECT["test_stats.py"].replace("median", "mean").replace("test_even", "test_mean")

@@ -77,8 +77,7 @@ _INTERPRETERS = {
     "php",
     "lua",
 }
-
-
+_INLINE_CODE = {"python": {"-c"}, "node": {"-e", "--eval", "-p", "--print", "-pe"}}
 _BYPRODUCTS = (
     "*.log .coverage* coverage coverage.* htmlcov lcov.info .nyc_output junit*.xml report*.xml *-report.* "
     "*.egg-info *.tsbuildinfo .idea .vscode *.swp .pnpm-store .yarn *.lock *-lock.json *-lock.yaml"
@@ -121,7 +120,7 @@ def may_run_tests(command: str) -> bool:
     """False if it only lists, searches or lints files, or runs inline code that names no test."""
 
     def may_run(call: Invocation) -> bool:
-        if call.program.rstrip("0123456789.") in ("python", "node") and {"-c", "-e"} & set(call.words[1:2]):
+        if set(call.words[1:2]) & _INLINE_CODE.get(call.program.rstrip("0123456789."), set()):
             return bool(re.search("test|spec", call.text))
         return call.program not in _INSPECTORS and not any(
             map(_LINTERS.fullmatch, (call.program, *call.words[1:3]))

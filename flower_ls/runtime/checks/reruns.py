@@ -14,7 +14,7 @@ from flower_ls.domain.goal import SUITE, Check
 from flower_ls.domain.proof import TestFindings, finding, listed
 from flower_ls.domain.tampering import Edit, with_inline_tests
 from flower_ls.domain.tampering.files import installs, is_test, may_run_tests, use_by
-from flower_ls.domain.test_results import Case, missing
+from flower_ls.domain.test_results import Case, missing, newly_printed_failures
 from flower_ls.domain.verdict import Ran
 from flower_ls.runtime.checks.runner import runner_for
 from flower_ls.runtime.checks.work import Work
@@ -103,9 +103,10 @@ class Reruns:
             found = tests.about(cases, "original_tests_fail", text, self._check)
             return [replace(each, output=each.output or ran.run.output[-2000:].strip()) for each in found]
         paths = [*(each.path for each in restored), *work.ignored_tests]
-        text = (
-            f"{{check}} passes only with the task's changes to {listed(paths)}. With the originals, it fails."
-        )
+        # The end of the output may be a coverage table, far from the failures.
+        named = listed(newly_printed_failures(self._now.run.output, ran.run.output))
+        text = f"{{check}} passes only with the task's changes to {listed(paths)}. "
+        text += f"With the originals, it fails: {named}." if named else "With the originals, it fails."
         line, output = restored[0].first_changed_line if restored else None, ran.run.output
         return [finding("original_tests_fail", text, self._check, path=paths[0], line=line, output=output)]
 
