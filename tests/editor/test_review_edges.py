@@ -118,7 +118,7 @@ async def send_comments(window, model):
     await window.page.locator(".review-widget:visible").get_by_role("button", name="Send Comments").dblclick()
     await expect(window.status).to_have_text("Achieved")
     heard = "\n".join(model.requests_of("coordinator")[-1].heard)
-    assert heard.count("Address these review comments") == 1
+    assert heard.count("Address the review comments on notes.txt, shop.json:") == 1
     assert 'Before your changes, shop.json:3\n```json\n  "b": 2\n```\nKeep this.' in heard
     assert "notes.txt:9\n```plaintext\neighth\n```\nWhy not 8th?" in heard
     assert "notes.txt:13\n```plaintext\nline 12\n```\n> A number is missing.\n\nUse 13." in heard

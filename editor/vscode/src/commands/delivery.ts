@@ -36,9 +36,9 @@ export async function commit(context: CommandContext, args: CommandArgs): Promis
   const { folder, task } = await taskFor(context, args);
   const { taskId } = task;
   await offerToSave(folder);
-  const { files: uncommitted } = await folder.request("flower/changes", { taskId, uncommitted: true });
   // A copy has its own branch. With nothing to commit, the server says so before the user has to choose.
-  const needsBranch = !task.copy && uncommitted.length > 0;
+  const needsBranch =
+    !task.copy && (await folder.request("flower/changes", { taskId, uncommitted: true })).files.length > 0;
   const params: CommitParams = { taskId, branch: needsBranch ? await pickBranch() : undefined };
   const plan = await prepare(folder, params);
   const unaccepted = await context.hunks.unaccepted(taskId);

@@ -9,6 +9,8 @@ import { findingBadge } from "../model/status";
 import type { ShownTask } from "../shown-task";
 import type { Changes, Reviewed } from "./changes";
 
+const OLD_SIDE = "Before your changes, ";
+
 /** The whole lines that a thread is on, as they were when its first comment was written. */
 interface Place {
   path: string;
@@ -84,7 +86,12 @@ export class Comments implements vscode.Disposable {
       const { reviewed } = this;
       for (const document of vscode.workspace.textDocuments) this.follow(document);
       const parts = [...this.drafts].map(([thread, place]) => [quote(place), ...textsOf(thread)].join("\n"));
-      if (!(await send(reviewed, `Address these review comments:${parts.join("")}`))) return;
+      // The first line stands for this request in the commit message and the report.
+      const paths = [
+        ...new Set([...this.drafts.values()].map(({ path }) => path.replace(OLD_SIDE, ""))),
+      ].sort();
+      const subject = paths.length > 3 ? `${paths.length} files` : paths.join(", ");
+      if (!(await send(reviewed, `Address the review comments on ${subject}:${parts.join("")}`))) return;
       // The user may have gone on to another task meanwhile.
       await this.memory.update(`comments:${reviewed.taskId}`, undefined);
       for (const thread of threads) this.fill(thread, []);
@@ -136,7 +143,7 @@ export class Comments implements vscode.Disposable {
     // A finding may name a line past the end.
     const { start, end } = document.validateRange(range);
     return {
-      path: uri.scheme === "file" ? path : `Before your changes, ${path}`,
+      path: uri.scheme === "file" ? path : OLD_SIDE + path,
       language: document.languageId,
       line: start.line,
       code: document.getText(document.lineAt(start).range.union(document.lineAt(end).range)),
