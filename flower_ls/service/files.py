@@ -46,6 +46,7 @@ async def changes(call: Call, params: m.ChangesParams) -> m.ChangesResult:
     ]
     if params.paths is None and seqs is None and (ignored := await undo.count_ignored(task, own)):
         warnings.append(f"The task has also changed {count(ignored, 'ignored file')}, which undo lists.")
+    warnings += _about_quick_edits(task) if seqs is None else ()
     return m.ChangesResult(
         files=tuple(m.ChangedFile(path=path, change=change) for path, change in own.files),
         before=own.before,
@@ -55,6 +56,12 @@ async def changes(call: Call, params: m.ChangesParams) -> m.ChangesResult:
         uncertain=own.uncertain,
         warnings=(*warnings, *([LOST] if own.is_partial else [])),
     )
+
+
+def _about_quick_edits(task: Task) -> list[str]:
+    ids = [each.id for each in requests.quick_edits(task) if each.state.snapshot]
+    advice = "Use `diff` or `undo` with `--task ID` for each"
+    return [f"The task's quick edits count as your changes here. {advice}: {undo.names(ids)}"] if ids else []
 
 
 async def _between(task: Task, params: m.ChangesParams, before: str, after: str) -> m.ChangesResult:
@@ -108,7 +115,7 @@ async def revert(call: Call, params: m.RevertParams) -> m.RevertResult:
         conflicts=done.conflicts,
         uncertain=done.uncertain,
         committed=done.committed,
-        warnings=done.warnings,
+        warnings=(*done.warnings, *(() if params.redo else _about_quick_edits(task))),
     )
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput, Refusal
+from flower_ls.runtime.changes import apply
 from flower_ls.runtime.delivery import report
 from flower_ls.runtime.task.user_edits import add_message
 from tests.changes.bench import Bench
@@ -240,6 +241,7 @@ async def test_an_undo_of_committed_work_can_be_committed(task, project, is_by_h
     await edit(task, "a.txt", "line 5", "five")
     await edit(task, "b.txt", "line 5", "five")
     await task.write("new.txt", "new")
+    task.task.record(e.StatusChanged(status="done", reason="unjudged"))
     if is_by_hand:
         git(project, "add", "a.txt", "b.txt", "new.txt")
         git(project, "commit", "-qm", "Mine")
@@ -248,7 +250,8 @@ async def test_an_undo_of_committed_work_can_be_committed(task, project, is_by_h
     change(project / "a.txt", "line 1", "mine")
     await task.undo("a.txt", "new.txt")
     assert task.task.state.committed is None
-    await task.commit()
+    message = (await task.commit()).message
+    assert is_by_hand or message == "Revert the changes to a.txt, new.txt\n"
     assert stored(project, "HEAD") == {"a.txt": LINES, "b.txt": LINES.replace("line 5", "five")}
     assert git(project, "status", "--porcelain") == " M a.txt\n"
     await task.undo(redo=True)
@@ -300,7 +303,42 @@ async def test_a_hook_that_changes_the_commit_is_reported(task, project):
     await edit(task, "a.txt", "line 5", "five")
     await asyncio.wait_for(task.commit(), 60)
     assert "A hook has changed these files in the commit: a.txt" in task.warnings
+    assert "**The commit:** A hook has changed" in (await report.build(task.task, str)).top
     assert git(project, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(("flag", "tag"), [("--skip-worktree", "S"), ("--assume-unchanged", "h")])
+async def test_a_local_override_stays_hidden_from_git(task, project, flag, tag):
+    git(project, "update-index", flag, "a.txt", "b.txt")
+    change(project / "a.txt", "line 1", "local")
+    await edit(task, "a.txt", "line 5", "five")
+    async with task.command():
+        (project / "b.txt").unlink()
+    await task.commit()
+    assert stored(project, "HEAD") == {"a.txt": LINES.replace("line 5", "five")}
+    assert (git(project, "ls-files", "-v"), git(project, "status", "--porcelain")) == (f"{tag} a.txt\n", "")
+
+
+async def test_an_edit_of_a_file_that_has_moved_since_is_named_as_left_out(task, project):
+    await edit(task, "a.txt", "line 5", "five")
+    await edit(task, "b.txt", "line 5", "five")
+    git(project, "mv", "a.txt", "c.txt")
+    git(project, "commit", "-qm", "Rename")
+    plan = await task.commit()
+    assert [each.path for each in plan.files] == ["b.txt"]
+    assert plan.warnings[-1].endswith("were moved or deleted after the task edited them: a.txt")
+
+
+async def test_a_commit_in_a_copy_does_not_count_for_the_message_after_apply(task):
+    await task.copy()
+    await edit(task, "a.txt", "line 5", "five")
+    task.task.record(e.StatusChanged(status="done", reason="unjudged"))
+    await task.commit()
+    add_message(task.task, "Spell nine")
+    task.task.record(e.StatusChanged(status="stopped", reason="user"))
+    await edit(task, "a.txt", "line 9", "nine")
+    await apply.apply(task.task)
+    assert (await task.commit()).message.startswith("Work\n\n- Spell nine\n")
 
 
 @pytest.mark.parametrize(

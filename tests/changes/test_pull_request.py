@@ -185,6 +185,7 @@ async def test_refusals_leave_both_repositories_as_they_were(task, project, remo
     [
         (["reset -q HEAD~"], "uncommitted changes.*a.txt"),
         (["reset -q --hard HEAD~"], "five has none of the task's changes"),
+        (["reset -q --hard HEAD~", "switch -q main"], "main has none of the task's changes"),
         (["branch -m renamed", "switch -qc other main"], "other has none of the task's changes"),
     ],
 )
@@ -194,6 +195,23 @@ async def test_a_branch_without_the_tasks_work_is_not_pushed(task, project, comm
         git(project, *command.split())
     with pytest.raises(Refusal, match=words):
         await pull_request.prepare(task.task, task.run.settings, None, None)
+
+
+@pytest.mark.parametrize(
+    ("commands", "branch"),
+    [
+        (["switch -qc six", "commit -qa --amend -m Better"], "six"),
+        (["commit -qa --amend -m Better", "switch -q main"], "five"),
+    ],
+)
+async def test_an_amended_commit_is_still_the_tasks(task, project, commands, branch):
+    await task.commit("five")
+    change(project / "a.txt", "five", "5")
+    for command in commands:
+        git(project, *command.split())
+    proposal = await pull_request.prepare(task.task, task.run.settings, None, None)
+    assert (proposal.branch, proposal.title) == (branch, "Better")
+    assert task.task.state.committed.commit[:9] not in proposal.body
 
 
 @pytest.mark.parametrize(

@@ -126,6 +126,8 @@ async def test_a_quick_edit_knows_the_task_runs_its_checks_and_is_committed_with
     assert "These checks now fail: c1." in (await client.ending())["message"]
     assert is_in_order(model.requests[-1].opening, "Write the greeting", "It says hello", "Shorten it")
     assert is_in_order((await client.flower("report"))["top"], "Done, but stale", "Shorten it", "fail: c1")
+    for result in (await client.flower("changes"), await client.flower("revert", dryRun=True)):
+        assert "quick edits count as your changes here" in result["warnings"][-1]
     patch = (await client.flower("changes", uncommitted=True, patch=True))["patch"]
     assert base64.b64decode(patch).endswith(b"@@ -0,0 +1 @@\n+hi\n")
     assert (await client.flower("commit"))["message"].endswith("- Shorten it\n")
@@ -162,5 +164,8 @@ async def test_a_commit_that_needs_the_users_uncommitted_work_says_so(client, mo
     assert await client.run(goalMarkdown=two_rounds.GOAL, proof=False) == ("done", "achieved")
     [warning] = (await client.flower("commit", dryRun=True))["warnings"]
     assert is_in_order(warning, "The commit alone fails", "middle.py", "c1 The median's tests pass")
+    await client.flower("commit", check=False)
+    assert "**The commit:** The commit alone fails" in (await client.flower("report"))["top"]
     assert (await client.flower("commit", include=["middle.py"]))["warnings"] == []
+    assert "The commit" not in (await client.flower("report"))["top"]
     assert git(project, "status", "--porcelain") == "?? notes.txt\n"

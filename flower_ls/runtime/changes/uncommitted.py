@@ -24,6 +24,7 @@ _EMPTY = object_id(b"blob", b"")
 _UNCERTAIN = "these changes may be yours"
 _EXPOSED = "these files were ignored and may hold secrets"
 _NESTED = "these files are in another repository"
+_GONE = "these files were moved or deleted after the task edited them"
 _LARGE = "these files are too large for a snapshot"
 
 
@@ -75,6 +76,8 @@ async def uncommitted(
         if is_uncovered(trees.file(now, path), *(step.old for step in steps.get(path, ()))):
             return _LARGE
         is_new = path not in named and not versions.committed[path]
+        if is_new and not trees.file(now, path) and steps[path][0].old and steps[path][-1].new:
+            return None if _is_only_ignored(snapshots, path) else _GONE
         return _EXPOSED if is_new and path_as_text(path) in exposed else None
 
     def examine(path: bytes, moved: Container[bytes]) -> None:

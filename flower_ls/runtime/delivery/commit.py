@@ -43,6 +43,10 @@ class Plan(NamedTuple):
     def files(self) -> list[FileChange]:
         return self.changes.files
 
+    @property
+    def content(self) -> object:
+        return self.changes.head, frozenset(self.changes.committed.items())
+
 
 async def repository_of(task: Task, settings: Settings) -> UserRepository:
     tree = await worktrees.enter(task, task.state.copy) if task.state.copy else task.tree
@@ -131,20 +135,23 @@ async def make(task: Task, plan: Plan) -> e.Committed:
     else:
         await repository.git("branch", "--", plan.branch, changes.head)
     earlier = next((each.base for each in task.entries(e.Committed) if each.branch == plan.branch), None)
+    warnings = [*changes.warnings, *task.commit_failures.get(plan.content, ())]
+    if made.changed_by_hooks:
+        names = undo.names([*map(path_as_text, made.changed_by_hooks)])
+        warnings.append(f"A hook has changed these files in the commit: {names}")
     entry = e.Committed(
         branch=plan.branch,
         commit=made.commit,
         tree=changes.after,
         files=tuple(each.path for each in plan.files),
         base=(left or None) if plan.is_new_branch else earlier,
-        warnings=changes.warnings,
+        warnings=tuple(warnings),
     )
     with anyio.CancelScope(shield=True):
         head = await task.tree.head.read()
         task.record(entry, *([e.HeadSeen(head=head)] if head else []))
         if made.changed_by_hooks:
-            names = undo.names([*map(path_as_text, made.changed_by_hooks)])
-            task.record(e.Warned(code="hook", text=f"A hook has changed these files in the commit: {names}"))
+            task.record(e.Warned(code="hook", text=warnings[-1]))
     return entry
 
 
@@ -197,11 +204,14 @@ async def _has_own_commits(repository: UserRepository) -> bool:
 
 def _request(task: Task) -> tuple[list[str], str]:
     """What the user has asked for since the last commit, and the goal's statement if this is the first."""
-    since = max((each.seq for each in task.stamped(e.Committed)), default=0)
+    since = max((each.seq for each in task.stamped(e.Committed, task.state.tree_seq)), default=0)
     texts = [text for each in requests(task) if each.seqs.stop > since for text in each.texts]
     later = {each.task_id for each in task.entries(e.QuickEditStarted, since)}
     texts += [each.state.prompt for each in quick_edits(task) if each.id in later]
-    goal = task.state.goal
+    reverts, goal = task.entries(e.Reverted, since), task.state.goal
+    if since and not texts and reverts and not reverts[-1].redo:
+        paths = sorted({path for each in reverts for path in each.files})
+        texts = [f"Revert the changes to {undo.names(paths)}"]
     return texts or [task.state.prompt], goal.statement if goal and not since else ""
 
 
@@ -257,11 +267,13 @@ async def failures_alone(
         ],
         "In a copy, these checks fail with and without your uncommitted work": anyway,
     }
-    return [
+    failures = [
         f"{text}: {'; '.join(f'{check.id} {one_line(check.text, 200)}' for check in found)}"
         for text, found in groups.items()
         if found
     ]
+    task.commit_failures = {plan.content: failures}
+    return failures
 
 
 async def _others(task: Task, plan: Plan) -> set[bytes]:

@@ -47,10 +47,9 @@ async def prepare(task: Task, settings: Settings, remote: str | None, base: str 
     _require_own_branch(branch, "main", "master", base, default.removeprefix(f"refs/remotes/{remote}/"))
     tip, options = f"refs/heads/{branch}", ("--format=%s", "--no-show-signature", "-100")
     commits = (await repository.ask("log", *options, tip, "--not", f"--remotes={remote}", "--")).splitlines()
-    first = next((each.commit for each in task.entries(e.Committed) if each.branch == branch), tip)
-    title = await repository.ask(
-        "log", *options, "-1", first if await repository.has(first, tip) else tip, "--"
-    )
+    first = next((each for each in task.entries(e.Committed) if each.branch == branch), None)
+    titled = first and await repository.version_of(first.commit, tip, first.files)
+    title = await repository.ask("log", *options, "-1", titled or tip, "--")
     host = found[1].lower() if (found := _HOST.match(await _url(repository, remote))) else ""
     tools = ("glab",) if "gitlab" in host else ("gh",) if "github" in host else ("gh", "glab")
     tool = next((name for name in tools if shutil.which(name, path=settings.environ.get("PATH"))), None)
@@ -128,8 +127,9 @@ async def _branch(task: Task, settings: Settings) -> tuple[str, str | None]:
     repository, last = await repository_of(task, settings), next(reversed(task.entries(e.Committed)), None)
     current = await repository.branch()
     exists = last and await repository.commit_of(f"refs/heads/{last.branch}")
-    is_here = last and await repository.has(last.commit, "HEAD")
-    if last and exists and task.state.committed and not is_here and current != last.branch:
+    is_here = last and await repository.version_of(last.commit, "HEAD", last.files)
+    is_there = last and exists and await repository.version_of(last.commit, exists, last.files)
+    if last and is_there and task.state.committed and not is_here:
         return last.branch, last.base  # the user has switched to other work
     changes = await uncommitted(task, repository)
     if paths := [*(each.path for each in changes.files), *changes.overlaps]:
@@ -140,7 +140,7 @@ async def _branch(task: Task, settings: Settings) -> tuple[str, str | None]:
     if not is_here and not (await undo.with_edits(task, quick_edits(task), changes.after)).files:
         advice = "Switch to the branch that has them, then try again."
         raise Refusal("git", f"{current or 'HEAD'} has none of the task's changes. {advice}")
-    if last and exists and current in ("", last.branch):
+    if last and (current == last.branch or (is_there and not current)):
         return last.branch, last.base
     if not current:
         raise Refusal(
@@ -182,7 +182,7 @@ async def _body(task: Task, settings: Settings, *, of_commit: bool) -> str:
                 text = re.sub(rf"(?<![\w.~-]){re.escape(str(folder))}(?![\w-]|\.\w)", short, text)
         return text
 
-    built = await report.build(task, anonymous, of_commit=of_commit)
+    built = await report.build(task, anonymous, of_commit=of_commit, with_delivery=False)
     for number in range(len(_DROPPED_FIRST) + 1):
         dropped = _DROPPED_FIRST[:number]
         body = built.part(lambda name: name not in ("Next", "Scripts", *dropped))  # noqa: B023

@@ -62,19 +62,26 @@ def mask_for(task: Task, settings: Settings | None) -> Callable[[str], str]:
 
 
 async def build(
-    task: Task, mask: Callable[[str], str], ending: e.StatusChanged | None = None, *, of_commit: bool = False
+    task: Task,
+    mask: Callable[[str], str],
+    ending: e.StatusChanged | None = None,
+    *,
+    of_commit: bool = False,
+    with_delivery: bool = True,
 ) -> Report:
     """With `ending`, the report is for that status, which is about to be recorded, and takes no snapshot.
 
     With `of_commit`, it is about the task's last commit, whatever has happened to the files since.
+    `with_delivery` names its commits and its push, which the user may have rewritten since.
     """
     text, status = Escaper(mask), ending or task.state.status
     is_fresh = ending is None and not task.state.is_copy_removed
     changes, files = await _changed_files(task, text, is_fresh=is_fresh)
     parts = Sections(task, text, status)
     holds = task.state.verdict_holds or (of_commit and _held_at_commit(task))
+    outcome = _outcome(task, text, status, parts, changes, holds=holds)
     sections = {
-        "": _outcome(task, text, status, parts, changes, holds=holds),
+        "": f"{outcome}\n\n{_delivery(task, text) * with_delivery}".strip(),
         "Needs you": bullets(_needs(task, text, status)),
         "Next": bullets(_next(task, text, status)),
         "What was asked": parts.asked(),
@@ -123,6 +130,17 @@ def _outcome(
         dollars(state.cost_usd, state.estimated),
         f"{duration(parts.times().running)} of work",
     ]
+    first, _, details = message.strip().partition("\n")
+    rows = (
+        f"**{lead}.** {text.line(first)}",
+        text.quote(details, 2000) if details.strip() else "",
+        " · ".join(filter(None, facts)),
+    )
+    return "\n\n".join(row.strip() for row in rows if row)
+
+
+def _delivery(task: Task, text: Escaper) -> str:
+    state = task.state
     delivered = [
         f"Committed {count(len(each.files), 'file')} as `{each.commit[:9]}` on {text.code(each.branch)}."
         for each in list(dict.fromkeys(task.entries(e.Committed)))[-3:]
@@ -135,14 +153,7 @@ def _outcome(
         )
     if state.copy and not delivered:
         delivered.append("The work is in a copy, and the workspace is unchanged.")
-    first, _, details = message.strip().partition("\n")
-    rows = (
-        f"**{lead}.** {text.line(first)}",
-        text.quote(details, 2000) if details.strip() else "",
-        " · ".join(filter(None, facts)),
-        " ".join(delivered),
-    )
-    return "\n\n".join(row.strip() for row in rows if row)
+    return " ".join(delivered)
 
 
 def earlier_success(task: Task) -> str:

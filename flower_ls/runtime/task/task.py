@@ -63,6 +63,8 @@ class Task:
         self.clock = clock
         self.editor_servers: Mapping[str, object] = {}
         """The MCP servers of the client that last started or resumed it. They may hold secrets."""
+        self.commit_failures: dict[object, list[str]] = {}
+        """What the checks said of the last planned commit. A client confirms it in a second request."""
         self._kept_seq, kept = folds.recall(store.database, task_id)
         self.state: TaskState = fold(store.journal.changes(task_id, self._kept_seq), kept)
         self.seq = store.journal.newest(task_id)

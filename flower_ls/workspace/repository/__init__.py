@@ -111,6 +111,18 @@ class UserRepository:
     async def has(self, commit: str, tip: str) -> bool:
         return (await self.run("git", "merge-base", "--is-ancestor", commit, tip)).code == 0
 
+    async def version_of(self, commit: str, tip: str, paths: Sequence[str]) -> str:
+        """The commit as `tip` has it, or "". An amend or a rebase keeps its author's time and its `paths`."""
+        if await self.has(commit, tip):
+            return commit
+        if not (await self.commit_of(commit) and await self.commit_of(tip)):
+            return ""
+        log = ("log", "--format=%H %at %ae", "--no-show-signature")
+        author = (await self.ask(*log, "-1", commit, "--")).partition(" ")[2]
+        names = (os.fsdecode(self.prefix) + path for path in paths[:50])
+        later = await self.ask(*log, f"{commit}..{tip}", "--", *names)
+        return next((each.split()[0] for each in later.splitlines() if each.endswith(f" {author}")), "")
+
     async def path_of(self, name: str) -> Path:
         """A file of git's own, such as `index`."""
         return self.top / await self.ask("rev-parse", "--git-path", name)

@@ -44,6 +44,7 @@ async def commit(
             shutil.copy2(index, folder / "index")  # its file stats save git from reading every file
         await git("read-tree", *(("--reset", head) if head else ("--empty",)), GIT_INDEX_FILE=own)
         await git("update-index", "-z", "--index-info", feed=_listed(committed), GIT_INDEX_FILE=own)
+        marks = await _marks(repository, staged)
         planned = (await git("write-tree", GIT_INDEX_FILE=own)).strip()
         if await repository.commit_of("HEAD") != head:
             raise Refusal("git", "HEAD has just moved, so nothing was committed. Try again.")
@@ -52,7 +53,7 @@ async def commit(
         except anyio.get_cancelled_exc_class():
             with anyio.CancelScope(shield=True):
                 if await repository.commit_of("HEAD") != head:  # in a post-commit hook
-                    await _stage(repository, staged)
+                    await _stage(repository, staged, marks)
             raise
     with anyio.CancelScope(shield=True):
         made = await repository.commit_of("HEAD")
@@ -61,8 +62,8 @@ async def commit(
             raise Refusal("git", f"`git commit` or a hook failed, so nothing was committed.\n{ran.words}")
         theirs = {path: b"%s %s" % (mode, id_) for mode, id_, path in _CHANGED.findall(changed)}
         following = {path: theirs[path] for path in theirs if staged.get(path) == committed.get(path)}
-        if ran.code or following:
-            await _stage(repository, {**staged, **following})
+        if ran.code or following or marks:
+            await _stage(repository, {**staged, **following}, marks)
     return Made(made, list(theirs))
 
 
@@ -86,11 +87,24 @@ async def commit_object(repository: UserRepository, head: str, message: str, com
     return made.decode().strip()
 
 
-async def _stage(repository: UserRepository, entries: Entries) -> None:
+async def _marks(repository: UserRepository, entries: Entries) -> dict[str, bytes]:
+    """Those of `entries` that the user hides from `git status`, by flag. Staging clears the flags."""
+    listed = re.findall(rb"(.) ([^\0]+)\0", await repository.git("ls-files", "-v", "-z"))
+    kept = [(tag, path) for tag, path in listed if path in entries and not entries[path].startswith(b"0")]
+    marks = {
+        "--skip-worktree": b"".join(path + b"\0" for tag, path in kept if tag in b"Ss"),
+        "--assume-unchanged": b"".join(path + b"\0" for tag, path in kept if tag.islower()),
+    }
+    return {flag: paths for flag, paths in marks.items() if paths}
+
+
+async def _stage(repository: UserRepository, entries: Entries, marks: Mapping[str, bytes]) -> None:
     await _require_unlocked(
         await repository.path_of("index"), "The commit was made, but the index lacks it. "
     )
     await repository.git("update-index", "-z", "--index-info", feed=_listed(entries))
+    for flag, paths in marks.items():
+        await repository.git("update-index", flag, "-z", "--stdin", feed=paths)
 
 
 @asynccontextmanager
