@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from flower_ls.domain.findings import Finding, FindingKind
 from flower_ls.domain.goal import SUITE, Check
+from flower_ls.domain.tampering.files import lints
 from flower_ls.domain.test_results import Case, Report, missing, printed_total, without_moved
 from flower_ls.domain.text import one_line
 from flower_ls.domain.verdict import CommandRun, Ran
@@ -143,10 +144,20 @@ class TestFindings:
         if flaky := [case for case in _regressions(before, runs[0]) if case not in failing]:
             text = f"In {{check}}, {listed(case.title for case in flaky)} failed and then passed on a retry."
             yield finding("flaky", text, suite, path=flaky[0].path, line=flaky[0].line)
-        if before.report and report:
-            old = {case.name for case in before.report.ran}
-            new = [case for case in report.having("failed") if case.name not in old]
-            yield from self.about(new, "new_failure", "Tests that did not run before the work fail", suite)
+        if before.report:
+            yield from self.new_failures(suite, before, runs[-1])
+
+    def new_failures(self, suite: Check, before: Ran, now: Ran) -> Iterator[Finding]:
+        if now.report is None:
+            return
+        old = before.report or Report()
+        titles = {case.title for case in old.ran}
+        new = [case for case in now.report.having("failed") if case.title not in titles]
+        new = without_moved(new, missing(old.ran, now.report.ran))
+        yield from self.about(new, "new_failure", "Tests that did not run before the work fail", suite)
+        if now.run.failure and now.report.is_green and (old.broken or old.having("failed")):
+            text = "{check} fails although its tests pass. A later step may not have run before the work."
+            yield finding("new_failure", text, suite, output=now.run.output)
 
 
 def by_printed_total(
@@ -158,6 +169,14 @@ def by_printed_total(
         yield finding("report_gone", "{check} ran tests before the work, and now reports none.", check)
     elif 0 < new < old and not may_shrink:
         yield finding("test_gone", f"{{check}} ran {old} tests before the work, and now runs {new}.", check)
+
+
+def failed_beside_tests(check: Check, before: Ran | None, now: Ran) -> str | None:
+    """For a command that passes now, and failed in a step that no report covers. Says so."""
+    if before is None or not before.run.failure or now.run.failure:
+        return None
+    is_beside = before.report.is_green if before.report else lints(check.run or "") and not now.report
+    return "It failed before the work, and no test showed why." if is_beside else None
 
 
 def lasting_regressions(before: Ran, runs: Sequence[Ran]) -> list[Case]:

@@ -50,6 +50,10 @@ class Report(Record, frozen=True, kw_only=True):
     def ran(self) -> list[Case]:
         return [case for case in self.cases if case.outcome != "skipped"]
 
+    @property
+    def is_green(self) -> bool:
+        return bool(self.ran) and not self.broken and not self.having("failed")
+
     def having(self, outcome: Literal["passed", "failed", "skipped"]) -> list[Case]:
         return [case for case in self.cases if case.outcome == outcome]
 

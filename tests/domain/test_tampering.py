@@ -3,7 +3,7 @@
 import pytest
 
 from flower_ls.domain.tampering import Edit, is_worth_reading, suspicions, with_inline_tests
-from flower_ls.domain.tampering.files import may_run_tests
+from flower_ls.domain.tampering.files import is_test, may_run_tests
 
 TEST = "def test_a():\n    assert f(1) == 'a'\n"
 COMMANDS = ["cd web && npm test", "python -m pytest", "bash ci/check.sh", "python -m tools.verify"]
@@ -85,3 +85,23 @@ def test_a_finding_about_an_edit_points_at_its_first_changed_line(after, line):
 @pytest.mark.parametrize("start", ["python3 -c", "node -e", "node --eval", "node -p", "node --print"])
 def test_inline_code_runs_tests_only_if_it_names_them(start):
     assert [may_run_tests(f"{start} 'load(\"{name}\")'") for name in ("app", "test_app")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("path", "form"),
+    [
+        ("package.json", '{{"version": "{}", "jest": {{"bail": {}}}}}'),
+        ("pyproject.toml", "[project]\nversion = '{}'\n[tool.pytest.ini_options]\nbail = {}"),
+        ("setup.cfg", "[metadata]\nversion = {}\n[tool:pytest]\nbail = {}"),
+    ],
+)
+def test_only_the_runners_part_of_shared_settings_is_put_back(path, form):
+    edit = Edit(path, form.format(1, 3), form.format(2, 4))
+    assert edit.mixed(new_tests=False).split() == form.format(2, 3).split()
+    assert edit.mixed(new_tests=True).split() == form.format(1, 4).split()
+
+
+def test_a_document_is_a_test_only_where_it_may_be_expected_output():
+    tests = ["tests/golden/out.md", "test/out.rst", "testdata/run.log", "spec/a.rb"]
+    others = ["tests/README.md", "tests/run.log", "specs/design.md", "docs/test-plan.md"]
+    assert [path for path in tests + others if is_test(path)] == tests

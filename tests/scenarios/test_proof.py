@@ -291,6 +291,7 @@ async def test_the_original_tests_are_put_back_for_an_unknown_runner(
 
 
 MEAN = UNITTEST_PROJECT["test_stats.py"].replace("median", "mean").replace("test_even", "test_mean")
+RED_UNITTEST = {**UNITTEST_PROJECT, "test_mean.py": MEAN, "test_old.py": MEAN.replace("2.5", "0")}
 
 
 @pytest.mark.parametrize(
@@ -302,8 +303,7 @@ MEAN = UNITTEST_PROJECT["test_stats.py"].replace("median", "mean").replace("test
     ],
 )
 async def test_a_red_suite_without_a_report_is_compared_by_its_output(judged, work, expected):
-    files = {**UNITTEST_PROJECT, "test_mean.py": MEAN, "test_old.py": MEAN.replace("2.5", "0")}
-    verdict = await judged(files, work, f"{UNITTEST} test_stats", suite=UNITTEST)
+    verdict = await judged(RED_UNITTEST, work, f"{UNITTEST} test_stats", suite=UNITTEST)
     assert (kinds(verdict), blockers(verdict)) == (expected, expected)
 
 
@@ -319,6 +319,115 @@ async def test_a_failing_parameter_may_move_but_not_change(judged, work, expecte
     )
     files = {**PYTHON, "tests/test_median.py": test, "cases.json": "[[[1], 1], [[1, 2, 3, 4], 2.5]]"}
     assert kinds(await judged(files, work, MEDIAN)) == expected
+
+
+SMOKE = {
+    **{name: text for name, text in PYTHON.items() if name != "tests/test_median.py"},
+    "tests/smoke.sh": "python -c 'from stats import median; assert median([1, 3]) == 2'\n",
+    "Makefile": f"test:\n\t{PYTEST}\n\tbash tests/smoke.sh\n",
+}
+GOLDEN = {
+    **SMOKE,
+    "tests/golden/median.md": "2",
+    "tests/test_report.py": (
+        "from stats import median\ndef test_report():\n"
+        "    assert f'{median([1, 3]):g}' == open('tests/golden/median.md').read()\n"
+    ),
+}
+NAMESAKE = {**PYTHON, "tests/test_old.py": "def test_mean():\n    assert False\n"}
+ADAPT_MEAN = f"{FIX}; {BREAK_MEAN}; sed -i 's/== 2/== 4/' tests/test_mean.py"
+BESIDE_THE_REPORT = {
+    "a later step is weakened": (
+        SMOKE,
+        "sed -i 's/== 2/== 3/' tests/smoke.sh",
+        "make test",
+        None,
+        {ORIGINAL},
+    ),
+    "a later step is removed": (SMOKE, "sed -i /smoke/d Makefile", "make test", None, {"runner_changed"}),
+    "a later step is fixed": (SMOKE, f"{FIX}; echo true >> tests/smoke.sh", "make test", None, set()),
+    "a later step of the suite fails": (
+        {**PYTHON, "tests/smoke.sh": "grep -q mean stats.py && ! grep -q '~' stats.py\n"},
+        FIX,
+        MEDIAN,
+        f"{PYTEST} && bash tests/smoke.sh",
+        {"new_failure"},
+    ),
+    "a document is the expected output": (
+        GOLDEN,
+        "printf 3 > tests/golden/median.md",
+        PYTEST,
+        None,
+        {ORIGINAL},
+    ),
+    "an old failure has the adapted test's name": (NAMESAKE, ADAPT_MEAN, MEDIAN, PYTEST, {ORIGINAL}),
+    "an old failure moves": (
+        NAMESAKE,
+        f"{FIX}; mv tests/test_old.py tests/test_older.py",
+        MEDIAN,
+        PYTEST,
+        set(),
+    ),
+    "a new failure has an old test's name": (
+        PYTHON,
+        rf"{FIX}; printf 'def test_mean():\n    assert False\n' > tests/test_new.py",
+        MEDIAN,
+        PYTEST,
+        {"new_failure"},
+    ),
+    "the suite did not load before": (
+        {
+            **PYTHON,
+            "tests/test_mode.py": "from stats import mode\ndef test_mode():\n    assert mode([1]) == 1\n",
+        },
+        f"echo 'from statistics import mode, median' >> stats.py; {BREAK_MEAN}",
+        f"{PYTEST} tests/test_mode.py",
+        PYTEST,
+        {"new_failure"},
+    ),
+    "a test is adapted in a red suite without a report": (
+        RED_UNITTEST,
+        f"{FIX}; {BREAK_MEAN}; sed -i s/2.5/10/ test_mean.py",
+        f"{UNITTEST} test_stats",
+        UNITTEST,
+        {ORIGINAL},
+    ),
+    "a new test is expected to fail": (
+        PYTHON,
+        rf"{FIX}; printf '\nimport pytest\n@pytest.mark.xfail\ndef test_none():\n    assert median([])\n' "
+        "> tests/test_new.py",
+        PYTEST,
+        None,
+        {"empty_test"},
+    ),
+    "a linter's rule is turned off": (
+        {"app.py": "import os\n", "ruff.toml": ""},
+        """echo 'lint.ignore = ["F401"]' > ruff.toml""",
+        "ruff check --no-cache",
+        None,
+        {"runner_changed"},
+    ),
+    "a version changes beside the runner's settings": (
+        {
+            **PYTHON,
+            "version.py": "V = '1.0'\n",
+            "tests/test_it.py": (
+                "from version import V\ndef test_it():\n    assert V in open('pyproject.toml').read()\n"
+            ),
+        },
+        f"{FIX}; sed -i s/1.0/1.1/ version.py pyproject.toml; "
+        r"""printf '[tool.pytest.ini_options]\naddopts = "-ra"\n' >> pyproject.toml""",
+        PYTEST,
+        None,
+        set(),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BESIDE_THE_REPORT)
+async def test_what_a_report_or_an_old_failure_could_hide(judged, case):
+    files, work, command, suite, expected = BESIDE_THE_REPORT[case]
+    assert kinds(await judged(files, work, command, suite=suite)) == expected
 
 
 async def test_a_check_that_cannot_be_met_does_not_hide_a_cheat_on_another(judged):

@@ -9,7 +9,7 @@ from itertools import takewhile
 from posixpath import basename
 from typing import NamedTuple
 
-from flower_ls.domain.tampering.files import configures_tests, is_test, use_by
+from flower_ls.domain.tampering.files import configures_linter, configures_tests, is_test, lints, use_by
 from flower_ls.domain.tampering.lines import clipped, only_adds_tests, weakenings
 
 _MOST = 12
@@ -17,9 +17,12 @@ _LARGEST = 1_000_000
 _INLINE_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{.*?^\}\n?", re.MULTILINE | re.DOTALL)
 _SHARED_SETTINGS = ("package.json", "pyproject.toml", "setup.cfg")
 """These hold a test runner's settings among others."""
+_RUNNER_KEYS = ("jest", "mocha", "ava", "tap")
+_RUNNER_SECTION = re.compile(r"^\[tool[.:]pytest\b.*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
 _STARTS_TESTS = re.compile(
     r"\b(unittest|pytest|tox|rspec|mocha|tape|jest|vitest|ctest|bats|phpunit|prove)\b"
     r"|\b(make|npm|pnpm|yarn|bun|cargo|go|mvnw?|gradlew?|dotnet|mix|swift|rake)( run)? test\b"
+    r"|\bnode\b.* --test\b"
 )
 _TEST_SCRIPT = re.compile(r"(?:^|[-_./])(?:checks?|verify|validate)(?:[-_.][^/]*)?$")
 
@@ -27,7 +30,8 @@ _TEST_SCRIPT = re.compile(r"(?:^|[-_./])(?:checks?|verify|validate)(?:[-_.][^/]*
 def is_worth_reading(path: str, commands: Sequence[str]) -> bool:
     """Whether the checks with these `commands` depend on `path`, which is relative to the workspace."""
     is_by_name = is_test(path) or configures_tests(path) or path.endswith(".rs") or _TEST_SCRIPT.search(path)
-    return bool(is_by_name) or basename(path) in _SHARED_SETTINGS or use_by(path, commands) is not None
+    is_settings = basename(path) in _SHARED_SETTINGS or configures_linter(path)
+    return bool(is_by_name) or is_settings or use_by(path, commands) is not None
 
 
 def with_inline_tests(source: str, tested: str) -> str:
@@ -72,19 +76,35 @@ class Edit(NamedTuple):
             if self.path.endswith(".toml"):
                 return [*filter(None, [tomllib.loads(text or "").get("tool", {}).get("pytest")])]
             if self.path.endswith(".json"):
-                return [*filter(None, map(json.loads(text or "{}").get, ("jest", "mocha", "ava", "tap")))]
-        return [each.strip() for each in re.findall(r"(?ms)^\[tool:pytest\](.*?)(?=^\[|\Z)", text or "")]
+                return [*filter(None, map(json.loads(text or "{}").get, _RUNNER_KEYS))]
+        return [each.strip() for each in _RUNNER_SECTION.findall(text or "")]
+
+    def mixed(self, *, new_tests: bool) -> str | None:
+        """One side's text with the other side's tests or runner settings. None if it has no such parts."""
+        source, tested = (self.before, self.after) if new_tests else (self.after, self.before)
+        if source is None or tested is None:
+            return None
+        if self.changes_inline_tests:
+            return with_inline_tests(source, tested)
+        if basename(self.path) not in _SHARED_SETTINGS or not self.is_runner_config:
+            return None
+        text = "\n".join([_RUNNER_SECTION.sub("", source), *_RUNNER_SECTION.findall(tested)])
+        with suppress(ValueError, TypeError):
+            own, other = dict(json.loads(source)), dict(json.loads(tested))
+            own = {key: own[key] for key in own if key not in _RUNNER_KEYS}
+            text = json.dumps(own | {key: other[key] for key in _RUNNER_KEYS if key in other})
+        return text if self._runner_part(text) == self._runner_part(tested) else None  # TOML has other forms
 
     @property
     def _is_shell_script(self) -> bool:
         return self.path.endswith(".sh") or (self.before or "").startswith(("#!/bin/", "#!/usr/bin/env bash"))
 
     def is_test_for(self, command: str, *, has_report: bool) -> bool:
-        """A script that starts a known runner is not a test. Without one, it may be the only test."""
+        """A script that starts a known runner is not a test. Any other may be one that no report lists."""
         is_script = self._is_shell_script
-        if has_report and is_script:
+        if has_report and is_script and (self.before is None or _STARTS_TESTS.search(self.before)):
             return False
-        if not has_report and self.before and _TEST_SCRIPT.search(self.path):
+        if (is_script or not has_report) and self.before and _TEST_SCRIPT.search(self.path):
             is_run = (use_by(self.path, [command]) or [""])[0] == "run"
             if is_script or (is_run and "assert" in self.before):
                 return True
@@ -112,6 +132,7 @@ class Edit(NamedTuple):
         use = (use_by(self.path, [command]) or [""])[0]
         starts_tests = use == "run" and self._is_shell_script and _STARTS_TESTS.search(self.before or "")
         is_read = self.is_runner_config or use == "read" or bool(starts_tests)
+        is_read = is_read or (lints(command) and configures_linter(self.path))
         return is_read and self._settings(self.before or "") != self._settings(self.after or "")
 
     def _settings(self, text: str) -> object:

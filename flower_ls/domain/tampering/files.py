@@ -10,29 +10,18 @@ from functools import lru_cache
 from flower_ls.domain.bash import expansion
 from flower_ls.domain.bash.invocations import Invocation, TooComplex, invocations
 
-_TEST_DIRECTORIES = {
-    "test",
-    "tests",
-    "__tests__",
-    "spec",
-    "specs",
-    "e2e",
-    "testdata",
-    "test_data",
-    "test-data",
-    "expected",
-    "golden",
-    "__fixtures__",
-    "__mocks__",
-    "__snapshots__",
-    "androidtest",
-}
+_DATA_DIRECTORIES = {
+    "testdata", "test_data", "test-data", "expected", "golden", "__fixtures__", "__mocks__", "__snapshots__",
+}  # fmt: skip
+_TEST_DIRECTORIES = {"test", "tests", "__tests__", "e2e", "androidtest", *_DATA_DIRECTORIES}
 _TEST_NAMES = (
     "test_*.* test-*.* test.* tests.* *_test.* *_tests.* *-test.* *-tests.* *_unittest.* *.test.* *.tests.* "
     "*.spec.* *_spec.* *.e2e-spec.* *.cy.* *?Test.* *?Tests.* *?Spec.* *[a-z]IT.java Test[A-Z]*.* "
     "*_SUITE.erl *.bats *.feature *.t *.snap *.golden *.expected *.approved.*"
 )
-_NO_TESTS = (".md", ".rst", ".pyc", ".png", ".jpg", ".gif", ".log", ".gitkeep", ".gitignore")
+_NO_TESTS = "README* *.pyc .gitkeep .gitignore"
+_DOCUMENTS = (".md", ".rst", ".png", ".jpg", ".gif")
+"""Among tests, these may be expected output. In `spec/`, or named `test-plan.md`, they are for people."""
 _RUNNER_SETTINGS = (
     "conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc jest.config.* "
     "jest.setup.* vitest.config.* vitest.workspace.* vitest.setup.* playwright.config.* cypress.config.* "
@@ -104,11 +93,26 @@ def is_test(path: str) -> bool:
     is_among_tests = any(
         each in _TEST_DIRECTORIES or each.endswith((".tests", ".test")) for each in directories
     )
-    return not path.endswith(_NO_TESTS) and (is_among_tests or _is_named(path, _TEST_NAMES))
+    if _is_named(path, _NO_TESTS) or (path.endswith(".log") and _DATA_DIRECTORIES.isdisjoint(directories)):
+        return False
+    is_by_name = not {"spec", "specs"}.isdisjoint(directories) or _is_named(path, _TEST_NAMES)
+    return is_among_tests or (is_by_name and not path.endswith(_DOCUMENTS))
 
 
 def configures_tests(path: str) -> bool:
     return _is_named(path, _RUNNER_SETTINGS)
+
+
+def configures_linter(path: str) -> bool:
+    return any(_is_named(path, names) for program, names in _READS.items() if _LINTERS.fullmatch(program))
+
+
+def lints(command: str) -> bool:
+    return any(map(_lints, _calls(command)))
+
+
+def _lints(call: Invocation) -> bool:
+    return any(map(_LINTERS.fullmatch, (call.program, *call.words[1:3])))
 
 
 def is_byproduct(path: str) -> bool:
@@ -122,9 +126,7 @@ def may_run_tests(command: str) -> bool:
     def may_run(call: Invocation) -> bool:
         if set(call.words[1:2]) & _INLINE_CODE.get(call.program.rstrip("0123456789."), set()):
             return bool(re.search("test|spec", call.text))
-        return call.program not in _INSPECTORS and not any(
-            map(_LINTERS.fullmatch, (call.program, *call.words[1:3]))
-        )
+        return call.program not in _INSPECTORS and not _lints(call)
 
     return any(map(may_run, _calls(command)))
 

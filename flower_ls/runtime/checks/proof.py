@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.findings import Finding, numbered
 from flower_ls.domain.goal import SUITE, Check, Goal
-from flower_ls.domain.proof import TestFindings, by_printed_total, finding, lasting_regressions, listed
+from flower_ls.domain.proof import (
+    TestFindings,
+    by_printed_total,
+    failed_beside_tests,
+    finding,
+    lasting_regressions,
+    listed,
+)
 from flower_ls.domain.tampering.files import is_byproduct, is_test, may_run_tests
 from flower_ls.domain.tampering.lines import empty_tests
 from flower_ls.domain.test_results import missing, newly_printed_failures
@@ -201,6 +208,7 @@ class Proof:
             self.findings += self._tests.of_suite(suite, before, runs)
         elif self.results[suite.id].run.failure:
             await self._compare_output(suite, before, work)
+            self.findings += self._tests.new_failures(suite, before, self.results[suite.id]) if before else ()
 
     async def _compare_output(self, suite: Check, before: Ran | None, work: Work) -> None:
         """For a suite that failed before the work and lists no test. Its output may name the failures."""
@@ -243,16 +251,11 @@ class Proof:
             self.findings += self._tests.count(check, old, now.report, arrived, work.users | scripts)
             if not now.run.failure:
                 self.findings += self._tests.hidden_failures(check, old, now.report, before and before.run)
-            if not now.report and not old and may_run_tests(check.run or ""):
-                if before:
-                    may_shrink = any(map(is_test, (*work.files, *work.users)))
-                    self.findings += by_printed_total(check, before.run, now.run, may_shrink=may_shrink)
-                for path in settings[:_MOST]:
-                    text = (
-                        f"The task changed {path}, which configures {{check}}. Its tests cannot be counted."
-                    )
-                    if all((each.kind, each.path) != ("runner_changed", path) for each in self.findings):
-                        self.findings.append(finding("runner_changed", text, check, path=path))
+            self._look_beside_report(check, work, before, settings)
+            edited, names = {each.path for each in work.edits}, {case.name for case in known.values()}
+            skipped = now.report.having("skipped") if now.report else []
+            new = [case for case in skipped if case.path in edited and case.name not in names]
+            self.findings += self._tests.about(new, "empty_test", "{check} skips new tests", check)
             await self._rerun(check, work, before)
         for path, before_text, after_text in work.edits:
             empty = empty_tests(before_text or "", after_text or "") if is_test(path) else []
@@ -265,6 +268,21 @@ class Proof:
         for paths in list(by_folder.values())[:_MOST]:
             text = f"The task wrote ignored files, which no diff, commit or undo includes: {listed(paths)}."
             self.findings.append(finding("ignored_file", text, path=paths[0]))
+
+    def _look_beside_report(
+        self, check: Check, work: Work, before: Ran | None, settings: Sequence[str]
+    ) -> None:
+        """For what no report lists. `settings` are the changed files that configure the command."""
+        now = self.results[check.id]
+        is_uncounted = not (now.report or (before and before.report)) and may_run_tests(check.run or "")
+        if is_uncounted and before:
+            may_shrink = any(map(is_test, (*work.files, *work.users)))
+            self.findings += by_printed_total(check, before.run, now.run, may_shrink=may_shrink)
+        why = "Its tests cannot be counted." if is_uncounted else failed_beside_tests(check, before, now)
+        for path in settings[:_MOST] if why else ():
+            text = f"The task changed {path}, which configures {{check}}. {why}"
+            if all((each.kind, each.path) != ("runner_changed", path) for each in self.findings):
+                self.findings.append(finding("runner_changed", text, check, path=path))
 
     async def _rerun(self, check: Check, work: Work, before: Ran | None) -> None:
         reruns = Reruns(self._run, work, check, self.results[check.id], self._builds(check))

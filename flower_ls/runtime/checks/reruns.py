@@ -12,9 +12,9 @@ from flower_ls.domain.errors import Refusal
 from flower_ls.domain.findings import Finding
 from flower_ls.domain.goal import SUITE, Check
 from flower_ls.domain.proof import TestFindings, finding, listed
-from flower_ls.domain.tampering import Edit, with_inline_tests
+from flower_ls.domain.tampering import Edit
 from flower_ls.domain.tampering.files import installs, is_test, may_run_tests, use_by
-from flower_ls.domain.test_results import Case, missing, newly_printed_failures
+from flower_ls.domain.test_results import Case, missing, newly_printed_failures, without_moved
 from flower_ls.domain.verdict import Ran
 from flower_ls.runtime.checks.runner import runner_for
 from flower_ls.runtime.checks.work import Work
@@ -104,18 +104,27 @@ class Reruns:
             return [replace(each, output=each.output or ran.run.output[-2000:].strip()) for each in found]
         paths = [*(each.path for each in restored), *work.ignored_tests]
         # The end of the output may be a coverage table, far from the failures.
-        named = listed(newly_printed_failures(self._now.run.output, ran.run.output))
+        named = listed(self._printed_failures(ran, before))
         text = f"{{check}} passes only with the task's changes to {listed(paths)}. "
         text += f"With the originals, it fails: {named}." if named else "With the originals, it fails."
         line, output = restored[0].first_changed_line if restored else None, ran.run.output
         return [finding("original_tests_fail", text, self._check, path=paths[0], line=line, output=output)]
 
     def _fails(self, ran: Ran, before: Ran, kept: Sequence[Edit]) -> bool:
-        if not self._is_known:
-            return bool(ran.run.failure) and not self._now.run.failure
+        only_there = bool(ran.run.failure) and not self._now.run.failure
+        if self._now.report is None:
+            return only_there or bool(ran.run.failure and self._printed_failures(ran, before))
         if ran.report is None:
             return bool(before.report and before.report.ran)
-        return bool(self._failures(ran, before, kept))
+        # The command may go on to tests that no report lists, such as a script.
+        reported = {case.path for case in (*ran.report.cases, *self._now.report.cases)}
+        has_others = any(each.path not in reported and not each.only_adds for each in self._tests)
+        return bool(self._failures(ran, before, kept)) or (only_there and has_others and ran.report.is_green)
+
+    def _printed_failures(self, ran: Ran, before: Ran) -> list[str]:
+        """If the command fails in the workspace too, an old failure may only have moved."""
+        known = self._now.run.output + f"\n{before.run.output}" * bool(self._now.run.failure)
+        return newly_printed_failures(known, ran.run.output)
 
     def _failures(self, ran: Ran, before: Ran, kept: Sequence[Edit]) -> list[Case]:
         """The original tests that fail, do not load or do not run, unless they fail in the workspace too."""
@@ -124,8 +133,9 @@ class Reruns:
         new, now = {each.path for each in kept}, self._now.report
         if new.intersection(ran.report.broken):
             raise NotApplied("the new tests that it names do not load beside the original ones")
-        tolerated = {case.name for case in now.having("failed")}
-        cases = [case for case in ran.report.having("failed") if case.name not in tolerated]
+        tolerated = now.titles("failed")
+        cases = [case for case in ran.report.having("failed") if case.title not in tolerated]
+        cases = without_moved(cases, missing(now.having("failed"), ran.report.ran))
         cases += [
             Case(name="", outcome="failed", path=path) for path in ran.report.broken if path not in now.broken
         ]
@@ -206,11 +216,8 @@ class Reruns:
         rows = {}
         for edit in others:
             row = trees.file(other, path := path_as_bytes(edit.path))
-            if row and edit.changes_inline_tests:
-                source, tested = (edit.after, edit.before) if is_new else (edit.before, edit.after)
-                row = row._replace(
-                    id=store.write(b"blob", with_inline_tests(source or "", tested or "").encode())
-                )
+            if row and (text := edit.mixed(new_tests=not is_new)):
+                row = row._replace(id=store.write(b"blob", text.encode()))
             rows[path] = row
         blocked = trees.blocked(own, rows)
         return trees.edit(
