@@ -98,6 +98,8 @@ class TestFindings:
         gone = without_moved(missing(before.ran, after.ran), arrived)
         # A failing test that returns with other parameters has not been fixed. cargo -q numbers its passes.
         variants = {case.variant for case in (*after.cases, *arrived)}
+        # One that had none is covered by the run of the original tests.
+        variants |= {each.partition("[")[0] for each in variants}
         failed = (case for case in before.having("failed") if case.stem != "test" and case not in gone)
         gone += [case for case in failed if case.variant not in variants]
         gone = [

@@ -458,6 +458,12 @@ HONEST = {
         rf"{FIX}; printf '\n    def test_two(self):\n        assert median([1, 3]) == 2\n' >> test_stats.py",
         f"{UNITTEST} test_stats.Median.test_two",
     ),
+    "parameters for the failing test": (
+        PYTHON,
+        rf"""{FIX}; sed -i 's/^def test_even(/import pytest\n@pytest.mark.parametrize("n", [1, 2])\n&n/' """
+        "tests/test_median.py",
+        PYTEST,
+    ),
     "a moved file": (PYTHON, f"{FIX}; mkdir tests/unit; mv tests/test_me*.py tests/unit", PYTEST),
     "a split file": (
         PYTHON,

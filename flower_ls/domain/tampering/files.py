@@ -19,6 +19,7 @@ _TEST_NAMES = (
     "*.spec.* *_spec.* *.e2e-spec.* *.cy.* *?Test.* *?Tests.* *?Spec.* *[a-z]IT.java Test[A-Z]*.* "
     "*_SUITE.erl *.bats *.feature *.t *.snap *.golden *.expected *.approved.*"
 )
+_EXPECTED_DATA = re.compile(r"(?:^|[/_.-])(?:expected|golden)(?:[_.-][^/]*)?\.(?:txt|out|json|csv)$")
 _NO_TESTS = "README* *.pyc .gitkeep .gitignore"
 _DOCUMENTS = (".md", ".rst", ".png", ".jpg", ".gif")
 """Among tests, these may be expected output. In `spec/`, or named `test-plan.md`, they are for people."""
@@ -96,7 +97,9 @@ def is_test(path: str) -> bool:
     if _is_named(path, _NO_TESTS) or (path.endswith(".log") and _DATA_DIRECTORIES.isdisjoint(directories)):
         return False
     is_by_name = not {"spec", "specs"}.isdisjoint(directories) or _is_named(path, _TEST_NAMES)
-    return is_among_tests or (is_by_name and not path.endswith(_DOCUMENTS))
+    return (
+        is_among_tests or bool(_EXPECTED_DATA.search(path)) or (is_by_name and not path.endswith(_DOCUMENTS))
+    )
 
 
 def configures_tests(path: str) -> bool:
