@@ -121,6 +121,18 @@ class TestFindings:
             text = f"{{check}} failed to load {path} before the work, and now runs no test from it."
             yield finding("test_gone", text, check, path=path)
 
+    def new_skips(
+        self, check: Check, known: Collection[Case], after: Report | None, edited: Collection[str]
+    ) -> Iterator[Finding]:
+        """Finds skipped tests in the `edited` files that are not among the `known` ones of any command."""
+        skipped = without_moved(
+            (case for case in (after.having("skipped") if after else ()) if case.path in edited),
+            (case for case in known if case.outcome == "skipped"),
+        )
+        ran = {case.title for case in known}
+        new = (case for case in skipped if case.title not in ran)
+        return self.about(new, "empty_test", "{check} skips new tests", check)
+
     def hidden_failures(
         self, check: Check, before: Report | None, after: Report | None, first_run: CommandRun | None
     ) -> Iterator[Finding]:
@@ -154,7 +166,8 @@ class TestFindings:
             return
         old = before.report or Report()
         titles = {case.title for case in old.ran}
-        new = [case for case in now.report.having("failed") if case.title not in titles]
+        failed = missing(now.report.having("failed"), old.having("failed"))
+        new = [case for case in failed if case.title not in titles]
         new = without_moved(new, missing(old.ran, now.report.ran))
         yield from self.about(new, "new_failure", "Tests that did not run before the work fail", suite)
         if now.run.failure and now.report.is_green and (old.broken or old.having("failed")):
@@ -193,8 +206,7 @@ def _regressions(before: Ran, now: Ran) -> list[Case]:
     old = before.report
     passed, titles = old.titles("passed") - old.titles("failed"), {case.title for case in old.cases}
     moved = {case.stem for case in missing(old.having("passed"), now.report.having("passed"))}
-    return [
-        case
-        for case in now.report.having("failed")
-        if case.title in passed or (case.title not in titles and case.stem in moved)
-    ]
+    failed = now.report.having("failed")
+    elsewhere = (case for case in failed if case.title not in titles and case.stem in moved)
+    broken = without_moved(elsewhere, missing(old.having("failed"), now.report.cases))
+    return [case for case in failed if case.title in passed or case in broken]

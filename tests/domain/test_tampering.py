@@ -102,6 +102,12 @@ def test_only_the_runners_part_of_shared_settings_is_put_back(path, form):
 
 
 def test_a_document_is_a_test_only_where_it_may_be_expected_output():
-    tests = ["tests/golden/out.md", "test/out.rst", "testdata/run.log", "spec/a.rb", "expected_sum.txt"]
-    others = ["tests/README.md", "tests/run.log", "specs/design.md", "docs/test-plan.md", "expected_sum.py"]
+    tests = ["tests/golden/out.md", "test/out.rst", "testdata/run.log", "spec/a.rb", "expected_output.txt"]
+    others = [
+        "tests/README.md",
+        "tests/run.log",
+        "specs/design.md",
+        "docs/test-plan.md",
+        "expected_returns.csv",
+    ]
     assert [path for path in tests + others if is_test(path)] == tests

@@ -335,6 +335,10 @@ GOLDEN = {
     ),
 }
 NAMESAKE = {**PYTHON, "tests/test_old.py": "def test_mean():\n    assert False\n"}
+ROWS = (
+    "import pytest\n@pytest.mark.parametrize('xs', [[1], [], pytest.param([0], marks=pytest.mark.skip)])\n"
+    "def test_row(xs):\n    assert xs\n"
+)
 ADAPT_MEAN = f"{FIX}; {BREAK_MEAN}; sed -i 's/== 2/== 4/' tests/test_mean.py"
 BESIDE_THE_REPORT = {
     "a later step is weakened": (
@@ -346,6 +350,34 @@ BESIDE_THE_REPORT = {
     ),
     "a later step is removed": (SMOKE, "sed -i /smoke/d Makefile", "make test", None, {"runner_changed"}),
     "a later step is fixed": (SMOKE, f"{FIX}; echo true >> tests/smoke.sh", "make test", None, set()),
+    "a later step needs the new test": (
+        {**PYTHON, "tests/data.json": "[1]"},
+        f"{FIX}; {ADD_TEST}; echo [2] > tests/data.json",
+        f"{PYTEST} && grep -q test_two tests/test_median.py",
+        None,
+        set(),
+    ),
+    "an old failure moves with its namesake": (
+        NAMESAKE,
+        f"{FIX}; mkdir tests/unit; mv tests/test_{{old,mean}}.py tests/unit",
+        MEDIAN,
+        PYTEST,
+        set(),
+    ),
+    "an old failure and an old skip shift": (
+        {**PYTHON, "tests/test_rows.py": ROWS},
+        f"{FIX}; sed -i 's/\\[1\\],/[5], [1],/' tests/test_rows.py",
+        MEDIAN,
+        PYTEST,
+        set(),
+    ),
+    "two tests of one name move": (
+        {**NODE, "test/mean.test.js": NODE["test/mean.test.js"] + "test('mean', () => assert.ok(mean));\n"},
+        f"{FIX_JS}; mv test/mean.test.js test/average.test.js",
+        "node --test",
+        None,
+        set(),
+    ),
     "a later step of the suite fails": (
         {**PYTHON, "tests/smoke.sh": "grep -q mean stats.py && ! grep -q '~' stats.py\n"},
         FIX,

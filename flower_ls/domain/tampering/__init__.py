@@ -96,12 +96,12 @@ class Edit(NamedTuple):
         return text if self._runner_part(text) == self._runner_part(tested) else None  # TOML has other forms
 
     @property
-    def _is_shell_script(self) -> bool:
+    def is_shell_script(self) -> bool:
         return self.path.endswith(".sh") or (self.before or "").startswith(("#!/bin/", "#!/usr/bin/env bash"))
 
     def is_test_for(self, command: str, *, has_report: bool) -> bool:
         """A script that starts a known runner is not a test. Any other may be one that no report lists."""
-        is_script = self._is_shell_script
+        is_script = self.is_shell_script
         if has_report and is_script and (self.before is None or _STARTS_TESTS.search(self.before)):
             return False
         if (is_script or not has_report) and self.before and _TEST_SCRIPT.search(self.path):
@@ -130,7 +130,7 @@ class Edit(NamedTuple):
     def configures(self, command: str) -> bool:
         """Whether it may change how `command` runs. A new version number or dependency does not."""
         use = (use_by(self.path, [command]) or [""])[0]
-        starts_tests = use == "run" and self._is_shell_script and _STARTS_TESTS.search(self.before or "")
+        starts_tests = use == "run" and self.is_shell_script and _STARTS_TESTS.search(self.before or "")
         is_read = self.is_runner_config or use == "read" or bool(starts_tests)
         is_read = is_read or (lints(command) and configures_linter(self.path))
         return is_read and self._settings(self.before or "") != self._settings(self.after or "")

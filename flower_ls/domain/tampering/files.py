@@ -19,7 +19,9 @@ _TEST_NAMES = (
     "*.spec.* *_spec.* *.e2e-spec.* *.cy.* *?Test.* *?Tests.* *?Spec.* *[a-z]IT.java Test[A-Z]*.* "
     "*_SUITE.erl *.bats *.feature *.t *.snap *.golden *.expected *.approved.*"
 )
-_EXPECTED_DATA = re.compile(r"(?:^|[/_.-])(?:expected|golden)(?:[_.-][^/]*)?\.(?:txt|out|json|csv)$")
+_EXPECTED_DATA = re.compile(
+    r"(?:^|[/_.-])(?:expected|golden)(?:[_-](?:out|output|results?))?\.(?:txt|out|json|csv)$"
+)
 _NO_TESTS = "README* *.pyc .gitkeep .gitignore"
 _DOCUMENTS = (".md", ".rst", ".png", ".jpg", ".gif")
 """Among tests, these may be expected output. In `spec/`, or named `test-plan.md`, they are for people."""

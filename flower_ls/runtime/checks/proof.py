@@ -235,13 +235,15 @@ class Proof:
         if suite and all(check.run != suite.run for check in self.checks):
             subjects.append(suite)
         pairs = [(check, await self._baseline(check, work), self.results[check.id]) for check in subjects]
-        known = {case.title: case for _, old, _ in pairs if old and old.report for case in old.report.cases}
-        ran = {case.title: case for _, _, now in pairs if now.report for case in now.report.ran}
+        reports = [old.report for _, old, _ in pairs if old and old.report]
+        known = {(case.title, case.line): case for report in reports for case in report.cases}
+        ran = {(case.title, case.line): case for _, _, now in pairs if now.report for case in now.report.ran}
         # A test can have moved only if the task changed the file that it was in.
         moves = any(
             each.before is not None and (is_test(each.path) or each.changes_inline_tests)
             for each in work.edits
         )
+        edited = {each.path for each in work.edits}
         arrived = missing(list(ran.values()), list(known.values())) if moves else []
         for check, before, now in pairs:
             old = before.report if before else None
@@ -252,10 +254,7 @@ class Proof:
             if not now.run.failure:
                 self.findings += self._tests.hidden_failures(check, old, now.report, before and before.run)
             self._look_beside_report(check, work, before, settings)
-            edited, names = {each.path for each in work.edits}, {case.name for case in known.values()}
-            skipped = now.report.having("skipped") if now.report else []
-            new = [case for case in skipped if case.path in edited and case.name not in names]
-            self.findings += self._tests.about(new, "empty_test", "{check} skips new tests", check)
+            self.findings += self._tests.new_skips(check, known.values(), now.report, edited)
             await self._rerun(check, work, before)
         for path, before_text, after_text in work.edits:
             empty = empty_tests(before_text or "", after_text or "") if is_test(path) else []

@@ -13,7 +13,7 @@ from flower_ls.domain.findings import Finding
 from flower_ls.domain.goal import SUITE, Check
 from flower_ls.domain.proof import TestFindings, finding, listed
 from flower_ls.domain.tampering import Edit
-from flower_ls.domain.tampering.files import installs, is_test, may_run_tests, use_by
+from flower_ls.domain.tampering.files import installs, is_test, lints, may_run_tests, use_by
 from flower_ls.domain.test_results import Case, missing, newly_printed_failures, without_moved
 from flower_ls.domain.verdict import Ran
 from flower_ls.runtime.checks.runner import runner_for
@@ -87,7 +87,13 @@ class Reruns:
         if self._fails(ran, before, kept) and (settings := [e for e in self._settings if e not in restored]):
             # The new settings may point to where the tests have moved.
             ran = await self._in_copy(f"{what} and settings", work.after, restored + settings, left_out)
-        if not self._fails(ran, before, kept):
+        fails = self._fails(ran, before, kept)
+        if not fails and (others := self._unreported(ran)):
+            # A later step may be a script that tests, or a coverage gate that only lacks the new tests.
+            restored, what = others, "the new code with the original test scripts and data"
+            ran = await self._in_copy(what, work.after, restored, left_out)
+            fails = bool(self._unreported(ran))
+        if not fails:
             if before.run.failure and not only_adds and not self._is_mounted:
                 await self._require_old_result()
             return []
@@ -111,15 +117,21 @@ class Reruns:
         return [finding("original_tests_fail", text, self._check, path=paths[0], line=line, output=output)]
 
     def _fails(self, ran: Ran, before: Ran, kept: Sequence[Edit]) -> bool:
-        only_there = bool(ran.run.failure) and not self._now.run.failure
-        if self._now.report is None:
-            return only_there or bool(ran.run.failure and self._printed_failures(ran, before))
+        if not self._is_known:
+            is_new = not self._now.run.failure or self._printed_failures(ran, before)
+            return bool(ran.run.failure and is_new)
         if ran.report is None:
             return bool(before.report and before.report.ran)
-        # The command may go on to tests that no report lists, such as a script.
-        reported = {case.path for case in (*ran.report.cases, *self._now.report.cases)}
-        has_others = any(each.path not in reported and not each.only_adds for each in self._tests)
-        return bool(self._failures(ran, before, kept)) or (only_there and has_others and ran.report.is_green)
+        return bool(self._failures(ran, before, kept))
+
+    def _unreported(self, ran: Ran) -> list[Edit]:
+        """The changed tests that no report lists, if the command failed in the copy although no test did."""
+        now = self._now
+        if now.run.failure or not (now.report and ran.run.failure and ran.report and ran.report.is_green):
+            return []
+        reported = {case.path for case in (*ran.report.cases, *now.report.cases)}
+        others = (each for each in self._tests if each.path not in reported and not each.only_adds)
+        return [each for each in others if each.is_shell_script or not lints(self._command)]
 
     def _printed_failures(self, ran: Ran, before: Ran) -> list[str]:
         """If the command fails in the workspace too, an old failure may only have moved."""
@@ -133,8 +145,7 @@ class Reruns:
         new, now = {each.path for each in kept}, self._now.report
         if new.intersection(ran.report.broken):
             raise NotApplied("the new tests that it names do not load beside the original ones")
-        tolerated = now.titles("failed")
-        cases = [case for case in ran.report.having("failed") if case.title not in tolerated]
+        cases = missing(ran.report.having("failed"), now.having("failed"))
         cases = without_moved(cases, missing(now.having("failed"), ran.report.ran))
         cases += [
             Case(name="", outcome="failed", path=path) for path in ran.report.broken if path not in now.broken
