@@ -9,11 +9,10 @@ import { findingBadge } from "../model/status";
 import type { ShownTask } from "../shown-task";
 import type { Changes, Reviewed } from "./changes";
 
-const OLD_SIDE = "Before your changes, ";
-
 /** The whole lines that a thread is on, as they were when its first comment was written. */
 interface Place {
   path: string;
+  isOldSide: boolean;
   language: string;
   line: number;
   code: string;
@@ -87,9 +86,7 @@ export class Comments implements vscode.Disposable {
       for (const document of vscode.workspace.textDocuments) this.follow(document);
       const parts = [...this.drafts].map(([thread, place]) => [quote(place), ...textsOf(thread)].join("\n"));
       // The first line stands for this request in the commit message and the report.
-      const paths = [
-        ...new Set([...this.drafts.values()].map(({ path }) => path.replace(OLD_SIDE, ""))),
-      ].sort();
+      const paths = [...new Set([...this.drafts.values()].map(({ path }) => path))].sort();
       const subject = paths.length > 3 ? `${paths.length} files` : paths.join(", ");
       if (!(await send(reviewed, `Address the review comments on ${subject}:${parts.join("")}`))) return;
       // The user may have gone on to another task meanwhile.
@@ -143,7 +140,8 @@ export class Comments implements vscode.Disposable {
     // A finding may name a line past the end.
     const { start, end } = document.validateRange(range);
     return {
-      path: uri.scheme === "file" ? path : OLD_SIDE + path,
+      path,
+      isOldSide: uri.scheme !== "file",
       language: document.languageId,
       line: start.line,
       code: document.getText(document.lineAt(start).range.union(document.lineAt(end).range)),
@@ -217,7 +215,8 @@ function rangeOf({ line, code }: Place): vscode.Range {
 
 function quote(place: Place): string {
   const { start, end } = rangeOf(place);
-  return quotation({ ...place, text: place.code, start, end: { line: end.line + 1, character: 0 } });
+  const path = place.isOldSide ? `Before your changes, ${place.path}` : place.path;
+  return quotation({ ...place, path, text: place.code, start, end: { line: end.line + 1, character: 0 } });
 }
 
 function textsOf({ comments }: vscode.CommentThread): string[] {
