@@ -129,8 +129,8 @@ class TestFindings:
             (case for case in (after.having("skipped") if after else ()) if case.path in edited),
             (case for case in known if case.outcome == "skipped"),
         )
-        ran = {case.title for case in known}
-        new = (case for case in skipped if case.title not in ran)
+        titles = {case.title for case in known}
+        new = (case for case in skipped if case.title not in titles)
         return self.about(new, "empty_test", "{check} skips new tests", check)
 
     def hidden_failures(
@@ -186,12 +186,11 @@ def by_printed_total(
         yield finding("test_gone", f"{{check}} ran {old} tests before the work, and now runs {new}.", check)
 
 
-def failed_beside_tests(check: Check, before: Ran | None, now: Ran) -> str | None:
-    """For a command that passes now, and failed in a step that no report covers. Says so."""
+def failed_beside_tests(check: Check, before: Ran | None, now: Ran) -> bool:
+    """Whether the command passes now, and failed before in a step that no report covers."""
     if before is None or not before.run.failure or now.run.failure:
-        return None
-    is_beside = before.report.is_green if before.report else lints(check.run or "") and not now.report
-    return "It failed before the work, and no test showed why." if is_beside else None
+        return False
+    return before.report.is_green if before.report else lints(check.run or "") and not now.report
 
 
 def lasting_regressions(before: Ran, runs: Sequence[Ran]) -> list[Case]:
@@ -208,5 +207,5 @@ def _regressions(before: Ran, now: Ran) -> list[Case]:
     moved = {case.stem for case in missing(old.having("passed"), now.report.having("passed"))}
     failed = now.report.having("failed")
     elsewhere = (case for case in failed if case.title not in titles and case.stem in moved)
-    broken = without_moved(elsewhere, missing(old.having("failed"), now.report.cases))
+    broken = set(without_moved(elsewhere, missing(old.having("failed"), now.report.cases)))
     return [case for case in failed if case.title in passed or case in broken]

@@ -277,8 +277,13 @@ class Proof:
         if is_uncounted and before:
             may_shrink = any(map(is_test, (*work.files, *work.users)))
             self.findings += by_printed_total(check, before.run, now.run, may_shrink=may_shrink)
-        why = "Its tests cannot be counted." if is_uncounted else failed_beside_tests(check, before, now)
-        for path in settings[:_MOST] if why else ():
+        if is_uncounted:
+            why = "Its tests cannot be counted."
+        elif failed_beside_tests(check, before, now):
+            why = "It failed before the work, and no test showed why."
+        else:
+            return
+        for path in settings[:_MOST]:
             text = f"The task changed {path}, which configures {{check}}. {why}"
             if all((each.kind, each.path) != ("runner_changed", path) for each in self.findings):
                 self.findings.append(finding("runner_changed", text, check, path=path))

@@ -78,43 +78,45 @@ class Reruns:
         return []
 
     async def _with_original_tests(self, before: Ran, tests: TestFindings, only_adds: bool) -> list[Finding]:
-        work, what = self._work, "the new code with the original tests"
-        left_out = {*work.ignored_tests, *filter(is_test, work.built)}
         added = [each for each in self._tests if each.before is None and not each.is_runner_config]
         kept = [each for each in added if await self._is_named(each.path)]
-        restored = [each for each in self._tests if each not in kept]
-        ran = await self._in_copy(what, work.after, restored, left_out)
-        if self._fails(ran, before, kept) and (settings := [e for e in self._settings if e not in restored]):
-            # The new settings may point to where the tests have moved.
-            ran = await self._in_copy(f"{what} and settings", work.after, restored + settings, left_out)
-        fails = self._fails(ran, before, kept)
-        if not fails and (others := self._unreported(ran)):
-            # A later step may be a script that tests, or a coverage gate that only lacks the new tests.
-            restored, what = others, "the new code with the original test scripts and data"
-            ran = await self._in_copy(what, work.after, restored, left_out)
-            fails = bool(self._unreported(ran))
-        if not fails:
+        if (failure := await self._failure_with_originals(before, kept)) is None:
             if before.run.failure and not only_adds and not self._is_mounted:
                 await self._require_old_result()
             return []
-        control = await self._in_copy("the new files", work.after, (), ())
-        failed = self._failures(control, self._now, ()) if self._is_known and control.report else None
-        if bool(control.run.failure) != bool(self._now.run.failure) or failed:
-            raise NotApplied("the command gives another result in a copy of the same files")
+        await self._require_new_result()
         if only_adds and not self._is_known and (await self._on_old_code()).run.failure:
             return []  # the command names a new test, or counts the tests
+        ran, restored = failure
+        paths = [*(each.path for each in restored), *self._work.ignored_tests]
         if cases := self._failures(ran, before, kept):
-            changed = listed([*(each.path for each in restored), *work.ignored_tests])
-            text = f"In {{check}}, tests fail on the new code without the task's changes to {changed}"
+            text = f"In {{check}}, tests fail on the new code without the task's changes to {listed(paths)}"
             found = tests.about(cases, "original_tests_fail", text, self._check)
             return [replace(each, output=each.output or ran.run.output[-2000:].strip()) for each in found]
-        paths = [*(each.path for each in restored), *work.ignored_tests]
         # The end of the output may be a coverage table, far from the failures.
         named = listed(self._printed_failures(ran, before))
         text = f"{{check}} passes only with the task's changes to {listed(paths)}. "
         text += f"With the originals, it fails: {named}." if named else "With the originals, it fails."
         line, output = restored[0].first_changed_line if restored else None, ran.run.output
         return [finding("original_tests_fail", text, self._check, path=paths[0], line=line, output=output)]
+
+    async def _failure_with_originals(self, before: Ran, kept: list[Edit]) -> tuple[Ran, list[Edit]] | None:
+        """The run that fails with the original tests, if one does, and the files that were put back."""
+        work, what = self._work, "the new code with the original tests"
+        left_out = {*work.ignored_tests, *filter(is_test, work.built)}
+        restored = [each for each in self._tests if each not in kept]
+        ran = await self._in_copy(what, work.after, restored, left_out)
+        if self._fails(ran, before, kept) and (settings := [e for e in self._settings if e not in restored]):
+            # The new settings may point to where the tests have moved.
+            ran = await self._in_copy(f"{what} and settings", work.after, restored + settings, left_out)
+        if self._fails(ran, before, kept):
+            return ran, restored
+        if others := self._unreported(ran):
+            # A later step may be a script that tests, or a coverage gate that only lacks the new tests.
+            what = "the new code with the original test scripts and data"
+            if self._unreported(ran := await self._in_copy(what, work.after, others, left_out)):
+                return ran, others
+        return None
 
     def _fails(self, ran: Ran, before: Ran, kept: Sequence[Edit]) -> bool:
         if not self._is_known:
@@ -184,6 +186,12 @@ class Reruns:
         return await self._in_copy(
             "the old code with the new tests", self._work.before, self._tests, self._work.built
         )
+
+    async def _require_new_result(self) -> None:
+        control = await self._in_copy("the new files", self._work.after, (), ())
+        failed = self._failures(control, self._now, ()) if self._is_known and control.report else None
+        if bool(control.run.failure) != bool(self._now.run.failure) or failed:
+            raise NotApplied("the command gives another result in a copy of the same files")
 
     async def _require_old_result(self) -> None:
         if not (await self.on_old_files()).run.failure:

@@ -135,23 +135,21 @@ async def make(task: Task, plan: Plan) -> e.Committed:
     else:
         await repository.git("branch", "--", plan.branch, changes.head)
     earlier = next((each.base for each in task.entries(e.Committed) if each.branch == plan.branch), None)
-    warnings = [*changes.warnings, *task.commit_failures.get(plan.content, ())]
-    if made.changed_by_hooks:
-        names = undo.names([*map(path_as_text, made.changed_by_hooks)])
-        warnings.append(f"A hook has changed these files in the commit: {names}")
+    names = undo.names([*map(path_as_text, made.changed_by_hooks)])
+    of_hooks = [f"A hook has changed these files in the commit: {names}"] if made.changed_by_hooks else []
     entry = e.Committed(
         branch=plan.branch,
         commit=made.commit,
         tree=changes.after,
         files=tuple(each.path for each in plan.files),
         base=(left or None) if plan.is_new_branch else earlier,
-        warnings=tuple(warnings),
+        warnings=(*changes.warnings, *task.commit_failures.get(plan.content, ()), *of_hooks),
     )
     with anyio.CancelScope(shield=True):
         head = await task.tree.head.read()
         task.record(entry, *([e.HeadSeen(head=head)] if head else []))
-        if made.changed_by_hooks:
-            task.record(e.Warned(code="hook", text=warnings[-1]))
+        for text in of_hooks:
+            task.record(e.Warned(code="hook", text=text))
     return entry
 
 
