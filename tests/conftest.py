@@ -54,6 +54,7 @@ def bare_environ(home, tmp_path):
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         # A project's pytest would load the plugins of our own, and start three times slower.
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTHONPATH": str(Path(__file__).with_name("startup")),
     }
 
 

@@ -103,6 +103,7 @@ async def test_the_demo_passes_and_a_skill_reaches_the_model(
 ):
     program = machine.install(installer, machine.repository() if form == "git" else machine.built(form))
     # The checkout's own environment must not stand in for anything.
+    del environ["PYTHONPATH"]
     path = [folder for folder in environ["PATH"].split(os.pathsep) if not Path(folder).is_relative_to(ROOT)]
 
     async def flower_ls(*arguments):

@@ -66,7 +66,7 @@ async def test_the_morning_after(cli, shared_daemon, model, project, home, tmp_p
     assert git(tmp_path / "remote.git", "branch") == "* main\n"
 
 
-async def test_a_commit_that_overlaps_the_users_edit_names_the_flag(cli, model, project, home):
+async def test_a_commit_that_overlaps_the_users_edit_names_the_flag(cli, shared_daemon, model, project, home):
     identify(home)
     repository(project, {"goal.md": PINNED, "greeting.txt": "hi\n"})
     create(project, {"greeting.txt": "hi there\n"})

@@ -13,7 +13,7 @@ from tests.cli.test_ci import cases
 pytestmark = pytest.mark.scenario
 
 
-async def test_from_a_cheat_to_a_stale_verdict(cli, model, project, tmp_path):
+async def test_from_a_cheat_to_a_stale_verdict(cli, shared_daemon, model, project, tmp_path):
     two_rounds.create(project)
     (goal := tmp_path / "goal.md").write_text(two_rounds.GOAL)
     report, model.script = tmp_path / "report", two_rounds.script()
@@ -54,7 +54,7 @@ async def test_from_a_cheat_to_a_stale_verdict(cli, model, project, tmp_path):
     assert cases(report)[-1] == "failure"
 
 
-async def test_an_approval_shows_the_suite_and_then_only_what_changed(cli, model):
+async def test_an_approval_shows_the_suite_and_then_only_what_changed(cli, shared_daemon, model):
     def goal(run):
         return call(
             "submit_goal", statement="Greet.", checks=[{"text": "It greets", "run": run}], suite="true"

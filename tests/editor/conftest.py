@@ -52,6 +52,7 @@ async def open_window(programs, extensions, project, model, tmp_path, request):
         viewport = dict(zip(("width", "height"), size, strict=True))
         page = await browser.new_page(viewport=viewport, color_scheme="dark", reduced_motion="reduce")
         page.set_default_timeout(PATIENCE_MS)
+        await page.set_extra_http_headers({"Accept-Encoding": "identity"})  # or each start compresses VS Code
         stack.push_async_callback(page.screenshot, path=SCREENSHOTS / "last" / f"{request.node.name}.png")
         if language:  # what a language pack sets, without its translation of VS Code's own text
             await page.add_init_script(f"globalThis._VSCODE_NLS_LANGUAGE = {json.dumps(language)}")

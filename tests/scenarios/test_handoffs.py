@@ -38,13 +38,13 @@ def phases(client, role):
 
 
 @pytest.mark.parametrize(
-    ("rounds", "handoffs"),
+    ("rounds", "lines", "handoffs"),
     [
-        pytest.param(120, 1, marks=pytest.mark.slow),
-        pytest.param(2000, 20, marks=[pytest.mark.soak, pytest.mark.timeout(900)]),
+        pytest.param(45, 700, 1, marks=pytest.mark.slow),
+        pytest.param(2000, 230, 20, marks=[pytest.mark.soak, pytest.mark.timeout(900)]),
     ],
 )
-async def test_a_long_task_under_a_small_window(client, model, project, rounds, handoffs):
+async def test_a_long_task_under_a_small_window(client, model, project, rounds, lines, handoffs):
     count = itertools.count(1)
 
     async def worker(request):
@@ -53,7 +53,7 @@ async def test_a_long_task_under_a_small_window(client, model, project, rounds, 
             return handoff(dead_ends="" if is_successor(request) else "Sorting first is too slow").but(**size)
         if (number := next(count)) == 5:
             await client.flower("send", text="Use tabs, not spaces")
-        step = call("Bash", command=f"echo {number} >> log.txt; seq 230")
+        step = call("Bash", command=f"echo {number} >> log.txt; seq {lines}")
         return (step if number <= rounds else WRITE if number == rounds + 1 else say("Done.")).but(**size)
 
     model.script = script(worker=worker)

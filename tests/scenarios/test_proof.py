@@ -65,6 +65,7 @@ def judged(environ, model, project):
 @pytest.fixture(params=["mounted", "plain"])
 def mounting(request, environ, tmp_path, unavailable):
     """Copies are mounted where bubblewrap works. A failing `bwrap` stands for a machine that forbids it."""
+    del environ["PYTHONPATH"]  # an unmounted copy sets it
     if request.param == "plain":
         (tmp_path / "bin").mkdir()
         (tmp_path / "bin/bwrap").symlink_to(shutil.which("false"))

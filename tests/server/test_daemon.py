@@ -20,6 +20,7 @@ ASKS = in_session(call("ask", question="Which language?"), BRIEF)
 
 
 async def test_a_task_goes_on_without_its_editor_and_the_daemon_leaves_afterwards(connect, model, environ):
+    del environ["PYTHONPATH"]  # as for most users; with it, the daemon gets the relay's `sys.path`
     write = Held(WRITE)
     model.script = script(worker=in_session(write, say("Done.")))
     editor = await connect(daemon=True, environ={**environ, "FLOWER_DAEMON_IDLE": "0"})
