@@ -1,8 +1,11 @@
 """The seed of sampled tests. It changes with each commit, so that CI covers other cases over time."""
 
 import os
+import random
 import subprocess
 from pathlib import Path
+
+import pytest
 
 
 def _commit():
@@ -12,3 +15,17 @@ def _commit():
 
 
 SEED = os.environ.get("FLOWER_TEST_SEED") or _commit()
+
+
+def sample(cases, count):
+    return random.Random(SEED).sample(cases, count)
+
+
+def soak_unless(chosen, cases):
+    """Parameters for a test. Only the `chosen` cases run without --soak."""
+    return [
+        pytest.param(
+            *case if isinstance(case, tuple) else [case], marks=() if case in chosen else pytest.mark.soak
+        )
+        for case in cases
+    ]

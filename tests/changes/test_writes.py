@@ -1,7 +1,6 @@
 """An undo, a redo, an apply and a merge happen wholly or not at all, whatever goes wrong."""
 
 import json
-import random
 import subprocess
 import sys
 from itertools import product
@@ -13,27 +12,23 @@ from flower_ls.domain.errors import Refusal
 from flower_ls.workspace.snapshots.checkout import Checkout
 from tests.changes.bench import Bench
 from tests.projects import LINES, change, create, files_in, git, repository
-from tests.seed import SEED
+from tests.seed import sample, soak_unless
 
 WORK = (
     "sed -i 's/line 1/task/' shared.txt && rm -r gone swap && echo file > swap && mkdir -p new/deep && "
     "echo new > new/deep/file && ln -s shared.txt link"
 )
 CASES = list(product(["undo", "redo", "apply", "merge"], ["kill", "full disk"]))
-SAMPLE = random.Random(SEED).choice(CASES)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("operation", "accident"),
-    [pytest.param(*case, marks=() if case == SAMPLE else pytest.mark.soak) for case in CASES],
-)
+@pytest.mark.parametrize(("operation", "accident"), soak_unless(sample(CASES, 1), CASES))
 async def test_an_accident_at_each_write(tmp_path, bare_environ, operation, accident):
     project, home = tmp_path / "all/project", tmp_path / "all/home"
     home.mkdir(parents=True)
     repository(project, {"shared.txt": LINES, "gone/file": "old", "swap/file": "old"})
-    for sample in (project / ".git/hooks").iterdir():
-        sample.unlink()
+    for hook in (project / ".git/hooks").iterdir():
+        hook.unlink()
     bench = await Bench(project, environ := {**bare_environ, "HOME": str(home)}).start()
     if operation in ("undo", "redo"):
         async with bench.command():

@@ -9,6 +9,7 @@ from playwright.async_api import expect
 
 from flower_ls.testing import story
 from tests.editor.programs import ROOT
+from tests.processes import eventually
 
 pytestmark = [pytest.mark.editor, pytest.mark.slow, pytest.mark.xdist_group("editor")]
 
@@ -17,7 +18,12 @@ INSTALLING_MS = 240_000
 
 
 @pytest.mark.timeout(600)
-async def test_the_server_is_installed_and_the_demo_runs(open_window, bare_environ, tmp_path, unavailable):
+@pytest.mark.parametrize(
+    "updates", [False, pytest.param(True, marks=pytest.mark.soak)], ids=["install", "update"]
+)
+async def test_the_server_is_installed_and_the_demo_runs(
+    open_window, bare_environ, tmp_path, unavailable, updates
+):
     if not WHEELHOUSE.is_dir():
         unavailable("The server's dependencies are not at hand. Run `./dev wheelhouse`.")
     path = tmp_path / "bin"
@@ -67,8 +73,9 @@ async def test_the_server_is_installed_and_the_demo_runs(open_window, bare_envir
 
     await window.run("Flower: Show Log")
     await expect(window.page.locator(".output-view")).to_contain_text("demo --serve")
-    await update_with_the_extension(window, tmp_path / "profile")
-    assert not scratch.exists()
+    await eventually(lambda: not scratch.exists())
+    if updates:
+        await update_with_the_extension(window, tmp_path / "profile")
 
 
 async def update_with_the_extension(window, profile):

@@ -1,6 +1,5 @@
 """The host is killed, and the task goes on from where it was."""
 
-import random
 import signal
 import subprocess
 import sys
@@ -15,14 +14,16 @@ from tests.client import ENDED, Refused
 from tests.hosting import LocalHost
 from tests.lines import PINNED, WRITE, Held, script
 from tests.processes import gone, process_in, working_in
-from tests.seed import SEED
+from tests.seed import sample, soak_unless
 
 pytestmark = pytest.mark.scenario
 
 DOOMED_HOST = str(Path(__file__).parent.parent / "doomed_host.py")
 ENTRIES = 180
 """At least as many as the story has; the last case of the test below fails otherwise."""
-SAMPLE = {*random.Random(SEED).sample(range(1, ENTRIES - 30), 3), ENTRIES}
+POINTS = sample(range(1, ENTRIES - 30), 3)
+KILLS = [*((seq, False) for seq in range(1, ENTRIES + 1)), *((seq, True) for seq in POINTS)]
+SAMPLE = [(POINTS[0], False), (POINTS[1], True), (POINTS[2], True), (ENTRIES, False)]
 
 
 async def see_it_through(client):
@@ -35,16 +36,7 @@ async def see_it_through(client):
         await client.take(lambda message: message.get("method") == "flower/status")
 
 
-@pytest.mark.parametrize(
-    ("last", "sandbox"),
-    [
-        *(
-            pytest.param(seq, False, marks=() if seq in SAMPLE else pytest.mark.soak)
-            for seq in range(1, ENTRIES + 1)
-        ),
-        *((seq, True) for seq in sorted(SAMPLE)[:3]),
-    ],
-)
+@pytest.mark.parametrize(("last", "sandbox"), soak_unless(SAMPLE, KILLS))
 async def test_a_kill_after_any_entry_changes_nothing(connect, host, model, project, environ, last, sandbox):
     story.create_project(project)
     model.script = story.script()

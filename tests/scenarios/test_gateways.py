@@ -11,6 +11,7 @@ from flower_ls.testing import Reply, call, error, in_session, say, together
 from flower_ls.testing.model import KEY
 from tests.lines import BRIEF, PINNED, WRITE, bash, goal, ruling, script
 from tests.projects import create, holding
+from tests.seed import sample, soak_unless
 
 pytestmark = pytest.mark.scenario
 DELEGATE = call("delegate", job="Write greeting.txt")
@@ -127,9 +128,7 @@ WORDS = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(12), *(pytest.param(n, marks=pytest.mark.soak) for n in range(12, 60))]
-)
+@pytest.mark.parametrize("seed", soak_unless(sample(range(60), 4), range(60)))
 async def test_any_error_in_mid_work_ends_achieved_or_resumable(client, model, clock, seed):
     """The error stays with the session's history, or it lasts until the task has stopped."""
     draw = random.Random(seed)
