@@ -29,7 +29,9 @@ ZH = {
 
 async def look(window, name):
     """The panel shows no English text that has a translation, except in what the server or a model wrote."""
-    texts = await window.panel.locator("main :not(.markdown *, .tool-name, :has(*))").all_text_contents()
+    leaves = window.panel.locator("main :not(.markdown *, .tool-name, :has(*))")
+    await expect(leaves.first).to_be_attached()  # the panel loads apart from the rest of the window
+    texts = await leaves.all_text_contents()
     assert texts
     assert not [text for text in map(str.strip, texts) if ZH.get(text, text) != text]
     await window.screenshot(f"chinese-{name}")

@@ -89,6 +89,10 @@ async def comment_edit_and_reload(window):
     ):
         await open_diff(window, name)
         await expect(line(window, side, code)).to_be_visible()
+        if side == "modified":  # each of these moves the lines down when it arrives
+            await expect(window.page.locator(".editor.modified .line-insert")).to_have_count(2)
+            await expect(window.page.locator(".codelens-decoration a", has_text="Accept")).to_have_count(2)
+            await expect(threads.filter(has_text=FINDING["text"])).to_be_visible()
         await expect(window.page.locator(f".editor.{side} .comment-range-glyph").nth(2)).to_be_attached()
         await line(window, side, code).hover()
         await window.page.locator(f".editor.{side} .comment-range-glyph.line-hover").click()
