@@ -98,7 +98,6 @@ async def test_an_approvals_fields_are_read_like_a_prompt(open_editor, model, vs
     assert "Added by the user" not in model.requests_of("coordinator")[0].opening
 
 
-@pytest.mark.soak
 async def test_an_open_form_ends_with_an_answer_elsewhere_or_a_cancel(open_editor, model, vscode):
     model.script = without_work(clarifier=[call("ask", question="Which?"), BRIEF])
     editor = await open_editor(capabilities=FORMS)
@@ -114,7 +113,6 @@ async def test_an_open_form_ends_with_an_answer_elsewhere_or_a_cancel(open_edito
     assert "Achieved in round 1" in (await editor.prompt("/resume")).text
 
 
-@pytest.mark.soak
 async def test_after_a_lost_connection_the_open_question_is_asked_again(open_editor, model, vscode):
     asks = Held(call("ask", question="Which?", options=["This"]))
     model.script = without_work(clarifier=[asks, BRIEF])

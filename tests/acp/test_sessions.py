@@ -152,7 +152,6 @@ async def test_a_number_answers_only_the_question_that_it_was_meant_for(open_edi
     assert ("Stopped" in turn.text, "Achieved in round 1" in turn.text) == (False, True)
 
 
-@pytest.mark.soak
 async def test_an_answer_has_its_attachments_also_if_the_task_has_stopped(open_editor, model):
     model.script = without_work(clarifier=[call("ask", question="Which?"), BRIEF])
     editor = await open_editor()
@@ -164,7 +163,6 @@ async def test_an_answer_has_its_attachments_also_if_the_task_has_stopped(open_e
     assert ("1. Approve" in turn.text, "Added by the user" in turn.text) == (True, False)
 
 
-@pytest.mark.soak
 async def test_commit_and_resume_act_on_a_quick_edit_that_ran_last(open_editor, model, project, home):
     repository(project, {"LICENSE": "Mine.\n"})
     identify(home)
@@ -192,7 +190,6 @@ async def test_commit_and_resume_act_on_a_quick_edit_that_ran_last(open_editor, 
     assert "Done at last." in (await editor.prompt("/resume")).text
 
 
-@pytest.mark.soak
 async def test_a_long_task_from_elsewhere_is_listed_and_replayed_in_part(open_editor, model, project, vscode):
     (project / "greeting.txt").write_text("hello\n")
     searches = [together(*(call("Glob", pattern=f"{a}-{b}") for b in range(50))) for a in range(11)]
@@ -214,7 +211,6 @@ async def test_a_long_task_from_elsewhere_is_listed_and_replayed_in_part(open_ed
     assert (await vscode.flower("state"))["status"] == "stopped"
 
 
-@pytest.mark.soak
 async def test_text_answers_a_quick_edit_and_a_new_task(open_editor, model, project, vscode):
     model.script = without_work(
         clarifier=[call("ask", question="Which?"), BRIEF, call("ask", question="And now?")],
@@ -240,7 +236,6 @@ async def test_text_answers_a_quick_edit_and_a_new_task(open_editor, model, proj
     assert (listed["sessionId"], listed["title"]) == (editor.session, "Wave")
 
 
-@pytest.mark.soak
 async def test_a_projects_endpoint_needs_consent(open_editor, model, project, environ):
     (project / ".env").write_text(f"ANTHROPIC_BASE_URL={environ['ANTHROPIC_BASE_URL']}\n")
     model.script = {"agent": say("Hello.")}
@@ -252,7 +247,6 @@ async def test_a_projects_endpoint_needs_consent(open_editor, model, project, en
     assert (await editor.prompt("/consent")).text == "Hello."
 
 
-@pytest.mark.soak
 async def test_a_session_outlives_its_server(open_editor, model, tmp_path):
     (folder := tmp_path / "without-daemon").mkdir()
     model.script = {"worker": (holds := Held(say("Done.")))}
@@ -270,7 +264,6 @@ async def test_a_session_outlives_its_server(open_editor, model, tmp_path):
     assert "**Done" in (await editor.prompt("/resume")).text
 
 
-@pytest.mark.soak
 async def test_a_lost_server_is_reported_once_and_at_once(open_editor, model, tmp_path):
     (folder := tmp_path / "without-daemon").mkdir()
     holds = Held(say("Wrote it."))

@@ -186,7 +186,6 @@ async def test_a_used_up_quota_pauses_the_queue_until_it_runs_again(client, add,
     assert (queue["status"], set(outcomes(queue).values())) == ("idle", {("done", "unjudged")})
 
 
-@pytest.mark.soak
 async def test_a_lost_server_is_reported_once_with_the_command_that_continues(
     connect, project, environ, scripted
 ):
@@ -201,7 +200,6 @@ async def test_a_lost_server_is_reported_once_with_the_command_that_continues(
     assert "To continue: flower-ls queue run" in result.err
 
 
-@pytest.mark.soak
 async def test_at_the_end_of_its_input_the_whole_queue_is_unattended(client, host, model, project, environ):
     asks = in_session(call("ask", question="Which?"), BRIEF)
     model.script = {"clarifier": asks}

@@ -63,7 +63,6 @@ async def test_planners_get_the_files_and_the_others_their_names(client, model, 
     assert NOTES not in (await client.note("brief")).read_text()
 
 
-@pytest.mark.soak
 async def test_what_git_leaves_out_or_a_later_rule_denies_is_only_named(host, client, model, project):
     repository(project, {"[a].txt": "MAIN", "keys/live.txt": "DENIED"})
     create(project, {"prod.env": "PASSWORD", ".git/description": "TOKEN"})
@@ -81,7 +80,6 @@ async def test_what_git_leaves_out_or_a_later_rule_denies_is_only_named(host, cl
         assert [each for each in names if each not in opening] == []
 
 
-@pytest.mark.soak
 async def test_a_single_job_overwrites_its_own_text_but_not_the_users(client, model, project):
     create(project, {"greeting.txt": "bye\n"})
 
@@ -128,7 +126,6 @@ async def test_the_clarifier_gets_the_long_cache_once_the_user_has_been_slow(cli
     assert [has_long_cache(request) for request in model.requests] == [False, False, True, True]
 
 
-@pytest.mark.soak
 async def test_a_worker_gets_the_long_cache_where_a_check_is_slow(host, client, model):
     async def delegates(_request):
         task = await host.runtime.task()

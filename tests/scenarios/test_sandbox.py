@@ -325,7 +325,6 @@ async def test_the_clarifier_tries_a_command_in_a_copy_without_network(client, m
     assert files_in(project) == {"bug.txt": "the fault"}
 
 
-@pytest.mark.soak
 @pytest.mark.parametrize(("tried", "repairs"), [(GREETS["run"], 0), ("cat other.txt", 1)])
 async def test_a_failure_that_the_goal_setter_has_seen_is_not_shown_again(client, model, tried, repairs):
     model.script = script(goal_setter=[call("try_command", command=tried), goal()])

@@ -73,7 +73,6 @@ async def test_the_worker_gets_one_failed_round_back_and_a_coordinator_the_secon
     assert model.requests_of("worker")[3].position == 3
 
 
-@pytest.mark.soak
 async def test_a_job_that_fails_gets_a_coordinator_in_the_same_round(client, model):
     refused = error(400, "This request is not valid", "invalid_request_error")
 
@@ -86,7 +85,6 @@ async def test_a_job_that_fails_gets_a_coordinator_in_the_same_round(client, mod
     assert [each["round"] for each in client.verdicts] == [1]
 
 
-@pytest.mark.soak
 @pytest.mark.parametrize("stays_single", [True, False])
 async def test_a_message_in_mid_job_changes_the_goal_before_any_verdict(client, model, stays_single):
     held = Held(WRITE)
@@ -118,7 +116,6 @@ async def test_it_goes_on_after_the_budget_a_new_host_and_a_handoff(host, client
     assert jobs(client) == [("j1", "done")]
 
 
-@pytest.mark.soak
 async def test_a_repair_keeps_the_mark_and_an_isolated_job_is_merged(client, model, project):
     repository(project, {"README.md": "Greeter"})
     faulty = call("submit_goal", statement="Greet.", checks=[{**GREETS, "run": "kat x"}], singleJob=True)
@@ -127,7 +124,6 @@ async def test_a_repair_keeps_the_mark_and_an_isolated_job_is_merged(client, mod
     assert (project / "greeting.txt").read_text() == "hello\n"
 
 
-@pytest.mark.soak
 async def test_a_job_that_conflicts_with_the_users_edit_gets_a_coordinator(client, model, project):
     repository(project, {"greeting.txt": "hi\n"})
 
@@ -142,7 +138,6 @@ async def test_a_job_that_conflicts_with_the_users_edit_gets_a_coordinator(clien
     assert (project / "greeting.txt").read_text() == "hello, says the user\n"
 
 
-@pytest.mark.soak
 async def test_a_worker_that_keeps_repeating_a_call_gets_a_coordinator(client, model):
     def worker(request):
         return bash("false") if "The whole task" in request.opening else in_session(WRITE, say("Wrote it."))
@@ -152,7 +147,6 @@ async def test_a_worker_that_keeps_repeating_a_call_gets_a_coordinator(client, m
     assert [each["round"] for each in client.verdicts] == [1]
 
 
-@pytest.mark.soak
 async def test_several_kinds_of_worker_need_a_coordinator_to_choose(client, model, project):
     create(project, {"flower.toml": '[workers.writer]\ndescription = "writes greetings"\n'})
     model.script = script(goal_setter=single())
@@ -160,7 +154,6 @@ async def test_several_kinds_of_worker_need_a_coordinator_to_choose(client, mode
     assert "The whole task" not in model.requests_of("worker")[0].opening
 
 
-@pytest.mark.soak
 async def test_a_step_that_resumes_the_work_finds_its_coordinator(environ, model, project):
     model.script = script(goal_setter=single())
     after = Step("sum up", coordinator(), "Sum up", resume_from="work")
