@@ -22,10 +22,21 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000)  # the default scans the imported libraries' many objects again and again
 
 CLOSED_PORT = "http://127.0.0.1:9"
+HAS_FAILED = pytest.StashKey()
 
 
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.write_line(f"Sampled with FLOWER_TEST_SEED={SEED}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Removes a passed test's folder. pytest's own setting would also remove it after a fixture's failure."""
+    report = yield
+    has_failed = item.stash[HAS_FAILED] = report.failed or item.stash.get(HAS_FAILED, False)
+    if report.when == "teardown" and not has_failed and (folder := item.funcargs.get("tmp_path")):
+        shutil.rmtree(folder, ignore_errors=True)
+    return report
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from tests.lines import GREETS, WRITE, Held, bash, script, write
 from tests.projects import create, repository
 from tests.scenarios.test_crashes import DOOMED_HOST, see_it_through
 from tests.scenarios.test_handoffs import WINDOW, at, handoff
+from tests.seed import sample, soak_unless
 
 pytestmark = pytest.mark.scenario
 
@@ -164,10 +165,10 @@ async def test_a_step_that_resumes_the_work_finds_its_coordinator(environ, model
 
 ENTRIES = 125
 """At least as many as the task below has."""
+KILLS = range(25, ENTRIES + 1, 2)
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize("last", range(25, ENTRIES + 1, 2))
+@pytest.mark.parametrize("last", soak_unless(sample(KILLS, 1), KILLS))
 async def test_a_kill_after_an_entry_changes_nothing(connect, host, model, project, last):
     def worker(request):
         if "Fix it" not in "".join(request.heard):

@@ -1,11 +1,9 @@
-"""With this folder on PYTHONPATH, a test's Python processes spend less time on garbage collection.
+"""With this folder on PYTHONPATH, a test's Python processes collect garbage less often.
 
-By default it scans the imported libraries' many objects again and again, and once more at exit. That is a
-quarter of the CPU that a server takes to start and end.
+By default they scan the imported libraries' many objects again and again, for a sixth of a server's start.
+The collection at exit stays, since the tests must see what a finalizer prints.
 """
 
-import atexit
 import gc
 
 gc.set_threshold(50_000)
-atexit.register(gc.freeze)
