@@ -153,6 +153,8 @@ async def _run_harbor(job: Json, gateway: Gateway, scratch: Path) -> None:
             names.BASE_URL: gateway.url,
             names.API_KEY: gateway.key,
         }
+        # A script's background job starts with SIGINT ignored, and Harbor would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         harbor = await asyncio.create_subprocess_exec(
             HARBOR,
             "run",

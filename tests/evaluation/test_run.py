@@ -3,7 +3,9 @@
 import asyncio
 import json
 import re
+import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -36,13 +38,14 @@ def installed(sandbox, unavailable):
 
 @pytest.fixture
 def start(installed, environ, tmp_path):
-    async def start(*arguments):
+    async def start(*arguments, **options):
         return await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "evaluation", "--out", tmp_path / "out", *arguments),
             cwd=CHECKOUT,
             env=environ,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
+            **options,
         )
 
     return start
@@ -157,7 +160,10 @@ async def test_each_trial_stops_at_its_share_and_the_run_below_the_cap(start, mo
 @pytest.mark.soak
 async def test_an_interrupted_run_reports_and_leaves_nothing_behind(start, model, environ):
     model.script = script(goal_setter=(held := Held(say("Too late."))))
-    process = await start("--cap", "20", "--task", "missing-rate", "--agent", "flower-ls")
+    as_a_background_job = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    process = await start(
+        "--cap", "20", "--task", "missing-rate", "--agent", "flower-ls", preexec_fn=as_a_background_job
+    )
     await asyncio.wait_for(held.reached.wait(), 120)
 
     process.terminate()
