@@ -94,7 +94,7 @@ ONCE_FAILED = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "number", [*ONCE_FAILED, *range(int(60 * float(os.environ.get("FLOWER_TEST_MINUTES") or 0.2)))]
+    "number", [*ONCE_FAILED, *range(int(60 * float(os.environ.get("FLOWER_TEST_MINUTES") or 0)) or 12)]
 )
 async def test_random_edits_of_the_user_and_the_task(bench, project, home, number):
     identify(home)
