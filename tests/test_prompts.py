@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from flower_ls import prompts
 from flower_ls.domain.tools import SDK_TOOLS
-from flower_ls.runtime import prompts
 from flower_ls.runtime.sessions.spec import AgentSpec
 from flower_ls.runtime.sessions.tool_inputs import submit_verdict
 from flower_ls.runtime.sessions.toolbox import Toolbox

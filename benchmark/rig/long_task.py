@@ -9,7 +9,7 @@ from benchmark.plan import Plan
 from benchmark.rig.flower import JOB, Editor
 from benchmark.rig.stage import Stage
 from flower_ls.domain import entries as e
-from flower_ls.runtime.supervisor import Supervisor
+from flower_ls.runtime.scheduling.supervisor import Supervisor
 from flower_ls.runtime.task.task import Task
 from flower_ls.store.transcripts import Transcript
 from flower_ls.testing import call, say, together

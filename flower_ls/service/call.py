@@ -11,7 +11,7 @@ from flower_ls.config.settings import Settings, resolve
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.record import Record
 from flower_ls.protocol import messages as m
-from flower_ls.runtime.supervisor import Started, StartRequest, Supervisor
+from flower_ls.runtime.scheduling.supervisor import Started, StartRequest, Supervisor
 from flower_ls.runtime.task.task import Task
 from flower_ls.runtime.task.user_edits import adopt_edits
 from flower_ls.service.subscriptions import Subscriptions

@@ -10,7 +10,7 @@ from flower_ls.protocol import messages as m
 from flower_ls.runtime.changes import undo
 from flower_ls.runtime.changes.uncommitted import uncommitted
 from flower_ls.runtime.delivery.commit import repository_of
-from flower_ls.runtime.queue import membership
+from flower_ls.runtime.scheduling import queue_membership
 from flower_ls.runtime.task import requests
 from flower_ls.runtime.task.diagnostics import Error
 from flower_ls.runtime.task.task import LOST, Task
@@ -125,7 +125,7 @@ async def apply(call: Call, params: m.ApplyParams) -> m.ApplyResult:
     settings = call.settings()  # fail on a bad setting now, before any file changes
     seq = task.seq
     if task.state.queued and not params.update:
-        files, conflicts = await membership.apply(call.service.queue, task, settings)
+        files, conflicts = await queue_membership.apply(call.service.queue, task, settings)
     else:
         files, conflicts = await call.supervisor.apply(task, update=params.update)
     warnings = tuple(each.text for each in task.entries(e.Warned, seq))

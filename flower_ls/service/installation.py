@@ -7,8 +7,8 @@ from anyio import to_thread
 from flower_ls.config.names import WINDOW
 from flower_ls.doctor.findings import ok
 from flower_ls.domain.options import Options
+from flower_ls.prompts import templates
 from flower_ls.protocol import messages as m
-from flower_ls.runtime.prompts import templates
 from flower_ls.runtime.sessions.lineage import window_for
 from flower_ls.runtime.sessions.turns import load_sdk
 from flower_ls.service.call import Call, operation

@@ -7,8 +7,8 @@ from msgspec import UNSET
 from flower_ls.domain import task_file
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.protocol import messages as m
-from flower_ls.runtime.queue import membership
-from flower_ls.runtime.queue.scheduler import Queue
+from flower_ls.runtime.scheduling import queue_membership
+from flower_ls.runtime.scheduling.queue import Queue
 from flower_ls.runtime.task.task import Task
 from flower_ls.runtime.task.user_edits import require_size
 from flower_ls.service.call import Call, operation
@@ -29,7 +29,7 @@ async def enqueue(call: Call, params: m.EnqueueParams) -> m.EnqueueResult:
     else:
         read = task_file.TaskFile([task_file.Described(params.prompt)])
     request = call.start_request(params.options)
-    added = await membership.add(call.service.queue, read.tasks, request, params.name, params.after)
+    added = await queue_membership.add(call.service.queue, read.tasks, request, params.name, params.after)
     call.after_reply = lambda: _follow(call, dict.fromkeys(added.tasks, 0))
     return m.EnqueueResult(
         task_id=added.tasks[0].id,
@@ -50,7 +50,7 @@ async def overview(call: Call, params: m.QueueParams) -> m.QueueResult:
 @operation("flower/dequeue")
 async def dequeue(call: Call, params: m.DequeueParams) -> m.DequeueResult:
     call.require_user()
-    task, warnings = await membership.remove(call.service.queue, params.task_id, call.settings())
+    task, warnings = await queue_membership.remove(call.service.queue, params.task_id, call.settings())
     return m.DequeueResult(task_id=task.id, title=task.state.title, warnings=tuple(warnings))
 
 

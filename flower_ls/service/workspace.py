@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import Editable, TaskState
-from flower_ls.runtime.queue.scheduler import INTERRUPTED, Queue
-from flower_ls.runtime.supervisor import Supervisor
+from flower_ls.runtime.scheduling.queue import INTERRUPTED, Queue
+from flower_ls.runtime.scheduling.supervisor import Supervisor
 from flower_ls.runtime.task.task import Clock, Task
 
 

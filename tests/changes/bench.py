@@ -6,7 +6,7 @@ from flower_ls.config.settings import resolve
 from flower_ls.domain import entries as e
 from flower_ls.runtime.changes import undo, worktrees
 from flower_ls.runtime.delivery import commit
-from flower_ls.runtime.supervisor import Supervisor
+from flower_ls.runtime.scheduling.supervisor import Supervisor
 from flower_ls.runtime.task.run import Run
 from flower_ls.runtime.task.store import Write
 from flower_ls.runtime.task.write_lock import WriteLock

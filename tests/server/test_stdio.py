@@ -14,7 +14,7 @@ BOTH_WAYS = pytest.mark.parametrize("daemon", [False, True], ids=["no-daemon", "
 NOISY = """
 import os, subprocess
 from flower_ls.__main__ import main
-from flower_ls.runtime.supervisor import Supervisor
+from flower_ls.runtime.scheduling.supervisor import Supervisor
 outlines = Supervisor.outlines
 def noisy(self):
     print("stray print", flush=True)

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
+from flower_ls.prompts import message
 from flower_ls.runtime.changes import worktrees
 from flower_ls.runtime.changes.writes import Files, as_the_tasks, write
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.task.task import Task
 from flower_ls.runtime.task.user_edits import add_message
 from flower_ls.workspace.snapshots.merging import has_markers, merge

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from flower_ls.prompts import message
 from flower_ls.runtime.flow import legacy_import
 from flower_ls.runtime.flow.approval import pin_goal, run_before_the_work, settle_goal, write_brief
 from flower_ls.runtime.flow.judging import judge_work
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.spec import AgentSpec
 from flower_ls.runtime.task.errors import StepAbort
 from flower_ls.runtime.task.predecessor import predecessor_of

@@ -18,8 +18,8 @@ from flower_ls.domain.questions import Proposal, Question, Repair, options
 from flower_ls.domain.state import EDITABLE, Editable, TaskState, pin_mark
 from flower_ls.domain.text import head_and_tail
 from flower_ls.domain.verdict import CommandRun, Evidence
+from flower_ls.prompts import message
 from flower_ls.runtime.checks.runner import goal_of, run_in_tree
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.permissions import described
 from flower_ls.runtime.sessions.project_notes import relevant_files
 from flower_ls.runtime.sessions.tool_inputs import SUBMIT_GOAL, ProposedGoal

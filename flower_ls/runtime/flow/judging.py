@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.questions import options
 from flower_ls.domain.verdict import Verdict, add_up
+from flower_ls.prompts import message
 from flower_ls.runtime.checks.proof import gather_evidence
 from flower_ls.runtime.checks.runner import goal_of, runner_for
 from flower_ls.runtime.flow.approval import review_notes
 from flower_ls.runtime.flow.review import review
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.spec import AgentSpec
 from flower_ls.runtime.sessions.stalls import ask_to_continue
 from flower_ls.runtime.sessions.tool_inputs import Rulings

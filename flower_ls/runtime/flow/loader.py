@@ -12,9 +12,9 @@ from typing import Any
 from flower_ls.config.settings import Settings
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.options import Options
+from flower_ls.prompts import prompt
 from flower_ls.runtime.flow import starter_flow
 from flower_ls.runtime.flow.quick_edit import quick_edit
-from flower_ls.runtime.prompts import prompt
 from flower_ls.runtime.sessions.spec import AgentSpec
 from flower_ls.runtime.workflow import roles
 from flower_ls.runtime.workflow.steps import Step, Workflow

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from flower_ls.config.settings import Settings
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.resumption import recap
 from flower_ls.runtime.task.errors import SessionFailed, StepAbort

@@ -3,8 +3,8 @@
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import TaskState
 from flower_ls.domain.verdict import Evidence
+from flower_ls.prompts import message
 from flower_ls.runtime.checks.runner import run_in_tree
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.workflow import roles
 from flower_ls.runtime.workflow.steps import Context, Step, StepResult, Workflow
 

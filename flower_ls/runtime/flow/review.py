@@ -15,10 +15,10 @@ from flower_ls.domain.goal import Goal
 from flower_ls.domain.tampering.files import is_byproduct
 from flower_ls.domain.text import head_and_tail
 from flower_ls.domain.verdict import Evidence, Ruling, Verdict
+from flower_ls.prompts import message
 from flower_ls.runtime.changes import undo
 from flower_ls.runtime.checks.proof import reproduced
 from flower_ls.runtime.checks.tampering import MOST_BYTES, pointers
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions import permissions
 from flower_ls.runtime.sessions.editor_errors import new_errors, note_on
 from flower_ls.runtime.sessions.lineage import Lineage

@@ -4,8 +4,8 @@ from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import options
 from flower_ls.domain.state import TaskState
 from flower_ls.domain.verdict import CommandRun
+from flower_ls.prompts import message
 from flower_ls.runtime.checks.runner import run_in_tree
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.task.errors import StepAbort
 from flower_ls.runtime.task.questions import ask, asked, draft
 from flower_ls.runtime.task.run import Run

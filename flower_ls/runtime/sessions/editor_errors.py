@@ -8,8 +8,8 @@ import anyio
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.tools import FILE_WRITERS
+from flower_ls.prompts import message
 from flower_ls.runtime.changes import undo
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.task.diagnostics import Error
 from flower_ls.runtime.task.task import Task

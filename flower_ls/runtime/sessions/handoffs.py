@@ -11,7 +11,7 @@ from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.faults import Fault
 from flower_ls.domain.handoff import Handoff, render
 from flower_ls.domain.text import one_line
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage, learn_window
 from flower_ls.runtime.sessions.resumption import recap
 from flower_ls.runtime.task.errors import SessionFailed, StepAbort

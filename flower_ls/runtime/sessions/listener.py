@@ -21,8 +21,8 @@ from flower_ls.domain.tampering.files import configures_tests, is_test
 from flower_ls.domain.text import head_and_tail, one_line
 from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, READ_TOOLS, SUBMIT_HANDOFF, has_effects
 from flower_ls.domain.window import tokens_in
+from flower_ls.prompts import message
 from flower_ls.runtime.checks.tampering import changed_tests
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions import budget, handoffs, permissions
 from flower_ls.runtime.sessions.editor_errors import WorkersErrors
 from flower_ls.runtime.sessions.lineage import Lineage

@@ -7,7 +7,7 @@ import anyio
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Goal, differences
 from flower_ls.domain.state import FileNews, TaskState
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.handoffs import document_on_disk
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.project_notes import notes_for

@@ -12,7 +12,7 @@ from flower_ls.domain.record import Json
 from flower_ls.domain.state import TaskState
 from flower_ls.domain.text import one_line
 from flower_ls.domain.tools import FILE_WRITERS, OUR_PREFIX, READ_TOOLS
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.task.questions import ask, draft
 from flower_ls.runtime.task.write_lock import WriteLock

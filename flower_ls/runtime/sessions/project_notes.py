@@ -8,7 +8,7 @@ from anyio import to_thread
 from flower_ls.config.claude_code import may_deny_reading
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput, Refusal
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.task.task import Task
 from flower_ls.workspace.rules import Rules

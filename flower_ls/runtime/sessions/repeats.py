@@ -9,7 +9,7 @@ from flower_ls.domain.record import Json
 from flower_ls.domain.shell import only_looks, sleeps, starts_background_job
 from flower_ls.domain.text import head_and_tail, one_line
 from flower_ls.domain.tools import has_effects
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 
 FAILURES, READS, COMMANDS, POLLS = 5, 10, 40, 200
 """How often a call may repeat. A command may be polling, and one that sleeps almost certainly is."""

@@ -4,7 +4,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.state import RECENT_JOBS
 from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, has_effects
 from flower_ls.domain.transcript import blocks, entries_to_keep, unacted, with_unique_ids
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.task.task import Task
 

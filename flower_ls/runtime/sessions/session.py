@@ -15,8 +15,8 @@ from flower_ls.domain.text import one_line
 from flower_ls.domain.tools import OUR_PREFIX
 from flower_ls.domain.transcript import blocks, is_call_in_text
 from flower_ls.domain.window import tokens_in
+from flower_ls.prompts import message
 from flower_ls.runtime.changes.worktrees import conflicts_folder
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions import budget, handoffs
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.messages import is_outdated, opening

@@ -3,7 +3,7 @@
 from flower_ls.domain import entries as e
 from flower_ls.domain import plan
 from flower_ls.domain.questions import options
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.task.errors import StepAbort
 from flower_ls.runtime.task.questions import ask, draft

@@ -13,8 +13,8 @@ from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.handoff import Handoff
 from flower_ls.domain.shell import hidden_status
 from flower_ls.domain.tools import FILE_WRITERS, SUBMIT_HANDOFF, UPDATE_PLAN, Tool
+from flower_ls.prompts import message
 from flower_ls.runtime.changes import undo
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions import tool_inputs as t
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.tool_inputs import require_alone, require_text

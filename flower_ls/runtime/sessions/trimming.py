@@ -13,7 +13,7 @@ from flower_ls.domain.trimming import (
     trimmed,
 )
 from flower_ls.domain.window import tokens_in
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.store.transcripts import WAS_MASKED
 

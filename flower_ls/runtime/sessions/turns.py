@@ -16,7 +16,7 @@ from flower_ls.config.project_tools import read_project_tools
 from flower_ls.domain import entries as e
 from flower_ls.domain.sessions import LONG_CACHE_S, SHORT_CACHE_S
 from flower_ls.domain.window import tokens_in
-from flower_ls.runtime.prompts import message, prompt
+from flower_ls.prompts import message, prompt
 from flower_ls.runtime.sessions import permissions
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.listener import TurnListener

@@ -7,8 +7,8 @@ from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.goal_edits import with_checks
 from flower_ls.domain.questions import options
 from flower_ls.domain.verdict import CommandRun
+from flower_ls.prompts import message
 from flower_ls.runtime.checks.runner import goal_of, run_in_tree
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.session import Result, Session
 from flower_ls.runtime.sessions.tool_inputs import ProposedGoal

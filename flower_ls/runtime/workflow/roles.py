@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from flower_ls.domain.tools import READ_TOOLS, WEB_TOOLS, WORKER_TOOLS
-from flower_ls.runtime.prompts import prompt as role_prompt
+from flower_ls.prompts import prompt as role_prompt
 from flower_ls.runtime.sessions import tool_inputs as our
 from flower_ls.runtime.sessions.spec import AgentSpec
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.state import Job
-from flower_ls.runtime.prompts import message
+from flower_ls.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.messages import is_outdated
 from flower_ls.runtime.workflow.tool_actions import Batch, run_agent

@@ -15,11 +15,11 @@ from flower_ls.domain.plan import overlap
 from flower_ls.domain.questions import Option
 from flower_ls.domain.state import Job
 from flower_ls.domain.tools import FILE_WRITERS
+from flower_ls.prompts import message
 from flower_ls.runtime.changes import undo, worktrees
 from flower_ls.runtime.checks.proof import gather_evidence
 from flower_ls.runtime.checks.runner import runner_for
 from flower_ls.runtime.checks.tampering import pointers
-from flower_ls.runtime.prompts import message
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.session import Result, Session
 from flower_ls.runtime.sessions.spec import AgentSpec

@@ -15,8 +15,8 @@ from flower_ls.runtime.changes import worktrees
 from flower_ls.runtime.changes.apply import Outcome
 from flower_ls.runtime.delivery.branch import has_uncommitted_work
 from flower_ls.runtime.flow.loader import require_stages, workflow_for
-from flower_ls.runtime.queue.scheduler import Queue, require_queue_options
-from flower_ls.runtime.supervisor import StartRequest
+from flower_ls.runtime.scheduling.queue import Queue, require_queue_options
+from flower_ls.runtime.scheduling.supervisor import StartRequest
 from flower_ls.runtime.task import user_edits, validation
 from flower_ls.runtime.task.guards import require_sandbox
 from flower_ls.runtime.task.predecessor import base_of, needs_base, predecessor_of

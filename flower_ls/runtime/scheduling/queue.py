@@ -18,7 +18,7 @@ from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.options import Options
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.queue import Pause, QueueState
-from flower_ls.runtime.supervisor import StartRequest, Supervisor
+from flower_ls.runtime.scheduling.supervisor import StartRequest, Supervisor
 from flower_ls.runtime.task import validation
 from flower_ls.runtime.task.guards import require_sandbox
 from flower_ls.runtime.task.predecessor import lacks_predecessor, needs_base, predecessor_of
