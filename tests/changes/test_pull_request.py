@@ -11,6 +11,8 @@ from flower_ls.domain.errors import Refusal
 from flower_ls.runtime.delivery import pull_request, report
 from tests.projects import LINES, change, create, git, hook, identify, repository
 
+pytestmark = pytest.mark.slow
+
 TOOLS = Path(__file__).parents[2] / ".tools/gh/bin"
 
 

@@ -9,6 +9,7 @@ from tests.projects import create, repository
 pytestmark = pytest.mark.usefixtures("shared_daemon")
 
 
+@pytest.mark.slow
 async def test_tasks_are_added_from_a_file_listed_and_removed(cli, project):
     repository(project, {"empty.md": ""})
     (project / "list.md").write_text("- [ ] Export [bold]CSV\x1b[2J\n- [ ] 导出\n", encoding="utf-16")

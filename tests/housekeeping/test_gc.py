@@ -188,6 +188,7 @@ async def test_old_logs_go_unless_their_daemon_listens(sweep, bare_environ):
     assert {path.name for path in logs.iterdir()} == {"young.log", "live.log", "live.sock"}
 
 
+@pytest.mark.slow
 async def test_the_command_lists_and_frees_only_after_a_yes(add_task, home, bare_environ):
     def gc(*flags, answer=""):
         command = [sys.executable, "-m", "flower_ls", "gc", *flags]

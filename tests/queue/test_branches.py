@@ -11,6 +11,8 @@ from tests.processes import eventually
 from tests.projects import LINES, change, create, files_in, git, hook
 from tests.queue.overview import by_name, changed, ended, outcomes, run, subjects, until
 
+pytestmark = pytest.mark.slow
+
 DONE = ("done", "unjudged")
 
 

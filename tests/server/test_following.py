@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from flower_ls.domain.entries import Said, StatusChanged, TaskCreated
 from flower_ls.domain.secrets import Secrets
+from flower_ls.runtime.task.diagnostics import Diagnostics
 from flower_ls.runtime.task.store import Store
 from flower_ls.runtime.task.task import Clock, Delta, Task
 from flower_ls.runtime.task.unsaved import Unsaved
@@ -19,7 +20,7 @@ from tests.lines import BRIEF, without_work
 
 async def stopped_task(host):
     """A task whose journal the test can add to."""
-    store = await Store.open(host.workspace, host.environ, Secrets(), Unsaved(), create=True)
+    store = await Store.open(host.workspace, host.environ, Secrets(), Unsaved(), Diagnostics(), create=True)
     created = TaskCreated(prompt="Greet", workflow="default", options={})
     Task("t", store, Clock(), [], {}).record(created, StatusChanged(status="stopped", reason="clarify_only"))
     store.close()

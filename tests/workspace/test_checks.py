@@ -143,6 +143,7 @@ def test_an_escape_sequence_is_removed_wherever_the_stream_splits_it(pieces):
     assert (output.found, str(output)) == (True, "3 passed in")
 
 
+@pytest.mark.slow
 async def test_time_for_which_the_host_is_frozen_does_not_count(project, bare_environ, tmp_path):
     """The check freezes the event loop's process for longer than its limit."""
     thaw = f"(sleep 3; kill -CONT {os.getpid()}; touch thawed) &"

@@ -409,10 +409,15 @@ class Supervisor:
         async with self._opening:
             if self._store is None and (
                 store := await Store.open(
-                    self.workspace, self._environ, self.secrets, self._unsaved, create=create
+                    self.workspace,
+                    self._environ,
+                    self.secrets,
+                    self._unsaved,
+                    self.diagnostics,
+                    create=create,
                 )
             ):
-                self._store, store.diagnostics = store, self.diagnostics
+                self._store = store
                 self.notices += store.notices
                 with suppress(Refusal):  # a start reports a bad setting
                     self.settings()

@@ -111,17 +111,18 @@ class Store:
         found: identity.Identity,
         secrets: Secrets,
         unsaved: Unsaved,
+        diagnostics: Diagnostics,
     ) -> None:
         self.workspace = workspace
         self.secrets = secrets
         self.unsaved = unsaved
+        self.diagnostics = diagnostics
         self.workbench = Workbench(workspace)
         self.state = found.state
         self.scratch = found.state / "scratch"
         self.copies = found.state / "copies"
         self.clearing = anyio.Lock()
         """Held while copies are removed."""
-        self.diagnostics = Diagnostics()
         self.committing = anyio.Lock()
         self.tree = Tree(workspace, Snapshots(workspace, found.state / "snapshots", environ))
         self.notices = [found.notice] if found.notice else []
@@ -134,14 +135,21 @@ class Store:
 
     @classmethod
     async def open(
-        cls, workspace: Path, environ: Mapping[str, str], secrets: Secrets, unsaved: Unsaved, *, create: bool
+        cls,
+        workspace: Path,
+        environ: Mapping[str, str],
+        secrets: Secrets,
+        unsaved: Unsaved,
+        diagnostics: Diagnostics,
+        *,
+        create: bool,
     ) -> "Store | None":
         """Without `create`, returns None and writes nothing if no task was ever started here."""
         require_folder(workspace)
         found = (identity.establish if create else identity.find)(workspace, state_home(environ))
         if found is None:
             return None
-        store = cls(workspace, environ, found, secrets, unsaved)
+        store = cls(workspace, environ, found, secrets, unsaved, diagnostics)
         with ExitStack() as held:
             held.callback((await store._lock()).release)
             left = await anyio.to_thread.run_sync(leftovers, store.scratch)
