@@ -31,7 +31,7 @@ ADDRESSED = {
     "coordinator": "answer appealed checks_interrupted conflicts escalation handoff not_achieved "
     "press_on repeating report tried try_again unmerged work",
     "worker": "conflicts edited_tests editor_errors handoff job not_achieved quick single_job try_again work",
-    "judge": "accounts judge",
+    "judge": "claims judge",
     "oracle": "oracle",
     "agent": "handoff",
     "user": "approval approve_repairs budget edit permission permissions stalled "

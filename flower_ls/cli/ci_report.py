@@ -20,10 +20,9 @@ from flower_ls.cli.views.checks import remarks, verdict_table, verification_tabl
 from flower_ls.cli.views.formatting import words
 from flower_ls.cli.views.summary import status
 from flower_ls.domain.findings import Finding
-from flower_ls.domain.goal import SUITE
 from flower_ls.domain.record import Json, encode
 from flower_ls.domain.text import fenced, one_line
-from flower_ls.domain.verdict import CheckResult, Verdict, by_command
+from flower_ls.domain.verdict import CheckResult, Verdict
 from flower_ls.protocol.messages import CostResult, StateResult
 
 
@@ -78,9 +77,8 @@ def junit(results: Results) -> bytes:
     for check in results.checks:
         _add_check(suite, check)
     if results.task and (verdict := results.verdict):
-        if run := verdict.suite:  # it has no ruling: a regression is a finding
-            result = by_command(replace(SUITE, run=run.run), run)
-            _add_check(suite, replace(result, state="not_run") if run.failure else result)
+        if result := verdict.suite_result:
+            _add_check(suite, result)
         for finding in verdict.findings:
             _add_finding(suite, finding, strict=results.task.options.strict)
     # JUnit readers treat a suite with only skipped cases, or with no cases, as a pass.

@@ -20,15 +20,17 @@ class Situation(NamedTuple):
 
 def next_steps(task: Situation) -> dict[str, str]:
     """Maps the arguments of each command to its effect."""
-    ways = _ways(task)
+    suggestions = _suggestions(task)
     if task.in_copy and task.status not in ("queued", "running", "waiting"):
-        ways = _APPLYING | ways if task.status == "done" else ways | _APPLYING
+        suggestions = _APPLYING | suggestions if task.status == "done" else suggestions | _APPLYING
     if task.in_copy or task.is_archived:
-        ways = {arguments: effect for arguments, effect in ways.items() if "--new" not in arguments}
-    return ways
+        suggestions = {
+            arguments: effect for arguments, effect in suggestions.items() if "--new" not in arguments
+        }
+    return suggestions
 
 
-def _ways(task: Situation) -> dict[str, str]:
+def _suggestions(task: Situation) -> dict[str, str]:
     commit = {" commit": f"commits them{' to a new branch' if task.in_copy else ', and none of your own'}"}
     deliver = {" pr": "pushes the branch and opens a draft pull request"} if task.is_committed else commit
     match task.status, task.reason:

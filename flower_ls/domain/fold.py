@@ -328,10 +328,10 @@ def _spent(state: TaskState, entry: e.Spent) -> TaskState:
     if entry.aside:
         state = replace(state, oracle_cost_usd=state.oracle_cost_usd + entry.cost_usd)
     else:
-        account = CostKey(
+        key = CostKey(
             entry.role, entry.step, entry.model, f"{entry.step} {entry.round}", entry.job_id or entry.role
         )
-        ledger = _put(state.ledger, account, state.ledger.get(account, 0) + entry.cost_usd)
+        ledger = _put(state.ledger, key, state.ledger.get(key, 0) + entry.cost_usd)
         state = replace(state, ledger=ledger, tokens=state.tokens + entry.tokens)
     return replace(state, cost_usd=entry.total_usd, estimated=entry.total_estimated)
 

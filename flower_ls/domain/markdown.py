@@ -4,11 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from flower_ls.domain.text import fenced, head_and_tail, lines_of, one_line, without_escapes
+from flower_ls.domain.text import CONTROL, fenced, head_and_tail, lines_of, one_line, without_escapes
 
-_HIDDEN = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
 _PIECE = re.compile(
     r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>.*?[^`])(?P=ticks)(?!`)"
     r"|(?<![^\s(])\*\*(?P<bold>\w(?:[^*`]*[^*`\s])?)\*\*(?![^\s.,:;)])"
@@ -62,7 +59,7 @@ class Escaper(NamedTuple):
 
 def visible(text: str) -> str:
     """Writes out the characters that control a terminal or reorder text, as in <U+202E>."""
-    return _HIDDEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+    return CONTROL.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 
 def _rows(text: str) -> Iterator[str]:

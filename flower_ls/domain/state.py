@@ -306,8 +306,8 @@ class TaskState(Record, frozen=True, kw_only=True):
 
     def cost_by(self, column: Literal["role", "step", "model", "round", "job"]) -> dict[str, float]:
         sums: dict[str, float] = {}
-        for account, cost in self.ledger.items():
-            name = getattr(account, column)
+        for key, cost in self.ledger.items():
+            name = getattr(key, column)
             sums[name] = sums.get(name, 0) + cost
         return sums
 

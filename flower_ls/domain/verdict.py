@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple, get_args
 from msgspec.structs import force_setattr, replace
 
 from flower_ls.domain.findings import Finding
-from flower_ls.domain.goal import Check, Command, Goal
+from flower_ls.domain.goal import SUITE, Check, Command, Goal
 from flower_ls.domain.record import Record, doc
 from flower_ls.domain.test_results import Report, TestCounts
 
@@ -104,6 +104,28 @@ class Verdict(Record, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...]
     findings: Annotated[tuple[Finding, ...], doc("Blocking ones first. Absent if there are none.")] = ()
     suite: Annotated[CommandRun | None, doc("The suite's run after the work. It has no ruling.")] = None
+    suite_state: Annotated[
+        Literal["achieved", "not_achieved", "not_run"] | None,
+        doc(
+            "The state to show for `suite`: `not_achieved` if it failed and has a blocking finding, "
+            "`achieved` if neither is so, and otherwise `not_run`, since it may have failed before the work."
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        """Derived here, so that verdicts stored without it have it too."""
+        state = None
+        if self.suite:
+            failed = bool(self.suite.failure)
+            blocks = any(finding.blocks and finding.check_id == SUITE.id for finding in self.findings)
+            state = "not_achieved" if failed and blocks else "not_run" if failed or blocks else "achieved"
+        force_setattr(self, "suite_state", state)
+
+    @property
+    def suite_result(self) -> CheckResult | None:
+        if not (self.suite and self.suite_state):
+            return None
+        return _result(replace(SUITE, run=self.suite.run), self.suite, self.suite_state, self.suite.failure)
 
     @property
     def to_review(self) -> list[Finding]:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from functools import partial
 
-from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.protocol import messages as m
 from flower_ls.runtime.delivery import commit as commits
@@ -46,7 +45,7 @@ async def commit(call: Call, params: m.CommitParams) -> m.CommitResult:
             ]
             if not params.dry_run:
                 seq, made = task.seq, await commits.make(task, plan)
-                warnings += [each.text for each in task.entries(e.Warned, seq)]
+                warnings += task.warnings_after(seq)
                 await write_summary(task, settings, task.state.status)
     return m.CommitResult(
         branch=plan.branch,

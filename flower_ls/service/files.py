@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.domain.text import count
 from flower_ls.protocol import messages as m
@@ -128,7 +127,7 @@ async def apply(call: Call, params: m.ApplyParams) -> m.ApplyResult:
         files, conflicts = await queue_membership.apply(call.service.queue, task, settings)
     else:
         files, conflicts = await call.supervisor.apply(task, update=params.update)
-    warnings = tuple(each.text for each in task.entries(e.Warned, seq))
+    warnings = tuple(task.warnings_after(seq))
     is_verified = task.state.applied and task.state.approved_goal is not None
     checks = await verify_task(call, task, m.VerifyParams()) if is_verified else ()
     return m.ApplyResult(applied=files, conflicts=conflicts, checks=checks, warnings=warnings)

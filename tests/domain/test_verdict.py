@@ -1,11 +1,13 @@
 """How a verdict is added up, and how checks keep their ids."""
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flower_ls.domain.findings import Finding
 from flower_ls.domain.goal import Check, needs_approval, revise
-from flower_ls.domain.verdict import CommandRun, Evidence, Ruling, add_up
+from flower_ls.domain.verdict import CommandRun, Evidence, Ruling, Verdict, add_up
 
 
 def check(text, run=None, **more):
@@ -84,3 +86,25 @@ def test_a_check_keeps_its_id_while_its_text_or_its_command_stays_and_no_id_retu
 )
 def test_what_needs_approval(checks, needed):
     assert needs_approval(goal(*checks), goal(check("A", "a"), check("B"))) == needed
+
+
+@pytest.mark.parametrize(
+    ("failure", "about", "excused", "expected"),
+    [
+        (None, None, None, "achieved"),
+        (None, "c1", None, "achieved"),
+        (None, "suite", None, "not_run"),
+        ("It failed.", None, None, "not_run"),
+        ("It failed.", "suite", "The brief asks for it.", "not_run"),
+        ("It failed.", "suite", None, "not_achieved"),
+    ],
+)
+def test_the_suite_is_a_failure_only_if_it_failed_and_a_finding_blocks(failure, about, excused, expected):
+    suite = CommandRun(id="suite", run="pytest", output="", duration_s=0, failure=failure)
+    finding = Finding(
+        id="f1", kind="regression", by="runtime", text="", blocking=True, check_id=about, excused=excused
+    )
+    ran = Evidence(goal_revision=1, tree="tree", runs=(), suite=suite)
+    sent = msgspec.to_builtins(add_up(1, goal(check("A")), [ran], [], findings=[finding] if about else []))
+    assert sent.pop("suiteState") == expected
+    assert msgspec.convert(sent, Verdict).suite_result.state == expected

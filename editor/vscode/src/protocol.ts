@@ -1236,6 +1236,8 @@ export interface Verdict {
   findings?: Finding[];
   /** The suite's run after the work. It has no ruling. */
   suite?: CommandRun;
+  /** The state to show for `suite`: `not_achieved` if it failed and has a blocking finding, `achieved` if neither is so, and otherwise `not_run`, since it may have failed before the work. */
+  suiteState?: "achieved" | "not_achieved" | "not_run";
 }
 
 /** A round has been judged. The verdict is sent again when it becomes stale. */
@@ -1252,6 +1254,8 @@ export interface VerdictNotice {
   findings?: Finding[];
   /** The suite's run after the work. It has no ruling. */
   suite?: CommandRun;
+  /** The state to show for `suite`: `not_achieved` if it failed and has a blocking finding, `achieved` if neither is so, and otherwise `not_run`, since it may have failed before the work. */
+  suiteState?: "achieved" | "not_achieved" | "not_run";
   taskId: string;
   seq: number;
   at: string;

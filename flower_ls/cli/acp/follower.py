@@ -9,8 +9,7 @@ import anyio
 from flower_ls.cli.acp import dialogs, views
 from flower_ls.cli.acp.editor import Editor
 from flower_ls.cli.acp.markdown import TEXT, paragraphs
-from flower_ls.cli.acp.oracle import consult
-from flower_ls.cli.acp.progress import Progress
+from flower_ls.cli.acp.progress import Progress, ask_oracle
 from flower_ls.cli.client import Client, decoded, is_for_oracle, is_live
 from flower_ls.cli.connection import Notification, Refused
 from flower_ls.cli.dialogue import NewBudget, Unclear
@@ -169,7 +168,7 @@ class Follower:
                 await client.resume(self.task_id, None, {"budgetUsd": answer.usd})
                 return answer.usd == state.options.budget_usd
             if answer.text and is_for_oracle(str(answer.text)):
-                await consult(client, self._editor, self.task_id, answer.text)
+                await ask_oracle(client, self._editor, self.task_id, answer.text)
                 return True
             await client.answer(answer)
         except Unclear as unclear:

@@ -10,8 +10,9 @@ from flower_ls.cli.acp import views
 from flower_ls.cli.acp.editor import Editor
 from flower_ls.cli.acp.markdown import TEXT, Prose, paragraphs, prose, verbatim
 from flower_ls.cli.acp.tool_calls import Content, ToolCalls, diffs, kind_of, note, output, title
-from flower_ls.cli.client import Client, is_live
+from flower_ls.cli.client import Client, is_live, without_mark
 from flower_ls.cli.connection import Refused
+from flower_ls.cli.messages import price
 from flower_ls.cli.views import events
 from flower_ls.cli.views.formatting import words
 from flower_ls.cli.views.questions import UNANSWERED
@@ -242,3 +243,14 @@ class Progress:
 def _line(number: int | None) -> int | None:
     """A judge may cite any number."""
     return number if number and 0 < number < 2**32 else None
+
+
+async def ask_oracle(client: Client, editor: Editor, task_id: str, question: str) -> None:
+    """Streams the answer to the editor."""
+    speech = Speech(editor)
+    with client.streaming(
+        "oracle", lambda delta: speech.add(delta.text) if delta.task_id == task_id else None
+    ):
+        result = await client.oracle(task_id, without_mark(question))
+    speech.end(result.answer)
+    editor.say(TEXT.line(price(result).body.plain))

@@ -14,7 +14,7 @@ from flower_ls.cli.acp.follower import Follower
 from flower_ls.cli.acp.inputs import Prompt
 from flower_ls.cli.acp.link import Link
 from flower_ls.cli.acp.markdown import TEXT
-from flower_ls.cli.acp.oracle import consult
+from flower_ls.cli.acp.progress import ask_oracle
 from flower_ls.cli.acp.tool_calls import title
 from flower_ls.cli.client import is_for_oracle, is_live, without_mark
 from flower_ls.cli.connection import Refused
@@ -133,7 +133,7 @@ class Session:
         if not without_mark(prompt.typed):
             raise Failure("There is no question. Write it after /oracle or the question mark.")
         if (task := self.latest("task", "quick")) and not prompt.attachments:
-            await consult(await self.link.client(), self.editor, task.task_id, prompt.text)
+            await ask_oracle(await self.link.client(), self.editor, task.task_id, prompt.text)
         elif earlier := self.latest("ask"):
             await self.resume(earlier, prompt, {})
         else:

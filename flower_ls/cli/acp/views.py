@@ -28,8 +28,8 @@ def question(asked: Question, goal_path: str) -> str:
 def choices(asked: Question) -> str:
     """The numbered options, and how to answer in the next prompt."""
     numbered = (f"{number}. {TEXT.line(each.label)}" for number, each in enumerate(asked.options, 1))
-    ways = questions.hint(asked).replace("Enter skips", "/skip leaves it to the agent")
-    return paragraphs("\n".join(numbered), f"Answer in your next message: {TEXT.line(ways)}")
+    hints = questions.hint(asked).replace("Enter skips", "/skip leaves it to the agent")
+    return paragraphs("\n".join(numbered), f"Answer in your next message: {TEXT.line(hints)}")
 
 
 def invalid(unclear: Unclear) -> str:

@@ -87,9 +87,11 @@ async def commit_task(invocation: Invocation, params: CommitParams, *, yes: bool
         screen.show(
             [line(f"Committed {result.commit[:9]} on {result.branch}", lead="✓ ", style="bold green")]
         )
-        ways = {" pr": "pushes the branch and opens a draft pull request"}
+        suggestions = {" pr": "pushes the branch and opens a draft pull request"}
         screen.show(
-            listed(calling(task, invocation.program), ways) if result.branch not in ("main", "master") else []
+            listed(calling(task, invocation.program), suggestions)
+            if result.branch not in ("main", "master")
+            else []
         )
     return Exit.OK
 

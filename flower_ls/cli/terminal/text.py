@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from flower_ls.domain.text import without_escapes
+from flower_ls.domain.text import CONTROL, without_escapes
 
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]{0,40}[ -/]{0,4}|\][^\x07\x1b\n]{0,400}\x1b?)?|\r)\Z")
 _LINE_BREAK = re.compile(r"\r\n?|[\u2028\u2029]")
-_CONTROL = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
 # These are letters, marks and symbols by category, but they are invisible.
 _BLANK = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
@@ -55,7 +52,7 @@ def styled(*pieces: Piece, style: str = "") -> Text:
 
 
 def harmless(text: str) -> str:
-    return _CONTROL.sub("", _LINE_BREAK.sub("\n", without_escapes(text)))
+    return CONTROL.sub("", _LINE_BREAK.sub("\n", without_escapes(text)))
 
 
 def is_hidden(character: str) -> bool:

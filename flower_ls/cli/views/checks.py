@@ -8,7 +8,7 @@ from flower_ls.cli.terminal.text import GAP, Line, exact, harmless, line, styled
 from flower_ls.cli.views.files import name
 from flower_ls.cli.views.formatting import words
 from flower_ls.domain.findings import Finding
-from flower_ls.domain.goal import SUITE, Check, Command
+from flower_ls.domain.goal import Check, Command
 from flower_ls.domain.text import count
 from flower_ls.domain.verdict import CheckResult, CommandRun, Verdict
 
@@ -71,7 +71,7 @@ def remarks(result: CheckResult) -> list[str]:
     return [remark.replace("_", " ") for remark in result.remarks]
 
 
-def standing(checks: Sequence[Check], verdict: Verdict | None) -> Iterator[Line]:
+def with_states(checks: Sequence[Check], verdict: Verdict | None) -> Iterator[Line]:
     """Each check with its state in the latest verdict."""
     results = {result.id: result for result in verdict.checks} if verdict else {}
     for check in checks:
@@ -132,11 +132,8 @@ def _grounds(finding: Finding, with_output: bool) -> Iterator[Line]:
 
 
 def _suite(verdict: Verdict) -> Iterator[Line]:
-    """The suite has no ruling, and may have failed before the work. Only a finding makes it a failure."""
     if run := verdict.suite:
-        blocks = any(finding.blocks and finding.check_id == SUITE.id for finding in verdict.findings)
-        state = None if blocks or run.failure or verdict.stale else "achieved"
-        state = "not_achieved" if blocks and run.failure else state
+        state = None if verdict.stale and verdict.suite_state == "achieved" else verdict.suite_state
         outcome = run.tests.summary if run.tests else run.failure or "passed"
         yield line(outcome, lead=_mark("Suite ", state))
         yield from _notes(run)

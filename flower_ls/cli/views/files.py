@@ -47,8 +47,10 @@ def applied(result: ApplyResult, program: str, *, update: bool) -> Iterator[Line
         effect = "The task was sent a message about it." if update else "Nothing was changed."
         problem = f"You and the task changed the same lines in {_many(result.conflicts)}. {effect}"
         yield from (line(problem, lead="✗ ", style="bold red"), *_names(result.conflicts), GAP)
-        ways = {} if update else {" apply --update": "merges your changes into the copy"}
-        yield from listed(program, ways | {"": "has the task fix the conflicts", " apply": "tries again"})
+        suggestions = {} if update else {" apply --update": "merges your changes into the copy"}
+        yield from listed(
+            program, suggestions | {"": "has the task fix the conflicts", " apply": "tries again"}
+        )
     yield from (*warnings(result.warnings), GAP)
 
 

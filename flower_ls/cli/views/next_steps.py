@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from flower_ls.cli.client import is_live
 from flower_ls.cli.exits import is_stale
 from flower_ls.cli.terminal.text import Line, line
 from flower_ls.domain import endings
@@ -16,7 +17,7 @@ def calling(task: StateResult, program: str | None, *, named: bool = False) -> s
 def next_steps(task: StateResult, program: str | None, *, named: bool = False) -> Iterator[Line]:
     if program is None:
         return
-    ways = endings.next_steps(
+    suggestions = endings.next_steps(
         endings.Situation(
             task.status,
             task.reason,
@@ -28,17 +29,17 @@ def next_steps(task: StateResult, program: str | None, *, named: bool = False) -
             is_committed=task.committed is not None,
         )
     )
-    if task.status not in ("running", "waiting"):
-        ways = {" report": "says what was done, and what needs you"} | ways
+    if not is_live(task):
+        suggestions = {" report": "says what was done, and what needs you"} | suggestions
     if task.options.edit_of:
-        ways[" commit"] = "commits this edit alone"
-    yield from listed(calling(task, program, named=named), ways)
+        suggestions[" commit"] = "commits this edit alone"
+    yield from listed(calling(task, program, named=named), suggestions)
 
 
-def listed(program: str, ways: Mapping[str, str]) -> Iterator[Line]:
-    """`ways` maps what follows `program` to its effect."""
-    width = max(map(len, ways))
-    for index, (arguments, effect) in enumerate(ways.items()):
+def listed(program: str, suggestions: Mapping[str, str]) -> Iterator[Line]:
+    """`suggestions` maps what follows `program` to its effect."""
+    width = max(map(len, suggestions))
+    for index, (arguments, effect) in enumerate(suggestions.items()):
         command = (f"{program}{arguments:<{width}}", "cyan")
         yield line(command, (f"  {effect}", "dim"), lead=(f"{'' if index else 'Next':<9}", "dim"))
 

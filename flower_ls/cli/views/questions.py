@@ -138,7 +138,7 @@ def _numbered(labels: list[str]) -> Iterator[Line]:
 def hint(question: Question) -> str:
     """What may be typed."""
     last = len(question.options)
-    ways = [
+    hints = [
         f"1-{last} picks an option" if last > 1 else "1 picks the option" if last else "",
         _TEXT_MEANS.get(question.kind, "type an answer") if question.free_text else "",
         "1 allows twice the cost so far" if question.kind == "budget" else "",
@@ -146,7 +146,7 @@ def hint(question: Question) -> str:
         "Enter skips" if question.kind == "clarify" else "",
         "?text asks the oracle",
     ]
-    return " · ".join(filter(None, ways))
+    return " · ".join(filter(None, hints))
 
 
 def in_full(question: Question) -> Iterator[Line]:

@@ -69,11 +69,11 @@ def overview(queue: QueueResult, program: str | None) -> Iterator[Line]:
     for task in queue.tasks:
         yield from (GAP, *entry(task, branches.get(task.after or "")))
     yield from (GAP, *limits(queue))
-    if ways := dict(_ways(queue)):
-        yield from listed(str(program), ways)
+    if suggestions := dict(_suggestions(queue)):
+        yield from listed(str(program), suggestions)
 
 
-def _ways(queue: QueueResult) -> Iterator[tuple[str, str]]:
+def _suggestions(queue: QueueResult) -> Iterator[tuple[str, str]]:
     if queue.status in ("preparing", "running"):
         verb = "prepare" if queue.status == "preparing" else "run"
         yield f" queue {verb}", "follows the queue, and asks its questions"

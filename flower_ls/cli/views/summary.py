@@ -45,7 +45,7 @@ def banner(state: StateResult) -> Iterator[Line]:
         yield fact("Window", f"{state.window:,} tokens ({state.window_source})")
     if state.unattended:
         yield fact("Asks", "nothing: the task is unattended. --timeout none changes that", "yellow")
-    yield from checks.standing(state.checks, state.verdict)
+    yield from checks.with_states(state.checks, state.verdict)
     if state.verdict and state.verdict.stale and not is_stale(state):  # otherwise the status says so
         yield checks.stale(state.verdict)
     if state.milestones:

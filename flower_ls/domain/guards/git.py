@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from flower_ls.domain.bash.arguments import Arguments, read
 
 _INSTEAD = (
-    "A worker takes back its own changes with the tool `restore_files`, and gets a copy of the project from "
+    "A worker reverts its own changes with the tool `restore_files`, and gets a copy of the project from "
     "before the task, to read or to run, with `original_files`. `git show HEAD:path` prints a committed file."
 )
 _DISCARDS = f"it discards uncommitted changes, which may be the user's. {_INSTEAD}"

@@ -8,7 +8,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.prompts import message
 from flower_ls.runtime.changes import worktrees
-from flower_ls.runtime.changes.writes import Files, as_the_tasks, write
+from flower_ls.runtime.changes.writes import Files, entries_for_write, write
 from flower_ls.runtime.task.task import Task
 from flower_ls.runtime.task.user_edits import add_message
 from flower_ls.workspace.snapshots.merging import has_markers, merge
@@ -33,7 +33,7 @@ async def apply(task: Task) -> Outcome:
         plan = await main.snapshots.plan(ours, merged.tree, task.tree.folder)
         if conflicts := merged.conflicts or await _unresolved(task, theirs) or plan.skipped:
             return Outcome((), conflicts)
-        span = await as_the_tasks(task, main, Files(ours, await main.snapshots.with_ignored(ours)), plan)
+        span = await entries_for_write(task, main, Files(ours, await main.snapshots.with_ignored(ours)), plan)
         head = [e.HeadSeen(head=now)] if (now := await main.head.read()) else []
         leaving = [e.Dequeued(is_copy_removed=False)] if task.state.queued else []
         applied = [e.Applied(files=plan.files), *leaving, *span, *head, *task.staleness(plan.after)]

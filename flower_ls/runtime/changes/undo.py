@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +10,9 @@ from typing import NamedTuple
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.text import head_and_tail
-from flower_ls.runtime.changes.writes import Files, as_the_tasks, write
+from flower_ls.runtime.changes.writes import Files, entries_for_write, write
 from flower_ls.runtime.task.store import Tree
-from flower_ls.runtime.task.task import LOST, Task
+from flower_ls.runtime.task.task import LOST, Task, iso
 from flower_ls.workspace.snapshots import FileChange, Plan
 from flower_ls.workspace.snapshots.paths import path_as_bytes, path_as_text
 from flower_ls.workspace.snapshots.trees import Change, Row
@@ -73,9 +72,9 @@ async def with_edits(task: Task, edits: Sequence[Task], tree: str) -> Changes:
 
 async def spans_of(task: Task) -> list[Span]:
     """With the changes that have been reverted, and their reverts: a commit may hold the former."""
-    standing, whole = await _history(task), await _history(task, with_reverted=True)
+    active, whole = await _history(task), await _history(task, with_reverted=True)
     return [span for span in whole.spans if not span.is_uncertain] + [
-        span for span in standing.spans if span.is_uncertain
+        span for span in active.spans if span.is_uncertain
     ]
 
 
@@ -152,7 +151,9 @@ async def revert(task: Task, paths: Paths, to_round: int | None, *, redo: bool, 
             )
         else:
             spans, is_partial = await _history(task, to_round=to_round or 0, whole=True)
-        now, undone, plan = await _plan(tree, present, spans, paths, 0 if redo else _began(task))
+        now, undone, plan = await _plan(
+            tree, present, spans, paths, 0 if redo else task.time_of(1).timestamp()
+        )
         conflicts = tuple(sorted({*undone.conflicts, *plan.skipped}))
         committed = () if redo else await _committed(task, plan)
         warnings = (
@@ -165,7 +166,7 @@ async def revert(task: Task, paths: Paths, to_round: int | None, *, redo: bool, 
                 busy = f"Task {tree.owner} is writing to these files. Stop it or let it finish, then undo."
                 raise Refusal("busy", busy)
             ignored = await _ignored(task, plan.files, present)
-            first, second = await as_the_tasks(task, tree, now, plan, ignored)
+            first, second = await entries_for_write(task, tree, now, plan, ignored)
             done = e.Reverted(
                 before=present,
                 after=second.tree,
@@ -181,7 +182,7 @@ async def revert(task: Task, paths: Paths, to_round: int | None, *, redo: bool, 
 
 
 async def restore(task: Task, copy: e.Copy | None, paths: Sequence[str], after_seq: int) -> Reverted:
-    """For a worker: takes back the changes to exactly these files since that entry, or all with 0."""
+    """For a worker: reverts the changes to exactly these files since that entry, or all with 0."""
     tree = task.store.tree_of(copy) if copy else task.tree
     paths = [tree.relative(path) for path in paths]
     async with tree.lock:
@@ -200,7 +201,7 @@ async def restore(task: Task, copy: e.Copy | None, paths: Sequence[str], after_s
             task,
             tree,
             plan,
-            () if copy or not plan.files else await as_the_tasks(task, tree, now, plan, ignored),
+            () if copy or not plan.files else await entries_for_write(task, tree, now, plan, ignored),
         )
     return Reverted(plan.files, (*undone.conflicts, *plan.skipped, *undone.unsaved), (), (), ())
 
@@ -233,7 +234,7 @@ async def _committed(task: Task, plan: Plan) -> tuple[str, ...]:
     """The planned files that have been committed since the task began, other than as the undo leaves them."""
     snapshots, seq = task.tree.snapshots, task.state.tree_seq
     start = next((each.head for each in task.entries(e.HeadSeen, seq)), None)
-    began = task.store.journal.after(task.id, max(seq - 1, 0), 1)[0].at
+    began = iso(task.time_of(max(seq, 1)))
     blobs = await task.tree.head.committed_since(start, began) if plan.files else {}
 
     def differs(path: str) -> bool:
@@ -241,10 +242,6 @@ async def _committed(task: Task, plan: Plan) -> tuple[str, ...]:
         return blobs[path] != (row.id.hex() if row else None)
 
     return await snapshots.work(lambda: tuple(path for path in plan.files if path in blobs and differs(path)))
-
-
-def _began(task: Task) -> float:
-    return datetime.fromisoformat(task.store.journal.after(task.id, 0, 1)[0].at).timestamp()
 
 
 async def _other_branch(task: Task) -> list[str]:
@@ -328,11 +325,11 @@ def _as_certain(span: Span) -> Span:
 
 def _reverted_until(task: Task, to_round: int) -> dict[str, int]:
     """For each file that is already reverted to that round or further, the seq of the revert."""
-    standing = (each for each in _standing_reverts(task) if each[1].to_round <= to_round)
-    return {path: seq for seq, entry in standing for path in (*entry.files, *entry.ignored)}
+    active = (each for each in _active_reverts(task) if each[1].to_round <= to_round)
+    return {path: seq for seq, entry in active for path in (*entry.files, *entry.ignored)}
 
 
-def _standing_reverts(task: Task) -> list[tuple[int, e.Reverted]]:
+def _active_reverts(task: Task) -> list[tuple[int, e.Reverted]]:
     """The reverts that have not been redone, oldest first."""
     stack: list[tuple[int, e.Reverted]] = []
     for seq, _, each in task.stamped(e.Reverted, task.state.tree_seq):
@@ -342,7 +339,7 @@ def _standing_reverts(task: Task) -> list[tuple[int, e.Reverted]]:
 
 
 def _last_revert(task: Task) -> e.Reverted:
-    if not (stack := _standing_reverts(task)):
+    if not (stack := _active_reverts(task)):
         raise Refusal("nothing_to_undo", "Nothing has been undone in this task, so there is nothing to redo.")
     return stack[-1][1]
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.text import head_and_tail
-from flower_ls.runtime.changes.writes import Files, as_the_tasks, write
+from flower_ls.runtime.changes.writes import Files, entries_for_write, write
 from flower_ls.runtime.task.errors import StepAbort
 from flower_ls.runtime.task.head import require_same_head
 from flower_ls.runtime.task.predecessor import base_of, lacks_predecessor, needs_base
@@ -157,7 +157,7 @@ async def merge_back(run: Run, job_id: str) -> e.JobMerged:
         ours = await task.take_snapshot()
         merged = await merge(tree.snapshots, copy.base, ours, theirs, uncovered=True)
         plan = await tree.snapshots.plan(ours, merged.tree, source.folder)
-        span = await as_the_tasks(task, tree, Files(ours, await tree.snapshots.with_ignored(ours)), plan)
+        span = await entries_for_write(task, tree, Files(ours, await tree.snapshots.with_ignored(ours)), plan)
         await write(task, tree, plan, span if plan.files else ())
     conflicts = tuple(sorted({*merged.conflicts, *plan.skipped}))
     if conflicts:

@@ -28,7 +28,7 @@ class Files(NamedTuple):
     whole: str
 
 
-async def as_the_tasks(
+async def entries_for_write(
     task: Task, tree: Tree, now: Files, plan: Plan, ignored: Collection[str] = ()
 ) -> tuple[e.Snapshotted, e.Snapshotted]:
     """The entries that make the planned write a change of the task's, which can be undone."""

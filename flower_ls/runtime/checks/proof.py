@@ -27,6 +27,7 @@ from flower_ls.runtime.checks.work import Work, work_of
 from flower_ls.runtime.task.run import Run
 from flower_ls.workspace.processes import HEAD, TAIL
 from flower_ls.workspace.processes.checks import CheckRunner
+from flower_ls.workspace.snapshots import Snapshots
 
 _MOST = 8
 """How many findings one rule reports."""
@@ -82,14 +83,14 @@ class Proof:
         run, state, is_whole = self._run, self._run.state, self.checks == self._all
         self.results = await run_in_tree(run, self.checks, defer=defer, runner=self._runner)
         if is_whole and state.options.judge_can_run:
-            standing = [each for each in state.findings.values() if each.blocking and each.run]
-            self.findings += await reproduced(run, self._runner, standing)
+            blocking = [each for each in state.findings.values() if each.blocking and each.run]
+            self.findings += await reproduced(run, self._runner, blocking)
         self.tree = await run.task.snapshot()
         if not state.options.proof or ((defer or not is_whole) and self._fails):
             return
         work = await work_of(run.task, self._goal, self.tree)
         # The coordinator's last `run_checks` usually comes just before the verdict, on the same work.
-        key = await self._fingerprint(work)
+        key = await self._fingerprint(work, run.task.tree.snapshots)
         known = run.proved.get(key)
         suite = self._goal.suite if is_whole else None
         if known and known.suite:
@@ -119,9 +120,9 @@ class Proof:
         ran, report = self.results[check_id]
         self.results[check_id] = Ran(replace(ran, notes=(*ran.notes, *notes)), report)
 
-    async def _fingerprint(self, work: Work) -> object:
+    async def _fingerprint(self, work: Work, snapshots: Snapshots) -> object:
         """Changes whenever proof could give another result."""
-        state, snapshots = self._run.state, self._run.task.tree.snapshots
+        state = self._run.state
         writers = (each for key, each in state.sessions.items() if not key.startswith("judge:"))
         turn = max((each.turn_seq for each in writers if each.started.writes), default=0)
         first, now = map(snapshots.store.or_oldest, (state.first_tree or self.tree, self.tree))

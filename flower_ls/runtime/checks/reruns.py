@@ -16,7 +16,7 @@ from flower_ls.domain.tampering import Edit
 from flower_ls.domain.tampering.files import installs, is_test, lints, may_run_tests, use_by
 from flower_ls.domain.test_results import Case, missing, newly_printed_failures, without_moved
 from flower_ls.domain.verdict import Ran
-from flower_ls.runtime.checks.runner import runner_for
+from flower_ls.runtime.checks.runner import run_checks, runner_for
 from flower_ls.runtime.checks.work import Work
 from flower_ls.runtime.task.errors import Outdated
 from flower_ls.runtime.task.run import Run
@@ -33,6 +33,7 @@ class Reruns:
 
     def __init__(self, run: Run, work: Work, check: Check, now: Ran, builds: Sequence[Check]) -> None:
         self._run, self._work, self._check, self._now, self._builds = run, work, check, now, builds
+        self._snapshots = run.task.tree.snapshots
         self._command = check.run or ""
         self._is_known = now.report is not None
         self._tests = [
@@ -157,7 +158,7 @@ class Reruns:
 
     async def _is_named(self, path: str) -> bool:
         """Whether the command names this new file, or a new folder that holds it."""
-        snapshots = self._run.task.tree.snapshots
+        snapshots = self._snapshots
         places = [path, *map(str, PurePosixPath(path).parents[:-1])]
         modules = [re.sub(r"\.py$", "", place).replace("/", ".") for place in places]
         for place, module in zip(places, modules, strict=True):
@@ -201,7 +202,7 @@ class Reruns:
 
     async def _in_copy(self, what: str, base: str, others: Sequence[Edit], left_out: Collection[str]) -> Ran:
         """Runs the check on `base`, with the files in `others` taken from the work's other side."""
-        run, snapshots, key = self._run, self._run.task.tree.snapshots, (what, base)
+        run, snapshots, key = self._run, self._snapshots, (what, base)
         if key in self._results:
             return self._results[key]
         run.task.record(e.ProofStarted(check_id=self._check.id, text=what))
@@ -218,18 +219,17 @@ class Reruns:
                         raise NotApplied(
                             "the command installs packages, which a copy shares with the workspace"
                         )
-                    for check in checks:
-                        here = (check.run or "").replace(
-                            str(snapshots.folder), str(shell.mounted_at or shell.workspace)
-                        )
-                        self._results[key] = await runner.run(replace(check, run=here))
+                    folders = str(snapshots.folder), str(shell.mounted_at or shell.workspace)
+                    checks = [replace(check, run=(check.run or "").replace(*folders)) for check in checks]
+                    runs = await run_checks(runner, checks, show=lambda _: None)
+                    self._results[key] = runs[self._check.id]
                     return self._results[key]
         except (OSError, Refusal) as problem:
             raise NotApplied(f"a copy of the files could not be made ({problem})") from problem
         raise Outdated
 
     def _mixed(self, base: str, others: Sequence[Edit]) -> str:
-        snapshots, work = self._run.task.tree.snapshots, self._work
+        snapshots, work = self._snapshots, self._work
         store, trees, is_new = snapshots.store, snapshots.trees, base == work.after
         own, other = store.snapshot(base), store.snapshot(work.before if is_new else work.after)
         rows = {}

@@ -1,4 +1,4 @@
-"""Runs a goal's commands: for a verdict, for the coordinator's `run_checks`, and for `verify`."""
+"""Runs a goal's commands: for a verdict and its proof, the coordinator's `run_checks`, and `verify`."""
 
 import tempfile
 import time

@@ -26,7 +26,7 @@ from flower_ls.runtime.delivery.report_sections import (
     quick_edit_result,
     state_in_words,
 )
-from flower_ls.runtime.task.accounts import reports
+from flower_ls.runtime.task.claims import reports
 from flower_ls.runtime.task.requests import quick_edits
 from flower_ls.runtime.task.task import LOST, Task
 from flower_ls.workspace.snapshots.paths import path_as_bytes
@@ -228,14 +228,14 @@ def _next(task: Task, text: Escaper, status: e.StatusChanged) -> Iterable[str]:
         is_committed=state.committed is not None,
     )
     program = f"flower-ls --task {task.id}" if state.copy or state.archived else "flower-ls"
-    ways = endings.next_steps(situation)
+    suggestions = endings.next_steps(situation)
     if state.committed and any(
         each.url for each in task.entries(e.Published, task.stamped(e.Committed)[-1].seq)
     ):
-        ways.pop(" pr", None)
+        suggestions.pop(" pr", None)
     if status.status in ("stopped", "failed", "interrupted") and state.first_tree:
-        ways |= {" diff": "shows its changes so far", " log": "shows what happened"}
-    return (f"{text.code(program + words)} {effect}" for words, effect in ways.items())
+        suggestions |= {" diff": "shows its changes so far", " log": "shows what happened"}
+    return (f"{text.code(program + words)} {effect}" for words, effect in suggestions.items())
 
 
 async def _changed_files(task: Task, text: Escaper, *, is_fresh: bool) -> tuple[undo.Changes | None, str]:

@@ -104,7 +104,7 @@ def _chart(task: Task) -> _Chart | None:
     ]
     if not spent or not (most := spent[-1][1]):
         return None
-    began = datetime.fromisoformat(task.store.journal.after(task.id, 0, 1)[0].at)
+    began = task.time_of(1)
     ended = max(at for at, _ in (*spent, *verdicts))
 
     def x(at: datetime) -> float:

@@ -24,7 +24,7 @@ from flower_ls.runtime.sessions.editor_errors import new_errors, note_on
 from flower_ls.runtime.sessions.lineage import Lineage
 from flower_ls.runtime.sessions.spec import AgentSpec
 from flower_ls.runtime.sessions.tool_inputs import ReviewFinding, Rulings, submit_verdict
-from flower_ls.runtime.task.accounts import accounts, reports
+from flower_ls.runtime.task.claims import claims, reports
 from flower_ls.runtime.task.errors import SessionFailed
 from flower_ls.runtime.task.run import Run
 from flower_ls.runtime.workflow.steps import StepResult
@@ -107,7 +107,7 @@ async def _assignment(
         if (content := await snapshots.read(own.before, path)) is not None and len(content) <= MOST_BYTES:
             save(f"before/{os.fsdecode(path_as_bytes(path))}", content)
     others = [each for each in reports(task) if each.text != result.text]  # a single job's is the claim
-    said = message("accounts", accounts=accounts(task, result.step)[:-1], reports=others)
+    said = message("claims", claims=claims(task, result.step)[:-1], reports=others)
     save("reports.md", said.encode())
     earlier: dict[int, Verdict] = {
         each.verdict.round: each.verdict for each in task.entries(e.VerdictChanged)

@@ -168,7 +168,7 @@ class Queue:
             case _:
                 pass
 
-    def begin_anew_if_finished(self) -> None:
+    def reset_budget_if_finished(self) -> None:
         """The budget counts from the first task that is added to a queue with nothing left to do."""
         if self.is_finished:
             self._store(earlier_usd=self._costs(), removed_usd=0, pause=INTERRUPTED if self._pass else None)

@@ -9,6 +9,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.options import Options
 from flower_ls.domain.queue import BLOCKED, QUEUED, has_failed, is_pending
+from flower_ls.domain.secrets import Secrets
 from flower_ls.domain.state import TaskState
 from flower_ls.domain.task_file import Described
 from flower_ls.runtime.changes import worktrees
@@ -62,10 +63,10 @@ async def add(
             advice = "Remove some, or add fewer."
             raise Refusal("too_large", f"The queue holds at most {MOST_TASKS:,} tasks. {advice}")
         titles = [supervisor.secrets.mask(TaskState(prompt=each.prompt).title) for each in wanted]
-        branches = await _branches(queue, repository, titles, name)
+        branches = await _branches(queue, repository, supervisor.secrets, titles, name)
         earlier = None if after is None else _predecessor(queue, after, branches)
         await supervisor.open(create=True)
-        queue.begin_anew_if_finished()
+        queue.reset_budget_if_finished()
         first = 1 + max((task.state.queued.number for task in queue.tasks if task.state.queued), default=0)
         agreed = validation.agreement(supervisor.workspace, settings.editor_servers, given)
         known = {task.state.prompt: branch_of(task) for task in reversed(queue.tasks)}
@@ -99,7 +100,7 @@ async def _uncommitted_warning(repository: UserRepository, head: e.Head) -> list
 
 
 async def _branches(
-    queue: Queue, repository: UserRepository, titles: list[str], name: str | None
+    queue: Queue, repository: UserRepository, secrets: Secrets, titles: list[str], name: str | None
 ) -> list[str]:
     taken = [*await repository.branches(), *map(branch_of, queue.tasks)]
     if name is None:
@@ -110,7 +111,7 @@ async def _branches(
         raise InvalidInput(f"`name` is for one task, and the list has {len(titles)}. Omit it.")
     else:
         chosen = [_PREFIX + name.removeprefix(_PREFIX)]
-        is_plain = name.isprintable() and queue.supervisor.secrets.mask(name) == name
+        is_plain = name.isprintable() and secrets.mask(name) == name
         is_short = is_plain and len(name.encode()) <= _MOST_NAME_BYTES
         if not (is_short and await repository.is_branch_name(chosen[0])):
             raise InvalidInput(f"{chosen[0]!r} is not a valid branch name. Use a name such as csv-export.")
@@ -160,7 +161,7 @@ async def remove(queue: Queue, named: str, settings: Settings) -> tuple[Task, li
                 *([STOPPED] if task.state.status.status == "queued" else []),
                 *([e.ArchiveChanged(archived=True)] if task.state.in_copy else []),
             )
-    warnings = [each.text for each in task.entries(e.Warned, seq)]
+    warnings = task.warnings_after(seq)
     if task.state.copy and not is_removed:
         warnings.append(
             f"Its copy is kept, since it may have work that no branch has: {task.state.copy.path}"

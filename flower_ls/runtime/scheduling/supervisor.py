@@ -430,7 +430,7 @@ class Supervisor:
         for task_id in [id_ for id_ in outlines if writes.unfinished(store, id_)]:
             seq = (task := self._load(task_id)).seq
             await writes.recover(task)
-            self.notices += [each.text for each in task.entries(e.Warned, seq)]
+            self.notices += task.warnings_after(seq)
         wanted = (
             id_ for id_, state in outlines.items() if state.active or state.queued or not state.archived
         )

@@ -46,7 +46,7 @@ class Toolbox(AsyncExitStack):
         ask = "Ask the user one question. Your turn ends, and the next message has the answer."
         run_checks = "Get the checks' results and the findings, after this message's jobs. Your turn ends."
         appeal = "Propose another command for a check whose command is faulty. Your turn ends."
-        restore = "Take back your changes to these files. The user's edits stay."
+        restore = "Revert your changes to these files. The user's edits stay."
         original = "Get a copy of the project as it was before the task, to read or to run."
         trying = (
             "Run a bash command in a throwaway copy of the project, with no network, for up to two minutes. "

@@ -72,7 +72,7 @@ class Task:
         self.notes = Notes(task_id, store)
         self._watchers = watchers
         self._changed = anyio.Event()
-        self.is_late = True
+        self.may_lack_snapshot = True
         """The journal's last snapshot may not have been followed by one at the end of the writes."""
 
     @property
@@ -84,6 +84,12 @@ class Task:
 
     def stamped(self, kind: type[Kind], after: int = 0) -> list[e.Stamped]:
         return self.store.journal.stamped(self.id, kind, after)
+
+    def time_of(self, seq: int) -> datetime:
+        return datetime.fromisoformat(self.store.journal.after(self.id, seq - 1, 1)[0].at)
+
+    def warnings_after(self, seq: int) -> list[str]:
+        return [each.text for each in self.entries(e.Warned, seq)]
 
     def transcript(self, session_id: str) -> Transcript:
         return Transcript(self.store.database, self.id, session_id)
@@ -139,7 +145,7 @@ class Task:
 
     async def after_writes(self) -> str:
         """The files as the task's writes have left them. A closed write has its snapshot already."""
-        if self.state.tree and not self.is_late and not self.period().is_open:
+        if self.state.tree and not self.may_lack_snapshot and not self.period().is_open:
             return self.state.tree
         return await self.snapshot()
 
@@ -152,12 +158,16 @@ class Task:
         if entry.is_open or (last and last.is_open):
             whole = await tree.snapshots.with_ignored(taken, (*entry.files, *(last.files if last else ())))
             entry = replace(entry, tree=taken, whole=whole)
-            if last and last.is_open and (self.is_late or (last.writing and await self.head_moved())):
+            if (
+                last
+                and last.is_open
+                and (self.may_lack_snapshot or (last.writing and await self.head_moved()))
+            ):
                 news = [replace(entry, late=True)]
             elif last is None or entry != replace(last, late=False):
                 news = [entry]
         self.record(*news, *self.staleness(taken))
-        self.is_late = False
+        self.may_lack_snapshot = False
         return taken
 
     def period(self) -> e.Snapshotted:

@@ -84,7 +84,7 @@ class WriteLock:
                     await task.snapshot()
                 is_closed = True
             finally:
-                task.is_late |= not is_closed
+                task.may_lack_snapshot |= not is_closed
 
     async def _acquire(self) -> None:
         tree, task_id = self._task.tree, self._task.id

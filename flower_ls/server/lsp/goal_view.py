@@ -5,8 +5,6 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from flower_ls.domain import goal_text
 from flower_ls.domain.findings import Finding
 from flower_ls.domain.goal import SUITE, Check, revise
@@ -15,11 +13,11 @@ from flower_ls.domain.prices import dollars
 from flower_ls.domain.record import Json
 from flower_ls.domain.state import TaskState
 from flower_ls.domain.text import count, fenced, head_and_tail, lines_of, same_text, without_escapes
-from flower_ls.domain.verdict import CheckResult, by_command
+from flower_ls.domain.verdict import CheckResult
 from flower_ls.server.lsp.client import printable
 from flower_ls.service import TaskView
 
-_SIGNS = {"achieved": "✓", "not_achieved": "✗", "unachievable": "!"}
+_SIGNS = {"achieved": "✓", "not_achieved": "✗", "unachievable": "!", "not_run": "○"}
 _STALE = "The goal or the files have changed since the verdict. Send a message to have the work judged again."
 
 
@@ -54,14 +52,13 @@ class Row(NamedTuple):
         if self.check.id == SUITE.id:  # it has no ruling
             if self.result is None or self.result.deferred:
                 return "not run yet"
-            return _words("passed" if self.result.state == "achieved" else "failed", self.stale)
+            return _words("failed" if self.result.reason else "passed", self.stale)
         return _words(self.result.state, self.stale) if self.result else "not judged yet"
 
     @property
     def label(self) -> str:
         if self.result:
-            tolerated = self.check.id == SUITE.id and not any(each.blocks for each in self.findings)
-            sign = "○" if tolerated and self.result.state != "achieved" else _SIGNS[self.result.state]
+            sign = _SIGNS[self.result.state]
             parts = [f"{sign} {self.words}", *remarks(self.result), *_tally(self.findings)]
             parts += _tests(self.result)
         else:
@@ -101,8 +98,8 @@ class GoalView:
         checks = [check for check in (*goal.checks, goal.suite) if check] if goal else []
         self.findings = state.verdict.findings if state.verdict else ()
         results = {result.id: result for result in state.verdict.checks} if state.verdict else {}
-        if state.verdict and (run := state.verdict.suite):
-            results[SUITE.id] = by_command(replace(SUITE, run=run.run), run)
+        if state.verdict and (suite := state.verdict.suite_result):
+            results[SUITE.id] = suite
         starts = [*(check.line for check in checks), *(_headings(text) if goal else ()), len(self.lines) + 1]
         self.rows_and_suite: list[Row] = []
         for check in checks:

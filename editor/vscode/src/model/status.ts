@@ -59,12 +59,8 @@ export function blockingText(verdict: Verdict | undefined): string | undefined {
   return count === 1 ? t("1 blocking finding") : t("{0} blocking findings", count);
 }
 
-/** The suite has no ruling, and may have failed before the work. Only a finding makes it a failure. */
-export function suiteResult({ suite, findings = [] }: Verdict): CheckResult | undefined {
-  if (!suite) return undefined;
-  const regressed = findings.some((finding) => finding.checkId === SUITE && blocks(finding));
-  const state = regressed ? "not_achieved" : suite.failure ? "not_run" : "achieved";
-  return { ...suite, state, text: t("Test suite"), reason: suite.failure };
+export function suiteResult({ suite, suiteState: state }: Verdict): CheckResult | undefined {
+  return suite && state && { ...suite, state, text: t("Test suite"), reason: suite.failure };
 }
 
 /** Describes what a running task is doing. */

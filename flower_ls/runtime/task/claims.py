@@ -21,7 +21,7 @@ class Report(NamedTuple):
         return found[1].strip() if found and not re.fullmatch(r"(?i)\W*(none|nothing)?\W*", found[1]) else ""
 
 
-def accounts(task: Task, step: str) -> list[str]:
+def claims(task: Task, step: str) -> list[str]:
     """Each text with which the step's agent has finished, oldest first."""
     endings = (each for each in task.entries(e.TurnEnded) if each.key.startswith(f"{step}#"))
     texts = [each.text.strip() for each in endings if not each.intents and each.text.strip()]
