@@ -86,7 +86,7 @@ class GoalFile(NamedTuple):
     """The prompt for a task on this goal, if the user gives none."""
 
 
-def read_file(named: str, flag: str, what: str, warn: Callable[[str], None] = lambda _: None) -> str:
+def read_file(named: str, flag: str, what: str, warn: Callable[[str], None]) -> str:
     """The text of the file that `flag` names. `what` says what it should be, such as "goal"."""
     if not named:
         raise Failure(f"{flag} is empty. Name the {what}'s file.")
@@ -103,11 +103,11 @@ def read_file(named: str, flag: str, what: str, warn: Callable[[str], None] = la
         raise Failure(f"{named}: {error}") from None
 
 
-def read_goal_file(named: str) -> GoalFile:
+def read_goal_file(named: str, warn: Callable[[str], None]) -> GoalFile:
     # Imported here, since most runs name no goal and need not wait for a Markdown parser.
     from flower_ls.domain import goal_text
 
-    markdown = read_file(named, "--goal", "goal")
+    markdown = read_file(named, "--goal", "goal", warn)
     try:
         statement, *_ = goal_text.parse(markdown)
     except goal_text.GoalSyntaxError as error:

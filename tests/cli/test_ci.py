@@ -102,6 +102,13 @@ async def test_a_ci_run_from_a_committed_goal_on_a_fresh_clone(cli, model, proje
     assert not (other / "out/evidence/c1").exists()
 
 
+@pytest.mark.parametrize("command", ["verify", "go"])
+async def test_a_goal_file_whose_encoding_is_a_guess_gets_a_warning(cli, shared_daemon, project, command):
+    del cli.environ["ANTHROPIC_API_KEY"]
+    (project / "goal.md").write_bytes("## Checks\n- No error\n  - run: `! grep 오류 log`\n".encode("euc_kr"))
+    assert "goal.md is not UTF-8, and was read as" in (await cli.run(command, "--goal", "goal.md")).err
+
+
 @pytest.mark.slow
 async def test_a_task_that_runs_out_of_time_does_not_read_as_green(cli, model, project):
     (project / "goal.md").write_text("## Checks\n- It greets\n")

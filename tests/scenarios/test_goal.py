@@ -103,6 +103,17 @@ async def test_a_goal_saved_in_any_editor_is_what_gets_approved(client, model):
     assert len(client.verdicts[0]["checks"]) == 2
 
 
+async def test_an_edit_whose_encoding_is_a_guess_gets_a_warning(client, model):
+    model.script = without_work()
+    await client.flower("start", prompt="Greet")
+    await client.next("question", kind="approval")
+    path = await client.note("goal")
+    path.write_bytes((path.read_text() + "- It does not say 오류\n").encode("euc_kr"))
+    await client.flower("getGoal")
+    warning = await client.next("event", code="encoding")
+    assert warning["text"].startswith("goal.md is not UTF-8, and was read as")
+
+
 async def test_a_goal_edited_while_the_judge_works_is_judged_again_in_the_same_round(client, model):
     judge = Held(ruling())
     model.script = without_work(judge=judge)

@@ -1,5 +1,6 @@
 """flower-ls go: starts, resumes or attaches to the workspace's task, and follows it."""
 
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -52,7 +53,7 @@ def go(
     )
     refuse_conflicts(invocation, pinned=goal_file is not None, reported=report is not None)
     if goal_file is not None:
-        goal = read_goal_file(goal_file)
+        goal = read_goal_file(goal_file, Screen(sys.stderr).warn)
         invocation = replace(
             invocation,
             default_prompt=goal.prompt,

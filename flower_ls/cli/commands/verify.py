@@ -1,5 +1,6 @@
 """flower-ls verify: runs a goal's commands, with no model and no cost."""
 
+import sys
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.invocation import Invocation
 from flower_ls.cli.one_shot import open_server, print_json
+from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.values import read_goal_file
 from flower_ls.cli.views.checks import verification_table
 from flower_ls.cli.views.summary import fact
@@ -40,7 +42,7 @@ def verify(check_ids: tuple[str, ...], goal_file: str | None, report: str | None
     invocation = flags.invocation(given)
     if goal_file is not None and invocation.task_id:
         raise Failure("--goal and --task each name the checks to run. Remove one.")
-    markdown = None if goal_file is None else read_goal_file(goal_file).markdown
+    markdown = None if goal_file is None else read_goal_file(goal_file, Screen(sys.stderr).warn).markdown
     invocation = replace(invocation, report=ci_report.prepare(report))
     screen = screen_for(invocation)
     # Evidence is stored outside the workspace, so that a later check cannot see it.

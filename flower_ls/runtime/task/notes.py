@@ -1,7 +1,7 @@
 """Writes a task's notes into the workbench. They mirror the journal and can be rebuilt from it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -25,14 +25,18 @@ class Notes:
     def folder(self, state: TaskState) -> Path:
         return self._store.workbench.notes(self._task_id, archived=state.archived)
 
-    def edit_on_disk(self, state: TaskState, name: Editable) -> str | None:
-        """The file's text, if it differs from the current revision."""
+    def edit_on_disk(
+        self, state: TaskState, name: Editable, warn: Callable[[str], None] = lambda _: None
+    ) -> str | None:
+        """The file's text, if it differs from the current revision. `warn` is as for `decode`."""
         if (official := state.in_force(name)) is None:
             return None
         try:
             data = (self.folder(state) / name).read_bytes()
             text = (
-                official if data == official.encode() else self._store.secrets.with_references(decode(data))
+                official
+                if data == official.encode()
+                else self._store.secrets.with_references(decode(data, warn))
             )
         except (OSError, InvalidInput):
             return None
@@ -107,13 +111,17 @@ class Notes:
 
     def _replace(self, before: TaskState, after: TaskState, name: Editable, text: str) -> list[e.Warned]:
         """Writes a new revision. An edit on disk that was never applied is saved next to it."""
-        edit = self.edit_on_disk(msgspec.structs.replace(before, archived=after.archived), name)
-        if edit is not None and same_text(edit, text):
-            return []  # the file is the source of this revision, and may be open in an editor
+        doubts: list[str] = []
+        edit = self.edit_on_disk(
+            msgspec.structs.replace(before, archived=after.archived), name, doubts.append
+        )
         if edit is None:
             self.write(after, name, text)
             return []
-        return self.set_aside(after, name, edit)
+        warnings = [e.Warned(code="encoding", text=f"{name} {doubt}") for doubt in doubts]
+        if same_text(edit, text):
+            return warnings  # the file is the source of this revision, and may be open in an editor
+        return warnings + self.set_aside(after, name, edit)
 
     def write(self, state: TaskState, name: str, text: str) -> None:
         if not self._store.workspace.is_dir():
