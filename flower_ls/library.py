@@ -26,6 +26,7 @@ from flower_ls.task_groups import in_background
 
 Channel = Callable[[Question], MaybeAsync[str | None]]
 """Answers a question with an option's id or with free text. None skips it."""
+Paths = Sequence[str | Path] | None
 _TRIES = 3
 
 
@@ -116,16 +117,17 @@ class Runtime:
         return (await goals.verify(self._call(), params)).checks
 
     async def changes(
-        self, paths: Sequence[str] | None = None, *, patch: bool = False, task_id: str | None = None
+        self, paths: Paths = None, *, patch: bool = False, task_id: str | None = None
     ) -> m.ChangesResult:
         """Returns the task's changes, as `flower/changes` does."""
         return await files.changes(
-            self._call(), m.validated({"taskId": task_id, "paths": paths, "patch": patch}, m.ChangesParams)
+            self._call(),
+            m.validated({"taskId": task_id, "paths": _names(paths), "patch": patch}, m.ChangesParams),
         )
 
     async def revert(
         self,
-        paths: Sequence[str] | None = None,
+        paths: Paths = None,
         *,
         to_round: int | None = None,
         redo: bool = False,
@@ -134,7 +136,7 @@ class Runtime:
     ) -> m.RevertResult:
         """Reverts the task's changes and keeps the user's, as `flower/revert` does."""
         params = m.validated(
-            {"taskId": task_id, "paths": paths, "toRound": to_round, "redo": redo, "dryRun": dry_run},
+            {"taskId": task_id, "paths": _names(paths), "toRound": to_round, "redo": redo, "dryRun": dry_run},
             m.RevertParams,
         )
         return await files.revert(self._call(), params)
@@ -263,6 +265,8 @@ class Runtime:
         asked, tries = question, 0
         while not _has_changed(question, task.state):
             reply = await resolved(channel(asked))
+            if not isinstance(reply, str | None):
+                raise InvalidInput(f"A channel must return text or None, not {type(reply).__name__}.")
             if _has_changed(question, task.state):
                 return
             chosen = next((each.id for each in question.options if reply in (each.id, each.label)), None)
@@ -297,6 +301,13 @@ class _Events:
     def notify(self, method: str, params: Record) -> None:
         if self._on_event and method != "flower/delta":
             self._on_event(Event(method, msgspec.to_builtins(params)))
+
+
+def _names(paths: Paths) -> object:
+    """A value that is no list of paths is left for validation to refuse."""
+    if not isinstance(paths, list | tuple):
+        return paths
+    return [str(path) if isinstance(path, Path) else path for path in paths]
 
 
 def _has_changed(question: Question, state: TaskState) -> bool:

@@ -326,6 +326,8 @@ async def test_a_step_that_is_only_code_runs_once_and_its_value_survives_a_resum
     assert "Say 42" in model.requests[0].opening
     with pytest.raises(ValueError, match="either a `spec`"):
         Step("both", AGENT, "Go", action=count)
+    with pytest.raises(ValueError, match="must be a function"):
+        Step("list", action="ls")
 
 
 async def test_a_program_verifies_applies_reviews_and_reverts(environ, model, project):
@@ -362,16 +364,64 @@ async def test_the_server_reports_the_round_and_activity_of_a_step_with_any_name
     assert "activity" not in await client.flower("state")
 
 
-@pytest.mark.parametrize("failure", [asyncio.CancelledError, TimeoutError, ConnectionRefusedError])
-async def test_what_an_action_raises_fails_only_its_task(environ, project, failure):
-    async def fail(_ctx):
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(
+    "failure", [asyncio.CancelledError, TimeoutError, ConnectionRefusedError, FileNotFoundError, OSError]
+)
+async def test_what_an_action_raises_fails_only_its_task(environ, project, failure, is_async):
+    def fail(_ctx):
         raise failure
 
+    async def fail_later(ctx):
+        fail(ctx)
+
     async with Runtime(project, environ) as runtime:
-        ctx = await runtime.run(Workflow([Step("fetch", action=fail)]), "Go")
+        ctx = await runtime.run(Workflow([Step("fetch", action=fail_later if is_async else fail)]), "Go")
         message = ctx.run.state.status.message
         assert (ctx.status, failure.__name__ in message, "fetch" in message) == ("failed", True, True)
         assert (await runtime.run(Workflow([Step("next", action=lambda _: "ok")]), "Again"))["next"] == "ok"
+
+
+async def test_only_a_fault_of_the_host_in_an_action_pauses_the_queue(environ, project):
+    flows = """from flower_ls import *
+missing = Workflow([Step("read", action=lambda ctx: (ctx.folder / "missing.txt").read_text())], "missing")
+def fill(ctx):
+    with open("/dev/full", "w") as file:
+        file.write("x")
+full = Workflow([Step("write", action=fill)], "full")
+"""
+    repository(project, {"flows.py": flows})
+    async with Runtime(project, environ) as runtime:
+        for number, name in enumerate(("missing", "full", "missing")):
+            await runtime.enqueue(f"Task {number}", {"workflow": f"flows.py:{name}"})
+        tasks = (await runtime.run_queue()).tasks
+    assert [(task.status, task.reason) for task in tasks[:2]] == [("failed", "error"), ("stopped", "storage")]
+    assert tasks[2].status == "queued"
+
+
+async def test_a_rounds_number_means_the_latest_judged_step(environ, model, project):
+    def add_line(ctx):
+        with (ctx.folder / "lines.txt").open("a") as file:
+            file.write("line\n")
+
+    model.script = script()
+    goal = "# Goal\nTwo lines.\n## Checks\n- It has two\n  - run: `test $(wc -l < lines.txt) -ge 2`\n"
+    workflow = Workflow([with_goal(Step(name, action=add_line)) for name in ("build", "polish")])
+    async with Runtime(project, environ) as runtime:
+        ctx = await runtime.run(workflow, "Go", {"goalMarkdown": goal})
+        assert (ctx.reason, ctx.verdict.round) == ("achieved", 1)
+        assert "3 rounds" in (await runtime.report()).markdown
+        assert (await runtime.revert(to_round=1)).reverted == ()
+        with pytest.raises(Refusal, match=r"You can revert to: 0, 1\."):
+            await runtime.revert(to_round=2)
+        assert (await runtime.revert([project / "lines.txt"])).reverted == ("lines.txt",)
+
+
+async def test_a_channel_must_return_text(environ, model, project):
+    model.script = {"asker": call("ask", question="How many?")}
+    async with Runtime(project, environ) as runtime:
+        with pytest.raises(InvalidInput, match="text or None, not int"):
+            await runtime.run(AgentSpec("asker", "You ask.", can_ask=True), "Go", channel=lambda _: 5)
 
 
 async def test_a_run_that_its_caller_cancelled_is_resumed_by_the_next(environ, project):

@@ -11,6 +11,7 @@ from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.text import head_and_tail
 from flower_ls.runtime.changes.writes import Files, entries_for_write, write
+from flower_ls.runtime.task.requests import verdict_seqs
 from flower_ls.runtime.task.store import Tree
 from flower_ls.runtime.task.task import LOST, Task, iso
 from flower_ls.workspace.snapshots import FileChange, Plan
@@ -348,11 +349,7 @@ def _end_of_round(task: Task, number: int) -> int:
     """The seq of the entry with the round's verdict. No write span is open at that point."""
     if not number:
         return 0
-    verdicts = {
-        each.entry.verdict.round: each.seq
-        for each in reversed(task.stamped(e.VerdictChanged, task.state.tree_seq))
-        if isinstance(each.entry, e.VerdictChanged)
-    }
+    verdicts = verdict_seqs(task)
     if number not in verdicts:
         why = "was in a copy, or has no verdict" if task.state.applied else "has no verdict"
         rounds = ", ".join(map(str, [0, *sorted(verdicts)]))

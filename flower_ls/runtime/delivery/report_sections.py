@@ -284,6 +284,7 @@ class Sections:
             "quick edits": sum(each.state.cost_usd for each in quick_edits(self._task)),
         }
         began, ended = (f"{datetime.fromisoformat(at):%Y-%m-%d %H:%M}" for at in times[2:])
+        rounds = sum(each.is_work for each in self._task.entries(e.AttemptStarted))
         rows = [
             f"{dollars(state.cost_usd, state.estimated)}{budget}"
             + "".join(f", and {dollars(usd)} for {name}" for name, usd in others.items() if usd),
@@ -292,6 +293,6 @@ class Sections:
             "Models: " * bool(shares) + ", ".join(map(self._text.code, state.cost_by("model"))),
             f"{duration(times.running)} of work and {duration(times.waiting)} of waiting",
             f"From {began} to {ended} UTC",
-            f"{count(state.round, 'round')}, {count(len(state.jobs), 'job')}. Task {self._task.id}",
+            f"{count(rounds, 'round')}, {count(len(state.jobs), 'job')}. Task {self._task.id}",
         ]
         return bullets(filter(None, rows))

@@ -3,6 +3,8 @@
 import sys
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import InvalidInput
 from flower_ls.runtime.task.task import Task
@@ -57,6 +59,19 @@ def seqs_of_round(task: Task, number: int) -> range:
         raise InvalidInput(f"There is no round {number}. The task's rounds are: {known}.")
     request = next(each for each in requests(task) if start in each.seqs)
     return range(start, min([request.seqs.stop, *(seq for _, seq in starts if seq > start)]))
+
+
+def verdict_seqs(task: Task) -> dict[int, int]:
+    """Each round's first verdict in the task's present tree. Rounds are those of the latest judged step."""
+    step, repeat, seqs = None, None, dict[int, int]()
+    for seq, _, entry in sorted([*task.stamped(e.AttemptStarted), *task.stamped(e.VerdictChanged)]):
+        if isinstance(entry, e.AttemptStarted) and entry.is_work:
+            step = entry.step
+        elif isinstance(entry, e.VerdictChanged) and entry.verdict != repeat:
+            repeat = replace(entry.verdict, stale=True)  # it may be recorded during the next step
+            if step == task.state.work_step and seq > task.state.tree_seq:
+                seqs.setdefault(entry.verdict.round, seq)
+    return seqs
 
 
 def quick_edits(task: Task) -> list[Task]:

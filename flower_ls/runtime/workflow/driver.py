@@ -1,6 +1,7 @@
 """Drives a run through its workflow, records how it ended, and runs the user's notify command."""
 
 import dataclasses
+import errno
 import logging
 from contextlib import suppress
 from functools import partial
@@ -37,6 +38,11 @@ HOST_ENDED = e.StatusChanged(
     status="interrupted", message="The process that ran the task ended. Resume to continue."
 )
 _COMMIT_LIMIT_S = 100
+_HOST_FAULTS = {
+    errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM,
+    errno.EAGAIN,
+}  # fmt: skip
+"""These would stop any task, so they pause the queue. Others, such as a missing file, fail one task."""
 
 
 async def drive(run: Run, workflow: Workflow) -> None:
@@ -66,13 +72,13 @@ async def drive(run: Run, workflow: Workflow) -> None:
     except Exception as error:
         log.exception("task %s failed", run.task.id)
         where = f" in the step {run.state.step}" if run.state.step else ""
-        problem = f"{type(error).__name__}: {error}".removesuffix(": ")
+        problem = f"{type(error).__name__}: {error}".removesuffix(": ").removesuffix(".")
         ending = e.StatusChanged(
             status="failed",
             reason="error",
             message=f"{problem}. The log has the details of this failure{where}.",
         )
-        if isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError):
+        if isinstance(error, OSError) and (error.errno in _HOST_FAULTS or not run.task.tree.folder.is_dir()):
             ending = e.StatusChanged(
                 status="stopped", reason="storage", message=f"{error}. Fix this, then resume."
             )

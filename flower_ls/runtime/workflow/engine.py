@@ -23,6 +23,7 @@ from flower_ls.runtime.workflow.steps import (
     resolved,
     result_of_step,
     ruling_of,
+    stray_cancellation_as_error,
 )
 from flower_ls.runtime.workflow.tool_actions import run_agent
 from flower_ls.store.transcripts import Transcript
@@ -38,15 +39,13 @@ async def run_workflow(run: Run, workflow: Workflow) -> None:
         while step := await _first_due(ctx, workflow):
             if run.only_prepares and (step.stage is None or step.stage.is_judged):
                 raise Postponed
-            with suppress(Outdated):
+            with suppress(Outdated), stray_cancellation_as_error():
                 await _advance(ctx, workflow, step)
             if run.state.verdict and not step.stage:
                 await run.task.snapshot()  # its functions may have changed what was judged
             await anyio.lowlevel.checkpoint()  # lets a stop through even if a gate never awaits
     except SystemExit as exit_:  # it would end the host, and every other task with it
-        raise StepAbort(
-            f"The workflow called exit({exit_.code!r}). Raise StepAbort in a gate instead."
-        ) from None
+        raise StepAbort(f"The workflow called exit({exit_.code!r}). Raise StepAbort instead.") from None
     if run.only_prepares:  # every step was a preparation, and the commit needs the final copy
         raise Postponed
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar, cast
@@ -23,9 +24,16 @@ MaybeAsync: TypeAlias = T | Awaitable[T]
 
 
 async def resolved(returned: MaybeAsync[T]) -> T:
-    """The result of a user's function. A cancellation that is not ours must not end the whole host."""
-    try:
+    """The result of a user's function."""
+    with stray_cancellation_as_error():
         return cast("T", await returned if inspect.isawaitable(returned) else returned)
+
+
+@contextmanager
+def stray_cancellation_as_error() -> Iterator[None]:
+    """A cancellation that is not ours must not end the whole host."""
+    try:
+        yield
     except asyncio.CancelledError as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
@@ -96,6 +104,8 @@ class Step:
     def __post_init__(self) -> None:
         if (self.spec is None) == (self.action is None):
             raise ValueError(f"Give {self.name} either a `spec` with a `prompt`, or an `action`.")
+        if self.action is not None and not callable(self.action):
+            raise ValueError(f"The `action` of {self.name} must be a function. It can call `ctx.command`.")
         if self.action and (self.prompt or self.resume_from):
             raise ValueError(f"{self.name} is an `action`, so it has no `prompt` and no `resume_from`.")
         if self.on_fail not in ("stop", "skip", "continue"):
@@ -232,7 +242,8 @@ class Context:
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
-            raise KeyError(f"The step {name!r} has no value: it has not passed.")
+            why = "it has not passed" if name in self._steps else "the workflow has no such step"
+            raise KeyError(f"The step {name!r} has no value: {why}")
         reduce, result = self._steps[name].reduce, self.results[name]
         return (
             reduce(result, self) if reduce and self.run.state.steps[name].phase == "passed" else result.text
