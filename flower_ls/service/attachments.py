@@ -79,8 +79,10 @@ def _prepared(call: Call, attachment: m.Attachment) -> tuple[Path, bytes]:
 def _content(workspace: Path, attachment: m.Attachment) -> tuple[str, bytes]:
     if attachment.data is not None and attachment.path is None:
         return attachment.name or "attachment", attachment.data
-    if attachment.data is not None or not attachment.path or "\0" in attachment.path:
+    if attachment.data is not None or not attachment.path:
         raise InvalidInput("Each of `attachments` has either a `path` or `data`.")
+    if "\0" in attachment.path:
+        raise InvalidInput("The `path` of an attachment has a NUL character.")
     path = workspace / attachment.path
     try:
         if path.exists() and not path.is_file():

@@ -40,5 +40,5 @@ async def doctor(call: Call, params: m.DoctorParams) -> m.DoctorResult:
     from flower_ls.doctor.examination import examine  # lazy: only this needs an HTTP client
 
     host = ok("daemon", f"Process {os.getpid()} hosts this workspace's tasks, with version {__version__}")
-    with call.cancellable("The examination"):
+    with call.cancellable("Checking the installation"):
         return await examine(call.supervisor.workspace, call.environ, call.editor_settings, params, host)

@@ -29,7 +29,7 @@ def fact(label: str, value: str, style: str = "") -> Line:
 def banner(state: StateResult) -> Iterator[Line]:
     yield fact("Task", state.title, "bold")
     where = [
-        f"round {state.round}" if state.round else state.step,
+        f"round {state.round}" if state.round else None if state.status == "done" else state.step,
         next_try(state.retry_at) if state.retry_at else None,
     ]
     yield fact("Status", " · ".join(filter(None, [status(state), *where])), style_of(state))
@@ -44,7 +44,7 @@ def banner(state: StateResult) -> Iterator[Line]:
     if state.window:
         yield fact("Window", f"{state.window:,} tokens ({state.window_source})")
     if state.unattended:
-        yield fact("Asks", "nothing: the task is unattended. --timeout none changes that", "yellow")
+        yield fact("Mode", "unattended: it asks no questions. --timeout none changes that", "yellow")
     yield from checks.with_states(state.checks, state.verdict)
     if state.verdict and state.verdict.stale and not is_stale(state):  # otherwise the status says so
         yield checks.stale(state.verdict)

@@ -78,9 +78,7 @@ def withdraw_message(task: Task, message_id: str) -> None:
         entries.append(e.BriefRevised(markdown=brief.without_message(state.brief, text), author="runtime"))
     task.record(*entries)
     if was_heard:
-        add_message(
-            task, f"I withdraw my message “{one_line(text, 300)}”. Take back whatever was done for it."
-        )
+        add_message(task, f"I withdraw my message “{one_line(text, 300)}”. Revert whatever was done for it.")
 
 
 def dismiss_finding(task: Task, finding_id: str) -> None:

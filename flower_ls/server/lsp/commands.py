@@ -30,7 +30,7 @@ _DRIVING = ("flower.start", "flower.new", "flower.resume", "flower.ask", "flower
 _TRUST = "Trust this endpoint"
 _SLOW = {
     "flower/verify": "Running checks",
-    "flower/doctor": "Examining the installation",
+    "flower/doctor": "Checking the installation",
     "flower/commit": "Committing",
     "flower/pullRequest": "Opening a pull request",
 }
