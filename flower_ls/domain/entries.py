@@ -114,6 +114,8 @@ class TurnStarted(_Entry, frozen=True, kw_only=True):
     file_news_heard: int
     model: str | None = None
     """Empty for the SDK's default, and None in format 1."""
+    prompt_hash: str | None = None
+    """A hash of the system prompt and the tools, which an upgrade or an edited workflow can change."""
 
 
 class Intent(Record, frozen=True, kw_only=True):

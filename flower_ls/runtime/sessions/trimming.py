@@ -28,10 +28,10 @@ def loaded(lineage: Lineage) -> list[Json]:
     return with_neutral_stop_notes(entries)
 
 
-def trim_if_due(lineage: Lineage) -> None:
+def trim_if_due(lineage: Lineage, prompt_hash: str) -> None:
     """Trimming invalidates cached prompts and signed thinking, so by default it runs only without them."""
     session, run = lineage.state, lineage.run
-    if _prefix_has_changed(lineage) and has_signed_thinking(loaded(lineage)):
+    if _prefix_has_changed(lineage, prompt_hash) and has_signed_thinking(loaded(lineage)):
         _record(lineage, {}, (), saved=0, drops_thinking=True)
     is_cold = lineage.idle_s > session.cache_s
     if (wanted := run.state.options.trim) or (wanted is None and is_cold):
@@ -47,11 +47,11 @@ def remove_images(lineage: Lineage, call_ids: Sequence[str]) -> None:
     _record(lineage, dict.fromkeys(call_ids, message("no_images")), (), saved=0, drops_thinking=False)
 
 
-def _prefix_has_changed(lineage: Lineage) -> bool:
+def _prefix_has_changed(lineage: Lineage, prompt_hash: str) -> bool:
     """Whether the next request will differ from the last one in what comes before a thinking block."""
     if (turn := lineage.state.turn) is None:
         return lineage.state.started.joined
-    return turn.model != (lineage.model or "") or any(
+    return (turn.model, turn.prompt_hash) != (lineage.model or "", prompt_hash) or any(
         WAS_MASKED in each for each in lineage.transcript.read(turn.mark)
     )
 

@@ -1,6 +1,7 @@
 """Runs one turn, and records its start and its outcome."""
 
 import dataclasses
+import hashlib
 import importlib
 from contextlib import nullcontext
 from pathlib import Path
@@ -14,6 +15,7 @@ from flower_ls.config.claude_code import also_in
 from flower_ls.config.names import EFFORT
 from flower_ls.config.project_tools import read_project_tools
 from flower_ls.domain import entries as e
+from flower_ls.domain.record import encode
 from flower_ls.domain.sessions import LONG_CACHE_S, SHORT_CACHE_S
 from flower_ls.domain.window import tokens_in
 from flower_ls.prompts import message, prompt
@@ -23,10 +25,12 @@ from flower_ls.runtime.sessions.listener import TurnListener
 from flower_ls.runtime.sessions.messages import News, deliveries, news_for
 from flower_ls.runtime.sessions.recovery import Recovery
 from flower_ls.runtime.sessions.repeats import Repeats
+from flower_ls.runtime.sessions.spec import AgentSpec
 from flower_ls.runtime.sessions.toolbox import Toolbox
 from flower_ls.runtime.sessions.trimming import loaded, trim_if_due
 from flower_ls.runtime.task.head import require_same_head
 from flower_ls.task_groups import in_background
+from flower_ls.version import __version__
 
 _FLOOR_ESTIMATE = 6_000
 """Tokens for a system prompt and tools, assumed on the first request if a gateway reports no usage."""
@@ -37,13 +41,14 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
     run = lineage.run
     await require_same_head(run)
     _end_fallback_if_due(lineage)
-    trim_if_due(lineage)
-    text = _begin(lineage, text, attempt, repeats.take_warning())
+    prompt_hash = _prompt_hash(lineage.spec, toolbox := Toolbox(lineage))
+    trim_if_due(lineage, prompt_hash)
+    text = _begin(lineage, text, attempt, repeats.take_warning(), prompt_hash)
     listener = TurnListener(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text), repeats)
     with run.interruptible() as scope:
         try:
             # An isolated worker takes the lock too, since its commands can still reach the tree.
-            async with listener.write_lock or nullcontext(), Toolbox(lineage) as toolbox:
+            async with listener.write_lock or nullcontext(), toolbox:
                 with run.working(writes=lineage.spec.writes):
                     async with in_background(listener.show_silence):
                         outcome = await _run(lineage, text, listener, toolbox)
@@ -64,6 +69,16 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
     return scope.cancelled_caught
 
 
+def _system_prompt(spec: AgentSpec) -> str:
+    return f"Role: {spec.name}\n\n{spec.instructions.strip()}\n\n{prompt('common')}"
+
+
+def _prompt_hash(spec: AgentSpec, toolbox: Toolbox) -> str:
+    """The version stands for the pinned SDK, which describes its own tools."""
+    tools = [(tool.name, tool.description, tool.schema) for tool in toolbox.tools]
+    return hashlib.sha256(encode([__version__, _system_prompt(spec), spec.tools, tools])).hexdigest()[:16]
+
+
 def _end_fallback_if_due(lineage: Lineage) -> None:
     run, own = lineage.run, lineage.own_model
     if own in run.fallbacks and run.task.clock.now() >= run.fallbacks[own]:
@@ -72,7 +87,7 @@ def _end_fallback_if_due(lineage: Lineage) -> None:
         run.task.record(e.Warned(code="model_changed", text=text))
 
 
-def _begin(lineage: Lineage, text: str, attempt: int, warning: str) -> str:
+def _begin(lineage: Lineage, text: str, attempt: int, warning: str, prompt_hash: str) -> str:
     """Records the turn's start, and returns its full message: `text` plus any updates."""
     state, session = lineage.task.state, lineage.state
     hears = lineage.gets_updates and not session.handoff
@@ -96,6 +111,7 @@ def _begin(lineage: Lineage, text: str, attempt: int, warning: str) -> str:
         brief_edits_seen=state.brief_edits,
         file_news_heard=len(state.file_news),
         model=lineage.model or "",
+        prompt_hash=prompt_hash,
     )
     lineage.task.record(started, *delivered)
     return text
@@ -120,7 +136,7 @@ async def _run(lineage: Lineage, text: str, listener: TurnListener, toolbox: Too
     launch = Launch(
         transcript=lineage.transcript,
         history=loaded(lineage),
-        system_prompt=f"Role: {spec.name}\n\n{spec.instructions.strip()}\n\n{prompt('common')}",
+        system_prompt=_system_prompt(spec),
         sdk_tools=spec.tools,
         our_tools=toolbox.tools,
         workspace=lineage.tree.folder,
