@@ -78,7 +78,8 @@ def junit(results: Results) -> bytes:
         _add_check(suite, check)
     if results.task and (verdict := results.verdict):
         if result := verdict.suite_result:
-            _add_check(suite, result)
+            why = result.reason or "It passed, but has a blocking finding."  # shown only if it is skipped
+            _add_check(suite, replace(result, reason=why))
         for finding in verdict.findings:
             _add_finding(suite, finding, strict=results.task.options.strict)
     # JUnit readers treat a suite with only skipped cases, or with no cases, as a pass.

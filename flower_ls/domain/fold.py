@@ -72,7 +72,13 @@ def _apply(state: TaskState, stamped: e.Stamped) -> TaskState:
             state = replace(state, work_step=entry.step) if entry.is_work else state
             fresh = {} if entry.message is not None else {"session_key": f"{entry.step}#{entry.attempt}"}
             return _step(
-                state, entry.step, phase="working", attempt=entry.attempt, message=entry.message, **fresh
+                state,
+                entry.step,
+                phase="working",
+                attempt=entry.attempt,
+                message=entry.message,
+                said=state.said,
+                **fresh,
             )
         case e.AttemptRejected():
             rejections = state.step_state(entry.step).rejections + (not entry.free)

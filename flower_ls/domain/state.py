@@ -35,6 +35,8 @@ class StepState(Record, frozen=True, kw_only=True):
     """The message for the session: the last rejection's feedback, then the attempt's opening message."""
     text: str | None = None
     """The result of a code-only step."""
+    said: tuple[int, int] = (0, 0)
+    """`TaskState.said` when the attempt began."""
 
 
 class Job(Record, frozen=True, kw_only=True):
@@ -257,9 +259,11 @@ class TaskState(Record, frozen=True, kw_only=True):
     def has_news(self) -> bool:
         """Whether the user has sent a message or made an edit that a finished task has not processed."""
         session = self.sessions.get(self.lead_key(self.step or ""))
+        goal_edited = self.verdict and self.goal and self.goal.revision != self.verdict.goal_revision
+        if session is None and self.step and self.step_state(self.step).text is not None:  # a code-only step
+            return bool(goal_edited) or self.step_state(self.step).said != self.said
         if session is None or session.turn is None:
             return False
-        goal_edited = self.verdict and self.goal and self.goal.revision != self.verdict.goal_revision
         return (
             bool(goal_edited)
             or len(self.messages) > session.messages_heard

@@ -193,6 +193,7 @@ class VerifyResult(Record, frozen=True, kw_only=True):
     """The results of the checks' commands, without a verdict."""
 
     checks: tuple[CheckResult, ...]
+    warnings: Annotated[tuple[str, ...], doc("Why the commands may not be the intended ones.")] = ()
 
 
 class ChangesParams(TaskParams, frozen=True, kw_only=True):

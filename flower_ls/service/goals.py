@@ -57,7 +57,9 @@ async def save_note(call: Call, view: TaskView, name: Editable, text: str | None
 async def verify(call: Call, params: m.VerifyParams) -> m.VerifyResult:
     with call.cancellable("Running the checks"):
         if params.markdown is None:
-            return m.VerifyResult(checks=await verify_task(call, await call.task(params), params))
+            task = await call.task(params)
+            warnings = tuple(task.notes.encoding_warnings(task.state, "goal.md"))
+            return m.VerifyResult(checks=await verify_task(call, task, params), warnings=warnings)
         require_folder(workspace := call.supervisor.workspace)
         goal, show = user_edits.parse_goal(params.markdown, None), partial(call.subscriptions.stream, "")
         evidence = workspace / params.evidence_path if params.evidence_path else None

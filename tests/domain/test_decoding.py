@@ -36,6 +36,13 @@ def test_encodings_and_line_ends(text, encoding, line_end):
     assert decode(text.replace("\n", line_end).encode(encoding)) == text
 
 
+@pytest.mark.parametrize(
+    "text", ["", "Plain\n", "# Goal\nA page break.\n\x0c\n## Checks\n" + "- It is short\n" * 9, "é\n"]
+)
+def test_utf_8_gets_no_warning(text):
+    assert decode(text.encode(), pytest.fail) == text
+
+
 def test_an_empty_file_is_text():
     assert decode(b"") == ""
 

@@ -1,5 +1,6 @@
 """What a queued task starts from, and what it leaves in the repository."""
 
+import errno
 from pathlib import Path
 
 import pytest
@@ -101,7 +102,7 @@ async def test_a_run_that_ends_between_the_journal_and_the_branch_commits_once(
     client, add, project, monkeypatch
 ):
     async def fail(*_):
-        raise OSError("The power is cut")
+        raise OSError(errno.EIO, "The power is cut")
 
     await add("work", "echo new > new.txt")
     with monkeypatch.context() as patch:

@@ -112,6 +112,10 @@ async def test_an_edit_whose_encoding_is_a_guess_gets_a_warning(client, model):
     await client.flower("getGoal")
     warning = await client.next("event", code="encoding")
     assert warning["text"].startswith("goal.md is not UTF-8, and was read as")
+    await client.answer("approval", option="approve")
+    await client.outcome()
+    assert (await client.flower("verify"))["warnings"] == [warning["text"]]
+    assert "**Encoding:** goal.md is not UTF-8" in (await client.flower("report"))["markdown"]
 
 
 async def test_a_goal_edited_while_the_judge_works_is_judged_again_in_the_same_round(client, model):

@@ -1,6 +1,7 @@
 """A user's own workflow, through the public API."""
 
 import asyncio
+import json
 import re
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from flower_ls import (
     AgentSpec,
     InvalidInput,
     Refusal,
+    Reject,
     Runtime,
     Step,
     StepAbort,
@@ -380,6 +382,70 @@ async def test_what_an_action_raises_fails_only_its_task(environ, project, failu
         message = ctx.run.state.status.message
         assert (ctx.status, failure.__name__ in message, "fetch" in message) == ("failed", True, True)
         assert (await runtime.run(Workflow([Step("next", action=lambda _: "ok")]), "Again"))["next"] == "ok"
+
+
+@pytest.mark.parametrize("function", ["when", "before", "gate", "holds"])
+async def test_a_stray_cancellation_in_any_function_fails_only_its_task(environ, project, function):
+    def fail(*_):
+        raise asyncio.CancelledError
+
+    async with Runtime(project, environ) as runtime:
+        ctx = await runtime.run(Workflow([Step("one", action=lambda _: None, **{function: fail})]), "Go")
+    assert (ctx.status, ctx.reason) == ("failed", "error")
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+async def test_a_message_reopens_an_amendable_action(client, project, is_stored):
+    source = """from flower_ls import *
+def note(ctx):
+    with (ctx.folder / "runs.txt").open("a") as file:
+        file.write("x")
+flow = Workflow([Step("note", action=note, amendable=True)])
+"""
+    create(project, {"flows.py": source})
+    assert await client.run(workflow="flows.py:flow") == ("done", "unjudged")
+    if is_stored:
+        await client.flower("send", text="Again")
+    await client.flower("resume", message=None if is_stored else "Again")
+    assert await client.outcome() == ("done", "unjudged")
+    assert (project / "runs.txt").read_text() == "xx"
+    assert "hasNews" not in await client.flower("state")
+
+
+async def test_a_session_resumes_with_new_instructions_and_without_its_signed_thinking(
+    environ, model, project
+):
+    """The strict model fails the test if a signature is invalid."""
+    model.script = {"agent": say("Said.")}
+
+    def gate(result, _ctx):
+        if result.attempts == 1:
+            return Reject("Once more.")
+        if len(model.requests) == 2 and is_first:
+            raise StepAbort("Not yet.")
+        return result.attempts == 3 or Reject("And again.")
+
+    for is_first in (True, False):
+        spec = AgentSpec("agent", "You answer." if is_first else "You answer briefly.")
+        async with Runtime(project, environ) as runtime:
+            ctx = await runtime.run(Workflow([Step("tell", spec, "Go", gate=gate, retries=2)]), "Go")
+    kept = ['"signature"' in json.dumps(request.body["messages"]) for request in model.requests]
+    assert (ctx.status, kept) == ("done", [False, True, False])
+
+
+async def test_a_workspace_that_is_moved_pauses_the_queue(environ, project):
+    source = """from flower_ls import *
+def move(ctx):
+    (workspace := ctx.workbench.root.parent).rename(workspace.with_name("moved"))
+flow = Workflow([Step("move", action=move)])
+"""
+    repository(project, {"flows.py": source})
+    async with Runtime(project, environ) as runtime:
+        for prompt in ("One", "Two"):
+            await runtime.enqueue(prompt, {"workflow": "flows.py:flow"})
+        tasks = (await runtime.run_queue()).tasks
+    assert [task.status for task in tasks] == ["stopped", "queued"]
+    assert tasks[0].reason == "storage"
 
 
 async def test_only_a_fault_of_the_host_in_an_action_pauses_the_queue(environ, project):

@@ -1276,6 +1276,8 @@ export interface VerifyParams {
 /** The results of the checks' commands, without a verdict. */
 export interface VerifyResult {
   checks: CheckResult[];
+  /** Why the commands may not be the intended ones. Default: []. */
+  warnings?: string[];
 }
 
 /** A message that was sent by mistake. */

@@ -54,11 +54,14 @@ def verify(check_ids: tuple[str, ...], goal_file: str | None, report: str | None
             evidence_path=saved if invocation.report else None,
         )
         with ci_report.reporting_failure(invocation.report, screen.warn):
-            results = of_commands(anyio.run(_run, invocation, params).checks)
+            verified = anyio.run(_run, invocation, params)
+            results = of_commands(verified.checks)
         checks = (
             ci_report.write(invocation.report, results, screen.warn) if invocation.report else results.checks
         )
-    print_json(invocation, VerifyResult(checks=checks))
+    print_json(invocation, VerifyResult(checks=checks, warnings=verified.warnings))
+    for warning in verified.warnings:
+        Screen(sys.stderr).warn(warning)
     screen.show(verification_table(checks, results.problem, verbose=invocation.verbose))
     if invocation.report:
         screen.show([fact("Report", str(invocation.report))])

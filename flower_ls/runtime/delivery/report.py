@@ -180,6 +180,7 @@ def _needs(task: Task, text: Escaper, status: e.StatusChanged) -> Iterator[str]:
             yield f"**{state_in_words(task, result)}:** {name} {text.line(result.reason or '', 500)}"
     if verdict:
         yield from (_finding(text, verdict, each) for each in verdict.findings)
+    yield from (f"**Encoding:** {text.line(each)}" for each in task.notes.encoding_warnings(state, "goal.md"))
     for edit in quick_edits(task)[-1:]:
         if verdict and verdict.stale:
             yield f"**Not judged:** the quick edit “{text.line(edit.state.title)}”. {quick_edit_result(edit)}"

@@ -42,6 +42,11 @@ class Notes:
             return None
         return None if same_text(text, official) or self._is_behind(state, name, text) else text
 
+    def encoding_warnings(self, state: TaskState, name: Editable) -> list[str]:
+        doubts: list[str] = []
+        self.edit_on_disk(state, name, doubts.append)
+        return [f"{name} {doubt}" for doubt in doubts]
+
     def _is_behind(self, state: TaskState, name: Editable, text: str) -> bool:
         """Whether the file is an old revision that was not replaced because of a crash or a full disk."""
         modified = (self.folder(state) / name).stat().st_mtime
@@ -111,14 +116,12 @@ class Notes:
 
     def _replace(self, before: TaskState, after: TaskState, name: Editable, text: str) -> list[e.Warned]:
         """Writes a new revision. An edit on disk that was never applied is saved next to it."""
-        doubts: list[str] = []
-        edit = self.edit_on_disk(
-            msgspec.structs.replace(before, archived=after.archived), name, doubts.append
-        )
+        before = msgspec.structs.replace(before, archived=after.archived)
+        edit = self.edit_on_disk(before, name)
         if edit is None:
             self.write(after, name, text)
             return []
-        warnings = [e.Warned(code="encoding", text=f"{name} {doubt}") for doubt in doubts]
+        warnings = [e.Warned(code="encoding", text=each) for each in self.encoding_warnings(before, name)]
         if same_text(edit, text):
             return warnings  # the file is the source of this revision, and may be open in an editor
         return warnings + self.set_aside(after, name, edit)

@@ -39,9 +39,15 @@ HOST_ENDED = e.StatusChanged(
 )
 _COMMIT_LIMIT_S = 100
 _HOST_FAULTS = {
-    errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM,
-    errno.EAGAIN,
-}  # fmt: skip
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EFBIG,
+    errno.EROFS,
+    errno.EIO,
+    errno.EMFILE,
+    errno.ENFILE,
+    errno.ENOMEM,
+}
 """These would stop any task, so they pause the queue. Others, such as a missing file, fail one task."""
 
 
@@ -83,6 +89,9 @@ async def drive(run: Run, workflow: Workflow) -> None:
                 status="stopped", reason="storage", message=f"{error}. Fix this, then resume."
             )
     finally:
+        if ending and ending.status in ("stopped", "failed") and not run.task.workspace.is_dir():
+            message = f"{run.task.workspace} has been moved or deleted."  # whatever failed, this is why
+            ending = e.StatusChanged(status="stopped", reason="storage", message=message)
         with anyio.CancelScope(shield=True):
             await _keep_failed_work(run, ending := ending or run.ending or HOST_ENDED)
             await _end(run.task, run.settings, ending)

@@ -33,17 +33,18 @@ from flower_ls.task_groups import in_background
 async def run_workflow(run: Run, workflow: Workflow) -> None:
     """Returns when every step has ended. Raises StepAbort if a step stops the task."""
     ctx = Context(run, workflow)
-    if run.after.reason == "rounds":
-        _grant_more_attempts(ctx, workflow)
     try:
-        while step := await _first_due(ctx, workflow):
-            if run.only_prepares and (step.stage is None or step.stage.is_judged):
-                raise Postponed
-            with suppress(Outdated), stray_cancellation_as_error():
-                await _advance(ctx, workflow, step)
-            if run.state.verdict and not step.stage:
-                await run.task.snapshot()  # its functions may have changed what was judged
-            await anyio.lowlevel.checkpoint()  # lets a stop through even if a gate never awaits
+        with stray_cancellation_as_error():
+            if run.after.reason == "rounds":
+                _grant_more_attempts(ctx, workflow)
+            while step := await _first_due(ctx, workflow):
+                if run.only_prepares and (step.stage is None or step.stage.is_judged):
+                    raise Postponed
+                with suppress(Outdated):
+                    await _advance(ctx, workflow, step)
+                if run.state.verdict and not step.stage:
+                    await run.task.snapshot()  # its functions may have changed what was judged
+                await anyio.lowlevel.checkpoint()  # lets a stop through even if a gate never awaits
     except SystemExit as exit_:  # it would end the host, and every other task with it
         raise StepAbort(f"The workflow called exit({exit_.code!r}). Raise StepAbort instead.") from None
     if run.only_prepares:  # every step was a preparation, and the commit needs the final copy
@@ -88,8 +89,7 @@ def _is_outdated(ctx: Context, step: Step, later: Sequence[Step]) -> bool:
     if (
         state.phase in ("passed", "failed")
         and step.amendable
-        and step.spec
-        and is_outdated(task, task.lead_key(step.name), step.spec)
+        and (is_outdated(task, task.lead_key(step.name), step.spec) if step.spec else state.said != task.said)
     ):
         return True
     if state.phase != "passed":
