@@ -21,9 +21,9 @@ def decode(data: bytes, warn: Callable[[str], None] = lambda _: None) -> str:
         prefer_superset=True,
         max_bytes=len(data) + 1,
     )
-    text = data.decode(detected["encoding"], "replace") if detected["encoding"] else "\0"
+    text = data.decode(detected["encoding"] or "utf-8", "replace")  # it has none for a log with colours
     if "\0" in text:
-        raise InvalidInput("It is not text: it has a NUL byte or many control characters. Save it as UTF-8.")
+        raise InvalidInput("It is not text: it has a NUL byte. Save it as UTF-8.")
     if detected["confidence"] < _MIN_CONFIDENCE and not data.isascii():
         warn(f"is not UTF-8, and was read as {detected['encoding']}, which may be wrong. Save it as UTF-8.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -43,6 +43,12 @@ def test_utf_8_gets_no_warning(text):
     assert decode(text.encode(), pytest.fail) == text
 
 
+@pytest.mark.parametrize("word", ["FAILED", "失败"])
+def test_a_log_with_colours_is_text(word):
+    log = f"\x1b[31m{word}\x1b(B\x1b[m test_a\n" * 20
+    assert decode(log.encode(), pytest.fail) == log
+
+
 def test_an_empty_file_is_text():
     assert decode(b"") == ""
 
