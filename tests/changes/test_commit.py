@@ -18,6 +18,8 @@ from tests.processes import eventually
 from tests.projects import LINES, change, create, git, hook, identify, repository
 from tests.seed import SEED
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def task(bench, project, home):

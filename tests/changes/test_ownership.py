@@ -15,6 +15,8 @@ from flower_ls.workspace.snapshots import ignored, stat_cache
 from tests.projects import LINES, change, create, files_in, git, repository
 from tests.workspace.folders import picture
 
+pytestmark = pytest.mark.slow
+
 
 async def run(bench, command):
     async with bench.command() as folder:
