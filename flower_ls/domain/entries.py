@@ -115,7 +115,7 @@ class TurnStarted(_Entry, frozen=True, kw_only=True):
     model: str | None = None
     """Empty for the SDK's default, and None in format 1."""
     prompt_hash: str | None = None
-    """A hash of the system prompt and the tools, which an upgrade or an edited workflow can change."""
+    """A hash of what an upgrade or an edited workflow can change before the first message."""
 
 
 class Intent(Record, frozen=True, kw_only=True):

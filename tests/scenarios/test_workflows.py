@@ -412,9 +412,7 @@ flow = Workflow([Step("note", action=note, amendable=True)])
     assert "hasNews" not in await client.flower("state")
 
 
-async def test_a_session_resumes_with_new_instructions_and_without_its_signed_thinking(
-    environ, model, project
-):
+async def test_a_session_resumes_with_other_tools_and_without_its_signed_thinking(environ, model, project):
     """The strict model fails the test if a signature is invalid."""
     model.script = {"agent": say("Said.")}
 
@@ -426,7 +424,7 @@ async def test_a_session_resumes_with_new_instructions_and_without_its_signed_th
         return result.attempts == 3 or Reject("And again.")
 
     for is_first in (True, False):
-        spec = AgentSpec("agent", "You answer." if is_first else "You answer briefly.")
+        spec = AgentSpec("agent", "You answer.", allowed_tools=["Read"] if is_first else ["Read", "Grep"])
         async with Runtime(project, environ) as runtime:
             ctx = await runtime.run(Workflow([Step("tell", spec, "Go", gate=gate, retries=2)]), "Go")
     kept = ['"signature"' in json.dumps(request.body["messages"]) for request in model.requests]

@@ -41,7 +41,7 @@ async def take_turn(lineage: Lineage, text: str, attempt: int, recovery: Recover
     run = lineage.run
     await require_same_head(run)
     _end_fallback_if_due(lineage)
-    prompt_hash = _prompt_hash(lineage.spec, toolbox := Toolbox(lineage))
+    prompt_hash = _prompt_hash(lineage, toolbox := Toolbox(lineage))
     trim_if_due(lineage, prompt_hash)
     text = _begin(lineage, text, attempt, repeats.take_warning(), prompt_hash)
     listener = TurnListener(lineage, (lineage.state.level or _FLOOR_ESTIMATE) + tokens_in(text), repeats)
@@ -73,10 +73,12 @@ def _system_prompt(spec: AgentSpec) -> str:
     return f"Role: {spec.name}\n\n{spec.instructions.strip()}\n\n{prompt('common')}"
 
 
-def _prompt_hash(spec: AgentSpec, toolbox: Toolbox) -> str:
+def _prompt_hash(lineage: Lineage, toolbox: Toolbox) -> str:
     """The version stands for the pinned SDK, which describes its own tools."""
+    # The binary keeps a session's first system prompt, unless the session continues another role's.
+    system = _system_prompt(lineage.spec) if lineage.state.started.joined else ""
     tools = [(tool.name, tool.description, tool.schema) for tool in toolbox.tools]
-    return hashlib.sha256(encode([__version__, _system_prompt(spec), spec.tools, tools])).hexdigest()[:16]
+    return hashlib.sha256(encode([__version__, system, lineage.spec.tools, tools])).hexdigest()[:16]
 
 
 def _end_fallback_if_due(lineage: Lineage) -> None:
