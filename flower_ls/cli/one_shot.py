@@ -1,24 +1,28 @@
 """Shared code for commands that send a few requests to the server and exit."""
 
+import os
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import NamedTuple, TypeVar
 
+import anyio
 import msgspec
+from rich.text import Text
 
 from flower_ls.cli.client import Client
 from flower_ls.cli.connection import connect
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.invocation import Invocation
-from flower_ls.cli.terminal.footer import ticking
-from flower_ls.cli.terminal.screen import Screen
+from flower_ls.cli.terminal.screen import FRAME_S, Screen
 from flower_ls.cli.terminal.signals import Signal, Signals, catch_signals
+from flower_ls.cli.terminal.system import can_draw
+from flower_ls.cli.terminal.text import harmless
 from flower_ls.cli.views import summary
 from flower_ls.cli.views.status_line import Checking
 from flower_ls.protocol.messages import StateResult
 from flower_ls.protocol.notifications import DeltaNotice
-from flower_ls.task_groups import race
+from flower_ls.task_groups import background, race
 
 T = TypeVar("T")
 
@@ -73,3 +77,28 @@ def print_json(invocation: Invocation, result: object) -> None:
 
 def no_task(invocation: Invocation) -> str:
     return f'There is no task in {invocation.place.workspace}. Start one: {invocation.program} go "…"'
+
+
+@asynccontextmanager
+async def ticking(screen: Screen, status: Callable[[int], str]) -> AsyncIterator[None]:
+    """Draws `status(width)` below the output of `screen`. In a pipe it does nothing."""
+    descriptor = screen.stream.fileno()
+    if not can_draw(descriptor):
+        yield
+        return
+
+    async def draw() -> None:
+        while True:
+            await anyio.sleep(FRAME_S)
+            if can_draw(descriptor):
+                width = (os.get_terminal_size(descriptor).columns or 80) - 1
+                text = Text(screen.encodable(harmless(status(width))).replace("\n", " ").expandtabs())
+                text.truncate(width)
+                screen.show_transient(text.plain)
+
+    try:
+        async with background() as group:
+            group.start_soon(draw)
+            yield
+    finally:
+        screen.show_transient("")

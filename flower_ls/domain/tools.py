@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -49,8 +50,13 @@ class Tool(Generic[Input]):
     @property
     def schema(self) -> Json:
         """The input's JSON Schema, flattened and minimal, because it costs tokens in every request."""
-        (root,), definitions = msgspec.json.schema_components([self.input])
-        return _flatten(root, definitions)
+        return _schema_of(self.input)
+
+
+@cache
+def _schema_of(kind: type) -> Json:
+    (root,), definitions = msgspec.json.schema_components([kind])
+    return _flatten(root, definitions)
 
 
 def _flatten(schema: Json, definitions: dict[str, Any]) -> Json:

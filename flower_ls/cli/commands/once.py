@@ -17,8 +17,7 @@ from flower_ls.cli.connection import Notification
 from flower_ls.cli.console import Console, open_console
 from flower_ls.cli.exits import Exit, Failure, exit_for
 from flower_ls.cli.invocation import Invocation
-from flower_ls.cli.one_shot import open_server
-from flower_ls.cli.terminal.footer import ticking
+from flower_ls.cli.one_shot import open_server, ticking
 from flower_ls.cli.terminal.screen import Screen
 from flower_ls.cli.terminal.signals import Signal
 from flower_ls.cli.views import answer

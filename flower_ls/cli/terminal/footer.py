@@ -1,6 +1,5 @@
 """Draws the last rows of a terminal: an unfinished line, the live status line, and the prompt."""
 
-import os
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -17,11 +16,10 @@ from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, L
 from prompt_toolkit.layout.containers import ConditionalContainer, Container
 from prompt_toolkit.output import ColorDepth, create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
-from rich.text import Text
 
-from flower_ls.cli.terminal.screen import Screen
+from flower_ls.cli.terminal.screen import FRAME_S, Screen
 from flower_ls.cli.terminal.signals import Signal, Signals
-from flower_ls.cli.terminal.system import TERMINAL_GONE, Input, can_draw
+from flower_ls.cli.terminal.system import TERMINAL_GONE, Input
 from flower_ls.cli.terminal.text import harmless, line
 from flower_ls.task_groups import background
 
@@ -115,7 +113,6 @@ class Prompt:
         self._begun_earlier &= bool(buffer.text)
 
 
-_FRAME_S = 0.125
 _UNFINISHED_ROWS = 8
 
 
@@ -138,7 +135,7 @@ class Footer:
             output=output,
             color_depth=ColorDepth.from_env(),  # respects NO_COLOR
             erase_when_done=True,
-            refresh_interval=_FRAME_S,
+            refresh_interval=FRAME_S,
         )
 
     async def run(self) -> None:
@@ -213,28 +210,3 @@ async def open_footer(
     async with background() as group:
         group.start_soon(footer.run)
         yield footer.prompt
-
-
-@asynccontextmanager
-async def ticking(screen: Screen, status: Callable[[int], str]) -> AsyncIterator[None]:
-    """Draws `status(width)` below the output of `screen`. In a pipe it does nothing."""
-    descriptor = screen.stream.fileno()
-    if not can_draw(descriptor):
-        yield
-        return
-
-    async def draw() -> None:
-        while True:
-            await anyio.sleep(_FRAME_S)
-            if can_draw(descriptor):
-                width = (os.get_terminal_size(descriptor).columns or 80) - 1
-                text = Text(screen.encodable(harmless(status(width))).replace("\n", " ").expandtabs())
-                text.truncate(width)
-                screen.show_transient(text.plain)
-
-    try:
-        async with background() as group:
-            group.start_soon(draw)
-            yield
-    finally:
-        screen.show_transient("")

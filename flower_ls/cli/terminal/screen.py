@@ -16,6 +16,7 @@ from rich.text import Text
 from flower_ls.cli.exits import Exit, Failure
 from flower_ls.cli.terminal.text import GAP, Line, harmless, line
 
+FRAME_S = 0.125
 _WIDEST = 110
 _NARROWEST_BODY = 12
 _ROWS_AT_ONCE = 500
