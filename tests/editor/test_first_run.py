@@ -18,12 +18,8 @@ INSTALLING_MS = 240_000
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize(
-    "updates", [False, pytest.param(True, marks=pytest.mark.soak)], ids=["install", "update"]
-)
-async def test_the_server_is_installed_and_the_demo_runs(
-    open_window, bare_environ, tmp_path, unavailable, updates
-):
+@pytest.mark.soak
+async def test_the_server_is_installed_and_the_demo_runs(open_window, bare_environ, tmp_path, unavailable):
     if not WHEELHOUSE.is_dir():
         unavailable("The server's dependencies are not at hand. Run `./dev wheelhouse`.")
     path = tmp_path / "bin"
@@ -74,8 +70,7 @@ async def test_the_server_is_installed_and_the_demo_runs(
     await window.run("Flower: Show Log")
     await expect(window.page.locator(".output-view")).to_contain_text("demo --serve")
     await eventually(lambda: not scratch.exists())
-    if updates:
-        await update_with_the_extension(window, tmp_path / "profile")
+    await update_with_the_extension(window, tmp_path / "profile")
 
 
 async def update_with_the_extension(window, profile):
