@@ -29,6 +29,8 @@ class Message(NamedTuple):
     method: str | None
     params: Any
     failed: bool = False
+    expects_reply: bool = False
+    """It has a method and an `id`, even a null one."""
 
 
 class RpcError(Exception):
@@ -70,7 +72,8 @@ def read_message(body: bytes | BadFrame) -> Message:
         )
     if is_reply:
         return Message(request_id, None, message.get("result"), failed=message.get("error") is not None)
-    return Message(request_id, method, {} if params in (None, []) else params)  # Lua's empty table is []
+    params = {} if params in (None, []) else params  # Lua's empty table is []
+    return Message(request_id, method, params, expects_reply="id" in message)
 
 
 def _containers(body: bytes) -> int:

@@ -5,6 +5,7 @@ It overrides private methods of pygls, whose version is therefore pinned.
 
 import inspect
 import logging
+import re
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -66,18 +67,20 @@ class Protocol(LanguageServerProtocol):
             self._dispatch(message := read_message(body))
         except Exception as failure:  # noqa: BLE001  (it becomes the reply)
             error = _as_rpc_error(failure)
-            if message is None or (message.id is not None and message.method):
+            if message is None or message.expects_reply:
                 self._send_data(error.reply(message.id if message else None))
             elif error.code == jsonrpc.INVALID_PARAMS:
                 log.warning("%s is ignored: %s", message.method, error)
 
     def _dispatch(self, message: Message) -> None:
-        request_id, method, params, failed = message
+        request_id, method, params, failed, expects_reply = message
         if method is None:
             if request_id is not None and self.is_serving:
                 self._handle_response(request_id, params, types.ResponseError(0, "") if failed else None)
         elif method == types.EXIT:
             self.exit_code = 0 if self._shutdown else 1  # pygls would end the whole process
+        elif expects_reply and request_id is None and self._knows(method, is_request=True):
+            raise RpcError(jsonrpc.INVALID_REQUEST, f"{method} needs an `id` that is an integer or a string.")
         elif self._shutdown:
             raise RpcError(jsonrpc.INVALID_REQUEST, "The server has been shut down. Send `exit`.")
         elif method == types.INITIALIZE and self.is_serving:
@@ -117,7 +120,9 @@ class Protocol(LanguageServerProtocol):
         try:
             return self._converter.structure(params, kind)
         except Exception as error:  # noqa: BLE001  (its hooks can raise any exception)
-            raise InvalidInput(f"Bad params: {'; '.join(cattrs.transform_error(error))}") from None
+            found = (each.rpartition(" @ ") for each in cattrs.transform_error(error))
+            problems = (f"{problem} - at `{_as_sent(path)}`" for problem, _, path in found)
+            raise InvalidInput(f"Bad params: {'; '.join(problems)}") from None
 
     def _readable(self, capabilities: Any) -> dict[str, Any]:
         """Drops capabilities that fail to parse, such as those from a newer protocol version."""
@@ -182,6 +187,11 @@ class Protocol(LanguageServerProtocol):
         message = self._converter.unstructure(data)
         if "method" not in message or not self._shutdown:
             self.outbox.put_masked(message)
+
+
+def _as_sent(path: str) -> str:
+    """cattrs reports the Python names of fields."""
+    return re.sub("_([a-z])", lambda match: match[1].upper(), path)
 
 
 def _as_rpc_error(failure: Exception) -> RpcError:
