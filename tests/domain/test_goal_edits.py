@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from flower_ls.domain import goal_text
 from flower_ls.domain.goal import revise
-from flower_ls.domain.goal_edits import with_checks
+from flower_ls.domain.goal_text.writing import with_checks
 
 
 def test_only_the_changed_check_is_written_anew():

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 from acp import schema as s
+from msgspec.structs import replace
 
 from flower_ls.cli import task_flags
 from flower_ls.cli.acp import views
@@ -18,13 +19,14 @@ from flower_ls.cli.acp.session import Session
 from flower_ls.cli.acp.tool_calls import ToolCalls, diffs, note, output
 from flower_ls.cli.ci_report import of_commands
 from flower_ls.cli.commands import load
+from flower_ls.cli.commands.undo import revert_params
 from flower_ls.cli.exits import Failure
 from flower_ls.cli.values import within
 from flower_ls.cli.views.checks import verification_table
 from flower_ls.cli.views.summary import ledger
 from flower_ls.domain.record import Json
 from flower_ls.domain.text import count
-from flower_ls.protocol.messages import ChangesParams, CommitParams, RevertParams, VerifyParams
+from flower_ls.protocol.messages import ChangesParams, CommitParams, VerifyParams
 
 Handler = Callable[[Session, Prompt], Awaitable[None]]
 
@@ -145,10 +147,9 @@ async def _diff(session: Session, prompt: Prompt) -> None:
 @_command("undo", "Revert the changes, and keep yours", "[PATH]... [--to-round N] [--redo] [--dry-run]")
 async def _undo(session: Session, prompt: Prompt) -> None:
     given = _flags("undo", prompt, "paths", "to_round", "redo", "dry_run")
-    if given["redo"] and (given["paths"] or given["to_round"] is not None):
-        raise Failure("--redo reverts the whole last undo, so it takes no path and no round.")
-    given["paths"] = within(session.link.place.workspace, given["paths"])
-    params = RevertParams(task_id=_last_edit(session).task_id, **given)
+    params = replace(
+        revert_params(session.link.place.workspace, **given), task_id=_last_edit(session).task_id
+    )
     result, verb = await (await session.link.client()).revert(params), "redo" if params.redo else "undo"
     lead = f"To {verb}" if params.dry_run else f"{verb.capitalize()}ne"
     conflicts = (f"{path} was skipped, since you changed the same lines." for path in result.conflicts)

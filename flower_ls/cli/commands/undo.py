@@ -1,6 +1,7 @@
 """flower-ls undo: reverts a task's changes and keeps the user's."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -39,15 +40,19 @@ def undo(
     is skipped, and the exit code is 1. A change that may be yours, as after a crash, is reverted only if
     you name its file. With --json the output is the result of flower/revert.
     """
-    if redo and (paths or to_round is not None):
-        raise Failure("--redo reverts the whole last undo, so it takes no path and no round.")
     invocation = flags.invocation(given)
-    params = RevertParams(
-        paths=within(invocation.place.workspace, paths), to_round=to_round, redo=redo, dry_run=dry_run
-    )
+    params = revert_params(invocation.place.workspace, paths, to_round, redo, dry_run)
     result = anyio.run(_undo, invocation, params, yes)
     print_json(invocation, result)
     return Exit.NOT_REACHED if result.conflicts else Exit.OK
+
+
+def revert_params(
+    workspace: Path, paths: tuple[str, ...], to_round: int | None, redo: bool, dry_run: bool
+) -> RevertParams:
+    if redo and (paths or to_round is not None):
+        raise Failure("--redo reverts the whole last undo, so it takes no path and no round.")
+    return RevertParams(paths=within(workspace, paths), to_round=to_round, redo=redo, dry_run=dry_run)
 
 
 async def _undo(invocation: Invocation, params: RevertParams, yes: bool) -> RevertResult:

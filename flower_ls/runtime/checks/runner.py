@@ -1,6 +1,5 @@
 """Runs a goal's commands: for a verdict and its proof, the coordinator's `run_checks`, and `verify`."""
 
-import tempfile
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -19,7 +18,7 @@ from flower_ls.domain.tampering.files import is_byproduct
 from flower_ls.domain.test_results import Report, counted
 from flower_ls.domain.verdict import CheckResult, CommandRun, Ran, by_command
 from flower_ls.runtime.task.errors import Outdated
-from flower_ls.runtime.task.guards import guarded_shell
+from flower_ls.runtime.task.guards import temporary_shell
 from flower_ls.runtime.task.head import require_same_head
 from flower_ls.runtime.task.run import Run
 from flower_ls.runtime.task.task import Delta, Task
@@ -148,8 +147,7 @@ async def verify(
         raise InvalidInput(f"checkIds has ids that are not in the goal: {', '.join(sorted(unknown))}.")
     checks = [check for check in known if ids is None or check.id in ids]
 
-    with tempfile.TemporaryDirectory(prefix="flower-verify-", ignore_cleanup_errors=True) as scratch:
-        shell = guarded_shell(folders, Path(scratch), settings, options, Secrets(settings.secrets))
+    with temporary_shell(folders, settings, options, Secrets(settings.secrets)) as shell:
         async with check_runner(shell, settings.check_timeout_s, lists_tests=options.proof) as runner:
             runs = await run_checks(
                 runner,

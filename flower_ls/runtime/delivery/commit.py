@@ -1,10 +1,8 @@
 """Commits a task's changes on the user's command. The user's files and own changes stay as they are."""
 
 import shlex
-import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 import anyio
@@ -20,7 +18,7 @@ from flower_ls.runtime.changes import undo, worktrees
 from flower_ls.runtime.changes.uncommitted import Uncommitted, uncommitted
 from flower_ls.runtime.checks.runner import run_checks
 from flower_ls.runtime.delivery.report import mask_for
-from flower_ls.runtime.task.guards import guarded_shell
+from flower_ls.runtime.task.guards import temporary_shell
 from flower_ls.runtime.task.requests import quick_edits, requests
 from flower_ls.runtime.task.task import Delta, Task
 from flower_ls.workspace.processes.checks import check_runner
@@ -243,9 +241,8 @@ async def failures_alone(
         return snapshots.trees.edit(now, {path: rows[path] for path in rows.keys() - blocked}, [now]).hex()
 
     async def failing(snapshot: str) -> list[Check]:
-        with tempfile.TemporaryDirectory(prefix="flower-commit-", ignore_cleanup_errors=True) as scratch:
-            folders = (task.tree.folder, task.workspace)
-            shell = guarded_shell(folders, Path(scratch), settings, task.state.options, task.secrets)
+        folders = (task.tree.folder, task.workspace)
+        with temporary_shell(folders, settings, task.state.options, task.secrets) as shell:
             async with (
                 throwaway_copy(shell, snapshots, snapshot, ()) as inside,
                 check_runner(inside, settings.check_timeout_s, lists_tests=False) as runner,

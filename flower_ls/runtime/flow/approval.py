@@ -10,9 +10,8 @@ from flower_ls.domain import brief, goal_text
 from flower_ls.domain import entries as e
 from flower_ls.domain.errors import Refusal
 from flower_ls.domain.goal import SUITE, Check, Goal, needs_approval, warnings
-from flower_ls.domain.goal_edits import with_checks
 from flower_ls.domain.goal_text.values import KEYS
-from flower_ls.domain.goal_text.writing import render_check
+from flower_ls.domain.goal_text.writing import render_check, with_checks
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.questions import Proposal, Question, Repair, options
 from flower_ls.domain.state import EDITABLE, Editable, TaskState, pin_mark

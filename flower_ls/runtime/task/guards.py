@@ -1,7 +1,8 @@
 """Applies the guards and the sandbox with a task's options and settings."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -48,6 +49,15 @@ def guarded_shell(
     return replace(shell, sandbox=sandbox)
 
 
+@contextmanager
+def temporary_shell(
+    folders: Sequence[Path], settings: Settings, options: Options, secrets: Secrets
+) -> Iterator[Shell]:
+    """A guarded shell for commands outside a run, with a scratch folder of its own."""
+    with tempfile.TemporaryDirectory(prefix="flower-", ignore_cleanup_errors=True) as scratch:
+        yield guarded_shell(folders, Path(scratch), settings, options, secrets)
+
+
 def is_sandboxed(options: Options, settings: Settings) -> bool:
     return settings.sandbox if options.sandbox is None else options.sandbox
 
@@ -58,9 +68,8 @@ async def require_sandbox(options: Options, settings: Settings, workspace: Path)
         if (home := user_home(settings.command_environ())) and home.resolve().is_relative_to(workspace):
             why = "The sandbox cannot protect your home folder while it is part of the workspace."
             raise Refusal("no_sandbox", f"{why} Work in a project's folder, or pass --no-sandbox.")
-        with tempfile.TemporaryDirectory() as scratch:
-            shell, output = guarded_shell([workspace], Path(scratch), settings, options, Secrets()), Output()
-            if (await shell.run("test -w .", output, PROBE_S)).code != 0:
+        with temporary_shell([workspace], settings, options, Secrets()) as shell:
+            if (await shell.run("test -w .", output := Output(), PROBE_S)).code != 0:
                 why = one_line(str(output), 300) or f"{workspace} belongs to another user, or is read-only."
                 raise Refusal(
                     "no_sandbox", f"The sandbox does not work here: {why} Fix this, or pass --no-sandbox."

@@ -28,7 +28,7 @@ class Notes:
     def edit_on_disk(
         self, state: TaskState, name: Editable, warn: Callable[[str], None] = lambda _: None
     ) -> str | None:
-        """The file's text, if it differs from the current revision. `warn` is as for `decode`."""
+        """The file's text, if it differs from the current revision. `warn` hears of a guessed encoding."""
         if (official := state.in_force(name)) is None:
             return None
         try:
@@ -36,7 +36,7 @@ class Notes:
             text = (
                 official
                 if data == official.encode()
-                else self._store.secrets.with_references(decode(data, warn))
+                else self._store.secrets.with_references(decode(data, lambda doubt: warn(f"{name} {doubt}")))
             )
         except (OSError, InvalidInput):
             return None
@@ -45,7 +45,7 @@ class Notes:
     def encoding_warnings(self, state: TaskState, name: Editable) -> list[str]:
         doubts: list[str] = []
         self.edit_on_disk(state, name, doubts.append)
-        return [f"{name} {doubt}" for doubt in doubts]
+        return doubts
 
     def _is_behind(self, state: TaskState, name: Editable, text: str) -> bool:
         """Whether the file is an old revision that was not replaced because of a crash or a full disk."""
@@ -117,11 +117,13 @@ class Notes:
     def _replace(self, before: TaskState, after: TaskState, name: Editable, text: str) -> list[e.Warned]:
         """Writes a new revision. An edit on disk that was never applied is saved next to it."""
         before = msgspec.structs.replace(before, archived=after.archived)
-        edit = self.edit_on_disk(before, name)
+        warnings: list[e.Warned] = []
+        edit = self.edit_on_disk(
+            before, name, lambda text: warnings.append(e.Warned(code="encoding", text=text))
+        )
         if edit is None:
             self.write(after, name, text)
             return []
-        warnings = [e.Warned(code="encoding", text=each) for each in self.encoding_warnings(before, name)]
         if same_text(edit, text):
             return warnings  # the file is the source of this revision, and may be open in an editor
         return warnings + self.set_aside(after, name, edit)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.goal import Check, Command
-from flower_ls.domain.goal_edits import with_checks
+from flower_ls.domain.goal_text.writing import with_checks
 from flower_ls.domain.questions import options
 from flower_ls.domain.verdict import CommandRun
 from flower_ls.prompts import message
