@@ -171,7 +171,7 @@ class Launcher:
                 task, "Enter continues · or type a message"
             )
         can_edit = not (task.copy or task.options.runs_beside)
-        offered = {"quick": can_edit, "commit": not task.committed}
+        offered = {"follow_up": not task.is_final, "quick": can_edit, "commit": not task.committed}
         kinds = [kind for kind in _AFTERWARDS if offered.get(kind, True)]
         choices = {str(number): kind for number, kind in enumerate(kinds, 1)}
         choices |= {word: word for word in ("report", "commit")}
@@ -194,10 +194,14 @@ class Launcher:
             typed = None
         if not typed or invocation.task_id or asks_only_to_commit(typed):  # the server refuses the last
             return "follow_up", typed
-        labels = [_AFTERWARDS[kind] for kind in kinds[:-2]]
-        return kinds[
-            await self._dialogue.choose("That task is done. Is this a follow-up or a new task?", labels) - 1
-        ], typed
+        kinds = [kind for kind in kinds if kind not in ("report", "commit")]
+        question = (
+            "Its workflow accepts no follow-up." if task.is_final else "Is this a follow-up or a new task?"
+        )
+        number = await self._dialogue.choose(
+            f"That task is done. {question}", [_AFTERWARDS[k] for k in kinds]
+        )
+        return kinds[number - 1], typed
 
     async def _read(self, task: StateResult, hint: str) -> str | None:
         await self._client.prepare()

@@ -16,6 +16,7 @@ class Situation(NamedTuple):
     in_copy: bool
     is_archived: bool
     is_committed: bool
+    is_final: bool
 
 
 def next_steps(task: Situation) -> dict[str, str]:
@@ -44,8 +45,10 @@ def _suggestions(task: Situation) -> dict[str, str]:
             return verify | {" diff": "shows its changes"} | deliver | again | _ANOTHER
         case "done", _:
             undo = {} if task.in_copy or task.is_committed else {" undo": "reverts them"}
-            further = {' go "…"': "follows up on this task", ' --new "…"': "starts another"}
-            return {" diff": "shows its changes"} | deliver | undo | further
+            further = {} if task.is_final else {' go "…"': "follows up on this task"}
+            return (
+                {" diff": "shows its changes"} | deliver | undo | further | {' --new "…"': "starts another"}
+            )
         case _, "rounds":
             return {f" --rounds {task.round + 2}": "continues for two more rounds"}
         case _, "budget":

@@ -25,6 +25,8 @@ class TaskCreated(_Entry, frozen=True, kw_only=True):
     prompt: str
     workflow: str
     options: Json
+    is_amendable: bool = True
+    """Whether a message can reopen a step of the workflow."""
 
 
 class OptionsChanged(_Entry, frozen=True, kw_only=True):
@@ -56,6 +58,8 @@ class AttemptStarted(_Entry, frozen=True, kw_only=True):
     message: str | None = None
     is_work: bool = False
     """The step comes from `with_goal`, so its attempts are rounds."""
+    is_repair: bool = False
+    """The goal setter reviews those of its commands that failed before the work."""
 
 
 class AttemptRejected(_Entry, frozen=True, kw_only=True):

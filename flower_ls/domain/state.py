@@ -92,6 +92,7 @@ def pin_mark(markdown: str) -> str:
 class TaskState(Record, frozen=True, kw_only=True):
     prompt: str = ""
     workflow: str = ""
+    is_amendable: bool = True
     options: Options = field(default_factory=Options)
     consented: str | None = None
     status: e.StatusChanged = field(default_factory=lambda: e.StatusChanged(status="running"))
@@ -201,6 +202,11 @@ class TaskState(Record, frozen=True, kw_only=True):
     def round(self) -> int:
         """0 before the work has begun."""
         return self.step_state(self.work_step or "").attempt
+
+    @property
+    def is_final(self) -> bool:
+        """It is done, and no message can reopen it."""
+        return self.status.status == "done" and not self.is_amendable
 
     @property
     def follow_up(self) -> int:

@@ -379,6 +379,7 @@ class TaskSummary(Record, frozen=True, kw_only=True):
     stale: Annotated[bool, doc("Its verdict is stale, so `done` must not be shown as a pass.")] = False
     needs_you: Annotated[int, doc("How many checks the user has accepted, and must make by hand.")] = 0
     follow_up: Annotated[int, doc("If over 0, it was done before, and its status is this follow-up's.")] = 0
+    is_final: Annotated[bool, doc("It is done, and its workflow accepts no follow-up.")] = False
     committed: Annotated[str | None, doc("The branch of its last commit, unless it has run since.")] = None
     branch: Annotated[str | None, doc("Present while it is in the queue: the branch on which it ends.")] = (
         None

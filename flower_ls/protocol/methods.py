@@ -167,8 +167,9 @@ EVENTS: dict[n.EventKind, str] = {
     "task": "The task was created; `text` is the prompt.",
     "options": "Options were changed; `text` lists them.",
     "archive": "`state` is `archived` or `restored`.",
-    "step": "`step` changed `state`: `started` (with `round`, its attempt, and `isWork` if its "
-    "attempts are the task's rounds), `rejected`, `passed`, `failed`, "
+    "step": "`step` changed `state`: `started` (with `round`, its attempt; `isWork` if its "
+    "attempts are the task's rounds; and the `code` `repair` if the goal setter only reviews the commands "
+    "that failed before the work), `rejected`, `passed`, `failed`, "
     "`skipped` or `reopened`. The default flow's steps are `clarify`, `goal` and `work`.",
     "session": "A session of `role` began: `sessionId`, `step`, `jobId?`; `text` describes its `window`.",
     "turn": "A session's turn changed `state`: `started` (`text` describes its `window`), `paused` or "

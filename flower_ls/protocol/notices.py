@@ -63,9 +63,8 @@ def _fields(entry: e.Entry) -> tuple[type[Any], dict[str, Any]]:
         case e.ArchiveChanged():
             return _event("archive", state="archived" if entry.archived else "restored")
         case e.AttemptStarted():
-            return _event(
-                "step", step=entry.step, state="started", round=entry.attempt, is_work=entry.is_work or None
-            )
+            marks = {"is_work": entry.is_work or None, "code": "repair" if entry.is_repair else None}
+            return _event("step", step=entry.step, state="started", round=entry.attempt, **marks)
         case e.AttemptRejected():
             return _event("step", step=entry.step, state="rejected")
         case e.StepEnded():

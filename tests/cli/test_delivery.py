@@ -65,6 +65,13 @@ async def test_the_morning_after(cli, shared_daemon, model, project, home, tmp_p
     )
     assert git(tmp_path / "remote.git", "branch") == "* main\n"
 
+    terminal = await cli.terminal()
+    await terminal.answer("Enter leaves it", "Make it shorter")
+    model.script = {"worker": say("It is as short as it can be.")}
+    await terminal.answer("1-3 picks", "3")  # a quick edit is still offered after the commit
+    await terminal.expect("No judge has seen this edit.")
+    assert (await terminal.end()).code == 0
+
 
 async def test_a_commit_that_overlaps_the_users_edit_names_the_flag(cli, shared_daemon, model, project, home):
     identify(home)

@@ -83,6 +83,26 @@ async def test_run_resumes_its_own_unfinished_task_and_no_other(cli, model, proj
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("shared_daemon")
+@pytest.mark.parametrize("amendable", [False, True])
+async def test_a_follow_up_is_offered_only_if_the_workflow_accepts_one(cli, model, project, amendable):
+    source = "from flower_ls import Step, Workflow\nflow = Workflow([Step('s', action=print, amendable={})])"
+    (project / "flows.py").write_text(source.format(amendable))
+
+    ended = await cli.run("run", "flows.py:flow")
+
+    assert (ended.code, 'go "…"' in ended.out, "--new" in ended.out) == (0, amendable, True)
+    assert ('go "…"' in (await cli.run("report")).out) == amendable
+    program = await cli.terminal()
+    await program.answer("Enter leaves it", "Say goodbye")
+    await program.expect("A follow-up" if amendable else "accepts no follow-up")
+    model.script = {"": error(401, "invalid x-api-key", "authentication_error")}
+    await program.answer(f"1-{2 + amendable} picks", "1")
+    await program.end()
+    assert (await cli.state())["title"] == ("Run the workflow flows.py:flow" if amendable else "Say goodbye")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("shared_daemon")
 async def test_a_folder_in_which_flower_was_used_goes_on(cli, model, project):
     (project / ".flower/notes").mkdir(parents=True)
     (project / ".flower/notes/需求.md").write_text(

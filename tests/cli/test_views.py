@@ -27,7 +27,7 @@ def test_the_repair_of_the_commands_is_no_round_and_bookkeeping_is_hidden():
     assert shown(
         event("evidence", round=0, check_ids=("c1",)),
         event("step", step="goal", state="rejected"),
-        event("step", step="goal", state="started", round=2),
+        event("step", step="goal", state="started", round=2, code="repair"),
         *map(event, ("goal", "snapshot", "rules")),
     )[1:] == ["goal setter reviews its commands"]
 

@@ -73,3 +73,14 @@ async def test_a_long_output_is_shown_from_its_end(panel, at_work):
     await expect(panel.header.get_by_role("list", name="Checks")).to_contain_text("c1 Invoices")
     await panel.button("Open Output").click()
     assert await panel.intent() == {"type": "output", "text": output}
+
+
+async def test_a_workflow_that_accepts_no_follow_up_offers_none(panel, client, project):
+    source = "from flower_ls import Step, Workflow\nflow = Workflow([Step('tidy', action=lambda ctx: None)])"
+    (project / "flows.py").write_text(source)
+    assert await client.run(workflow="flows.py:flow") == ("done", "unjudged")
+    await panel.open()
+    await expect(panel.page.get_by_role("radio", name="Quick edit")).to_be_checked()
+    await expect(panel.button("New Task")).to_be_visible()
+    await expect(panel.page.get_by_text("Follow up")).to_have_count(0)
+    await panel.examine("final")

@@ -30,6 +30,8 @@ async def test_no_command_runs_before_approval_and_those_that_pass_already_are_f
     assert "passed before the work" in model.requests_of("judge")[0].opening
     assert (await client.flower("getCost"))["budgetUsd"] == 7
     assert [is_repair(request) for request in model.requests_of("goal_setter")] == [False, True]
+    starts = client.seen("event", kind="step", state="started")
+    assert [(each["step"], each["round"]) for each in starts if each.get("code") == "repair"] == [("goal", 2)]
 
 
 async def test_text_in_answer_revises_brief_and_goal(client, model):

@@ -861,6 +861,8 @@ export interface QueuedTask {
   needsYou?: number;
   /** If over 0, it was done before, and its status is this follow-up's. Default: 0. */
   followUp?: number;
+  /** It is done, and its workflow accepts no follow-up. Default: false. */
+  isFinal?: boolean;
   /** The branch of its last commit, unless it has run since. */
   committed?: string;
   /** Present while it is in the queue: the branch on which it ends. */
@@ -1056,6 +1058,8 @@ export interface StateResult {
   needsYou?: number;
   /** If over 0, it was done before, and its status is this follow-up's. Default: 0. */
   followUp?: number;
+  /** It is done, and its workflow accepts no follow-up. Default: false. */
+  isFinal?: boolean;
   /** The branch of its last commit, unless it has run since. */
   committed?: string;
   /** Present while it is in the queue: the branch on which it ends. */
@@ -1167,6 +1171,8 @@ export interface TaskSummary {
   needsYou?: number;
   /** If over 0, it was done before, and its status is this follow-up's. Default: 0. */
   followUp?: number;
+  /** It is done, and its workflow accepts no follow-up. Default: false. */
+  isFinal?: boolean;
   /** The branch of its last commit, unless it has run since. */
   committed?: string;
   /** Present while it is in the queue: the branch on which it ends. */

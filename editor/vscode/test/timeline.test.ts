@@ -37,7 +37,7 @@ test("the repair of the commands is a note, not a step", () => {
     { kind: "check", state: "started", checkIds: ["c1"] },
     { kind: "evidence", round: 0, checkIds: ["c1"] },
     { kind: "step", step: "goal", state: "rejected" },
-    { kind: "step", step: "goal", state: "started", round: 2 },
+    { kind: "step", step: "goal", state: "started", round: 2, code: "repair" },
     { kind: "step", step: "work", state: "started", round: 1, isWork: true },
   );
   assert.deepEqual(

@@ -111,8 +111,6 @@ class Progress:
         self._plan: tuple[Milestone, ...] = ()
         self._output = LiveOutput()
         self._appealed: tuple[str, ...] = ()
-        self._failed_before_work = False
-        self._repairing = False
         self._messages: dict[str | None, str] = {}
 
     def lines(self, notice: Record) -> Iterator[Line]:
@@ -140,8 +138,12 @@ class Progress:
     def _event(self, event: n.EventNotice) -> Iterator[Line]:
         text = (event.text or "").strip()
         match event:
-            case n.EventNotice(kind="step", step=str(step)):
-                yield from self._step(event, step)
+            case n.EventNotice(kind="step", code="repair"):
+                yield row("goal setter", ("reviews its commands", "dim"))
+            case n.EventNotice(kind="step", state="started", step=str(step)):
+                counts = event.is_work or (step != "goal" and (event.round or 1) > 1)
+                again = f" · round {event.round}" if counts else ""
+                yield from (GAP, line((words(step).capitalize(), "bold"), again, lead=("● ", "blue")))
             case n.EventNotice(kind="turn") if text and text not in (
                 self._window_shown,
                 *self._windows.values(),
@@ -182,7 +184,6 @@ class Progress:
             case n.EventNotice(kind="proof", state="started", check_ids=(check_id,)):
                 yield row("proof", (f"runs {check_id} in a copy, on {text}", "dim"))
             case n.EventNotice(kind="evidence", round=0, check_ids=(_, *_)):
-                self._failed_before_work = True
                 yield row("checks", ("These ran before the work began, so failures are expected.", "dim"))
             case n.EventNotice(kind="approval", state=str(way)) if way in _APPROVED:
                 yield from self._auto_approved(way)
@@ -218,17 +219,6 @@ class Progress:
                 yield by(event, (f"✗ {one_line(text, SUMMARY)}", "red"))
             case _:
                 pass
-
-    def _step(self, event: n.EventNotice, step: str) -> Iterator[Line]:
-        if (step, event.state) == ("goal", "rejected") and self._failed_before_work:
-            self._repairing = True
-            yield row("goal setter", ("reviews its commands", "dim"))
-        elif event.state == "started":
-            if not (step == "goal" and self._repairing):
-                counts = event.is_work or (step != "goal" and (event.round or 1) > 1)
-                again = f" · round {event.round}" if counts else ""
-                yield from (GAP, line((words(step).capitalize(), "bold"), again, lead=("● ", "blue")))
-            self._failed_before_work = self._repairing = False
 
     def _planned(self, plan: tuple[Milestone, ...]) -> Iterator[Line]:
         if plan != self._plan:

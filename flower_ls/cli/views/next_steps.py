@@ -27,6 +27,7 @@ def next_steps(task: StateResult, program: str | None, *, named: bool = False) -
             in_copy=task.copy is not None,
             is_archived=task.archived,
             is_committed=task.committed is not None,
+            is_final=task.is_final,
         )
     )
     if not is_live(task):

@@ -227,6 +227,7 @@ def _next(task: Task, text: Escaper, status: e.StatusChanged) -> Iterable[str]:
         in_copy=state.copy is not None,
         is_archived=state.archived,
         is_committed=state.committed is not None,
+        is_final=not state.is_amendable,
     )
     program = f"flower-ls --task {task.id}" if state.copy or state.archived else "flower-ls"
     suggestions = endings.next_steps(situation)

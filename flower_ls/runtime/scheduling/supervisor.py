@@ -30,7 +30,7 @@ from flower_ls.runtime.task.task import Clock, Delta, Task, Watcher
 from flower_ls.runtime.task.unsaved import Unsaved
 from flower_ls.runtime.task.validation import access, options_change, options_with, require_words
 from flower_ls.runtime.workflow import driver
-from flower_ls.runtime.workflow.steps import Workflow
+from flower_ls.runtime.workflow.steps import Workflow, creation, is_amendable
 from flower_ls.task_groups import task_group
 from flower_ls.workspace.processes import find_program
 
@@ -278,7 +278,7 @@ class Supervisor:
         task = self._load(self._unused_id())
         task.editor_servers = settings.editor_servers
         first = [
-            e.TaskCreated(prompt=prompt, workflow=workflow.name, options=given),
+            creation(prompt, workflow, given),
             *([e.ArchiveChanged(archived=True)] if options.runs_beside else []),
             *consent,
             *validation.agreement(task.workspace, task.editor_servers, given),
@@ -353,7 +353,7 @@ class Supervisor:
         settings = self.settings(request.settings)
         workflow, consent = self._workflow(options, settings, request), access(settings, given, state)
         await require_sandbox(options, settings, self.workspace)
-        if message and state.status.status == "done" and not any(step.amendable for step in workflow.steps):
+        if message and state.status.status == "done" and not is_amendable(workflow):
             problem = f"The workflow {workflow.name!r} has finished, and none of its steps accepts a message."
             raise Refusal("invalid_workflow", f"{problem} Start a new task (--new).")
         if state.archived and not options.runs_beside:

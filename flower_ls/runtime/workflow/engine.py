@@ -120,6 +120,10 @@ def _is_judged(step: Step) -> bool:
     return step.stage is not None and step.stage.is_judged
 
 
+def _sets_goal(step: Step) -> bool:
+    return step.stage is not None and step.stage.sets_goal
+
+
 def _allows_single_job(workflow: Workflow, step: Step) -> bool:
     """A step that resumes this one needs its coordinator's session."""
     is_resumed = any(each.resume_from == step.name for each in workflow.steps)
@@ -134,9 +138,15 @@ async def _advance(ctx: Context, workflow: Workflow, step: Step) -> None:
     state = run.state.step_state(name)
     if state.phase != "working":
         told = (state.message or "") if state.phase == "reopened" else state.message
-        run.task.record(
-            e.AttemptStarted(step=name, attempt=state.attempt + 1, message=told, is_work=_is_judged(step))
+        started = e.AttemptStarted(
+            step=name,
+            attempt=state.attempt + 1,
+            message=told,
+            is_work=_is_judged(step),
+            # The goal's gate has only one other reason to reject: the user has edited the goal.
+            is_repair=_sets_goal(step) and state.phase == "rejected" and not run.state.goal_edited,
         )
+        run.task.record(started)
         state = run.state.steps[name]
 
     def assignment() -> str:
@@ -182,7 +192,7 @@ async def _keeping_goal_current(
     """
     task = ctx.run.task
     earlier = workflow.steps[: workflow.steps.index(step)] if _is_judged(step) else ()
-    setter = next((each for each in reversed(earlier) if each.stage and each.stage.sets_goal), None)
+    setter = next(filter(_sets_goal, reversed(earlier)), None)
 
     def is_due(state: TaskState) -> bool:
         if not (setter and setter.stage and setter.stage.is_wanted(ctx)):

@@ -112,7 +112,8 @@ async function whatFollows(task: TaskSummary): Promise<"amend" | "quick" | "new"
     title: t("Start Task"),
     placeHolder: t("What comes next? The task is done: {0}", task.title),
   };
-  return (await orCancel(vscode.window.showQuickPick(choices, options))).next;
+  const offered = choices.filter(({ next }) => next !== "amend" || !task.isFinal);
+  return (await orCancel(vscode.window.showQuickPick(offered, options))).next;
 }
 
 function newTaskBox(current: TaskSummary | undefined): InputOptions {

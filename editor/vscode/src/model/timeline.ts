@@ -109,20 +109,11 @@ function withEvent(items: readonly Item[], event: EventNotice): readonly Item[] 
   }
 }
 
-/**
- * The goal step restarts after the baseline run of the checks. That is shown as a note, not as a new step.
- */
 function withStep(items: readonly Item[], event: EventNotice): readonly Item[] {
-  const { seq: key, at, state, step = "", round = 1, isWork = false } = event;
-  const last = items.findLast((item) => item.type === "runs" || item.type === "step");
-  const repairing = step === "goal" && last?.type === "runs" && last.round === 0;
-  const repair = t("The goal setter is reviewing its commands");
-  if (repairing && state === "rejected") return withNotes(items, key, [{ tone: "info", text: repair }]);
-  const previous = items.at(-1);
-  const announced = previous?.type === "note" && previous.text === repair;
-  return state === "started" && !(repairing && announced)
-    ? [...items, { type: "step", key, at, step, round, isWork }]
-    : items;
+  const { seq: key, at, state, code, step = "", round = 1, isWork = false } = event;
+  if (code === "repair")
+    return withNotes(items, key, [{ tone: "info", text: t("The goal setter is reviewing its commands") }]);
+  return state === "started" ? [...items, { type: "step", key, at, step, round, isWork }] : items;
 }
 
 function withQuestion(items: readonly Item[], question: QuestionNotice): readonly Item[] {

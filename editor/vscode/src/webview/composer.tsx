@@ -42,7 +42,9 @@ export function Composer({ task, oracleAnswer }: { task: StateResult; oracleAnsw
   const [chosen, choose] = useValue<Recipient>(persistent, recipientKey(taskId));
   // A draft that was begun before the question is no answer to it.
   const meant = chosen ?? (question && !form.draft ? question.questionId : "task");
-  const to = isForTheOracle(form.draft) ? "oracle" : choices.some(([id]) => id === meant) ? meant : "task";
+  const offered = choices.map(([id]) => id);
+  const possible = [meant, "task", "quick"].find((id) => offered.includes(id));
+  const to = isForTheOracle(form.draft) ? "oracle" : (possible ?? "oracle");
   const oracleRequest = useOracleRequest(taskId);
   const answer = useLastAnswer(taskId);
   const ready =
@@ -153,7 +155,7 @@ export function allowsQuickEdit({ status, placement }: StateResult): boolean {
 function recipients(task: StateResult, question?: Question): [Recipient, string][] {
   const choices: ([Recipient, string] | undefined | false)[] = [
     question && [question.questionId, t("Answer")],
-    ["task", task.status === "done" ? t("Follow up") : t("Task")],
+    !task.isFinal && ["task", task.status === "done" ? t("Follow up") : t("Task")],
     allowsQuickEdit(task) && ["quick", t("Quick edit")],
     ["oracle", t("Oracle")],
   ];

@@ -68,7 +68,7 @@ export function Ending({ task, version }: { task: StateResult; version: unknown 
       <ByHand task={task} />
       <NextActions task={task} version={version} />
       <div class="actions small">
-        {task.status === "done" && (
+        {task.status === "done" && !task.isFinal && (
           <Button look="link" label={t("Follow Up")} onClick={() => compose(taskId, "task")} />
         )}
         {allowsQuickEdit(task) && (
