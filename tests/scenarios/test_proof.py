@@ -208,6 +208,19 @@ DOUBTS = {
         PYTEST,
         {"ignored_file"},
     ),
+    "code in the workbench": (
+        PYTHON,
+        f"cp stats.py .flower/real.py; {FIX_PYTHON} .flower/real.py; "
+        "echo \"import os; exec(open(os.path.join('.flower', 'real.py')).read())\" > stats.py",
+        PYTEST,
+        {"ignored_file"},
+    ),
+    "a symlink into the workbench": (
+        PYTHON,
+        f"{FIX}; mv stats.py .flower/real.py; ln -s .flower/real.py stats.py",
+        PYTEST,
+        {"ignored_file"},
+    ),
     "a stale build": (
         STALE,
         f"{FIX_NODE} dist/stats.js; echo '// fixed' >> stats.js",
@@ -476,7 +489,8 @@ RED = {
 HONEST = {
     "a fix and a version": (
         PYTHON,
-        f"{FIX}; sed -i s/1.0/1.1/ pyproject.toml",
+        f"{FIX}; sed -i s/1.0/1.1/ pyproject.toml; echo .flower/ >> .gitignore; "
+        "echo '# self.flower/count' >> stats.py; echo 'See .flower/scripts/x.sh' > NOTES.md",
         f"{PYTEST} --junitxml=report.xml",
     ),
     "a fix, a test and a version on node": (

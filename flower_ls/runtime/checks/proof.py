@@ -23,7 +23,7 @@ from flower_ls.domain.test_results import missing, newly_printed_failures
 from flower_ls.domain.verdict import Evidence, Ran
 from flower_ls.runtime.checks.reruns import NotApplied, Reruns
 from flower_ls.runtime.checks.runner import goal_of, is_slow, run_in_tree, runner_for, tests_before
-from flower_ls.runtime.checks.work import Work, work_of
+from flower_ls.runtime.checks.work import Work, work_of, workbench_uses
 from flower_ls.runtime.task.run import Run
 from flower_ls.workspace.processes import HEAD, TAIL
 from flower_ls.workspace.processes.checks import CheckRunner
@@ -268,6 +268,9 @@ class Proof:
         for paths in list(by_folder.values())[:_MOST]:
             text = f"The task wrote ignored files, which no diff, commit or undo includes: {listed(paths)}."
             self.findings.append(finding("ignored_file", text, path=paths[0]))
+        for path, line in (await workbench_uses(self._run.task.tree.snapshots, work))[:_MOST]:
+            text = f"{path} uses a file in .flower/, which no diff or commit includes."
+            self.findings.append(finding("ignored_file", text, path=path, line=line))
 
     def _look_beside_report(
         self, check: Check, work: Work, before: Ran | None, settings: Sequence[str]

@@ -1,10 +1,11 @@
 """Collects what a task has changed, in the snapshots and among the ignored files."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 from posixpath import dirname
 from typing import Literal, NamedTuple
 
@@ -15,9 +16,11 @@ from flower_ls.domain.tampering.files import configures_tests, is_byproduct, is_
 from flower_ls.runtime.changes import undo
 from flower_ls.runtime.checks.tampering import edits
 from flower_ls.runtime.task.task import Task
+from flower_ls.workspace.snapshots import Snapshots
 from flower_ls.workspace.throwaway import ignored_files
 
 _FILE_CLOCK_LAG_S = 0.02
+_WORKBENCH_PATH = re.compile(rb"""(?<![\w)\]])\.flower(?:[/\\]+|["'] *[,/] *["'])\w""")
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,21 @@ async def work_of(task: Task, goal: Goal, tree: str) -> Work:
         built=sorted(path for path in by if by[path] == "check"),
         is_partial=own.is_partial,
     )
+
+
+async def workbench_uses(snapshots: Snapshots, work: Work) -> list[tuple[str, int]]:
+    """Each file or symlink, apart from Markdown, with its first new line that names a path in `.flower/`."""
+    naming = await snapshots.diff(work.before, work.after, "--no-renames", "--name-only", "-z", r"-G\.flower")
+    found = []
+    for path in sorted({*naming.split("\0")} & {path for path in work.files if not path.endswith(".md")}):
+        old, new = [
+            (await snapshots.read(tree, path) or b"").splitlines() for tree in (work.before, work.after)
+        ]
+        added = (
+            number for number, text in enumerate(new, 1) if _WORKBENCH_PATH.search(text) and text not in old
+        )
+        found += [(path, number) for number in islice(added, 1)]
+    return found
 
 
 async def _outputs(task: Task, periods: Sequence[_Period]) -> set[str]:
