@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from flower_ls.protocol.framing import FrameReader, frame
-from flower_ls.server.jsonrpc import INVALID_PARAMS, NOT_INITIALIZED, RpcError, read_message
+from flower_ls.server.jsonrpc import INVALID_PARAMS, INVALID_REQUEST, NOT_INITIALIZED, RpcError, read_message
 
 
 class Stdio(NamedTuple):
@@ -65,10 +65,14 @@ def read_opening(stdio: Stdio) -> Opening | int:
                 message = read_message(body)
                 if message.method == "exit":
                     return 1
-                if message.id is None or message.method is None:
+                if not message.expects_reply:
                     continue
                 if message.method != "initialize":
                     raise RpcError(NOT_INITIALIZED, f"Send `initialize` before {message.method}.")
+                if message.id is None:
+                    raise RpcError(
+                        INVALID_REQUEST, "`initialize` needs an `id` that is an integer or a string."
+                    )
                 assert isinstance(body, bytes)
                 return Opening(root_of(message.params).resolve(), frame(body) + frames.unread)
             except RpcError as error:

@@ -47,6 +47,7 @@ def test_every_method_has_a_handler():
         ("flower/nonsense", {}, -32601, "flower/nonsense"),
         ("textDocument/didOpen", {}, -32601, "didOpen"),
         ("textDocument/inlayHint", {"range": 3}, -32602, "range"),
+        ("textDocument/hover", 5, -32602, "must be an object"),
         ("textDocument/hover", {"textDocument": {}}, -32602, "$.textDocument.uri"),
         ("workspace/executeCommand", {"command": "nonsense"}, -32602, "nonsense"),
         ("initialize", {"capabilities": {}}, -32600, "once"),

@@ -56,8 +56,10 @@ async def test_before_initialize_and_without_a_root(environ, project):
     (project / ".env").write_text("FLOWER_WORKERS=3")
     client = await Client.spawn(environ, "--no-daemon", cwd=project)
     client.write(b"Content-Length: 3\r\n\r\n{{{")
+    client.send({"id": None, "method": "initialize", "params": {}})
     for request_id, code in [
         (None, -32700),
+        (None, -32600),
         (client.ask("flower/tasks"), -32002),
         (client.ask("initialize", {"rootUri": "https://127.0.0.1/x"}), -32602),
     ]:

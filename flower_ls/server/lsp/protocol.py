@@ -115,8 +115,10 @@ class Protocol(LanguageServerProtocol):
                 params["context"] = {"diagnostics": [], "only": context.get("only")}
             case types.TEXT_DOCUMENT_DID_OPEN | types.TEXT_DOCUMENT_DID_CHANGE, {"textDocument": dict(item)}:
                 item.update(version=0, languageId="")
-            case _:
+            case _, dict():
                 pass
+            case _:
+                raise InvalidInput("Bad params: they must be an object.")
         try:
             return self._converter.structure(params, kind)
         except Exception as error:  # noqa: BLE001  (its hooks can raise any exception)
