@@ -81,7 +81,7 @@ class Launcher:
             prompt = invocation.prompt or invocation.default_prompt or await self._ask_for_prompt()
             return await self._start(prompt, current)
         has_top = current.round and not (invocation.prompt or invocation.detach)
-        top = (await self._client.report(current.task_id)).top if has_top else ""
+        top = await self._client.top_of_report(current.task_id) if has_top else ""
         self._user.screen.show([*summary.banner(current), *markdown.lines(top), GAP])
         if invocation.own_workflow:
             return await self._continue(current, None)
@@ -192,11 +192,14 @@ class Launcher:
                 case str(kind):
                     return kind, await self._ask_for_prompt("a sentence is enough")
             typed = None
-        if not typed or invocation.task_id or asks_only_to_commit(typed):  # the server refuses the last
+        is_named = invocation.task_id and not task.is_final
+        if not typed or is_named or asks_only_to_commit(typed):  # the server refuses the last
             return "follow_up", typed
         kinds = [kind for kind in kinds if kind not in ("report", "commit")]
         question = (
-            "Its workflow accepts no follow-up." if task.is_final else "Is this a follow-up or a new task?"
+            "Its workflow accepts no follow-up here."
+            if task.is_final
+            else "Is this a follow-up or a new task?"
         )
         number = await self._dialogue.choose(
             f"That task is done. {question}", [_AFTERWARDS[k] for k in kinds]

@@ -1,12 +1,12 @@
 """Makes the command line's flower/* requests, and delivers one task's notifications in order."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar, get_args
 
 import msgspec
 
-from flower_ls.cli.connection import Connection, Notification, Refused
+from flower_ls.cli.connection import Connection, Notification, Refused, Unsupported
 from flower_ls.cli.exits import Failure
 from flower_ls.domain.questions import ORACLE_MARKS, Question
 from flower_ls.domain.record import Json, Record
@@ -131,6 +131,12 @@ class Client:
     async def run_queue(self, params: m.RunQueueParams) -> m.QueueResult:
         return await self._call("flower/runQueue", params, m.QueueResult)
 
+    async def top_of_report(self, task_id: str) -> str:
+        """The outcome and what needs the user. It is empty from a daemon that has no reports."""
+        with suppress(Unsupported):
+            return (await self.report(task_id)).top
+        return ""
+
     async def stop_queue(self) -> m.QueueResult:
         return await self._call("flower/stopQueue", m.Empty(), m.QueueResult)
 
@@ -180,7 +186,18 @@ class Client:
             self.connection.taps.remove(tap)
 
     async def _call(self, method: str, params: Record, result: type[R], *, slow: bool = False) -> R:
+        if self.connection.server_version == "0.1.0" and _needs_newer_than_first_release(method, params):
+            raise Failure(
+                "Version 0.1.0 still runs a task here, and cannot do this. "
+                "Wait for that task to end, or run `flower-ls stop`, and try again."
+            )
         return decode(await self.connection.request(method, params, slow=slow), result)
+
+
+def _needs_newer_than_first_release(method: str, params: Record) -> bool:
+    """0.1.0 would ignore these params, and would run a new task without proof or the sandbox."""
+    later = {"attachments", "between", "followUp", "round", "uncommitted"}
+    return method in ("flower/start", "flower/new") or not later.isdisjoint(msgspec.to_builtins(params))
 
 
 class Feed:

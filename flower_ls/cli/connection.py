@@ -57,6 +57,10 @@ class Refused(Failure):
         super().__init__(error["message"] + hint, exit_code)
 
 
+class Unsupported(Refused):
+    """The server lacks the request: after an upgrade, the older daemon stays until its task has ended."""
+
+
 class Connection:
     """Matches replies to requests, and queues the flower/* notifications."""
 
@@ -69,6 +73,7 @@ class Connection:
         self._ids = itertools.count(1)
         self._waiting: dict[int, MemoryObjectSendStream[Json]] = {}
         self._ended = False
+        self.server_version = __version__
         self.if_lost = "The task's progress is saved. Run flower-ls again to continue it."
         """The advice if the server ends unexpectedly."""
         self.taps: list[Callable[[Notification], None]] = []
@@ -102,7 +107,7 @@ class Connection:
             self._waiting.pop(id_).close()
             replies.close()
         if "error" in reply:
-            raise Refused(reply["error"])
+            raise (Unsupported if reply["error"]["code"] == METHOD_NOT_FOUND else Refused)(reply["error"])
         return reply.get("result")
 
     async def post(self, method: str) -> None:
@@ -197,7 +202,8 @@ async def connect(place: Place, warn: Callable[[str], None]) -> AsyncIterator[Co
 
             group.start_soon(listen)
             try:
-                await connection.request("initialize", _initialize_params(place))
+                reply = await connection.request("initialize", _initialize_params(place))
+                connection.server_version = reply["serverInfo"]["version"]
                 await connection.notify("initialized", {})
                 yield connection
             finally:

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import UNSET, Meta, UnsetType, ValidationError, convert, field
+from msgspec.structs import force_setattr
 
 from flower_ls.domain.entries import Status
 from flower_ls.domain.errors import InvalidInput
@@ -370,16 +371,19 @@ class TaskSummary(Record, frozen=True, kw_only=True):
     workflow: str
     since: Annotated[str, doc("When the task entered its current status.")]
     placement: Annotated[
-        Literal["current", "copy", "beside", "archived"],
-        doc("`beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one."),
-    ]
+        Literal["current", "copy", "beside", "archived"] | None,
+        doc(
+            "`beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. "
+            "Only a daemon of 0.1.0 omits it."
+        ),
+    ] = None
     copy: Annotated[str | None, doc("Absolute path of the task's worktree, until it is applied.")] = None
     reason: str | None = None
     to_review: Annotated[int, doc("How many findings of its verdict do not block.")] = 0
     stale: Annotated[bool, doc("Its verdict is stale, so `done` must not be shown as a pass.")] = False
     needs_you: Annotated[int, doc("How many checks the user has accepted, and must make by hand.")] = 0
     follow_up: Annotated[int, doc("If over 0, it was done before, and its status is this follow-up's.")] = 0
-    is_final: Annotated[bool, doc("It is done, and its workflow accepts no follow-up.")] = False
+    is_final: Annotated[bool, doc("It is done, and its workflow accepts no follow-up from a client.")] = False
     committed: Annotated[str | None, doc("The branch of its last commit, unless it has run since.")] = None
     branch: Annotated[str | None, doc("Present while it is in the queue: the branch on which it ends.")] = (
         None
@@ -387,13 +391,21 @@ class TaskSummary(Record, frozen=True, kw_only=True):
     after: Annotated[str | None, doc("In the queue: the id of the task on whose branch it builds.")] = None
     conversation: Annotated[str | None, doc("The option of that name.")] = None
 
+    def __post_init__(self) -> None:
+        if self.placement is None:
+            own = "archived" if self.archived else "copy" if self.copy else "current"
+            force_setattr(self, "placement", "beside" if self.workflow in ("quick", "once") else own)
+
 
 class StartPlan(Record, frozen=True, kw_only=True):
     """What `flower/start` would do now, unless its options ask for a quick edit, a `once` or a worktree."""
 
     action: Annotated[
         Literal["amend", "import"],
-        doc("`amend`: the prompt amends `taskId`. `import`: it amends the brief left by flower."),
+        doc(
+            "`amend`: the prompt amends `taskId`, or is refused if that task `isFinal`. "
+            "`import`: it amends the brief left by flower."
+        ),
     ]
     task_id: str | None = None
 

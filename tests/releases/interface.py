@@ -54,7 +54,8 @@ def command_line():
             yield from (f"flower-ls {name}: {flag}" for flag in flags)
 
 
-def protocol():
+def protocol(*, of_outputs=False):
+    """Says which fields of the params are required, or with `of_outputs` which that the server sends."""
     schema = json.loads((ROOT / "docs/protocol.schema.json").read_text())
 
     def fields(owner, path, node, is_input):
@@ -66,7 +67,7 @@ def protocol():
                 yield from fields(owner, path, inner, is_input)
         for name, inner in node.get("properties", {}).items():
             yield f"{owner}: {path}.{name}"
-            if is_input and name in node.get("required", ()):
+            if is_input != of_outputs and name in node.get("required", ()):
                 yield f"{owner}: {path}.{name}{REQUIRED}"
             yield from fields(owner, f"{path}.{name}", inner, is_input)
 
@@ -91,6 +92,17 @@ def breaks(released, now):
     removed = {fact for fact in released - now if not fact.endswith(REQUIRED)}
     demanded = {f for f in now - released if f.endswith(REQUIRED) and f.partition(": ")[0] in released}
     return sorted(removed | demanded)
+
+
+def unreadable(released):
+    """The new required fields of released results, which a daemon that is still running would not send."""
+    required = {fact.removesuffix(REQUIRED) for fact in protocol(of_outputs=True) if fact.endswith(REQUIRED)}
+
+    def is_in_released_object(fact):
+        parent = fact.rpartition(".")[0]
+        return any(each.startswith(f"{parent}.") for each in released)
+
+    return sorted(filter(is_in_released_object, required - released))
 
 
 if __name__ == "__main__":

@@ -191,7 +191,7 @@ class Follower:
             command = _TO_RESUME.get(state.reason or "", "/resume")
             self._editor.say(f"The task is saved. `{command}` continues it.")
         if state.status != "done" or self.workflow != "once":  # a question's answer is all there is to say
-            self._editor.say((await client.report(self.task_id)).top.strip())
+            self._editor.say((await client.top_of_report(self.task_id)).strip())
 
     def _is_not_acting(self) -> bool:
         return self.progress.echoes or self._waits > self._waits_served

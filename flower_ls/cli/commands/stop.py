@@ -1,5 +1,6 @@
 """flower-ls stop: stops the workspace's task, whichever client started it."""
 
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -7,6 +8,7 @@ import click
 
 from flower_ls.cli import flags
 from flower_ls.cli.client import is_live
+from flower_ls.cli.connection import Unsupported
 from flower_ls.cli.console import screen_for
 from flower_ls.cli.exits import Exit
 from flower_ls.cli.invocation import Invocation
@@ -34,7 +36,9 @@ async def _stop(invocation: Invocation) -> Exit:
         for task in others:
             await client.stop(task.task_id)
             screen.say(f"Stopped the {'quick edit' if task.workflow == 'quick' else 'run'}: {task.title}")
-        queue = None if invocation.task_id else await client.queue()
+        queue = None
+        with suppress(Unsupported):
+            queue = None if invocation.task_id else await client.queue()
         stops_queue = queue and (queue.status in ("preparing", "running") or any(map(is_live, queue.tasks)))
         if stops_queue:
             await client.stop_queue()

@@ -19,6 +19,7 @@ import { escapeLinks } from "../model/escaping";
 import { NOTICE_METHODS, type Notice } from "../model/notices";
 import { PROTOCOL_VERSION, type Requests } from "../protocol";
 import type { Settings } from "./credentials";
+import { complete, refuseIfTooNew } from "./older-daemon";
 
 export interface Invocation {
   program: string;
@@ -97,13 +98,18 @@ export class Connection {
     return new Connection(client, invocation);
   }
 
-  request<M extends keyof Requests>(
+  async request<M extends keyof Requests>(
     method: M,
     params: Requests[M]["params"],
     cancel?: vscode.CancellationToken,
   ): Promise<Requests[M]["result"]> {
+    if (this.client.initializeResult?.serverInfo?.version === "0.1.0") refuseIfTooNew(method, params);
     // An explicit `undefined` would be sent as a second parameter.
-    return cancel ? this.client.sendRequest(method, params, cancel) : this.client.sendRequest(method, params);
+    const result: Requests[M]["result"] = await (cancel
+      ? this.client.sendRequest(method, params, cancel)
+      : this.client.sendRequest(method, params));
+    complete(method, result);
+    return result;
   }
 
   async execute(command: string, params: object): Promise<void> {
