@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+UNHEARD = "Your last message or edit has not been acted on."
 _ANOTHER = {' --new "…"': "archives it and starts another"}
 _APPLYING = {" diff": "shows its changes", " apply": "merges them into the workspace"}
 
@@ -17,6 +18,7 @@ class Situation(NamedTuple):
     is_archived: bool
     is_committed: bool
     is_final: bool
+    has_news: bool
 
 
 def next_steps(task: Situation) -> dict[str, str]:
@@ -24,6 +26,10 @@ def next_steps(task: Situation) -> dict[str, str]:
     suggestions = _suggestions(task)
     if task.in_copy and task.status not in ("queued", "running", "waiting"):
         suggestions = _APPLYING | suggestions if task.status == "done" else suggestions | _APPLYING
+    if task.is_final:
+        suggestions.pop(' go "…"', None)
+    elif task.has_news:
+        suggestions = {"": "continues with your last message or edit"} | suggestions
     if task.in_copy or task.is_archived:
         suggestions = {
             arguments: effect for arguments, effect in suggestions.items() if "--new" not in arguments
@@ -45,10 +51,8 @@ def _suggestions(task: Situation) -> dict[str, str]:
             return verify | {" diff": "shows its changes"} | deliver | again | _ANOTHER
         case "done", _:
             undo = {} if task.in_copy or task.is_committed else {" undo": "reverts them"}
-            further = {} if task.is_final else {' go "…"': "follows up on this task"}
-            return (
-                {" diff": "shows its changes"} | deliver | undo | further | {' --new "…"': "starts another"}
-            )
+            further = {' go "…"': "follows up on this task", ' --new "…"': "starts another"}
+            return {" diff": "shows its changes"} | deliver | undo | further
         case _, "rounds":
             return {f" --rounds {task.round + 2}": "continues for two more rounds"}
         case _, "budget":

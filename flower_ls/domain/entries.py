@@ -25,8 +25,6 @@ class TaskCreated(_Entry, frozen=True, kw_only=True):
     prompt: str
     workflow: str
     options: Json
-    is_amendable: bool = True
-    """Whether a message can reopen a step of the workflow."""
 
 
 class OptionsChanged(_Entry, frozen=True, kw_only=True):
@@ -44,6 +42,8 @@ class StatusChanged(_Entry, frozen=True, kw_only=True):
     reason: str | None = None
     message: str | None = None
     retry_at: str | None = None
+    is_final: bool = False
+    """It is done, and no step of its workflow is amendable."""
 
 
 class ArchiveChanged(_Entry, frozen=True, kw_only=True):

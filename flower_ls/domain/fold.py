@@ -53,13 +53,7 @@ def _apply(state: TaskState, stamped: e.Stamped) -> TaskState:
     match entry := stamped.entry:
         case e.TaskCreated():
             options = Options().updated(entry.options)
-            return TaskState(
-                prompt=entry.prompt,
-                workflow=entry.workflow,
-                is_amendable=entry.is_amendable,
-                options=options,
-                since=stamped.at,
-            )
+            return TaskState(prompt=entry.prompt, workflow=entry.workflow, options=options, since=stamped.at)
         case e.OptionsChanged():
             return replace(state, options=state.options.updated(entry.options))
         case e.ConsentGiven():

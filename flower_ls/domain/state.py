@@ -92,7 +92,6 @@ def pin_mark(markdown: str) -> str:
 class TaskState(Record, frozen=True, kw_only=True):
     prompt: str = ""
     workflow: str = ""
-    is_amendable: bool = True
     options: Options = field(default_factory=Options)
     consented: str | None = None
     status: e.StatusChanged = field(default_factory=lambda: e.StatusChanged(status="running"))
@@ -204,11 +203,6 @@ class TaskState(Record, frozen=True, kw_only=True):
         return self.step_state(self.work_step or "").attempt
 
     @property
-    def is_final(self) -> bool:
-        """It is done, and no message can reopen it."""
-        return self.status.status == "done" and not self.is_amendable
-
-    @property
     def follow_up(self) -> int:
         """The number of the latest follow-up. 0 is the first request."""
         return self.times_done - (self.status.status == "done")
@@ -264,17 +258,27 @@ class TaskState(Record, frozen=True, kw_only=True):
     @property
     def has_news(self) -> bool:
         """Whether the user has sent a message or made an edit that a finished task has not processed."""
-        session = self.sessions.get(self.lead_key(self.step or ""))
         goal_edited = self.verdict and self.goal and self.goal.revision != self.verdict.goal_revision
+        return bool(goal_edited) or self.has_unheard_text
+
+    @property
+    def has_unheard_text(self) -> bool:
+        """Whether the last step has not received a message, or an edit of the brief."""
+        session = self.sessions.get(self.lead_key(self.step or ""))
         if session is None and self.step and self.step_state(self.step).text is not None:  # a code-only step
-            return bool(goal_edited) or self.step_state(self.step).said != self.said
+            return self.step_state(self.step).said != self.said
         if session is None or session.turn is None:
             return False
-        return (
-            bool(goal_edited)
-            or len(self.messages) > session.messages_heard
-            or self.brief_edits > session.turn.brief_edits_seen
-        )
+        return len(self.messages) > session.messages_heard or self.brief_edits > session.turn.brief_edits_seen
+
+    @property
+    def needs_its_program(self) -> bool:
+        """Whether its workflow is an object of a Python program, which no other client can load."""
+        return self.options.workflow == "default" and self.workflow != "default"
+
+    def is_final(self, status: e.StatusChanged) -> bool:
+        """Whether, with that status, it is done and no client of the server can follow up on it."""
+        return status.status == "done" and (status.is_final or self.needs_its_program)
 
     @property
     def approved_goal(self) -> Goal | None:

@@ -25,6 +25,7 @@ class StatusNotice(Journaled, frozen=True, kw_only=True):
     reason: str | None = None
     message: Annotated[str | None, doc("The status in a sentence, with what to do next.")] = None
     retry_at: Annotated[str | None, doc("When a task that is waiting for the model API will retry.")] = None
+    is_final: Annotated[bool, doc("It is done, and no step of its workflow accepts a message.")] = False
 
 
 class QuestionNotice(Question, frozen=True, kw_only=True):

@@ -290,7 +290,7 @@ def summary_of(task_id: str, state: TaskState) -> dict[str, Any]:
         if state.verdict and state.status.reason == "accepted"
         else 0,
         "follow_up": state.follow_up,
-        "is_final": state.is_final,
+        "is_final": state.is_final(state.status),
         "conversation": state.options.conversation,
         "committed": state.committed and state.committed.branch,
         "stale": state.verdict is not None and state.verdict.stale,

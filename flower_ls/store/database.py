@@ -29,7 +29,7 @@ MIGRATIONS = (
     );
     CREATE UNIQUE INDEX transcripts_by_uuid ON transcripts (project, session, subpath, uuid);
     """,
-    # Format 2 has the queue, entries and options that 0.1.0 cannot read, and a mark on each round.
+    # Format 2 has the queue, entries and options that 0.1.0 cannot read, and a mark on each round and repair.
     """
     CREATE TABLE queue (only INTEGER PRIMARY KEY, data TEXT NOT NULL);
     UPDATE entries SET data = json_set(data, '$.isWork', json('true'))
@@ -38,6 +38,9 @@ MIGRATIONS = (
         UNION SELECT task, json_extract(data, '$.step') FROM entries
         WHERE kind = 'SessionStarted' AND json_extract(data, '$.key') LIKE 'judge:%'
     );
+    UPDATE entries SET data = json_set(data, '$.isRepair', json('true'))
+    WHERE kind = 'AttemptStarted'
+    AND json_extract(data, '$.message') LIKE 'Your commands have been run once,%';
     DELETE FROM folds
     """,
 )

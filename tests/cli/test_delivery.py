@@ -83,5 +83,7 @@ async def test_a_commit_that_overlaps_the_users_edit_names_the_flag(cli, shared_
     refused = await cli.run("commit", "--yes")
 
     assert (refused.code, "`--include PATH`" in " ".join(refused.err.split())) == (1, True)
-    assert (await cli.run("commit", "--yes", "--include", "greeting.txt")).code == 0
+    await cli.run("send", "Say goodbye too")
+    made = await cli.run("commit", "--yes", "--include", "greeting.txt")
+    assert (made.code, "has not been acted on" in made.out + made.err) == (0, True)
     assert git(project, "show", "HEAD:greeting.txt") == "hello there\n"

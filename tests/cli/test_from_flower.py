@@ -92,6 +92,9 @@ async def test_a_follow_up_is_offered_only_if_the_workflow_accepts_one(cli, mode
 
     assert (ended.code, 'go "…"' in ended.out, "--new" in ended.out) == (0, amendable, True)
     assert ('go "…"' in (await cli.run("report")).out) == amendable
+    assert (await cli.run("send", "One more thing")).code == (0 if amendable else 2)
+    for command in ("status", "report"):
+        assert ("has not been acted on" in (await cli.run(command)).out) == amendable
     program = await cli.terminal()
     await program.answer("Enter leaves it", "Say goodbye")
     await program.expect("A follow-up" if amendable else "accepts no follow-up")

@@ -28,13 +28,16 @@ def test_this_release_has_a_stored_workspace():
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
 def test_the_released_interface_is_kept(stored):
     listed = stored.with_name(stored.name.replace("tar.xz", "interface.txt"))
-    assert interface.breaks(set(listed.read_text().splitlines()), interface.facts()) == []
+    released = set(listed.read_text().splitlines())
+    assert interface.breaks(released, interface.facts()) == []
+    assert interface.unreadable(released) == []
 
 
 def test_a_removal_and_a_new_required_argument_are_breaks():
     released = {"f", "f: a", "f: a is required", "f: b"}
     now = {"f", "f: a", "f: c is required", "g", "g: d is required"}
     assert interface.breaks(released, now) == ["f: b", "f: c is required"]
+    assert "flower/state: result.seq" in interface.unreadable({"flower/state: result.taskId"})
 
 
 def unpack(stored, folder):
@@ -59,6 +62,9 @@ async def test_a_stored_task_is_resumed_and_undone(stored, tmp_path, project, en
         assert [entry["params"]["seq"] for entry in journal] == list(range(1, state["seq"] + 1))
         assert (state["budgetUsd"], state["verdict"]["state"], state["round"]) == (7, "not_achieved", 2)
         assert (await client.flower("getCost"))["oracleCostUsd"] > 0
+        assert [each["params"]["step"] for each in journal if each["params"].get("code") == "repair"] == [
+            "goal"
+        ]
 
         await client.flower("resume")
         assert await client.outcome() == ("done", "achieved")

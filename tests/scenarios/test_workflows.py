@@ -145,6 +145,17 @@ class flows:
     assert await client.run(workflow="flow.py:flows.flow") == ("done", "unjudged")
     with pytest.raises(Refused, match="none of its steps accepts a message"):
         await client.flower("start", prompt="And more")
+    with pytest.raises(Refused, match="none of its steps accepts a message"):
+        await client.flower("send", text="And more")
+
+    (project / "flow.py").write_text(source.replace("gate=gate", "amendable=True"))
+    assert (await client.flower("state"))["isFinal"]
+    assert await client.run("And more") == ("done", "unjudged")
+    assert not (await client.flower("state")).get("isFinal")
+    await client.flower("send", text="And yet more")
+    (project / "flow.py").write_text(source)
+    with pytest.raises(Refused, match="none of its steps accepts a message"):
+        await client.flower("resume")
 
 
 @pytest.mark.parametrize(
@@ -162,6 +173,12 @@ async def test_a_workflow_that_cannot_be_loaded_is_refused(client, project, sour
     with pytest.raises(Refused, match=named) as refused:
         await client.run(workflow="flow.py:flow")
     assert (refused.value.code, (project / ".flower").exists()) == ("invalid_workflow", False)
+
+
+async def test_other_clients_are_offered_no_follow_up_on_a_programs_workflow(connect, environ, project):
+    async with Runtime(project, environ=environ) as runtime:
+        await runtime.run(Workflow([Step("only", action=lambda _: None, amendable=True)], name="own"), "Go")
+    assert (await (await connect()).flower("state"))["isFinal"]
 
 
 async def test_gates_conditions_and_values(environ, model, project):

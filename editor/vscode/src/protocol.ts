@@ -848,8 +848,8 @@ export interface QueuedTask {
   workflow: string;
   /** When the task entered its current status. */
   since: string;
-  /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. */
-  placement: "archived" | "beside" | "copy" | "current";
+  /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. Only a daemon of 0.1.0 omits it. */
+  placement?: "archived" | "beside" | "copy" | "current";
   /** Absolute path of the task's worktree, until it is applied. */
   copy?: string;
   reason?: string;
@@ -861,7 +861,7 @@ export interface QueuedTask {
   needsYou?: number;
   /** If over 0, it was done before, and its status is this follow-up's. Default: 0. */
   followUp?: number;
-  /** It is done, and its workflow accepts no follow-up. Default: false. */
+  /** It is done, and its workflow accepts no follow-up from a client. Default: false. */
   isFinal?: boolean;
   /** The branch of its last commit, unless it has run since. */
   committed?: string;
@@ -1021,7 +1021,7 @@ export interface StartParams {
 
 /** What `flower/start` would do now, unless its options ask for a quick edit, a `once` or a worktree. */
 export interface StartPlan {
-  /** `amend`: the prompt amends `taskId`. `import`: it amends the brief left by flower. */
+  /** `amend`: the prompt amends `taskId`, or is refused if that task `isFinal`. `import`: it amends the brief left by flower. */
   action: "amend" | "import";
   taskId?: string;
 }
@@ -1045,8 +1045,8 @@ export interface StateResult {
   workflow: string;
   /** When the task entered its current status. */
   since: string;
-  /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. */
-  placement: "archived" | "beside" | "copy" | "current";
+  /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. Only a daemon of 0.1.0 omits it. */
+  placement?: "archived" | "beside" | "copy" | "current";
   /** Absolute path of the task's worktree, until it is applied. */
   copy?: string;
   reason?: string;
@@ -1058,7 +1058,7 @@ export interface StateResult {
   needsYou?: number;
   /** If over 0, it was done before, and its status is this follow-up's. Default: 0. */
   followUp?: number;
-  /** It is done, and its workflow accepts no follow-up. Default: false. */
+  /** It is done, and its workflow accepts no follow-up from a client. Default: false. */
   isFinal?: boolean;
   /** The branch of its last commit, unless it has run since. */
   committed?: string;
@@ -1123,6 +1123,8 @@ export interface StatusNotice {
   message?: string;
   /** When a task that is waiting for the model API will retry. */
   retryAt?: string;
+  /** It is done, and no step of its workflow accepts a message. Default: false. */
+  isFinal?: boolean;
 }
 
 /** The position from which to follow a task's journal. */
@@ -1158,8 +1160,8 @@ export interface TaskSummary {
   workflow: string;
   /** When the task entered its current status. */
   since: string;
-  /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. */
-  placement: "archived" | "beside" | "copy" | "current";
+  /** `beside`: a quick edit or a `once`. Resuming an `archived` task archives the `current` one. Only a daemon of 0.1.0 omits it. */
+  placement?: "archived" | "beside" | "copy" | "current";
   /** Absolute path of the task's worktree, until it is applied. */
   copy?: string;
   reason?: string;
@@ -1171,7 +1173,7 @@ export interface TaskSummary {
   needsYou?: number;
   /** If over 0, it was done before, and its status is this follow-up's. Default: 0. */
   followUp?: number;
-  /** It is done, and its workflow accepts no follow-up. Default: false. */
+  /** It is done, and its workflow accepts no follow-up from a client. Default: false. */
   isFinal?: boolean;
   /** The branch of its last commit, unless it has run since. */
   committed?: string;

@@ -28,6 +28,7 @@ def next_steps(task: StateResult, program: str | None, *, named: bool = False) -
             is_archived=task.archived,
             is_committed=task.committed is not None,
             is_final=task.is_final,
+            has_news=task.has_news,
         )
     )
     if not is_live(task):

@@ -11,7 +11,7 @@ from flower_ls.cli.terminal.text import GAP, Line, line, styled
 from flower_ls.cli.views import checks, milestones
 from flower_ls.cli.views.files import name, warnings
 from flower_ls.cli.views.formatting import next_try, paragraphs, share, tokens, words
-from flower_ls.domain.endings import status_in_words
+from flower_ls.domain.endings import UNHEARD, status_in_words
 from flower_ls.domain.prices import dollars
 from flower_ls.domain.text import count
 from flower_ls.protocol.messages import ChangesResult, CostResult, DescribeResult, StateResult, TaskSummary
@@ -88,6 +88,8 @@ def explanation(state: StateResult, indent: int = 0) -> Iterator[Line]:
         yield from paragraphs(state.message.removeprefix(f"{status(state)}. "), indent)
     if problem := objection(state):
         yield line(problem, indent=indent, style="bold red")
+    if state.has_news:
+        yield line(UNHEARD, indent=indent, style="bold yellow")
     if state.verdict and state.reason != "unjudged":
         yield from checks.findings(state.verdict)
     yield GAP
@@ -221,4 +223,4 @@ def others(tasks: Sequence[TaskSummary], shown: TaskSummary | None, program: str
 
 
 def _where(task: TaskSummary) -> str:
-    return task.workflow if task.placement == "beside" else "queue" if task.branch else task.placement
+    return task.workflow if task.placement == "beside" else "queue" if task.branch else str(task.placement)

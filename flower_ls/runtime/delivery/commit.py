@@ -10,7 +10,7 @@ import anyio
 from flower_ls.config.settings import Settings
 from flower_ls.domain import commit_message
 from flower_ls.domain import entries as e
-from flower_ls.domain.endings import status_in_words
+from flower_ls.domain.endings import UNHEARD, status_in_words
 from flower_ls.domain.errors import InvalidInput, Refusal
 from flower_ls.domain.goal import Check
 from flower_ls.domain.text import one_line
@@ -79,7 +79,8 @@ async def prepare(
         )
     note = shortfall(task, task.state.status)
     message = message or await prepared_message(task, settings, repository, changes, branch, committer, note)
-    return Plan(repository, changes, branch, is_new, message, (*filter(None, [note]), *changes.warnings))
+    doubt = note or (UNHEARD if task.state.has_news else "")
+    return Plan(repository, changes, branch, is_new, message, (*filter(None, [doubt]), *changes.warnings))
 
 
 async def prepared_message(

@@ -171,6 +171,9 @@ def _needs(task: Task, text: Escaper, status: e.StatusChanged) -> Iterator[str]:
     state, verdict, is_done = task.state, task.state.verdict, status.status == "done"
     for question in () if is_done else state.open_questions:
         yield f"**Answer:** {'Approve the goal?' if question.proposal else text.line(question.text, 500)}"
+    if is_done and state.has_news:
+        said = state.messages[-1:] if state.has_unheard_text else ()
+        yield " ".join([f"**Not done:** {endings.UNHEARD}", *(f"“{text.line(m.text, 300)}”" for m in said)])
     judged = {check.id: check for check in verdict.checks} if verdict and state.options.goal else {}
     for check in state.goal.checks if state.goal and state.options.goal and state.round else ():
         result, name = judged.get(check.id), f"{check.id}, {text.line(check.text, 300).rstrip('.')}."
@@ -227,7 +230,8 @@ def _next(task: Task, text: Escaper, status: e.StatusChanged) -> Iterable[str]:
         in_copy=state.copy is not None,
         is_archived=state.archived,
         is_committed=state.committed is not None,
-        is_final=not state.is_amendable,
+        is_final=state.is_final(status),
+        has_news=status.status == "done" and state.has_news,
     )
     program = f"flower-ls --task {task.id}" if state.copy or state.archived else "flower-ls"
     suggestions = endings.next_steps(situation)

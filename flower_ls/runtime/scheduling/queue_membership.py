@@ -24,7 +24,6 @@ from flower_ls.runtime.task.predecessor import base_of, needs_base, predecessor_
 from flower_ls.runtime.task.store import require_folder
 from flower_ls.runtime.task.task import Task
 from flower_ls.runtime.workflow.driver import STOPPED
-from flower_ls.runtime.workflow.steps import creation
 from flower_ls.workspace.repository import UserRepository
 
 MOST_TASKS = 1000
@@ -73,7 +72,7 @@ async def add(
         known = {task.state.prompt: branch_of(task) for task in reversed(queue.tasks)}
         tasks = [
             supervisor.create_idle(
-                creation(each.prompt, workflow, given),
+                e.TaskCreated(prompt=each.prompt, workflow=workflow.name, options=given),
                 e.Enqueued(number=number, branch=branch, head=head, after=earlier.id if earlier else None),
                 *agreed,
                 BLOCKED if earlier and has_failed(earlier.state) else QUEUED,

@@ -30,7 +30,7 @@ from flower_ls.runtime.task.task import Clock, Delta, Task, Watcher
 from flower_ls.runtime.task.unsaved import Unsaved
 from flower_ls.runtime.task.validation import access, options_change, options_with, require_words
 from flower_ls.runtime.workflow import driver
-from flower_ls.runtime.workflow.steps import Workflow, creation, is_amendable
+from flower_ls.runtime.workflow.steps import Workflow
 from flower_ls.task_groups import task_group
 from flower_ls.workspace.processes import find_program
 
@@ -231,6 +231,8 @@ class Supervisor:
     def send(self, task: Task, text: str, *, interrupt: bool = False) -> str:
         """Stores a message for `task` and returns its id. This does not start or resume the task."""
         require_words(text, "text")
+        if task.state.status.is_final:
+            raise _no_follow_up(task)
         validation.refuse_git_request(task, text, task.state.options)
         user_edits.limit_rate(task)
         message_id = user_edits.add_message(task, text)
@@ -278,7 +280,7 @@ class Supervisor:
         task = self._load(self._unused_id())
         task.editor_servers = settings.editor_servers
         first = [
-            creation(prompt, workflow, given),
+            e.TaskCreated(prompt=prompt, workflow=workflow.name, options=given),
             *([e.ArchiveChanged(archived=True)] if options.runs_beside else []),
             *consent,
             *validation.agreement(task.workspace, task.editor_servers, given),
@@ -340,7 +342,7 @@ class Supervisor:
             if message:
                 self.send(task, message)
             return started
-        if request.workflow is None and options.workflow == "default" and state.workflow != "default":
+        if request.workflow is None and state.needs_its_program:
             problem = f"Task {task.id} runs the workflow {state.workflow!r}."
             raise Refusal(
                 "no_task", f"{problem} Resume it from the program that defines it, or start a new task."
@@ -353,9 +355,9 @@ class Supervisor:
         settings = self.settings(request.settings)
         workflow, consent = self._workflow(options, settings, request), access(settings, given, state)
         await require_sandbox(options, settings, self.workspace)
-        if message and state.status.status == "done" and not is_amendable(workflow):
-            problem = f"The workflow {workflow.name!r} has finished, and none of its steps accepts a message."
-            raise Refusal("invalid_workflow", f"{problem} Start a new task (--new).")
+        is_final = state.status.status == "done" and not any(step.amendable for step in workflow.steps)
+        if is_final and (message or task.state.has_unheard_text):
+            raise _no_follow_up(task)
         if state.archived and not options.runs_beside:
             if not state.in_copy:
                 await self._archive_current()
@@ -455,3 +457,8 @@ class Supervisor:
                 if self._store.journal.newest(related):  # `gc` may have removed it
                     self._load(related)
         return self._tasks[task_id]
+
+
+def _no_follow_up(task: Task) -> Refusal:
+    problem = f"The workflow {task.state.workflow!r} has finished, and none of its steps accepts a message."
+    return Refusal("invalid_workflow", f"{problem} Start a new task.")

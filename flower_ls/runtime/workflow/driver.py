@@ -61,7 +61,7 @@ async def drive(run: Run, workflow: Workflow) -> None:
             ):
                 await move_into_copy(run)
                 await _run_to_the_end(run, workflow)
-            ending = _outcome(run.task)
+            ending = _outcome(run.task, workflow)
     except Postponed:
         ending = queue.READY
     except StepAbort as abort:
@@ -111,7 +111,7 @@ async def _run_to_the_end(run: Run, workflow: Workflow) -> None:
         while seen != (run.state.terms, run.state.interventions):
             await run_workflow(run, workflow)
             seen = run.state.terms, run.state.interventions
-            ending = _outcome(run.task)
+            ending = _outcome(run.task, workflow)
             await remember_task(run.task, mask_for(run.task, run.settings), ending)
             for job in run.state.unmerged:
                 where = f"{', '.join(job.conflicts[:20])}. It is kept in {job.copy and job.copy.path}."
@@ -204,8 +204,11 @@ async def _end(task: Task, settings: Settings | None, ending: e.StatusChanged) -
             task.state = replace(task.state, status=ending)  # the next host will find it interrupted
 
 
-def _outcome(task: Task) -> e.StatusChanged:
+def _outcome(task: Task, workflow: Workflow) -> e.StatusChanged:
     state, verdict = task.state, task.state.verdict
+    done = partial(
+        e.StatusChanged, status="done", is_final=not any(step.amendable for step in workflow.steps)
+    )
     if state.options.clarify_only:
         return e.StatusChanged(
             status="stopped", reason="clarify_only", message="The brief is written. Resume to continue."
@@ -222,7 +225,7 @@ def _outcome(task: Task) -> e.StatusChanged:
                 f"These checks now fail: {', '.join(failed)}." if failed else "The task's checks still pass."
             )
             why += " No judge has seen this edit."
-        return e.StatusChanged(status="done", reason="unjudged", message=f"Finished. {why}")
+        return done(reason="unjudged", message=f"Finished. {why}")
     has_passed = state.step_state(state.judged_step or "").phase == "passed"
     if not has_passed or verdict.stale:  # in a workflow that continues past a failed step
         message = (
@@ -230,7 +233,7 @@ def _outcome(task: Task) -> e.StatusChanged:
         )
         return e.StatusChanged(status="stopped", reason="rounds", message=message)
     reason = "achieved" if verdict.state == "achieved" else "accepted"
-    return e.StatusChanged(status="done", reason=reason, message=done_message(state))
+    return done(reason=reason, message=done_message(state))
 
 
 def done_message(state: TaskState) -> str:

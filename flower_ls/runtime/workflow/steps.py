@@ -8,10 +8,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar, cast
 
-from flower_ls.domain.entries import TaskCreated
 from flower_ls.domain.goal import Check, Goal
 from flower_ls.domain.options import Options
-from flower_ls.domain.record import Json
 from flower_ls.domain.state import TaskState
 from flower_ls.domain.verdict import CommandRun, Verdict
 from flower_ls.runtime.checks.runner import runner_for
@@ -250,14 +248,3 @@ class Context:
         return (
             reduce(result, self) if reduce and self.run.state.steps[name].phase == "passed" else result.text
         )
-
-
-def is_amendable(workflow: Workflow) -> bool:
-    return any(step.amendable for step in workflow.steps)
-
-
-def creation(prompt: str, workflow: Workflow, options: Json) -> TaskCreated:
-    """The first entry of a task that runs `workflow`."""
-    return TaskCreated(
-        prompt=prompt, workflow=workflow.name, options=options, is_amendable=is_amendable(workflow)
-    )

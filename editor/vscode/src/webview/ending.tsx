@@ -65,6 +65,7 @@ export function Ending({ task, version }: { task: StateResult; version: unknown 
       {!!task.followUp && task.status !== "done" && (
         <p>{t("This concerns the follow-up. The request before it was done.")}</p>
       )}
+      {task.hasNews && <p>{t("Your last message or edit has not been acted on.")}</p>}
       <ByHand task={task} />
       <NextActions task={task} version={version} />
       <div class="actions small">
