@@ -19,8 +19,11 @@ from tests.seed import sample, soak_unless
 pytestmark = pytest.mark.scenario
 
 DOOMED_HOST = str(Path(__file__).parent.parent / "doomed_host.py")
-ENTRIES = 180
-"""At least as many as the story has; the last case of the test below fails otherwise."""
+ENTRIES = 184
+"""At least as many as the story has; the last case of the test below fails otherwise.
+
+It usually has 180. A job that starts or ends while the parallel one is writing adds a snapshot.
+"""
 POINTS = sample(range(1, ENTRIES - 30), 3)
 KILLS = [*((seq, False) for seq in range(1, ENTRIES + 1)), *((seq, True) for seq in POINTS)]
 SAMPLE = [(POINTS[0], False), (POINTS[1], True), (POINTS[2], True), (ENTRIES, False)]
