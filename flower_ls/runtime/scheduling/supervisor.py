@@ -30,7 +30,7 @@ from flower_ls.runtime.task.task import Clock, Delta, Task, Watcher
 from flower_ls.runtime.task.unsaved import Unsaved
 from flower_ls.runtime.task.validation import access, options_change, options_with, require_words
 from flower_ls.runtime.workflow import driver
-from flower_ls.runtime.workflow.steps import Workflow
+from flower_ls.runtime.workflow.steps import Workflow, is_amendable
 from flower_ls.task_groups import task_group
 from flower_ls.workspace.processes import find_program
 
@@ -355,7 +355,7 @@ class Supervisor:
         settings = self.settings(request.settings)
         workflow, consent = self._workflow(options, settings, request), access(settings, given, state)
         await require_sandbox(options, settings, self.workspace)
-        is_final = state.status.status == "done" and not any(step.amendable for step in workflow.steps)
+        is_final = state.status.status == "done" and not is_amendable(workflow)
         if is_final and (message or task.state.has_unheard_text):
             raise _no_follow_up(task)
         if state.archived and not options.runs_beside:

@@ -25,7 +25,7 @@ from flower_ls.runtime.task.run import Run
 from flower_ls.runtime.task.task import Task
 from flower_ls.runtime.task.user_edits import settle_notes, withdrawals
 from flower_ls.runtime.workflow.engine import run_workflow
-from flower_ls.runtime.workflow.steps import Workflow
+from flower_ls.runtime.workflow.steps import Workflow, is_amendable
 from flower_ls.task_groups import in_background
 from flower_ls.workspace.processes import Output
 from flower_ls.workspace.sandbox import folder_of
@@ -206,9 +206,7 @@ async def _end(task: Task, settings: Settings | None, ending: e.StatusChanged) -
 
 def _outcome(task: Task, workflow: Workflow) -> e.StatusChanged:
     state, verdict = task.state, task.state.verdict
-    done = partial(
-        e.StatusChanged, status="done", is_final=not any(step.amendable for step in workflow.steps)
-    )
+    done = partial(e.StatusChanged, status="done", is_final=not is_amendable(workflow))
     if state.options.clarify_only:
         return e.StatusChanged(
             status="stopped", reason="clarify_only", message="The brief is written. Resume to continue."

@@ -248,3 +248,8 @@ class Context:
         return (
             reduce(result, self) if reduce and self.run.state.steps[name].phase == "passed" else result.text
         )
+
+
+def is_amendable(workflow: Workflow) -> bool:
+    """Whether a message can reopen it once it has finished."""
+    return any(step.amendable for step in workflow.steps)

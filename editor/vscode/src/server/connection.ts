@@ -103,12 +103,13 @@ export class Connection {
     params: Requests[M]["params"],
     cancel?: vscode.CancellationToken,
   ): Promise<Requests[M]["result"]> {
-    if (this.client.initializeResult?.serverInfo?.version === "0.1.0") refuseIfTooNew(method, params);
+    const isOlder = this.client.initializeResult?.serverInfo?.version === "0.1.0";
+    if (isOlder) refuseIfTooNew(method, params);
     // An explicit `undefined` would be sent as a second parameter.
     const result: Requests[M]["result"] = await (cancel
       ? this.client.sendRequest(method, params, cancel)
       : this.client.sendRequest(method, params));
-    complete(method, result);
+    if (isOlder) complete(method, result);
     return result;
   }
 

@@ -19,7 +19,6 @@ export function complete(method: string, result: unknown): void {
   if (method === "flower/state") place(result as TaskSummary);
   if (method !== "flower/tasks") return;
   const list = result as TasksResult;
-  if (list.tasks.every(({ placement }) => placement)) return;
   list.tasks.forEach(place);
   const current = list.tasks.findLast(({ placement }) => placement === "current");
   list.currentTaskId = (current ?? list.tasks.findLast(({ placement }) => placement === "copy"))?.taskId;
@@ -28,5 +27,5 @@ export function complete(method: string, result: unknown): void {
 
 function place(task: TaskSummary): void {
   const own = task.archived ? "archived" : task.copy ? "copy" : "current";
-  task.placement ??= task.workflow === "quick" || task.workflow === "once" ? "beside" : own;
+  task.placement = task.workflow === "quick" || task.workflow === "once" ? "beside" : own;
 }
