@@ -7,6 +7,7 @@ from playwright.async_api import expect
 
 from flower_ls.domain import entries as e
 from flower_ls.domain.verdict import CheckResult, Verdict
+from tests.lines import without_work
 from tests.panel.page import EXTENSION
 from tests.panel.test_questions import ask, chosen
 
@@ -84,3 +85,14 @@ async def test_a_workflow_that_accepts_no_follow_up_offers_none(panel, client, p
     await expect(panel.button("New Task")).to_be_visible()
     await expect(panel.page.get_by_text("Follow up")).to_have_count(0)
     await panel.examine("final")
+
+
+async def test_a_message_that_waits_for_a_resume_is_pointed_out(panel, client, model):
+    model.script = without_work()
+    assert await client.run() == ("done", "achieved")
+    await panel.open()
+    outcome = panel.page.get_by_role("region", name="Outcome")
+    await expect(outcome).to_contain_text("checks passed")
+    await expect(outcome).not_to_contain_text("has not been acted on")
+    await client.flower("send", text="Say goodbye too")
+    await expect(outcome).to_contain_text("has not been acted on")
